@@ -1,0 +1,1 @@
+"""Numba loops over rows: arrays in, arrays out. Nothing here imports `fasttree`."""
