@@ -1,0 +1,22 @@
+"""From the user's tables and labels to typed columns that kernels read in place.
+
+The way of a column: `sources` opens X, a `from_*` module reads the column as `Plain` or `Coded`,
+its `ColumnSpec` puts it in the terms of the fit, and `table` describes it to the kernels.
+"""
+
+from fasttree.inputs.column import ColumnType
+from fasttree.inputs.labels import encode_labels
+from fasttree.inputs.schema import Schema, read_training_table
+from fasttree.inputs.sources import as_table_like
+from fasttree.inputs.spec import ColumnSpec
+from fasttree.inputs.table import Table
+
+__all__ = [
+    "ColumnSpec",
+    "ColumnType",
+    "Schema",
+    "Table",
+    "as_table_like",
+    "encode_labels",
+    "read_training_table",
+]

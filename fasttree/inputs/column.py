@@ -1,0 +1,109 @@
+"""The two forms in which a column leaves the library that held it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+NAT = np.iinfo(np.int64).min
+EXACT_FLOAT_LIMIT = 2**53  # float64 holds every integer up to here
+
+
+class ColumnType(StrEnum):
+    """What a column's values mean. Only `CATEGORY` has no order."""
+
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    DATETIME = "datetime"
+    DATE = "date"
+    DURATION = "duration"
+    ORDERED = "ordered"
+    CATEGORY = "category"
+
+
+@dataclass(slots=True)
+class Plain:
+    """Numbers, booleans or times, in a dtype that kernels read."""
+
+    values: np.ndarray
+    type: ColumnType = ColumnType.NUMBER
+    unit: str | None = None  # of times, which are int64 counts of it
+    zone: str | None = None
+    has_nat: bool = False  # the values are int64, and NAT among them means missing
+
+    def is_missing(self) -> np.ndarray:
+        return self.values == NAT if self.has_nat else np.isnan(self.values)
+
+    def take(self, rows: np.ndarray) -> "Plain":
+        return Plain(self.values[rows], self.type, self.unit, self.zone, self.has_nat)
+
+
+@dataclass(slots=True)
+class Coded:
+    """Positions in an array of levels, or -1 for missing.
+
+    Levels may be unused, repeated or themselves missing values.
+    """
+
+    codes: np.ndarray
+    levels: Any  # an array or a pandas Index, never changed
+    ordered: bool = False
+
+
+Column = Plain | Coded
+
+
+def as_readable(numbers: np.ndarray) -> np.ndarray:
+    """The numbers in the nearest dtype that kernels read; the same array if they read its own."""
+    dtype = numbers.dtype
+    if dtype.kind == "c":
+        raise ValueError("Complex data not supported. Pass the real and imaginary parts apart.")
+    if dtype.char == "e":
+        return numbers.astype(np.float32)
+    if dtype.char == "g":
+        return numbers.astype(np.float64)
+    return numbers if dtype.isnative else numbers.astype(dtype.newbyteorder("="))
+
+
+def read_numbers(numbers: np.ndarray) -> Plain:
+    is_boolean = numbers.dtype.kind == "b"
+    return Plain(as_readable(numbers), ColumnType.BOOLEAN if is_boolean else ColumnType.NUMBER)
+
+
+def all_missing(n_rows: int) -> Plain:
+    return Plain(np.broadcast_to(np.nan, n_rows))
+
+
+def with_missing(column: Plain, missing: np.ndarray) -> Plain:
+    """The column with the rows of a mask made missing."""
+    if not missing.any():
+        return column
+    values = column.values
+    if column.has_nat or _needs_int64(values, missing):
+        marked = np.where(missing, NAT, values.astype(np.int64, copy=False))
+        return Plain(marked, column.type, column.unit, column.zone, has_nat=True)
+    return Plain(np.where(missing, np.nan, values), column.type)
+
+
+def _needs_int64(values: np.ndarray, missing: np.ndarray) -> bool:
+    """Whether float64 would round known values that int64 can hold beside NAT."""
+    if values.dtype.kind == "f" or values.itemsize < 8:
+        return False
+    if _magnitude(values) <= EXACT_FLOAT_LIMIT:  # the usual case, settled without a copy
+        return False
+    return EXACT_FLOAT_LIMIT < _magnitude(values[~missing]) < 2**63
+
+
+def _magnitude(integers: np.ndarray) -> int:
+    return max(-int(integers.min(initial=0)), int(integers.max(initial=0)))
+
+
+def nested_error(dtype: object) -> TypeError:
+    return TypeError(f"nested values ({dtype}) are not supported. Give each part its own column.")
+
+
+def named_error(subject: str, error: Exception) -> Exception:
+    """The error again, saying whose values it is about, which readers do not know."""
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"{subject}: {error}")

@@ -1,0 +1,72 @@
+"""Reading Polars columns, without pandas or PyArrow. Imported only for a Polars object."""
+
+import numpy as np
+import polars as pl
+
+from fasttree.inputs.column import (
+    Coded,
+    Column,
+    all_missing,
+    nested_error,
+    read_numbers,
+    with_missing,
+)
+from fasttree.inputs.objects import object_array, read_objects
+from fasttree.inputs.times import read_times
+
+_NUMPY_INTEGERS = {pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
+_NUMPY_INTEGERS |= {pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+
+
+def read_column(series: pl.Series) -> Column:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise nested_error(dtype)
+    if series.null_count() == len(series):
+        return all_missing(len(series))
+    if dtype.is_float():
+        return read_numbers(series.to_numpy())
+    if type(dtype) in _NUMPY_INTEGERS:
+        return _read_integers(series)
+    if dtype.is_decimal():  # by way of text, to get the nearest float as Python does
+        return read_numbers(series.cast(pl.String).cast(pl.Float64).to_numpy())
+    if isinstance(dtype, pl.Time):
+        series = series.to_physical().cast(pl.Duration("ns"))
+    if dtype.is_temporal():
+        return read_times(series.to_numpy(), getattr(dtype, "time_zone", None))
+    if isinstance(dtype, pl.Enum):
+        return Coded(_codes(series), dtype.categories.to_numpy(), ordered=True)
+    if isinstance(dtype, pl.Categorical):
+        return _read_categorical(series)
+    if isinstance(dtype, pl.String):
+        return _read_text(series)
+    return read_objects(object_array(series.to_list()))
+
+
+def _read_integers(series: pl.Series) -> Column:
+    if not series.null_count():
+        return read_numbers(series.to_numpy())
+    filled = series.fill_null(strategy="zero").to_numpy()
+    return with_missing(read_numbers(filled), series.is_null().to_numpy())
+
+
+def _read_text(series: pl.Series) -> Coded:
+    levels = series.unique().drop_nulls()
+    return Coded(_codes(series.cast(pl.Enum(levels))), levels.to_numpy())
+
+
+def _read_categorical(series: pl.Series) -> Coded:
+    distinct = series.unique().drop_nulls()
+    used = _codes(distinct)
+    n_codes = int(used.max()) + 1
+    # Codes are shared by all the columns of a process, so they can far outnumber the rows.
+    if n_codes > max(len(series), 1024):
+        return _read_text(series.cast(pl.String))
+    levels = np.full(n_codes, None)
+    levels[used] = distinct.to_list()
+    return Coded(_codes(series), levels)
+
+
+def _codes(series: pl.Series) -> np.ndarray:
+    codes = series.to_physical()
+    return (codes.cast(pl.Int32).fill_null(-1) if codes.null_count() else codes).to_numpy()

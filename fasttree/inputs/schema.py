@@ -1,0 +1,139 @@
+"""The columns that a model was fitted on, and reading tables in their terms."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fasttree.inputs.categorical_features import choose_categorical
+from fasttree.inputs.column import ColumnType, named_error
+from fasttree.inputs.sources import MAX_ROWS, Source, list_some, open_table
+from fasttree.inputs.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
+from fasttree.inputs.table import Encoded, Table, build_table, is_float_matrix
+from fasttree.inputs.thresholds import format_threshold
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names and types of a model's columns. Plain data, never changed once made.
+
+    `specs` leaves out the columns of plain numbers, so that wide arrays cost nothing.
+    """
+
+    n_columns: int
+    names: tuple[str, ...] | None
+    specs: dict[int, ColumnSpec]
+
+    @cached_property
+    def n_levels(self) -> np.ndarray:
+        """For each column, 0 if it is ordered, or its number of levels (at least 1). Read-only."""
+        counts = np.zeros(self.n_columns, np.int64)
+        for j, spec in self.specs.items():
+            if spec.type is ColumnType.CATEGORY:
+                counts[j] = max(1, len(spec.levels or ()))
+        counts.flags.writeable = False
+        return counts
+
+    def name(self, j: int) -> str:
+        return _column_name(self.names, j)
+
+    def spec(self, j: int) -> ColumnSpec:
+        return self.specs.get(j, NUMBER)
+
+    def type(self, j: int) -> ColumnType:
+        return self.spec(j).type
+
+    def levels(self, j: int) -> tuple[Any, ...] | None:
+        """The levels of an ordered or unordered category column, in key order."""
+        return self.spec(j).levels
+
+    def format_threshold(self, j: int, threshold: int | float) -> str:
+        """The right side of `column <= threshold`, for people. Times count the fitted unit."""
+        return format_threshold(self.spec(j), threshold)
+
+    def read(self, X: Any, used: np.ndarray, *, estimator_name: str = "the model") -> Table:
+        """Read rows to predict. Only the records of the columns in `used` are sure to be valid."""
+        if self.names is None and not self.specs and is_float_matrix(X):
+            n_rows, n_columns = X.shape  # a shortcut, for one row at a time
+            if n_columns == self.n_columns and 0 < n_rows <= MAX_ROWS:
+                return Table(n_rows, X)
+        source = open_table(X)
+        positions = self._find_columns(source, estimator_name)
+        wanted = used.tolist() if source.numbers is None or self.specs else []
+        if source.numbers is not None:
+            wanted = [j for j in wanted if self.type(j) not in (NUMBER.type, BOOLEAN.type)]
+        encoded = {}
+        for j in wanted:
+            try:
+                encoded[j] = self.spec(j).encode(source.read_column(positions[j]))
+            except (TypeError, ValueError) as error:
+                raise named_error(f"Column {self.name(j)!r}", error) from error
+        return self._table(source, encoded)
+
+    def _table(self, source: Source, encoded: dict[int, Encoded]) -> Table:
+        if not self.specs and is_float_matrix(source.numbers):
+            return Table(source.n_rows, source.numbers)
+        return build_table(source.n_rows, self.n_columns, source.numbers, encoded)
+
+    def _find_columns(self, source: Source, estimator_name: str) -> Sequence[int]:
+        """The position in `source` of each fitted column."""
+        if self.names is not None and source.labels == self.names:
+            return range(self.n_columns)
+        has_names = source.names() is not None
+        if self.names is not None:
+            if source.labels and any(isinstance(label, str) for label in source.labels):
+                return _match_names(self.names, source.labels)
+            _warn(
+                f"X does not have valid feature names, but {estimator_name} "
+                "was fitted with feature names"
+            )
+        elif has_names:
+            _warn(f"X has feature names, but {estimator_name} was fitted without feature names")
+        if source.n_columns != self.n_columns:
+            raise ValueError(
+                f"X has {source.n_columns} features, but {estimator_name} "
+                f"is expecting {self.n_columns} features as input."
+            )
+        return range(self.n_columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema, (self.n_columns, self.names, self.specs)  # without the cache
+
+
+def read_training_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[Schema, Table]:
+    """Find the names, types and levels of X's columns, and describe them all to the kernels."""
+    source = open_table(X)
+    names = source.names()
+    chosen = choose_categorical(categorical_features, source.n_columns, names)
+    specs: dict[int, ColumnSpec] = {}
+    if source.numbers is not None and source.numbers.dtype.kind == "b":
+        specs = dict.fromkeys(range(source.n_columns), BOOLEAN)
+    encoded = {}
+    for j in range(source.n_columns) if source.numbers is None else sorted(chosen or ()):
+        is_categorical = None if chosen is None else j in chosen
+        try:
+            spec, encoded[j] = learn_column(source.read_column(j), is_categorical)
+        except (TypeError, ValueError) as error:
+            raise named_error(f"Column {_column_name(names, j)!r}", error) from error
+        if spec is not NUMBER:
+            specs[j] = spec
+    schema = Schema(source.n_columns, names, specs)
+    return schema, schema._table(source, encoded)
+
+
+def _column_name(names: tuple[str, ...] | None, j: int) -> str:
+    return f"x{j}" if names is None else names[j]
+
+
+def _match_names(names: tuple[str, ...], labels: tuple[Any, ...]) -> list[int]:
+    position_of = {label: j for j, label in enumerate(labels)}
+    if absent := [name for name in names if name not in position_of]:
+        raise ValueError(f"X lacks columns that were there at fit: {list_some(absent)}. Add them.")
+    return [position_of[name] for name in names]
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, UserWarning, stacklevel=4)
