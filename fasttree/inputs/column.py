@@ -8,6 +8,7 @@ import numpy as np
 
 NAT = np.iinfo(np.int64).min
 EXACT_FLOAT_LIMIT = 2**53  # float64 holds every integer up to here
+NO_COMPLEX = "Complex data not supported. Pass the real and imaginary parts apart."
 
 
 class ColumnType(StrEnum):
@@ -58,7 +59,7 @@ def as_readable(numbers: np.ndarray) -> np.ndarray:
     """The numbers in the nearest dtype that kernels read; the same array if they read its own."""
     dtype = numbers.dtype
     if dtype.kind == "c":
-        raise ValueError("Complex data not supported. Pass the real and imaginary parts apart.")
+        raise ValueError(NO_COMPLEX)
     if dtype.char == "e":
         return numbers.astype(np.float32)
     if dtype.char == "g":

@@ -56,15 +56,18 @@ def _read_text(series: pl.Series) -> Coded:
 
 
 def _read_categorical(series: pl.Series) -> Coded:
-    distinct = series.unique().drop_nulls()
-    used = _codes(distinct)
-    n_codes = int(used.max()) + 1
+    codes = _codes(series)
+    n_codes = int(codes.max()) + 1
     # Codes are shared by all the columns of a process, so they can far outnumber the rows.
     if n_codes > max(len(series), 1024):
         return _read_text(series.cast(pl.String))
+    # Read each level from a row that has it: several times faster than `unique`.
+    row_of_code = np.full(n_codes + 1, -1, np.int32)  # the last entry takes code -1
+    row_of_code[codes.astype(np.intp)] = np.arange(len(codes), dtype=np.int32)
+    used = np.flatnonzero(row_of_code[:-1] >= 0)
     levels = np.full(n_codes, None)
-    levels[used] = distinct.to_list()
-    return Coded(_codes(series), levels)
+    levels[used] = series.gather(row_of_code[used]).to_list()
+    return Coded(codes, levels)
 
 
 def _codes(series: pl.Series) -> np.ndarray:

@@ -42,7 +42,8 @@ def _open_labels(y: Any) -> Source:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise ValueError("y is sparse, and multi-output is not supported. Pass a 1d array.")
-    if source := open_series(y):
+    # Objects are read as an array, which keeps them as they are; a column's would become floats.
+    if getattr(getattr(y, "dtype", None), "char", None) != "O" and (source := open_series(y)):
         return source
     if source := open_frame(y):
         _check_single_column(source.n_columns)
@@ -111,17 +112,13 @@ def _number_classes(column: Coded) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(
             f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Merge rare ones."
         )
-    if np.array_equal(used, positions):
-        return classes, column.codes.astype(np.uint16)
-    class_of_code = np.zeros(len(column.levels), np.uint16)
-    class_of_code[used] = positions
-    return classes, _take_by_block(class_of_code, column.codes)
+    return classes, _renumber(column.codes, used, positions)
 
 
 def _check_known(column: Coded, used: np.ndarray, labels: np.ndarray) -> None:
     pairs = zip(used.tolist(), labels.tolist(), strict=True)
     missing_codes = [code for code, label in pairs if is_missing(label)]
-    if missing_codes or column.codes.min() < 0:
+    if missing_codes or (column.codes.dtype.kind == "i" and column.codes.min() < 0):
         row = np.isin(column.codes, [-1, *missing_codes]).argmax()
         raise ValueError(
             f"y has a missing label (NaN, None or null) in row {row}, counting from 0. "
@@ -129,8 +126,15 @@ def _check_known(column: Coded, used: np.ndarray, labels: np.ndarray) -> None:
         )
 
 
-def _take_by_block(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    out = np.empty(len(codes), table.dtype)
+def _renumber(codes: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The codes as uint16, each of the ascending `old` ones replaced by its `new` one."""
+    if old[-1] <= MAX_CLASSES and np.array_equal(old - old[0], new):
+        out = codes.astype(np.uint16)
+        out -= np.uint16(old[0])
+        return out
+    table = np.zeros(old[-1] + 1, np.uint16)
+    table[old] = new
+    out = np.empty(len(codes), np.uint16)
     for start in range(0, len(codes), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         table.take(codes[block], out=out[block], mode="clip")  # "raise" would buffer the output

@@ -58,11 +58,10 @@ def _code_by_search(column: Plain) -> Coded:
 def used_codes(column: Coded) -> np.ndarray:
     """The codes of the levels that some row has, ascending."""
     codes, n_levels = column.codes, len(column.levels)
-    if codes.itemsize == 1:
+    if n_levels < 256:  # code -1 becomes byte 255
         # A search for one byte runs at memory speed and ends at the first hit.
-        data = codes.tobytes()
-        n_codes = min(n_levels, 128 if codes.dtype.kind == "i" else 256)
-        return np.array([code for code in range(n_codes) if code in data], np.intp)
+        data = codes.astype(np.uint8, copy=False).tobytes()
+        return np.array([code for code in range(n_levels) if code in data], np.intp)
     is_used = np.zeros(n_levels + 1, bool)  # the last entry takes code -1
     block_rows = max(BLOCK_ROWS, n_levels)
     for start in range(0, len(codes), block_rows):

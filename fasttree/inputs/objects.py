@@ -11,6 +11,7 @@ import numpy as np
 
 from fasttree.inputs.column import (
     EXACT_FLOAT_LIMIT,
+    NO_COMPLEX,
     Coded,
     Column,
     Plain,
@@ -32,8 +33,8 @@ def read_objects(objects: np.ndarray) -> Column:
         if floats is not None:
             return Plain(floats)
     coded = hash_values(values)
-    if any(isinstance(level, complex | np.complexfloating) for level in coded.levels):
-        raise ValueError("Complex data not supported. Pass the real and imaginary parts apart.")
+    if any(issubclass(cls, complex | np.complexfloating) for cls in set(map(type, coded.levels))):
+        raise ValueError(NO_COMPLEX)
     return coded if first_unordered(coded.levels) is not None else decode(coded)
 
 

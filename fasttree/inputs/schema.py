@@ -62,16 +62,20 @@ class Schema:
                 return Table(n_rows, X)
         source = open_table(X)
         positions = self._find_columns(source, estimator_name)
-        wanted = used.tolist() if source.numbers is None or self.specs else []
-        if source.numbers is not None:
-            wanted = [j for j in wanted if self.type(j) not in (NUMBER.type, BOOLEAN.type)]
         encoded = {}
-        for j in wanted:
+        for j in self._columns_to_encode(source, used):
             try:
                 encoded[j] = self.spec(j).encode(source.read_column(positions[j]))
             except (TypeError, ValueError) as error:
                 raise named_error(f"Column {self.name(j)!r}", error) from error
         return self._table(source, encoded)
+
+    def _columns_to_encode(self, source: Source, used: np.ndarray) -> list[int]:
+        if source.numbers is None:
+            return used.tolist()
+        if not self.specs:  # a block of numbers is described as a whole
+            return []
+        return [j for j in used.tolist() if self.type(j) not in (NUMBER.type, BOOLEAN.type)]
 
     def _table(self, source: Source, encoded: dict[int, Encoded]) -> Table:
         if not self.specs and is_float_matrix(source.numbers):

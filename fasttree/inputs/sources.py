@@ -120,7 +120,7 @@ def open_series(x: Any) -> Source | None:
 def _is_instance(value: Any, module_name: str, *class_names: str) -> bool:
     """`isinstance` without an import: a library that is not loaded has made no objects."""
     module = sys.modules.get(module_name)
-    return any(isinstance(value, getattr(module, name, ())) for name in class_names)
+    return isinstance(value, tuple([getattr(module, name, ()) for name in class_names]))
 
 
 def _open_array(array: np.ndarray) -> Source:
