@@ -88,7 +88,7 @@ def test_same_splits_on_many_rows(criterion, classes):
 @pytest.mark.parametrize("criterion", ["entropy", "gini"])
 def test_same_importances_and_probabilities(criterion):
     X, y = smooth_problem(2000, classes=3)
-    params = {"criterion": criterion, "min_samples_leaf": 100, "class_weight": "balanced"}
+    params = {"criterion": criterion, "max_depth": 3, "class_weight": "balanced"}
     y[:400] = 0
     ours, peer = fit(X, y, **params), SklearnTree(random_state=0, **params).fit(X, y)
     assert_allclose(ours.feature_importances_, peer.feature_importances_, atol=1e-7)
