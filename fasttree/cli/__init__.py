@@ -1,0 +1,1 @@
+"""The command line, its file reader, and the race against other libraries."""

@@ -1,0 +1,182 @@
+"""fasttree and its peers, each set up to do the same job as fast as it can.
+
+A peer is imported only when it runs, since none but scikit-learn need be installed.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+
+import fasttree
+from fasttree.cli.data import Split
+from fasttree.cli.peer_inputs import with_codes, with_codes_and_no_missing
+
+FOREST_TREES = 50
+# A booster sets aside room for every leaf that its depth allows.
+_MAX_BOOSTER_DEPTH = 16
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to grow: one tree, or a bootstrapped forest that draws sqrt(columns) at each node."""
+
+    max_depth: int | None = None
+    forest_trees: int | None = None
+    n_jobs: int | None = None
+
+    @property
+    def threads(self) -> int:
+        return effective_n_jobs(self.n_jobs or -1)
+
+
+JOBS = {"tree10": Job(max_depth=10), "tree": Job(), "forest": Job(forest_trees=FOREST_TREES)}
+
+
+@dataclass(frozen=True)
+class _Adapter:
+    """A model from a library whose own `predict` does not return classes."""
+
+    predict: Callable[[Any], NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A library in the race. `prepare` recodes what it cannot take, and is not timed."""
+
+    name: str
+    module: str
+    fit: Callable[[Job, Any, NDArray[np.int64]], Any]
+    prepare: Callable[[Split], Split] = lambda split: split
+    can_run: Callable[[Job, Split], bool] = lambda job, split: True
+    warm_up_rows: int = 2_000
+
+    @property
+    def installed(self) -> bool:
+        return find_spec(self.module) is not None
+
+
+def _fit_estimator(library: Any, job: Job, X: Any, y: NDArray[np.int64], **extra: Any) -> Any:
+    """Fit the tree or forest of a library that uses scikit-learn's names."""
+    settings = {"max_depth": job.max_depth, "random_state": 0, **extra}
+    if job.forest_trees:
+        return library.RandomForestClassifier(job.forest_trees, **settings).fit(X, y)
+    return library.DecisionTreeClassifier(criterion="entropy", **settings).fit(X, y)
+
+
+def _fit_fasttree(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+    return _fit_estimator(fasttree, job, X, y, n_jobs=job.n_jobs)
+
+
+def _fit_sklearn(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+    from sklearn import ensemble, tree
+
+    if job.forest_trees:
+        return _fit_estimator(ensemble, job, X, y, n_jobs=job.threads)
+    return _fit_estimator(tree, job, X, y)
+
+
+def _fit_onedal(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+    from sklearnex.ensemble import RandomForestClassifier
+
+    model = RandomForestClassifier(
+        job.forest_trees or 1,
+        criterion="gini",  # Any other hands the fit to scikit-learn.
+        max_depth=job.max_depth,
+        max_features="sqrt" if job.forest_trees else None,
+        bootstrap=bool(job.forest_trees),
+        n_jobs=job.threads,
+        random_state=0,
+    ).fit(X, y)
+    if model.n_classes_ > 1 and not hasattr(model, "_onedal_estimator"):
+        raise RuntimeError("oneDAL handed the fit to scikit-learn, so the time is not its own")
+    return model
+
+
+def _fit_ydf(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+    import ydf
+
+    def columns(X: Any, **more: Any) -> Any:
+        return {"x": X, **more} if isinstance(X, np.ndarray) else X.assign(**more)
+
+    # A forest of one, sorting in the node, measured faster than CartLearner and than presorting;
+    # binning paid only in trees of limited depth.
+    model = ydf.RandomForestLearner(
+        label="y",
+        num_trees=job.forest_trees or 1,
+        bootstrap_training_dataset=bool(job.forest_trees),
+        num_candidate_attributes=0 if job.forest_trees else -1,  # The square root, or all.
+        max_depth=-1 if job.max_depth is None else job.max_depth + 1,  # It counts the root.
+        min_examples=1,
+        sorting_strategy="IN_NODE",
+        discretize_numerical_columns=job.max_depth is not None,
+        compute_oob_performances=False,
+        num_threads=job.threads,
+    ).train(columns(X, y=y), verbose=0)
+    classes = np.array(model.label_classes(), dtype=np.int64)
+
+    def predict(X: Any) -> NDArray[Any]:
+        shares = model.predict(columns(X), num_threads=job.threads)
+        return classes[shares.argmax(axis=1) if shares.ndim == 2 else (shares > 0.5).astype(int)]
+
+    return _Adapter(predict)
+
+
+# One unshrunk round of squared error on 0 and 1 is a Gini tree with class shares in its leaves.
+# A round of log loss costs no less, and mislabels leaves when the classes are uneven.
+def _fit_lightgbm(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+    import lightgbm
+
+    settings = {
+        "objective": "l2",
+        "learning_rate": 1.0,
+        "max_depth": job.max_depth,
+        "num_leaves": 2 ** (job.max_depth or 0),
+        "min_data_in_leaf": 1,
+        "force_col_wise": True,  # Saves timing both layouts, which one tree never earns back.
+        "num_threads": job.threads,
+        "verbose": -1,
+    }
+    model = lightgbm.train(settings, lightgbm.Dataset(X, y), 1, keep_training_booster=True)
+    return _Adapter(lambda X: np.asarray(model.predict(X, num_threads=job.threads)) > 0.5)
+
+
+def _fit_xgboost(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+    import xgboost
+
+    settings = {
+        "objective": "reg:squarederror",
+        "eta": 1.0,
+        "lambda": 0.0,
+        "max_depth": job.max_depth,
+        "tree_method": "hist",
+        "nthread": job.threads,
+    }
+    data = xgboost.QuantileDMatrix(X, y, enable_categorical=True, nthread=job.threads)
+    model = xgboost.train(settings, data, 1)
+    return _Adapter(lambda X: model.inplace_predict(X) > 0.5)
+
+
+def _has_a_split(job: Job, split: Split) -> bool:
+    return job.max_depth != 0 and split.n_classes > 1
+
+
+def _is_one_boosting_round(job: Job, split: Split) -> bool:
+    shallow = 0 < (job.max_depth or 0) <= _MAX_BOOSTER_DEPTH
+    return shallow and not job.forest_trees and split.n_classes == 2
+
+
+# Its warm-up must be large enough to compile the kernels that only large nodes use.
+FASTTREE = Contender("fasttree", "fasttree", _fit_fasttree, warm_up_rows=50_000)
+
+PEERS = [
+    Contender("scikit-learn", "sklearn", _fit_sklearn, with_codes, _has_a_split),
+    Contender("oneDAL", "sklearnex", _fit_onedal, with_codes_and_no_missing, _has_a_split),
+    Contender("YDF", "ydf", _fit_ydf, can_run=_has_a_split),
+    Contender("LightGBM", "lightgbm", _fit_lightgbm, can_run=_is_one_boosting_round),
+    Contender("XGBoost", "xgboost", _fit_xgboost, can_run=_is_one_boosting_round),
+]

@@ -1,0 +1,97 @@
+"""The data that is timed: generated, or a table's rows, split into those to fit and to predict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.cli.names import find_column
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DENSE_ROWS = 1_000_000
+DENSE_COLUMNS = 28
+MIN_DENSE_COLUMNS = 11
+_FIT_ROWS_PER_TEST_ROW = 4
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows to fit and rows to predict, in random order, with classes coded from 0."""
+
+    X: Any
+    y: NDArray[np.int64]
+    X_test: Any
+    y_test: NDArray[np.int64]
+
+    @property
+    def n_classes(self) -> int:
+        return int(max(self.y.max(), self.y_test.max())) + 1
+
+    def converted(self, convert: Callable[[Any], Any]) -> "Split":
+        """The same rows in another container."""
+        return replace(self, X=convert(self.X), X_test=convert(self.X_test))
+
+    def head(self, rows: int) -> "Split":
+        """The first rows of both parts."""
+        return replace(
+            self.converted(lambda X: X[:rows]), y=self.y[:rows], y_test=self.y_test[:rows]
+        )
+
+    def accuracy(self, predicted: NDArray[Any]) -> float:
+        return float(np.mean(predicted == self.y_test))
+
+
+def dense(
+    n: int, d: int = DENSE_COLUMNS, seed: int = 0
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Continuous columns, some skewed, and two noisy classes that depend on nine of them."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, d), dtype=np.float32)
+    X[:, 1::4] = np.exp(X[:, 1::4])
+    z = (
+        X[:, 0] * X[:, 2]
+        + np.sin(2 * X[:, 3])
+        + 0.8 * np.log(X[:, 1])
+        + 1.2 * (X[:, 4] > 0.3) * X[:, 6]
+        - 0.5 * np.abs(X[:, 7])
+        + 0.3 * X[:, 8]
+        + 0.2 * X[:, 10]
+        + 0.4
+    )
+    return X, (z + 0.6 * rng.logistic(size=n) > 0).astype(np.int64)
+
+
+def dense_split(rows: int, columns: int = DENSE_COLUMNS) -> Split:
+    """`rows` generated rows to fit, and a quarter as many to predict."""
+    return Split(*dense(rows, columns), *dense(_test_rows(rows), columns, seed=1))
+
+
+def table_split(table: "pa.Table", target: str, rows: int | None = None) -> Split:
+    """A shuffled table: 80% to fit, or `rows` if fewer, and a quarter as many to predict."""
+    target = find_column(table.column_names, target)
+    if table.num_rows < 2 or table.num_columns < 2:
+        raise ValueError("timing needs two rows or more, and a column besides the target")
+    y = _class_codes(table[target], target)
+    X = table.drop_columns(target)
+    order = np.random.default_rng(0).permutation(len(y))
+    fit, test = np.split(order, [len(y) * _FIT_ROWS_PER_TEST_ROW // (_FIT_ROWS_PER_TEST_ROW + 1)])
+    if rows is not None and rows < len(fit):
+        fit, test = fit[:rows], test[: _test_rows(rows)]
+    return Split(X.take(fit), y[fit], X.take(test), y[test])
+
+
+def _test_rows(fit_rows: int) -> int:
+    return max(1, fit_rows // _FIT_ROWS_PER_TEST_ROW)
+
+
+def _class_codes(labels: "pa.ChunkedArray", name: str) -> NDArray[np.int64]:
+    missing = np.flatnonzero(labels.is_null(nan_is_null=True))
+    if len(missing):
+        raise ValueError(f"the target {name!r} is missing in data row {missing[0] + 1}")
+    encoded = labels.combine_chunks().dictionary_encode()
+    _, ranks = np.unique(encoded.dictionary.to_numpy(zero_copy_only=False), return_inverse=True)
+    return ranks[encoded.indices.to_numpy()].astype(np.int64)
