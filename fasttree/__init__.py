@@ -1,0 +1,5 @@
+"""Exact decision trees at histogram speed."""
+
+from fasttree.decision_tree import DecisionTreeClassifier
+
+__all__ = ["DecisionTreeClassifier"]

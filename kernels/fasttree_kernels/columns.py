@@ -5,8 +5,9 @@ import numpy as np
 # Each kind names the dtype in memory. TIME is int64 whose smallest value, NaT, is missing.
 FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, TIME = range(11)
 
-# Kernels compare values as int64 keys of the same order. The largest key stands for "missing".
-MISSING = np.iinfo(np.int64).max
+# Kernels compare values as int64 keys of the same order. The smallest key stands for "missing".
+MISSING = np.iinfo(np.int64).min
+LARGEST = np.iinfo(np.int64).max
 
 COLUMN = np.dtype(
     [

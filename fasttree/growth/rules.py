@@ -1,0 +1,79 @@
+"""How a tree is to be grown, in the engine's terms."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttree import tuning
+from fasttree.weights import Weights
+from fasttree_kernels.workspace import ENTROPY, ERROR_RATE, GINI, SETTINGS
+
+CRITERIA = {
+    "entropy": ENTROPY,
+    "log_loss": ENTROPY,
+    "gain_ratio": ENTROPY,
+    "gini": GINI,
+    "error_rate": ERROR_RATE,
+}
+
+UNLIMITED = 2**31
+
+_TUNED = (
+    "pairwise_rows",
+    "max_buckets",
+    "positions_per_root",
+    "subtract_ratio",
+    "precise_rows",
+    "shared_cells",
+    "handover_rows",
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """An estimator's parameters with fractions and names resolved; docs/splits.md defines them."""
+
+    criterion: str
+    max_features: int
+    random_cuts: bool = False
+    max_depth: int = UNLIMITED
+    max_leaf_nodes: int = UNLIMITED
+    max_levels: int = UNLIMITED
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    ties_by_seed: bool = False
+
+
+def make_settings(rules: Rules, n_columns: int, n_classes: int, weights: Weights, total: int) -> Any:
+    """The kernels' record of the rules, for a tree whose rows' counts add up to `total`."""
+    settings = np.zeros(1, SETTINGS)[0]
+    shuffles = rules.max_features < n_columns
+    # The slack keeps a product like 0.1 * 30 from asking for one count more than 3.
+    least_weight = math.ceil(rules.min_weight_fraction_leaf * total * (1 - 1e-15))
+    counts_rows = rules.min_samples_leaf > 1 and not weights.is_uniform
+    values = {
+        "criterion": CRITERIA[rules.criterion],
+        "by_gain_ratio": rules.criterion == "gain_ratio",
+        "random_cuts": rules.random_cuts,
+        "shuffles_columns": shuffles or rules.ties_by_seed,
+        "ties_by_draw": rules.ties_by_seed or not shuffles,
+        "unit_weights": weights.is_uniform,
+        "weights_are_copies": len(weights.copy_counts) > 0,
+        "max_features": rules.max_features,
+        "max_depth": min(rules.max_depth, rules.max_leaf_nodes - 1),
+        "max_levels": rules.max_levels,
+        "min_split_rows": max(rules.min_samples_split, 2 * rules.min_samples_leaf),
+        "min_side_rows": rules.min_samples_leaf if counts_rows else 0,
+        "min_side_weight": max(least_weight, rules.min_samples_leaf),
+        "min_gain": (rules.min_impurity_decrease - 2.0**-40) * total,
+        "size_plane": n_classes,
+    }
+    for name in _TUNED:
+        values[name] = getattr(tuning.TUNING, name)
+    for name, value in values.items():
+        settings[name] = value
+    return settings

@@ -1,0 +1,84 @@
+"""Allocating a thread's workspace. Much of it is sized for the worst case and never touched."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fasttree import tuning
+from fasttree.growth.bins import BinnedTable
+from fasttree_kernels import workspace as types
+from fasttree_kernels.entries import LIGHT_ENTRY
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.partition import BLOCK
+from fasttree_kernels.workspace import COLUMN_ROOM, Workspace
+
+
+def make_workspace(
+    binned: BinnedTable,
+    settings: Any,
+    copy_weights: np.ndarray,
+    entries: np.ndarray,
+    n_idle: np.ndarray,
+) -> Workspace:
+    limits, features, n_rows = tuning.TUNING, binned.features, len(entries)
+    n_columns, n_classes = len(features), int(settings["size_plane"])
+    n_planes, n_places = n_classes + 2, n_rows.bit_length() + 1
+    count = np.int32 if entries.dtype == LIGHT_ENTRY else np.int64
+    widest = int(features["n_bins"].sum()) + 2 * WIDTH * n_columns
+    table_width = min(widest, limits.table_cells // n_planes) // WIDTH * WIDTH + COLUMN_ROOM
+    # Each zoom takes at least this many bits off the keys' range, and no table has under 15 cuts.
+    n_zooms = 64 // int(math.log2(min(limits.max_buckets, WIDTH - 1))) + 3
+    n_levels, n_all_levels = int(features["n_levels"].max()) + 2, int(features["n_levels"].sum())
+    n_items = max(n_rows, BLOCK) + 2 * WIDTH
+    n_grown = min(2 * n_rows, limits.node_buffer, 4 + limits.table_cells // n_classes)
+    return Workspace(
+        settings=settings,
+        columns=binned.table.columns,
+        features=features,
+        bins=binned.bins,
+        tops=binned.tops,
+        mixed=binned.mixed,
+        copy_weights=copy_weights,
+        entries=entries,
+        n_idle=n_idle,
+        progress=np.zeros(1, types.PROGRESS)[0],
+        stack=np.empty(n_places, types.PENDING),
+        ranges=np.empty((n_places, n_columns), types.BIN_RANGE),
+        layouts=np.empty((n_places, n_columns), types.LAYOUT),
+        tables=_aligned((n_places, n_planes, table_width), count),
+        node=np.zeros(1, types.NODE)[0],
+        planes=np.empty(n_planes, np.int64),
+        class_starts=np.empty(n_planes, np.int64),
+        totals=np.empty(n_planes, np.int64),
+        order=np.arange(n_columns),
+        counted=np.empty(n_columns, types.LAYOUT),
+        splits=np.empty(n_columns, types.SPLIT),
+        left_levels=np.empty(n_all_levels, np.int32),
+        moved=np.zeros((2, n_planes), np.int64),
+        sides=np.empty((2, n_classes), np.int64),
+        costs=np.empty(COLUMN_ROOM),
+        bin_positions=np.empty(COLUMN_ROOM, np.uint8),
+        items=np.empty((3, n_items), types.ITEM),
+        keys=np.empty((3, n_items), np.int64),
+        fine_tables=_aligned((n_zooms, n_planes, COLUMN_ROOM), count),
+        floors=np.full((n_zooms, COLUMN_ROOM), np.inf),
+        item_ends=np.empty((n_zooms, COLUMN_ROOM), np.int64),
+        cursors=np.empty(n_zooms, np.int64),
+        levels=np.empty(n_levels, np.int64),
+        level_weights=np.zeros(n_levels, np.int64),
+        level_keys=np.empty(n_levels, np.int64),
+        goes_left=np.zeros(n_levels, np.bool_),
+        spare=np.empty(n_rows, entries.dtype),
+        grown=np.empty(n_grown, types.GROWN),
+        grown_weights=np.zeros((n_grown, n_classes), count),
+        grown_levels=np.empty(n_levels + 4 * n_grown, np.int32),
+    )
+
+
+def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An empty array whose lanes do not straddle cache lines."""
+    size = math.prod(shape)
+    memory = np.empty(size + WIDTH, dtype)
+    skipped = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[skipped : skipped + size].reshape(shape)

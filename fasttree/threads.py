@@ -1,0 +1,160 @@
+"""Threads for kernels that release the GIL.
+
+Numba's own threading layers abort after `fork` or under concurrent callers, so none is used.
+"""
+
+import functools
+import numbers
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+
+Result = TypeVar("Result")
+
+_MAX_THREADS = 1024
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MAX_THREADS, "fasttree")  # threads start only when needed
+
+
+_usable_cores = functools.cache(joblib.cpu_count)  # honours affinity and container quotas
+
+if hasattr(os, "register_at_fork"):  # a child process inherits the pool but not its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_usable_cores.cache_clear)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """As in scikit-learn, except that None means every core that this process may use."""
+    if n_jobs is None:
+        limit = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it in their workers
+        return max(1, min(int(limit), _usable_cores())) if limit.isdecimal() else _usable_cores()
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return min(n_jobs, _MAX_THREADS) if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+def even_ranges(start: int, stop: int, n_ranges: int) -> list[tuple[int, int]]:
+    n_ranges = max(1, min(n_ranges, stop - start))
+    bounds = [start + (stop - start) * i // n_ranges for i in range(n_ranges + 1)]
+    return list(zip(bounds, bounds[1:], strict=False))
+
+
+class _Group:
+    """Jobs that someone waits for."""
+
+    def __init__(self) -> None:
+        self.n_unfinished = 0
+
+
+class Team:
+    """The caller and `size - 1` other threads, running jobs that may add jobs.
+
+    After a failure or Ctrl-C no job starts, and running ones end at their next `check`.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        # Threads with no job running or waiting. Kernels read it to know when to share work.
+        self.n_idle = np.array([size], np.int64)
+        self._jobs: deque[tuple[Callable[[], Any], _Group]] = deque()
+        self._changed = threading.Condition(threading.Lock())
+        self._everything = _Group()
+        self._n_helpers = 0
+        self._error: BaseException | None = None
+
+    def submit(self, job: Callable[[], Any]) -> None:
+        """Add a job to the current `run`."""
+        self._add([job], self._everything, n_reserved=0)
+
+    def run(self, jobs: Iterable[Callable[[], Any]]) -> None:
+        """Run these jobs and all that they submit."""
+        self._add(list(jobs), self._everything, n_reserved=1)
+        self._work_on(self._everything)
+
+    def map(self, function: Callable[..., Result], arguments: Iterable[tuple]) -> list[Result]:
+        """Call `function` with each tuple of arguments. A job may use this too."""
+        calls = list(arguments)
+        if self.size == 1 or len(calls) == 1:
+            return [function(*call) for call in calls]
+        results: list[Any] = [None] * len(calls)
+
+        def call_one(i: int) -> None:
+            results[i] = function(*calls[i])
+
+        group = _Group()
+        self._add([functools.partial(call_one, i) for i in range(len(calls))], group, n_reserved=1)
+        self._work_on(group)
+        return results
+
+    def check(self) -> None:
+        if self._error is not None:
+            raise CancelledError
+
+    def _add(self, jobs: list[Callable[[], Any]], group: _Group, n_reserved: int) -> None:
+        """Queue jobs, of which the calling thread is about to take `n_reserved`."""
+        with self._changed:
+            self._jobs.extend((job, group) for job in jobs)
+            group.n_unfinished += len(jobs)
+            self.n_idle[0] -= len(jobs)
+            n_new = max(0, min(len(jobs) - n_reserved, self.size - 1 - self._n_helpers))
+            self._n_helpers += n_new
+            self._changed.notify_all()
+        for _ in range(n_new):
+            _pool().submit(self._help)
+
+    def _take(self, group: _Group) -> tuple[Callable[[], Any], _Group] | None:
+        """The next job for a thread that waits for `group`. Hold the lock."""
+        for i, queued in enumerate(self._jobs):
+            if group is self._everything or queued[1] is group:
+                del self._jobs[i]
+                return queued
+        return None
+
+    def _run_job(self, job: Callable[[], Any], group: _Group) -> None:
+        job()
+        with self._changed:
+            group.n_unfinished -= 1
+            self.n_idle[0] += 1
+            if not group.n_unfinished:
+                self._changed.notify_all()
+
+    def _fail(self, error: BaseException) -> None:
+        with self._changed:
+            self._error = self._error or error
+            self._jobs.clear()
+            self._changed.notify_all()
+
+    def _help(self) -> None:
+        try:
+            while True:
+                with self._changed:
+                    queued = self._take(self._everything)
+                    if queued is None:
+                        self._n_helpers -= 1
+                        return
+                self._run_job(*queued)
+        except BaseException as error:
+            self._fail(error)
+
+    def _work_on(self, group: _Group) -> None:
+        try:
+            while group.n_unfinished and self._error is None:
+                with self._changed:
+                    queued = self._take(group)
+                    if queued is None and group.n_unfinished and self._error is None:
+                        self._changed.wait(0.2)  # Windows sees Ctrl-C only between waits
+                if queued is not None:
+                    self._run_job(*queued)
+        except BaseException as error:
+            self._fail(error)
+        if self._error is not None:
+            raise self._error

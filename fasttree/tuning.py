@@ -1,0 +1,32 @@
+"""The engine's limits. They change its speed and memory, never its answers."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Bins per column, with the one for missing values.
+    max_bins: int = 256
+    # The most rows that are sampled to place the bins.
+    sample_rows: int = 16_384
+    # Up to this many values are compared pairwise, not counted into bins or buckets.
+    pairwise_rows: int = 30
+    # The most buckets that the values of an opened bin are counted into.
+    max_buckets: int = 255
+    # A node of n rows tabulates about this many times sqrt(n) cuts of each column.
+    positions_per_root: float = 3.0
+    # Columns are searched in batches whose counts fit in a table of this many cells.
+    table_cells: int = 4_000_000
+    # A child's table comes by subtraction if it has this many values per cell of the table.
+    subtract_ratio: float = 1.0
+    # Nodes of more rows are screened in float64.
+    precise_rows: int = 32_768
+    # Idle threads share a pass over a node's rows if it reads this many values.
+    shared_cells: int = 400_000
+    # The smallest subtree that is handed to an idle thread.
+    handover_rows: int = 1_000
+    # The most nodes that one kernel call writes.
+    node_buffer: int = 16_384
+
+
+TUNING = Tuning()

@@ -1,0 +1,251 @@
+"""The grower: a state machine that takes each node through the steps below.
+
+Three steps pass over a node's rows: COUNT, SELECT and PARTITION. For a large node the grower stops
+before them, and its caller may run them on parts of the rows at once and combine the results.
+"""
+
+import numpy as np
+
+from fasttree_kernels.histogram import count_bins, is_constant, subtract_table
+from fasttree_kernels.impurity import SCORE_UNITS
+from fasttree_kernels.jit import inlined, kernel
+from fasttree_kernels.nodes import (
+    branch,
+    mark_left_levels,
+    may_split,
+    open_node,
+    push_root,
+    table_pays,
+)
+from fasttree_kernels.partition import partition
+from fasttree_kernels.search.batches import adopt_batch, draw_batch, list_counted, start_search
+from fasttree_kernels.search.columns import (
+    plan_opening,
+    search_counted_levels,
+    search_selected,
+    select_items,
+    survey,
+)
+from fasttree_kernels.search.cuts import cutoff, reset_split
+from fasttree_kernels.search.winner import winning_draw
+from fasttree_kernels.workspace import (
+    BALANCE,
+    ERROR_RATE,
+    HAS_TABLE,
+    NO_TABLE,
+    OWES_SIBLING,
+    Workspace,
+)
+
+# A step that passes over rows is followed by the next in number.
+OPEN, BEGIN, DRAW, COUNT, SURVEY, PICK, SELECT, REFINE, CHOOSE, PARTITION, BRANCH = range(11)
+
+# Why the grower stopped.
+DONE, PAUSED, ROW_PASS, HANDOVER = range(4)
+
+_CELLS_PER_CALL = 50_000_000  # about a tenth of a second, so that Ctrl-C is seen
+
+
+@inlined
+def _open(work: Workspace) -> int:
+    open_node(work)
+    if work.stack[work.progress.top].table != OWES_SIBLING:
+        return BEGIN
+    adopt_batch(work)
+    list_counted(work)
+    return COUNT
+
+
+@inlined
+def _leave_as_leaf(work: Workspace) -> int:
+    work.progress.top -= 1
+    return OPEN
+
+
+@inlined
+def _begin(work: Workspace) -> int:
+    node, pending = work.node, work.stack[work.progress.top]
+    is_heavy_enough = node.weight >= 2 * work.settings.min_side_weight
+    if node.n_classes < 2 or not is_heavy_enough or not may_split(work, pending):
+        return _leave_as_leaf(work)
+    start_search(work, work.settings.criterion)
+    if pending.table == NO_TABLE:
+        return DRAW
+    adopt_batch(work)
+    return SURVEY
+
+
+@inlined
+def _draw(work: Workspace) -> int:
+    if not draw_batch(work):
+        return CHOOSE
+    list_counted(work)
+    return COUNT if work.node.n_counted else SURVEY
+
+
+@inlined
+def _pay_sibling(work: Workspace) -> int:
+    top = work.progress.top
+    pending = work.stack[top]
+    subtract_table(work, pending.table_width, work.tables[top], work.tables[top - 1])
+    # A much smaller child is better off with a coarser table of its own.
+    keeps_table = table_pays(work, pending, work.settings.subtract_ratio / 2)
+    pending.table = HAS_TABLE if keeps_table else NO_TABLE
+    return BEGIN
+
+
+@inlined
+def _survey(work: Workspace) -> int:
+    """Survey the batch, and queue its most promising column first: it may rule the others out."""
+    node, top = work.node, work.progress.top
+    if work.stack[top].table == OWES_SIBLING:
+        return _pay_sibling(work)
+    node.draw, node.next_pick, lowest = -1, node.batch_start, np.inf
+    for draw in range(node.batch_start, node.n_drawn):
+        layout, split = work.layouts[top, draw], work.splits[draw]
+        bins = work.ranges[top, layout.column]
+        reset_split(split, draw, layout.column)
+        if layout.width and not is_constant(bins) and draw < node.last_useful_draw:
+            survey(work, split, work.tables[top], layout, bins)
+            if -np.inf < split.floor + split.charge / SCORE_UNITS < lowest:
+                node.draw, lowest = draw, split.floor + split.charge / SCORE_UNITS
+    return PICK
+
+
+@inlined
+def _needs_values(work: Workspace, draw: int) -> bool:
+    """Finish a column's search if its counts suffice, and otherwise prepare to select its rows."""
+    top, split = work.progress.top, work.splits[draw]
+    layout, bins = work.layouts[top, draw], work.ranges[top, split.column]
+    if is_constant(bins) or draw > work.node.last_useful_draw:
+        return False
+    if layout.width == 0:
+        return True
+    if split.floor > cutoff(work, split):
+        return False
+    is_open = False
+    if work.features[split.column].n_levels:
+        search_counted_levels(work, split, work.tables[top], layout)
+    else:
+        is_open = plan_opening(work, split, work.tables[top], layout, bins)
+    split.floor = np.inf
+    return is_open
+
+
+@inlined
+def _pick(work: Workspace) -> int:
+    node = work.node
+    while node.draw < 0 or not _needs_values(work, node.draw):
+        if node.next_pick == node.n_drawn:
+            return DRAW
+        node.draw, node.next_pick = node.next_pick, node.next_pick + 1
+    return SELECT
+
+
+@inlined
+def _refine(work: Workspace) -> int:
+    top, draw = work.progress.top, work.node.draw
+    split = work.splits[draw]
+    search_selected(work, split, work.layouts[top, draw], work.ranges[top, split.column])
+    work.node.draw = -1
+    return PICK
+
+
+@inlined
+def _choose(work: Workspace) -> int:
+    node = work.node
+    if not node.has_split:
+        if node.criterion != ERROR_RATE:
+            return _leave_as_leaf(work)
+        start_search(work, BALANCE)
+        return DRAW
+    node.draw = winning_draw(work)
+    split = work.splits[node.draw]
+    work.grown[work.progress.n_grown - 1].gain = split.gain
+    if split.gain < work.settings.min_gain:
+        return _leave_as_leaf(work)
+    if work.features[split.column].n_levels:
+        mark_left_levels(work, split, True)
+    return PARTITION
+
+
+@inlined
+def _pass_over_rows(work: Workspace, step: int) -> int:
+    node = work.node
+    if step == COUNT:
+        count_bins(work, node.start, node.stop, work.tables[work.progress.top])
+    elif step == SELECT:
+        node.n_items = select_items(work, node.start, node.stop)
+    else:
+        node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.keys[0])
+        right, spare = work.entries[node.start + node.n_left : node.stop], work.spare
+        for i in range(len(right)):
+            right[i] = spare[i]
+    return step + 1
+
+
+@inlined
+def _take_step(work: Workspace, step: int) -> int:
+    if step == PICK:
+        return _pick(work)
+    if step == REFINE:
+        return _refine(work)
+    if step == OPEN:
+        return _open(work)
+    if step == BEGIN:
+        return _begin(work)
+    if step == DRAW:
+        return _draw(work)
+    if step == SURVEY:
+        return _survey(work)
+    if step == CHOOSE:
+        return _choose(work)
+    branch(work)
+    return OPEN
+
+
+@inlined
+def _is_worth_a_thread(work: Workspace, place: int) -> bool:
+    pending, settings = work.stack[place], work.settings
+    n_levels = min(settings.max_depth - pending.depth, 8)
+    return (pending.stop - pending.start) * n_levels >= 8 * settings.handover_rows
+
+
+@inlined
+def _can_hand_over(work: Workspace) -> bool:
+    """Whether the oldest waiting node, and the work that stays here, are both large enough."""
+    bottom = work.progress.bottom
+    if work.n_idle[0] <= 0 or bottom == work.progress.top:
+        return False
+    return _is_worth_a_thread(work, bottom) and _is_worth_a_thread(work, bottom + 1)
+
+
+@inlined
+def _is_full(work: Workspace) -> bool:
+    room_for_levels = len(work.grown_levels) - work.progress.n_grown_levels
+    return work.progress.n_grown == len(work.grown) or room_for_levels < len(work.levels)
+
+
+@kernel
+def grow(work: Workspace, roots: np.ndarray) -> int:
+    """Grow a subtree from each root, or go on with that. Return the reason for stopping."""
+    progress, node, cells = work.progress, work.node, 0
+    while True:
+        step = progress.step
+        if step in (COUNT, SELECT, PARTITION):
+            n_cells = (node.stop - node.start) * (node.n_counted if step == COUNT else 4)
+            if n_cells >= work.settings.shared_cells and work.n_idle[0] > 0:
+                return ROW_PASS
+            progress.step = _pass_over_rows(work, step)
+            cells += n_cells + node.n_classes * (100 * node.n_counted if step == COUNT else 10)
+            continue
+        if step == OPEN and progress.top < progress.bottom:
+            if progress.next_root == len(roots):
+                return DONE
+            push_root(work, roots[progress.next_root])
+            progress.next_root += 1
+        if cells > _CELLS_PER_CALL or (step == OPEN and _is_full(work)):
+            return PAUSED
+        if step == BEGIN and _can_hand_over(work):
+            return HANDOVER
+        progress.step = _take_step(work, step)

@@ -1,0 +1,165 @@
+"""Tables of class weights by bin. They are whole numbers, so they add and subtract exactly."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.binning import MAX_BINS
+from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.workspace import Workspace
+
+CUTS_PER_STEP = WIDTH - 1  # the screen's first lane only holds the cut before
+
+_TILE = 32  # columns counted together: one class's counts of them fit the first-level cache
+_AHEAD = 16  # rows between a prefetch and its use
+
+
+@inlined
+def padded(width: int) -> int:
+    return (width + WIDTH - 1) & -WIDTH
+
+
+@inlined
+def is_constant(bins: Any) -> bool:
+    return bins.low > bins.high
+
+
+@inlined
+def mark_constant(bins: Any) -> None:
+    bins.low, bins.high = 1, 0
+
+
+@inlined
+def resolution(work: Workspace, n_rows: int) -> int:
+    """How many cuts to tabulate: bounds between them are tight at a few times sqrt(rows)."""
+    steps = int(work.settings.positions_per_root * math.sqrt(n_rows) / CUTS_PER_STEP) + 1
+    return min(steps * CUTS_PER_STEP, MAX_BINS - 1)
+
+
+@inlined
+def position_of(layout: Any, bin_number: int) -> int:
+    return ((np.int64(bin_number) * layout.step + layout.bias) >> 8) - layout.offset
+
+
+@inlined
+def top_bin(layout: Any, position: int) -> int:
+    """The highest bin at or below a position. It may lie outside the node's range."""
+    return (((position + layout.offset) << 8) + 255 - layout.bias) // np.int64(layout.step)
+
+
+@inlined
+def _is_worth_counting(work: Workspace, column: int, bins: Any, n_cuts: int) -> bool:
+    feature, n_rows = work.features[column], work.node.stop - work.node.start
+    span = np.int64(bins.high) - bins.low + 1
+    if feature.n_bins == 0 or work.settings.random_cuts:
+        return False
+    if feature.n_levels:
+        return span <= WIDTH + 4 * n_rows
+    if n_rows <= work.settings.pairwise_rows:
+        return feature.is_exact and span <= WIDTH
+    # Deep in a tree, a continuous column may be down to a few bins, which would all be opened.
+    is_continuous = work.mixed[column, bins.high] and work.mixed[column, bins.high - (span >> 1)]
+    return not (is_continuous and feature.n_bins > 64 and 4 * span < n_cuts)
+
+
+@inlined
+def lay_out(work: Workspace, column: int, bins: Any, n_cuts: int, offset: int, layout: Any) -> None:
+    """Place a column in the table. Its lowest bin, often missing or zero, is alone at its position."""
+    layout.column, layout.offset, layout.width = column, offset, 0
+    if not _is_worth_counting(work, column, bins, n_cuts):
+        return
+    low, high, feature = np.int64(bins.low), np.int64(bins.high), work.features[column]
+    first = min(low, 1)
+    keeps_every_bin = feature.n_levels > 0 or high - low + first <= n_cuts * (1 + feature.is_exact)
+    step = 256 if keeps_every_bin else 256 * (n_cuts - first) // (high - low)
+    layout.step = step
+    layout.bias = ((offset + first) << 8) + 255 - low * step
+    layout.width = position_of(layout, high) + 1
+
+
+@inlined
+def _add_rows(
+    bins: np.ndarray, entries: np.ndarray, counted: np.ndarray, by_weight: bool, plane: np.ndarray
+) -> None:
+    """The innermost loop of training. Four rows at a time share the look-up of each layout."""
+    last, n_columns = len(entries) - 1, bins.shape[1]
+    lowest, highest = address_of(bins) + counted[0].column, address_of(bins) + counted[-1].column
+    for first in range(0, last - 2, 4):
+        for i in range(4):
+            coming = entries[np.uint64(min(first + i + _AHEAD, last))].row * n_columns
+            prefetch(lowest + coming)
+            prefetch(highest + coming)
+        four = entries[first : first + 4]
+        rows = four[0].row, four[1].row, four[2].row, four[3].row
+        weights = four[0].weight, four[1].weight, four[2].weight, four[3].weight
+        for j in range(len(counted)):
+            column, step, bias = counted[j].column, np.int64(counted[j].step), counted[j].bias
+            for i in range(4):
+                at = np.uint64((bins[rows[i], column] * step + bias) >> 8)
+                plane[at] += weights[i] if by_weight else 1
+    for entry in entries[len(entries) & -4 :]:
+        row, weight = entry.row, entry.weight if by_weight else 1
+        for j in range(len(counted)):
+            step, bias = np.int64(counted[j].step), counted[j].bias
+            plane[np.uint64((bins[row, counted[j].column] * step + bias) >> 8)] += weight
+
+
+@inlined
+def clear(plane: np.ndarray, start: int, stop: int) -> None:
+    for at in range(start, stop, WIDTH):
+        lanes.store(0, plane, at)
+
+
+@inlined
+def accumulate(plane: np.ndarray, start: int, stop: int, sizes: np.ndarray, is_class: bool) -> None:
+    """Turn sums at each position into sums up to it, and add a class's to the sizes."""
+    carry = lanes.convert(0, plane)
+    for at in range(start, stop, WIDTH):
+        sums = lanes.running_sum(lanes.load(plane, at))
+        lanes.store(sums + carry, plane, at)
+        if is_class:
+            lanes.store(lanes.load(sizes, at) + sums + carry, sizes, at)
+        carry += lanes.spread_last(sums)
+
+
+@kernel
+def count_bins(work: Workspace, start: int, stop: int, table: np.ndarray) -> None:
+    """Fill the table for a range of the node's entries. Tables of several ranges add up."""
+    node, sizes = work.node, table[work.settings.size_plane]
+    for first in range(0, node.n_counted, _TILE):
+        tile = work.counted[first : min(first + _TILE, node.n_counted)]
+        begin, end = np.int64(tile[0].offset), tile[-1].offset + tile[-1].width
+        clear(sizes, begin, end)
+        for p in range(node.n_planes):
+            if p == node.n_classes:
+                continue
+            is_class, plane = p < node.n_classes, table[work.planes[p]]
+            run_start = max(start, work.class_starts[p]) if is_class else start
+            run_stop = min(stop, work.class_starts[p + 1]) if is_class else stop
+            clear(plane, begin, end)
+            _add_rows(work.bins, work.entries[run_start:run_stop], tile, is_class, plane)
+            for layout in tile:
+                accumulate(plane, layout.offset, layout.offset + layout.width, sizes, is_class)
+
+
+@helper
+def subtract_table(work: Workspace, width: int, child: np.ndarray, parent: np.ndarray) -> None:
+    """Leave in the parent's table the counts of its other child."""
+    for plane in work.planes[: work.node.n_planes]:
+        for at in range(0, width, WIDTH):
+            rest = lanes.load(parent, plane, at) - lanes.load(child, plane, at)
+            lanes.store(rest, parent, plane, at)
+
+
+@inlined
+def occupied_positions(work: Workspace, table: np.ndarray, layout: Any) -> tuple[int, int]:
+    """The first and the last position that hold any of the node's rows."""
+    first = last = 0
+    for at in range(0, layout.width, WIDTH):
+        sizes = lanes.load(table, work.settings.size_plane, layout.offset + at)
+        first += lanes.count(sizes <= 0)
+        last += lanes.count(sizes < work.node.weight)
+    return first, last

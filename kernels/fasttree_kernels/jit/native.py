@@ -1,0 +1,131 @@
+"""Operations that Numba lacks, each defined twice: in Python, for when the JIT is off, and in IR."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin
+
+# Given the argument types: the result type, and code that takes (context, builder, *values).
+Lowering = tuple[Any, Callable[..., Any]]
+
+I32 = ir.IntType(32)
+
+
+def lowers(function: Any, *operands: Any) -> Callable[[Callable[..., Lowering | None]], None]:
+    """Make the decorated function the compiled form of `function`.
+
+    `operands` lists the classes of argument types to take, where `function` has other meanings too.
+    Unlike Numba's `overload`, this emits IR in place and compiles no function for it.
+    """
+
+    def register(lower: Callable[..., Lowering | None]) -> None:
+        @infer_global(function)
+        class Template(AbstractTemplate):
+            def generic(self, args: Any, kws: Any) -> Any:
+                args = tuple(map(types.unliteral, args))
+                lowering = lower(*args)
+                return signature(lowering[0], *args) if lowering else None
+
+        def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+            lowering = lower(*call.args)
+            assert lowering is not None
+            result = lowering[1](context, builder, *values)
+            return context.get_dummy_value() if result is None else result
+
+        for accepted in operands or [(types.VarArg(types.Any),)]:
+            lower_builtin(function, *accepted)(emit)
+
+    return register
+
+
+def peek(address: int, like: Any) -> Any:
+    """The value at `address`, which need not be aligned, with the type of `like`."""
+    return np.frombuffer(ctypes.string_at(int(address), like.itemsize), like.dtype)[0]
+
+
+@lowers(peek)
+def _peek(address: Any, like: Any) -> Lowering:
+    def emit(context: Any, builder: Any, at: Any, example: Any) -> Any:
+        return builder.load(builder.inttoptr(at, example.type.as_pointer()), align=1)
+
+    return like, emit
+
+
+def prefetch(address: int) -> None:
+    """Start loading the cache line at `address`. Any address is safe."""
+
+
+@lowers(prefetch)
+def _prefetch(address: Any) -> Lowering:
+    def emit(context: Any, builder: Any, at: Any) -> None:
+        pointer = builder.inttoptr(at, cgutils.voidptr_t)
+        for_reading, into_all_levels, as_data = I32(0), I32(3), I32(1)
+        declared = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
+        intrinsic = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+        builder.call(intrinsic, [pointer, for_reading, into_all_levels, as_data])
+
+    return types.none, emit
+
+
+def address_of(array: np.ndarray) -> int:
+    return array.ctypes.data
+
+
+@lowers(address_of)
+def _address_of(array: Any) -> Lowering:
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        data = context.make_array(array)(context, builder, value).data
+        return builder.ptrtoint(data, ir.IntType(64))
+
+    return types.int64, emit
+
+
+def reinterpret(value: Any, like: Any) -> Any:
+    """The bits of `value` as the equally wide type of `like`."""
+    return value.view(like.dtype)
+
+
+@lowers(reinterpret)
+def _reinterpret(value: Any, like: Any) -> Lowering:
+    return like, lambda context, builder, bits, example: builder.bitcast(bits, example.type)
+
+
+def lowest_bit(bits: int) -> int:
+    """The position of the lowest set bit."""
+    return (int(bits) & -int(bits)).bit_length() - 1
+
+
+@lowers(lowest_bit)
+def _lowest_bit(bits: Any) -> Lowering:
+    return bits, lambda context, builder, value: builder.cttz(value, cgutils.true_bit)
+
+
+def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional without a branch, for conditions that a processor cannot guess."""
+    return if_true if condition else if_false
+
+
+@lowers(choose)
+def _choose(condition: Any, if_true: Any, if_false: Any) -> Lowering | None:
+    def emit(context: Any, builder: Any, *values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return (if_true, emit) if condition == types.boolean and if_true == if_false else None
+
+
+def is_float(value: Any) -> bool:
+    """Known at compile time, so that the branch it decides costs nothing."""
+    return isinstance(value, np.floating)
+
+
+@lowers(is_float)
+def _is_float(value: Any) -> Lowering:
+    answer = ir.IntType(1)(isinstance(value, types.Float))
+    return types.boolean, lambda context, builder, _: answer

@@ -1,0 +1,105 @@
+"""Values of any dtype as int64 keys of the same order. No other training kernel sees a dtype."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels import columns as kinds
+from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.native import address_of, choose, peek, reinterpret
+
+_ZERO = np.zeros(1, np.int64)
+
+
+@inlined
+def flip_negative(bits: Any) -> Any:
+    """Between a float64's bits and its key, either way: negative floats count down."""
+    return bits ^ ((bits >> 63) & LARGEST)
+
+
+@inlined
+def float_key(value: float) -> int:
+    bits = reinterpret(np.float64(value) + 0.0, np.int64(0))  # adding zero turns -0.0 into 0.0
+    return choose(value == value, flip_negative(bits), np.int64(MISSING))
+
+
+@inlined
+def key_float(key: int) -> float:
+    return reinterpret(flip_negative(np.int64(key)), np.float64(0))
+
+
+@inlined
+def _read_floats(address: int, stride: int, keys: np.ndarray, like: Any) -> None:
+    for i in range(len(keys)):
+        keys[i] = float_key(peek(address + keys[i] * stride, like))
+
+
+@inlined
+def _read_integers(address: int, stride: int, keys: np.ndarray, like: Any) -> None:
+    for i in range(len(keys)):
+        keys[i] = peek(address + keys[i] * stride, like)
+
+
+@inlined
+def _read_long_integers(address: int, stride: int, keys: np.ndarray, kind: int) -> None:
+    """All 2^64 values and MISSING do not fit in a key, so the two most extreme share one."""
+    _read_integers(address, stride, keys, np.int64(0))
+    if kind == kinds.INT64:
+        for i in range(len(keys)):
+            keys[i] = max(keys[i], MISSING + 1)
+    elif kind == kinds.UINT64:
+        for i in range(len(keys)):
+            keys[i] = min(keys[i] ^ MISSING, LARGEST - 1) + 1
+
+
+@inlined
+def _locate_stored(column: Any, keys: np.ndarray) -> None:
+    """Replace the row numbers of a sparse column by the addresses of their values."""
+    for i in range(len(keys)):
+        row, low, high = keys[i], 0, column["n_stored"]
+        keys[i] = address_of(_ZERO)
+        while low < high:
+            middle = (low + high) >> 1
+            stored_row = peek(column["stored_rows"] + 4 * middle, np.int32(0))
+            if stored_row == row:
+                keys[i] = column["address"] + middle * column["stride"]
+                break
+            low, high = (middle + 1, high) if stored_row < row else (low, middle)
+
+
+@helper
+def read_keys(column: Any, keys: np.ndarray) -> None:
+    """Replace the row numbers in `keys` by the keys of those rows' values."""
+    address, stride, kind = column["address"], column["stride"], column["kind"]
+    if column["n_stored"] >= 0:
+        _locate_stored(column, keys)
+        address, stride = 0, 1
+    if kind == kinds.FLOAT32:
+        _read_floats(address, stride, keys, np.float32(0))
+    elif kind == kinds.FLOAT64:
+        _read_floats(address, stride, keys, np.float64(0))
+    elif kind == kinds.INT8:
+        _read_integers(address, stride, keys, np.int8(0))
+    elif kind == kinds.INT16:
+        _read_integers(address, stride, keys, np.int16(0))
+    elif kind == kinds.INT32:
+        _read_integers(address, stride, keys, np.int32(0))
+    elif kind == kinds.UINT8:
+        _read_integers(address, stride, keys, np.uint8(0))
+    elif kind == kinds.UINT16:
+        _read_integers(address, stride, keys, np.uint16(0))
+    elif kind == kinds.UINT32:
+        _read_integers(address, stride, keys, np.uint32(0))
+    else:
+        _read_long_integers(address, stride, keys, kind)
+    if column["code_keys"]:
+        _read_integers(column["code_keys"] + 8, 8, keys, np.int64(0))
+
+
+@inlined
+def read_key_range(column: Any, first_row: int, keys: np.ndarray) -> None:
+    """The keys of consecutive rows."""
+    for i in range(len(keys)):
+        keys[i] = first_row + i
+    read_keys(column, keys)

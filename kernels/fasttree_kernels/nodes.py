@@ -1,0 +1,120 @@
+"""A node's life around its search: taken from the stack, tallied, written out, given children."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.columns import MISSING
+from fasttree_kernels.draws import mix
+from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.workspace import HAS_TABLE, NO_TABLE, OWES_SIBLING, Workspace
+
+_LEAP = 64  # entries skipped at a time in search of a class's end
+
+
+@helper
+def push_root(work: Workspace, root: Any) -> None:
+    """Start an empty stack from a node of which only the entries are known."""
+    work.progress.bottom = work.progress.top = 0
+    work.stack[0] = root
+    for column in range(len(work.features)):
+        bins = work.ranges[0, column]
+        bins.low, bins.high = 0, max(work.features[column].n_bins - 1, 0)
+
+
+@inlined
+def _class_run(work: Workspace, start: int, stop: int) -> tuple[int, int]:
+    """The end and the weight of the entries of one class."""
+    entries = work.entries[start:stop]
+    label, n, weight = entries[0].label, 0, 0
+    if work.settings.unit_weights:
+        while n + _LEAP < len(entries) and entries[n + _LEAP].label == label:
+            n, weight = n + _LEAP, weight + _LEAP
+    while n < len(entries) and entries[n].label == label:
+        n, weight = n + 1, weight + entries[n].weight
+    return start + n, weight
+
+
+@helper
+def open_node(work: Workspace) -> None:
+    """Make the top of the stack the current node, and write it out as a leaf."""
+    node, progress, size_plane = work.node, work.progress, work.settings.size_plane
+    pending, grown = work.stack[progress.top], work.grown[progress.n_grown]
+    grown.start = node.start = pending.start
+    grown.stop = node.stop = pending.stop
+    grown.seed = node.seed = pending.seed
+    grown.depth, grown.column, grown.gain, grown.n_left_levels = pending.depth, -1, -1.0, 0
+    start, n, node.weight = node.start, 0, 0
+    while start < node.stop:
+        label = work.entries[start].label
+        work.planes[n], work.class_starts[n] = label, start
+        start, weight = _class_run(work, start, node.stop)
+        work.totals[label] = work.grown_weights[progress.n_grown, label] = weight
+        node.weight += weight
+        n += 1
+    work.class_starts[n], work.planes[n], work.planes[n + 1] = start, size_plane, size_plane + 1
+    work.totals[size_plane], work.totals[size_plane + 1] = node.weight, node.stop - node.start
+    node.n_classes, node.n_planes = n, n + (2 if work.settings.min_side_rows else 1)
+    progress.n_grown += 1
+
+
+@inlined
+def may_split(work: Workspace, pending: Any) -> bool:
+    settings = work.settings
+    return pending.depth < settings.max_depth and pending.stop - pending.start >= settings.min_split_rows
+
+
+@inlined
+def table_pays(work: Workspace, pending: Any, ratio: float) -> bool:
+    """Whether counting this node's rows would cost more than to use its parent's larger table."""
+    cells = (pending.stop - pending.start) * pending.n_laid_out
+    return cells >= ratio * pending.table_width * work.node.n_planes
+
+
+@inlined
+def mark_left_levels(work: Workspace, split: Any, is_left: bool) -> None:
+    first = work.features[split.column].first_level
+    for level in work.left_levels[first : first + split.n_left_levels]:
+        work.goes_left[level] = is_left
+
+
+@inlined
+def _write_split(work: Workspace, split: Any) -> None:
+    node, progress, feature = work.node, work.progress, work.features[split.column]
+    grown = work.grown[progress.n_grown - 1]
+    grown.column, grown.missing_left = split.column, split.missing_left
+    if feature.n_levels:
+        mark_left_levels(work, split, False)
+        grown.n_left_levels = split.n_left_levels
+        for i in range(split.n_left_levels):
+            work.grown_levels[progress.n_grown_levels + i] = work.left_levels[feature.first_level + i]
+        progress.n_grown_levels += split.n_left_levels
+    elif split.known_left + split.missing_weight == node.weight:
+        grown.low, grown.high = node.low, MISSING
+    elif work.settings.random_cuts:
+        grown.low, grown.high = split.key, split.key + 1
+    else:
+        grown.low, grown.high = node.low, node.high
+
+
+@helper
+def branch(work: Workspace) -> None:
+    """Replace the partitioned node by its children. The larger keeps its place and its table."""
+    node, top = work.node, work.progress.top
+    _write_split(work, work.splits[node.draw])
+    larger, smaller, middle = work.stack[top], work.stack[top + 1], node.start + node.n_left
+    larger.depth += 1
+    work.stack[top + 1] = larger
+    left, right = (larger, smaller) if 2 * middle > node.start + node.stop else (smaller, larger)
+    left.stop, left.seed = middle, mix(node.seed, 0)
+    right.start, right.seed = middle, mix(node.seed, 1)
+    for column in range(len(work.features)):
+        work.ranges[top + 1, column] = work.ranges[top, column]
+    is_worth_it = may_split(work, larger) and table_pays(work, larger, work.settings.subtract_ratio)
+    if larger.table == HAS_TABLE and is_worth_it:
+        smaller.table = OWES_SIBLING
+        for draw in range(larger.n_laid_out):
+            work.layouts[top + 1, draw] = work.layouts[top, draw]
+    else:
+        larger.table = smaller.table = NO_TABLE
+    work.progress.top = top + 1

@@ -1,0 +1,171 @@
+"""The search of one column, in two rounds: a survey of its counts, then its values if need be."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.histogram import mark_constant, occupied_positions, position_of, top_bin
+from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.partition import read_column
+from fasttree_kernels.search.categories import (
+    cells_from_items,
+    cells_from_table,
+    charge_for,
+    search_cells,
+)
+from fasttree_kernels.search.cuts import cutoff, examine, note_missing
+from fasttree_kernels.search.random_cut import try_random_cut
+from fasttree_kernels.search.screen import screen_levels
+from fasttree_kernels.search.values import (
+    FIRST_ITEM,
+    group_open_items,
+    search_items,
+    search_open_positions,
+)
+from fasttree_kernels.workspace import BALANCE, Workspace
+
+_AHEAD = 32  # rows between a prefetch and its use
+
+
+@inlined
+def _is_mixed(work: Workspace, layout: Any, bins: Any, position: int) -> bool:
+    """Whether a position may hold more than one value."""
+    high = min(top_bin(layout, position), bins.high)
+    return high > max(top_bin(layout, position - 1) + 1, bins.low) or work.mixed[layout.column, high]
+
+
+@inlined
+def _survey_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+    node, offset, width = work.node, np.int64(layout.offset), np.int64(layout.width)
+    floor, n_present = screen_levels(work, table, offset, width, np.float32(node.per_weight))
+    split.floor = 0.0 if node.criterion == BALANCE else floor - single_margin(node.n_classes)
+    split.charge = charge_for(work, n_present)
+
+
+@inlined
+def single_margin(n_classes: int) -> float:
+    """How wrong a screened cost can be in float32: the series' error, and rounding per class."""
+    return 2e-5 + 1e-6 * n_classes
+
+
+@inlined
+def _survey_cuts(work: Workspace, split: Any, table: np.ndarray, layout: Any, bins: Any) -> None:
+    offset, width, column = np.int64(layout.offset), np.int64(layout.width), layout.column
+    if layout.step == 256 and work.features[column].is_exact:
+        first_open = width
+    else:
+        # A frequent lowest value, such as zero, would have a low floor and nothing behind it.
+        is_alone = top_bin(layout, 1) == bins.low and not work.mixed[column, bins.low]
+        first_open = 1 + is_alone
+    note_missing(work, split, table, offset)
+    won, split.floor = examine(work, split, table, offset, width, first_open, work.floors[0])
+    if won:
+        split.key = work.tops[column, min(top_bin(layout, won), bins.high)]
+
+
+@helper
+def survey(work: Workspace, split: Any, table: np.ndarray, layout: Any, bins: Any) -> None:
+    """Offer the cuts between a counted column's positions, and set the floor under all others."""
+    first, last = occupied_positions(work, table, layout)
+    bins.high = min(bins.high, max(top_bin(layout, last), 0))
+    if first:
+        bins.low = max(bins.low, top_bin(layout, first - 1) + 1)
+    if first == last:
+        if first and _is_mixed(work, layout, bins, first):
+            layout.width = 0  # the counts tell nothing, so list the column
+        else:
+            mark_constant(bins)
+    elif work.features[layout.column].n_levels:
+        _survey_levels(work, split, table, layout)
+    else:
+        _survey_cuts(work, split, table, layout, bins)
+
+
+@helper
+def plan_opening(work: Workspace, split: Any, table: np.ndarray, layout: Any, bins: Any) -> bool:
+    """Make a surveyed column's table zoom 0, and mark the bins to open. Return whether any are."""
+    fine, floors, width = work.fine_tables[0], work.floors[0], np.int64(layout.width)
+    for plane in work.planes[: work.node.n_planes]:
+        for at in range(0, width, WIDTH):
+            lanes.store(lanes.load(table, plane, layout.offset + at), fine, plane, at)
+    note_missing(work, split, fine, 0)
+    examine(work, split, fine, 0, width, 1, floors)  # the survey kept only the lowest floor
+    limit, is_any_open = cutoff(work, split), False
+    for position in range(1, width):
+        if floors[position] <= limit and _is_mixed(work, layout, bins, position):
+            is_any_open = True
+        else:
+            floors[position] = np.inf
+    if is_any_open:
+        for number in range(bins.low, np.int64(bins.high) + 1):
+            position = position_of(layout, number)
+            work.bin_positions[number] = position * (floors[position] <= limit)
+    return is_any_open
+
+
+@inlined
+def _copy_entry(entry: Any, item: Any) -> int:
+    item.label, item.weight, item.rows = entry.label, entry.weight, 1
+    return entry.row
+
+
+@inlined
+def _select_open(
+    work: Workspace, column: int, entries: np.ndarray, items: np.ndarray, keys: np.ndarray
+) -> int:
+    bins, positions, n_items = work.bins, work.bin_positions, np.uint64(0)
+    address, stride, last = address_of(bins) + column, bins.shape[1], len(entries) - 1
+    for i in range(len(entries)):
+        prefetch(address + entries[np.uint64(min(i + _AHEAD, last))].row * stride)
+        keys[n_items] = i
+        n_items += np.uint64(positions[bins[entries[i].row, np.uint64(column)]] > 0)
+    for i in range(np.int64(n_items)):
+        keys[i] = _copy_entry(entries[keys[i]], items[i])
+        items[i].position = positions[bins[keys[i], column]]
+    return np.int64(n_items)  # type: ignore[return-value]
+
+
+@kernel
+def select_items(work: Workspace, start: int, stop: int) -> int:
+    """Make items of a range of the node's entries: of all for a listed column, else of open bins.
+
+    They are written at the range's own offset, so ranges can run at once. Return their number.
+    """
+    layout, first = work.layouts[work.progress.top, work.node.draw], start - work.node.start
+    entries, column = work.entries[start:stop], np.int64(layout.column)
+    items, keys = work.items[1, FIRST_ITEM + first :], work.keys[1, FIRST_ITEM + first :]
+    if layout.width:
+        n_items = _select_open(work, column, entries, items, keys)
+    else:
+        n_items = len(entries)
+        for i in range(n_items):
+            keys[i] = _copy_entry(entries[i], items[i])
+    read_column(work, column, keys[:n_items])
+    return n_items
+
+
+@inlined
+def search_counted_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+    n_cells, n_present = cells_from_table(work, table, layout)
+    search_cells(work, split, n_cells, n_present)
+
+
+@inlined
+def search_selected(work: Workspace, split: Any, layout: Any, bins: Any) -> None:
+    """Finish a column's search from the items that were selected for it."""
+    n_items, varies = work.node.n_items, True
+    if layout.width:
+        group_open_items(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items, np.int64(layout.width))
+        search_open_positions(work, split)
+    elif work.features[split.column].n_levels:
+        n_cells, n_present = cells_from_items(work, split.column, n_items)
+        search_cells(work, split, n_cells, n_present)
+        varies = n_present > 1
+    elif work.settings.random_cuts:
+        varies = try_random_cut(work, split, n_items)
+    else:
+        varies = search_items(work, split, n_items)
+    if not varies:
+        mark_constant(bins)

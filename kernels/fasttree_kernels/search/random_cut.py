@@ -1,0 +1,50 @@
+"""One cut drawn at random, in place of the search for the best."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.columns import FLOAT64, MISSING
+from fasttree_kernels.draws import fraction, mix
+from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.keys import float_key, key_float
+from fasttree_kernels.search.cuts import examine, note_missing
+from fasttree_kernels.search.values import FIRST_ITEM, key_range, tabulate_pairwise
+from fasttree_kernels.workspace import Workspace
+
+_LARGEST_FLOAT = sys.float_info.max
+
+
+@inlined
+def column_seed(work: Workspace, split: Any) -> int:
+    return mix(work.node.seed, -2 - split.column)
+
+
+@inlined
+def _key_between(low: int, high: int, is_float: bool, share: float) -> int:
+    if is_float:
+        lowest, highest = max(key_float(low), -_LARGEST_FLOAT), min(key_float(high), _LARGEST_FLOAT)
+        key = float_key(lowest * (1 - share) + highest * share)
+    else:
+        span = float(np.uint64(high) - np.uint64(low))
+        key = np.int64(np.uint64(low) + np.uint64(span * share))
+    return key if low <= key < high else low
+
+
+@helper
+def try_random_cut(work: Workspace, split: Any, n_items: int) -> bool:
+    """Offer one cut of items that stand for all the node's rows. Return whether their keys differ."""
+    items = work.items[1, FIRST_ITEM : FIRST_ITEM + n_items]
+    keys = work.keys[1, FIRST_ITEM : FIRST_ITEM + n_items]
+    low, high, has_missing = key_range(keys)
+    if low > high or (low == high and not has_missing):
+        return False
+    is_ordered = work.features[split.column].n_levels == 0
+    is_float = is_ordered and work.columns[split.column]["kind"] <= FLOAT64
+    split.key = _key_between(low, high, is_float, fraction(column_seed(work, split), -1))
+    limits = lanes.where(lanes.positions() > 0, lanes.convert(split.key, keys), MISSING)
+    tabulate_pairwise(work, 0, items, keys, limits, 0)
+    note_missing(work, split, work.fine_tables[0], 0)
+    examine(work, split, work.fine_tables[0], 0, 2, 2, work.floors[0])
+    return True

@@ -1,0 +1,193 @@
+"""All that one thread needs to grow subtrees. Python allocates it; kernels only fill it.
+
+A *table* lists cuts of a column. Each cut has a *position*, and each *plane* (a row of the table)
+holds a sum over the entries left of the cut: one plane per class for that class's weight, then the
+*size* plane for all classes' weight, then one for the number of rows. Position 0 is no cut: it holds
+what is left of them all, missing values included. Only the planes of the classes present are used.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree_kernels.binning import MAX_BINS
+from fasttree_kernels.jit import by_reference, record
+from fasttree_kernels.jit.lanes import WIDTH
+
+# The most room that one column takes in a table; lanes may run past its last position.
+COLUMN_ROOM = MAX_BINS + 2 * WIDTH
+
+# BALANCE is what error rate falls back on: a split costs the weight of its heavier side.
+ENTROPY, GINI, ERROR_RATE, BALANCE = range(4)
+
+SETTINGS = record(
+    criterion=np.int64,
+    by_gain_ratio=np.bool_,
+    random_cuts=np.bool_,
+    shuffles_columns=np.bool_,
+    ties_by_draw=np.bool_,  # otherwise by column number
+    unit_weights=np.bool_,
+    weights_are_copies=np.bool_,
+    max_features=np.int64,
+    max_depth=np.int64,
+    max_levels=np.int64,
+    min_split_rows=np.int64,
+    min_side_rows=np.int64,  # 0 where `min_side_weight` implies it, and rows are not counted
+    min_side_weight=np.int64,
+    min_gain=np.float64,
+    size_plane=np.int64,  # the number of classes
+    # These change the speed, never the tree; fasttree.tuning explains them.
+    pairwise_rows=np.int64,
+    max_buckets=np.int64,
+    positions_per_root=np.float64,
+    subtract_ratio=np.float64,
+    precise_rows=np.int64,
+    shared_cells=np.int64,
+    handover_rows=np.int64,
+)
+
+FEATURE = record(
+    n_bins=np.int64,  # 0 where the column has too many levels to bin
+    n_levels=np.int64,  # 0 where it is ordered
+    first_level=np.int64,  # its place in `left_levels`
+    is_exact=np.bool_,  # no bin is mixed, so bins can stand in for values
+)
+
+# The bins that a node's rows may be in. Where low > high, the column is constant.
+BIN_RANGE = record(low=np.uint8, high=np.uint8)
+
+# A column's place in a node's table: bin b is at offset + position(b) = (b * step + bias) >> 8.
+# With a step under 256, neighbouring bins share a position. A width of 0 means that the column is
+# not counted but *listed*: searched from its values.
+LAYOUT = record(column=np.uint32, step=np.uint32, bias=np.int32, offset=np.int32, width=np.int32)
+
+# A row, or all of a level's rows in one class, during the search of one column.
+ITEM = record(weight=np.int64, rows=np.int32, label=np.uint16, position=np.uint16)
+
+# The best split of one column so far.
+SPLIT = record(
+    column=np.int64,
+    draw=np.int64,  # its own index
+    score=np.int64,  # the gain in units of 2^-36 of the node's weight; -1 before any split
+    charge=np.int64,  # in the same units
+    gain=np.float64,
+    floor=np.float64,  # no cut that is still unseen costs less, as a share of the node's weight
+    key=np.int64,  # keys up to this go left
+    left_weight=np.int64,
+    known_left=np.int64,  # of which not missing
+    missing_weight=np.int64,
+    missing_left=np.bool_,
+    ordering=np.int64,  # of a categorical column's levels
+    n_left_levels=np.int64,
+)
+
+# What is known of a waiting node's table.
+NO_TABLE, HAS_TABLE, OWES_SIBLING = range(3)
+
+_PLACE: dict[str, type] = dict.fromkeys(["start", "stop", "depth", "seed"], np.int64)
+
+PENDING = record(**_PLACE, table=np.int64, n_laid_out=np.int64, table_width=np.int64)
+
+GROWN = record(
+    **_PLACE,
+    gain=np.float64,  # also of a split that fell short of `min_gain`; -1 where there is none
+    low=np.int64,  # the keys on either side of the threshold; `high` is MISSING if none is known
+    high=np.int64,
+    column=np.int32,  # -1 at a leaf
+    n_left_levels=np.int32,
+    missing_left=np.bool_,
+)
+
+# The node being split.
+NODE = record(
+    start=np.int64,
+    stop=np.int64,
+    seed=np.int64,
+    weight=np.int64,
+    n_classes=np.int64,  # present
+    n_planes=np.int64,
+    criterion=np.int64,
+    cost=np.float64,
+    cost_share=np.float64,  # cost / weight
+    per_weight=np.float64,  # 1 / weight
+    margin=np.float64,  # how wrong the screen can be, as a share of the weight
+    is_precise=np.bool_,
+    has_split=np.bool_,
+    best_rank=np.int64,  # the best score - charge of any column so far
+    last_useful_draw=np.int64,  # no later column can win, after a perfect split
+    cursor=np.int64,  # in the order of columns
+    batch_start=np.int64,  # the draws whose counts are in the table
+    n_drawn=np.int64,
+    n_varied=np.int64,  # drawn before this batch, and not constant
+    n_counted=np.int64,
+    next_pick=np.int64,
+    draw=np.int64,  # the column being refined, and at last the winner
+    ordering=np.int64,
+    n_items=np.int64,
+    n_left=np.int64,
+    low=np.int64,
+    high=np.int64,
+)
+
+# Where the grower is; it can be stopped and resumed between any two steps.
+PROGRESS = record(
+    step=np.int64,
+    next_root=np.int64,
+    bottom=np.int64,  # of the stack; it rises as nodes are handed to other threads
+    top=np.int64,
+    n_grown=np.int64,
+    n_grown_levels=np.int64,
+)
+
+
+@by_reference
+class Workspace(NamedTuple):
+    # Shared by all threads.
+    settings: Any
+    columns: np.ndarray
+    features: np.ndarray
+    bins: np.ndarray  # [row, column]
+    tops: np.ndarray  # [column, bin]
+    mixed: np.ndarray  # [column, bin]
+    copy_weights: np.ndarray  # per class, the weight of one observation
+    entries: np.ndarray
+    n_idle: np.ndarray  # one number: the threads that have no work
+
+    # The stack of waiting nodes. The smaller child goes on top, so log2(rows) places suffice.
+    progress: Any
+    stack: np.ndarray
+    ranges: np.ndarray  # [place, column]
+    layouts: np.ndarray  # [place, draw]
+    tables: np.ndarray  # [place, plane, position]
+
+    # The node being split.
+    node: Any
+    planes: np.ndarray  # those in use, the classes first
+    class_starts: np.ndarray  # in `entries`, for each class present and then the end
+    totals: np.ndarray  # by plane
+    order: np.ndarray  # of the columns
+    counted: np.ndarray  # the layouts that the next count fills
+    splits: np.ndarray  # by draw
+    left_levels: np.ndarray
+
+    # The column being searched.
+    moved: np.ndarray  # [0]: zeros; [1]: the missing values' sums, by plane
+    sides: np.ndarray  # [left or right, class present]
+    costs: np.ndarray  # by position
+    bin_positions: np.ndarray  # 0 for a bin that stays closed
+    items: np.ndarray  # [buffer, item]
+    keys: np.ndarray  # [buffer, item]
+    fine_tables: np.ndarray  # [zoom, plane, position]
+    floors: np.ndarray  # [zoom, position]
+    item_ends: np.ndarray  # [zoom, position]
+    cursors: np.ndarray  # by zoom: the highest position not yet opened
+    levels: np.ndarray  # those present
+    level_weights: np.ndarray  # by level; zero between searches
+    level_keys: np.ndarray  # by level
+    goes_left: np.ndarray  # by level; false between partitions
+    spare: np.ndarray  # entries on their way right
+
+    # The result.
+    grown: np.ndarray
+    grown_weights: np.ndarray  # [node, class]
+    grown_levels: np.ndarray
