@@ -1,5 +1,22 @@
 """Exact decision trees at histogram speed."""
 
 from fasttree.decision_tree import DecisionTreeClassifier
+from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.information import (
+    class_counts,
+    conditional_entropy,
+    entropy,
+    gain_ratio,
+    mutual_information,
+)
 
-__all__ = ["DecisionTreeClassifier"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "ExtraTreesClassifier",
+    "RandomForestClassifier",
+    "class_counts",
+    "conditional_entropy",
+    "entropy",
+    "gain_ratio",
+    "mutual_information",
+]

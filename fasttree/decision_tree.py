@@ -1,5 +1,6 @@
 """The estimator of a single tree."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +10,8 @@ from scipy.sparse import csr_matrix
 from fasttree import parameters
 from fasttree.estimator import Classifier, Model
 from fasttree.growth.builder import Builder
-from fasttree.leaves import cheapest_classes, node_probabilities
+from fasttree.growth.sample import all_rows
+from fasttree.leaves import cheapest_classes, leaf_classes, probabilities_from
 from fasttree.predictor import Predictor
 from fasttree.progress import progress_bar
 from fasttree.text import tree_to_text
@@ -17,31 +19,36 @@ from fasttree.training import Training
 from fasttree.tree import Tree
 
 
+@dataclass(eq=False)
 class TreeModel(Model):
     """One tree, with what prediction derives from it when first asked."""
 
-    def __init__(self, tree: Tree, *shared: Any) -> None:
-        super().__init__(*shared)
-        self.tree = tree
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TreeModel, (self.tree, *self.shared())
+    tree: Tree
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.tree, self.schema.n_levels)
+        return Predictor([self.tree], self.schema.n_levels)
 
     @cached_property
-    def probabilities(self) -> np.ndarray:
-        return node_probabilities(self.tree, self.prior)
+    def _node_probabilities(self) -> np.ndarray:
+        return probabilities_from(self.tree.counts, self.tree.weight_unit, self.prior)
 
     @cached_property
+    def _node_labels(self) -> np.ndarray:
+        """Only the leaves' are filled in."""
+        numbers = np.zeros(self.tree.node_count, np.intp)
+        numbers[self.tree.leaves] = leaf_classes(self.tree, self.prior, self.costs)
+        return self.classes.take(numbers)
+
     def class_numbers(self) -> np.ndarray:
-        return cheapest_classes(self.probabilities, self.costs)
+        """What each node would predict as a leaf."""
+        return cheapest_classes(self._node_probabilities, self.costs)
 
-    @cached_property
-    def labels(self) -> np.ndarray:
-        return self.classes.take(self.class_numbers)
+    def probabilities(self, leaves: np.ndarray) -> np.ndarray:
+        return self._node_probabilities.take(leaves.ravel(), 0)
+
+    def labels(self, leaves: np.ndarray) -> np.ndarray:
+        return self._node_labels.take(leaves.ravel())
 
 
 class DecisionTreeClassifier(Classifier):
@@ -122,24 +129,7 @@ class DecisionTreeClassifier(Classifier):
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
-        self.criterion = criterion
-        self.splitter = splitter
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.class_weight = class_weight
-        self.categorical_features = categorical_features
-        self.max_levels_per_split = max_levels_per_split
-        self.cost_matrix = cost_matrix
-        self.prior = prior
-        self.monotonic_cst = monotonic_cst
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._store_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. If that fails, the estimator stays as it was.
@@ -151,28 +141,22 @@ class DecisionTreeClassifier(Classifier):
         data = Training(self, X, y, sample_weight, self.class_weight, random_cuts=is_random)
         with progress_bar(data.verbose, len(data.labels), "row") as advance:
             builder = Builder(data.binned, len(data.classes), data.rules, data.team, advance)
-            tree = builder.build(data.labels, data.weights, data.seed)
-        self._keep(TreeModel(tree, *data.shared()), data.rules.max_features)
-        self.tree_, self.fit_seconds_ = tree, data.seconds()
+            tree = builder.build(all_rows(data.labels, len(data.classes), data.weights), data.seed)
+        facts = {"max_features_": data.rules.max_features, "fit_seconds_": data.seconds()}
+        self._keep(TreeModel(*data.shared(), tree), tree_=tree, **facts)
         return self
-
-    def _look_up(self, X: Any, by_node: np.ndarray | None) -> np.ndarray:
-        predictor = self._model.predictor
-        table = self._model.schema.read(X, predictor.used_columns, estimator_name=type(self).__name__)
-        return predictor.look_up(table, by_node, self.n_jobs)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's likeliest label, or its cheapest under `cost_matrix`."""
-        return self._look_up(X, self._fitted().labels)
+        return self._walk(X, self._fitted().labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's class probabilities, in the order of `classes_`."""
-        return self._look_up(X, self._fitted().probabilities)
+        return self._walk(X, self._fitted().probabilities)
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the leaf that each row reaches."""
-        self._fitted()
-        return self._look_up(X, None)
+        return self._walk(X, np.ravel)
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse [row, node] matrix with a 1 for each node that a row passes through."""
@@ -182,7 +166,9 @@ class DecisionTreeClassifier(Classifier):
         while len(nodes):  # up from the leaves, all rows a level at a time
             passed[places] = nodes
             nodes, places = tree.parents[nodes[nodes > 0]], places[nodes > 0] - 1
-        return csr_matrix((np.ones_like(passed), passed, bounds), (len(bounds) - 1, tree.node_count))
+        return csr_matrix(
+            (np.ones_like(passed), passed, bounds), (len(bounds) - 1, tree.node_count)
+        )
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -199,4 +185,4 @@ class DecisionTreeClassifier(Classifier):
     def to_text(self, max_depth: int | None = None) -> str:
         """A line per node, down to `max_depth`: its condition, label and class counts."""
         model, depth = self._fitted(), parameters.limit("max_depth", max_depth, 0)
-        return tree_to_text(model.tree, model.schema, model.classes, model.class_numbers, depth)
+        return tree_to_text(model.tree, model.schema, model.classes, model.class_numbers(), depth)

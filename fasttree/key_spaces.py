@@ -9,7 +9,7 @@ from fasttree_kernels import columns as kinds
 from fasttree_kernels.columns import LARGEST, MISSING
 
 # How a column's keys stand for its values. UNSIGNED keys are uint64 values less 2^63 - 1.
-FLOAT, SIGNED, UNSIGNED = range(3)
+FLOAT, SIGNED, UNSIGNED, LEVELS = range(4)
 
 _SPACE_OF_KIND = np.full(kinds.TIME + 1, SIGNED, np.uint8)
 _SPACE_OF_KIND[[kinds.FLOAT32, kinds.FLOAT64]] = FLOAT
@@ -27,26 +27,36 @@ def _flip_negative(bits: np.ndarray) -> np.ndarray:
     return bits ^ ((bits >> 63) & LARGEST)
 
 
+def key_values(keys: np.ndarray, space: int) -> np.ndarray:
+    if space == FLOAT:
+        return _flip_negative(keys).view(np.float64)
+    return keys.view(np.uint64) + _UNSIGNED_ORIGIN if space == UNSIGNED else keys
+
+
 def thresholds_between(
     low: np.ndarray, high: np.ndarray, spaces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The midpoints of keys as (threshold, remainder). Infinite where `high` is MISSING."""
-    below, above = _flip_negative(low).view(np.float64), _flip_negative(high).view(np.float64)
+    """The midpoints of keys as (threshold, remainder). Infinite where `high` is MISSING; NaN for levels."""
+    below, above = key_values(low, FLOAT), key_values(high, FLOAT)
     with np.errstate(all="ignore"):
         middle = below / 2 + above / 2
     threshold = np.where((below <= middle) & (middle < above), middle, below)
     remainder = np.zeros(len(low), np.int16)
     for space in (SIGNED, UNSIGNED):
         if len(chosen := np.flatnonzero(spaces == space)):
-            threshold[chosen], remainder[chosen] = _integer_midpoints(low[chosen], high[chosen], space)
+            threshold[chosen], remainder[chosen] = _integer_midpoints(
+                low[chosen], high[chosen], space
+            )
     is_open = high == MISSING
     threshold[is_open], remainder[is_open] = np.inf, 0
+    threshold[spaces == LEVELS] = np.nan
     return threshold, remainder
 
 
-def _integer_midpoints(low: np.ndarray, high: np.ndarray, space: int) -> tuple[np.ndarray, np.ndarray]:
-    if space == UNSIGNED:
-        low, high = low.view(np.uint64) + _UNSIGNED_ORIGIN, high.view(np.uint64) + _UNSIGNED_ORIGIN
+def _integer_midpoints(
+    low: np.ndarray, high: np.ndarray, space: int
+) -> tuple[np.ndarray, np.ndarray]:
+    low, high = key_values(low, space), key_values(high, space)
     floor = (low >> 1) + (high >> 1) + (low & high & 1)
     spare = (floor & _SPARE_BITS).astype(np.float64) + ((low ^ high) & 1) / 2
     base = (floor - (floor & _SPARE_BITS)).astype(np.float64)

@@ -1,11 +1,20 @@
 """What a node predicts from its class weights: probabilities, and the cheapest label."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.probability import map_estimate
-from fasttree.tree import Tree
+from fasttree.tree import Tree, narrowed
+
+
+class Ballots(NamedTuple):
+    """How trees vote. `fasttree_kernels.walk.Packed` explains outcomes."""
+
+    outcomes: Sequence[np.ndarray | int]  # per tree and leaf
+    tree_weights: np.ndarray
+    shares: np.ndarray
 
 
 def _numbers(name: str, value: Any) -> np.ndarray:
@@ -42,8 +51,10 @@ def check_cost_matrix(cost_matrix: Any, n_classes: int) -> np.ndarray | None:
     return costs
 
 
-def node_probabilities(tree: Tree, prior: np.ndarray | None) -> np.ndarray:
-    return tree.value[:, 0] if prior is None else map_estimate(tree.class_weights, prior)
+def probabilities_from(counts: np.ndarray, unit: float, prior: np.ndarray | None) -> np.ndarray:
+    if prior is None:
+        return counts / counts.sum(axis=1, keepdims=True)
+    return map_estimate(counts * unit, prior)
 
 
 def cheapest_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
@@ -53,3 +64,44 @@ def cheapest_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.
     expected = probabilities @ costs
     rounding = 1e-12 * (probabilities @ np.abs(costs))
     return (expected - rounding <= expected.min(axis=1, keepdims=True)).argmax(axis=1)
+
+
+def _pure_and_mixed(tree: Tree, prior: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """Return each leaf's last class, the leaves that are not certain of it, and their probabilities.
+
+    Most leaves of a deep tree are pure, and a row of probabilities for each would dwarf the tree.
+    """
+    sizes = tree.leaf_n_classes
+    only_classes = tree.leaf_classes[np.cumsum(sizes, dtype=np.intp) - 1].astype(np.int64)
+    is_mixed = sizes > (1 if prior is None else 0)
+    mixed, is_cell = np.flatnonzero(is_mixed), np.repeat(is_mixed, sizes)
+    counts = np.zeros((len(mixed), tree.n_classes), np.int64)
+    owners = np.repeat(np.arange(len(mixed)), sizes[mixed])
+    counts[owners, tree.leaf_classes[is_cell]] = tree.leaf_counts[is_cell]
+    return only_classes, mixed, probabilities_from(counts, tree.weight_unit, prior)
+
+
+def leaf_classes(tree: Tree, prior: np.ndarray | None, costs: np.ndarray | None) -> np.ndarray:
+    """The number of the class that each leaf predicts."""
+    numbers, mixed, probabilities = _pure_and_mixed(tree, prior)
+    if costs is not None:
+        numbers = cheapest_classes(np.eye(tree.n_classes), costs)[numbers]
+    numbers[mixed] = cheapest_classes(probabilities, costs)
+    return numbers
+
+
+def cast_ballots(
+    trees: Sequence[Tree], prior: np.ndarray | None, is_soft: bool, tree_weights: np.ndarray
+) -> Ballots:
+    n_classes = n_outcomes = trees[0].n_classes
+    outcomes, shares = [], [np.zeros((0, n_classes))]
+    for tree in trees:
+        if is_soft:
+            numbers, mixed, probabilities = _pure_and_mixed(tree, prior)
+            numbers[mixed] = n_outcomes + np.arange(len(mixed))
+            n_outcomes += len(mixed)
+            shares.append(probabilities)
+        else:
+            numbers = leaf_classes(tree, prior, None)
+        outcomes.append(narrowed(numbers))
+    return Ballots(outcomes, tree_weights, np.concatenate(shares))

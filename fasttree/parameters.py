@@ -42,6 +42,21 @@ def limit(name: str, value: Any, least: int) -> int:
     return min(int(value), UNLIMITED)
 
 
+def count(name: str, value: Any) -> int:
+    if not _is_whole(value) or value < 1:
+        raise refuse(name, value, "a whole number of at least 1")
+    return int(value)
+
+
+def draws(name: str, value: Any) -> float | None:
+    """None, a whole number, or a float that stands for a fraction."""
+    if value is None:
+        return None
+    if not _is_real(value) or not 0 < value < UNLIMITED:
+        raise refuse(name, value, "None, a number of rows below 2**31, or a fraction of the rows")
+    return int(value) if _is_whole(value) else float(value)
+
+
 def _rows(name: str, value: Any, least: int, n_rows: int) -> int:
     if _is_whole(value) and value >= least:
         return min(int(value), n_rows + 1)
@@ -90,7 +105,9 @@ def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rule
 
 
 def check_class_weight(value: Any, modes: tuple[str, ...]) -> None:
-    if not (value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes)):
+    if not (
+        value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes)
+    ):
         wanted = ", ".join(map(repr, modes))
         raise refuse("class_weight", value, f"None, {wanted} or a dict from label to weight")
 

@@ -1,110 +1,105 @@
-"""A `Tree` packed for walking, and the walk of a table's rows on as many threads as pay."""
+"""The walk of a table's rows down one tree or many, on as many threads as pay."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from fasttree.inputs import Table
-from fasttree.key_spaces import key_limits, key_spaces
+from fasttree.key_spaces import key_spaces
+from fasttree.leaves import Ballots
+from fasttree.packing import pack_trees
 from fasttree.threads import Team, count_threads, even_ranges
 from fasttree.tree import Tree
-from fasttree_kernels.columns import LARGEST
-from fasttree_kernels.walk import (
-    BLOCK,
-    LEVEL_BITS,
-    LEVEL_LIST,
-    MISSING_RIGHT,
-    STEP,
-    walk_columns,
-    walk_matrix,
-)
+from fasttree_kernels.binning import sample_keys
+from fasttree_kernels.walk import BLOCK, Packed, walk
 
-_MAX_LEVELS_AS_BITS = 4096  # beyond this, a bit per level and split takes too much memory
-_ROWS_PER_THREAD = 8_000
-_ROWS_PER_JOB = 1_000_000
+_WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
+_WALKS_PER_CALL = 2_000_000  # the most that is done between checks for Ctrl-C
+_KEYS_PER_CALL = 65_536  # so that they stay in cache until they are read
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
+_LIKE_KEYS = np.int64(0)
 
 
 class Predictor:
-    def __init__(self, tree: Tree, n_levels: np.ndarray) -> None:
-        self._tree = tree
-        self.used_columns = np.unique(tree.feature[tree.splits])
-        self._level_flags, self._level_places, self._level_sets = _pack_levels(tree, n_levels)
+    """Finds leaves and, given `ballots`, adds up votes."""
+
+    def __init__(
+        self, trees: Sequence[Tree], n_levels: np.ndarray, ballots: Ballots | None = None
+    ) -> None:
+        self._trees, self._n_levels = trees, n_levels
+        self._ballots = ballots or Ballots([0] * len(trees), np.zeros(0), np.zeros((0, 0)))
+        is_used = np.zeros(len(n_levels), np.bool_)
+        for tree in trees:
+            is_used[tree.split_columns] = True
+        self.used_columns = np.flatnonzero(is_used)
         # Thresholds are packed for the dtypes that come, which need not be those of the fit.
-        self._steps: dict[bytes | None, np.ndarray] = {}
+        self._packed: dict[bytes | None, Packed] = {}
 
-    def look_up(self, table: Table, by_node: np.ndarray | None, n_jobs: int | None) -> np.ndarray:
-        """For each row, its leaf's entry of `by_node`, or its leaf's number."""
-        n_rows = table.n_rows
-        if n_rows < 2 * _ROWS_PER_THREAD:
-            leaves = self._walk(table, 0, n_rows)
-            return leaves if by_node is None else by_node.take(leaves, 0)
-        values = np.arange(self._tree.node_count) if by_node is None else by_node
-        out = np.empty((n_rows, *values.shape[1:]), values.dtype)
+    def map_rows(
+        self,
+        table: Table,
+        finish: Callable[[np.ndarray], np.ndarray],
+        n_jobs: int | None,
+        votes: bool = False,
+    ) -> np.ndarray:
+        """`finish` of the rows' [row, tree] leaves or [row, class] votes, taken a part at a time."""
+        n_rows, n_walks = table.n_rows, table.n_rows * len(self._trees)
+        if n_walks < 2 * _WALKS_PER_THREAD and table.matrix is not None:
+            return finish(self._walk_matrix(table.matrix, votes))
+        team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
+        n_calls = n_walks // _WALKS_PER_CALL
+        if table.matrix is None:
+            # A forest is itself too large for the cache, so it is read as seldom as possible.
+            n_keys = _KEYS_PER_CALL * min(len(self._trees), 4)
+            n_calls = max(n_calls, n_rows // max(n_keys // (len(self.used_columns) + 1), BLOCK))
+        self._packed_for(table)  # once, and not by each thread
 
-        def fill(start: int, stop: int) -> None:
-            values.take(self._walk(table, start, stop), 0, out[start:stop], "clip")
+        def find(start: int, stop: int) -> np.ndarray:
+            if table.matrix is not None:
+                return finish(self._walk_matrix(table.matrix[start:stop], votes))
+            return finish(
+                self.walk_keys(table, self.read_keys(table, np.arange(start, stop)), votes)
+            )
 
-        team = Team(min(count_threads(n_jobs), n_rows // _ROWS_PER_THREAD))
-        team.map(fill, even_ranges(0, n_rows, team.size * (1 + n_rows // _ROWS_PER_JOB)))
+        parts = team.map(find, even_ranges(0, n_rows, team.size * (1 + n_calls // team.size)))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def read_keys(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        """[used column, row] keys, and then the zeros that leaves read."""
+        keys = np.empty((len(self.used_columns) + 1, len(rows)), np.int64)
+        sample_keys(table.columns.take(self.used_columns), rows, keys)
+        keys[-1] = 0
+        return keys
+
+    def walk_keys(self, table: Table, keys: np.ndarray, votes: bool) -> np.ndarray:
+        cells = keys.ctypes.data, keys.shape[1], 8, keys.strides[0]
+        return self._walk(self._packed_in(self._spaces(table)), cells, _LIKE_KEYS, votes)
+
+    def _walk_matrix(self, matrix: np.ndarray, votes: bool) -> np.ndarray:
+        cells = matrix.ctypes.data, len(matrix), *matrix.strides
+        return self._walk(self._packed_in(None), cells, _LIKE[matrix.itemsize], votes)
+
+    def _walk(self, packed: Packed, cells: Any, like: Any, votes: bool) -> np.ndarray:
+        if votes:
+            out = np.zeros((cells[1], packed.shares.shape[1]))
+        else:
+            out = np.empty((cells[1], len(packed.roots)), np.int64)
+        walk(packed, cells, like, np.empty((4, BLOCK), np.int64), out)
         return out
 
-    def _walk(self, table: Table, start: int, stop: int) -> np.ndarray:
-        leaves, matrix = np.empty(stop - start, np.int64), table.matrix
-        if matrix is not None:
-            steps, (down, across) = self._steps_for(None), matrix.strides
-            address, like = matrix.ctypes.data + start * down, _LIKE[matrix.itemsize]
-            scratch = np.empty(BLOCK, np.int64)
-            walk_matrix(steps, self._level_sets, address, down, across, like, scratch, leaves)
-        else:
-            columns = table.columns.take(self.used_columns)
-            scratch = np.zeros((len(columns) + 1, min(stop - start, BLOCK) + 8), np.int64)
-            steps = self._steps_for(key_spaces(columns).tobytes())
-            walk_columns(steps, self._level_sets, columns, start, scratch, leaves)
-        return leaves
+    def _spaces(self, table: Table) -> bytes:
+        return key_spaces(table.columns.take(self.used_columns)).tobytes()
 
-    def _steps_for(self, spaces: bytes | None) -> np.ndarray:
+    def _packed_for(self, table: Table) -> Packed:
+        return self._packed_in(None if table.matrix is not None else self._spaces(table))
+
+    def _packed_in(self, spaces: bytes | None) -> Packed:
         """For a float matrix (None), or for the used columns as keys in these spaces."""
-        steps = self._steps.get(spaces)
-        if steps is None:
-            steps = self._steps[spaces] = self._pack(spaces)
-        return steps
-
-    def _pack(self, spaces: bytes | None) -> np.ndarray:
-        tree, splits = self._tree, self._tree.splits
-        column, threshold = tree.feature[splits], tree.threshold[splits]
-        steps = np.zeros(tree.node_count, STEP)
-        if spaces is None:
-            steps["limit"], limits = np.float64(np.inf).view(np.int64), threshold.view(np.int64)
-        else:
-            column = np.searchsorted(self.used_columns, column)
-            space = np.frombuffer(spaces, np.uint8)[column]
-            limits = key_limits(threshold, tree.threshold_remainder[splits], space)
-            steps["limit"], limits = LARGEST, np.where(self._level_flags, self._level_places, limits)
-        steps["child"] = np.arange(tree.node_count)
-        steps["child"][splits], steps["limit"][splits] = tree.children_left[splits], limits
-        missing_flags = np.where(tree.missing_go_to_left[splits], 0, MISSING_RIGHT)
-        steps["test"][splits] = column << 3 | self._level_flags | missing_flags
-        return steps
-
-
-def _pack_levels(tree: Tree, n_levels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Per split, its flag and its place in the level sets; and those sets, bits before lists."""
-    splits = tree.splits
-    n_known = n_levels[tree.feature[splits]]
-    has_list = n_known > _MAX_LEVELS_AS_BITS
-    has_bits = (n_known > 0) & ~has_list
-    n_listed = np.diff(tree.level_ends, prepend=0)[splits]
-    owners = np.repeat(np.arange(len(splits)), n_listed)
-
-    n_bits = np.where(has_bits, n_known + 1, 0)
-    places = np.cumsum(n_bits) - n_bits
-    goes_right = np.ones(n_bits.sum() // 32 * 32 + 32, np.bool_)
-    goes_right[places[has_bits]] = ~tree.missing_go_to_left[splits[has_bits]]
-    goes_right[(places[owners] + 1 + tree.levels)[has_bits[owners]]] = False
-    words = np.packbits(goes_right, bitorder="little").view("<i4")
-
-    sizes = n_listed[has_list]
-    starts = np.cumsum(sizes) - sizes
-    lists = np.insert(tree.levels[has_list[owners]], starts, sizes)
-    places[has_list] = len(words) + starts + np.arange(len(starts))
-    flags = has_bits * LEVEL_BITS + has_list * LEVEL_LIST
-    return flags, places, np.concatenate([words, lists])
+        packed = self._packed.get(spaces)
+        if packed is None:
+            outcomes, weights, shares = self._ballots
+            space_of = None if spaces is None else np.frombuffer(spaces, np.uint8)
+            trees = pack_trees(self._trees, outcomes, self._n_levels, self.used_columns, space_of)
+            packed = self._packed[spaces] = Packed(*trees, weights, shares)
+        return packed

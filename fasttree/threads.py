@@ -58,11 +58,12 @@ class _Group:
 class Team:
     """The caller and `size - 1` other threads, running jobs that may add jobs.
 
-    After a failure or Ctrl-C no job starts, and running ones end at their next `check`.
+    After a failure or Ctrl-C no job starts, and running ones end at their next `check`. The same
+    holds after a failure in the `outer` team, one of whose jobs this team is doing.
     """
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, outer: "Team | None" = None) -> None:
+        self.size, self._outer = size, outer
         # Threads with no job running or waiting. Kernels read it to know when to share work.
         self.n_idle = np.array([size], np.int64)
         self._jobs: deque[tuple[Callable[[], Any], _Group]] = deque()
@@ -98,6 +99,8 @@ class Team:
     def check(self) -> None:
         if self._error is not None:
             raise CancelledError
+        if self._outer is not None:
+            self._outer.check()
 
     def _add(self, jobs: list[Callable[[], Any]], group: _Group, n_reserved: int) -> None:
         """Queue jobs, of which the calling thread is about to take `n_reserved`."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree import parameters
+from fasttree.estimator import Model
 from fasttree.growth.bins import bin_table
 from fasttree.inputs import Schema, Table, encode_labels, read_training_table
 from fasttree.leaves import check_cost_matrix, check_prior
@@ -17,29 +18,45 @@ from fasttree_kernels.columns import MISSING
 
 
 class Training:
-    """`fixed` are the fields of `Rules` that are not the estimator's parameters of that name."""
+    """With an `earlier` model, the data is read in terms of its columns and classes.
+
+    `fixed` are the fields of `Rules` that are not the estimator's parameters of that name.
+    """
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: Any, **fixed: Any
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        class_weight: Any,
+        earlier: Model | None = None,
+        **fixed: Any,
     ) -> None:
         self._started = time.perf_counter()
         self.team = Team(count_threads(estimator.n_jobs))
         self.seed = parameters.draw_seed(estimator.random_state)
         self.verbose = parameters.flag("verbose", estimator.verbose)
-        self.schema, table = read_training_table(X, estimator.categorical_features)
-        self.classes, self.labels = encode_labels(y, table.n_rows)
+        if earlier is None:
+            self.schema, table = read_training_table(X, estimator.categorical_features)
+            self.classes, self.labels = encode_labels(y, table.n_rows)
+        else:
+            self.schema, self.classes = earlier.schema, earlier.classes
+            every_column, name = np.arange(self.schema.n_columns), type(estimator).__name__
+            table = self.schema.read(X, every_column, estimator_name=name)
+            self.labels = _numbered_as(self.classes, *encode_labels(y, table.n_rows))
         self.rules = parameters.resolve_rules(estimator, table.n_rows, len(table.columns), **fixed)
         self.prior = check_prior(estimator.prior, len(self.classes))
         self.costs = check_cost_matrix(estimator.cost_matrix, len(self.classes))
         self.weights = combine_weights(sample_weight, class_weight, self.classes, self.labels)
-        if self.schema.n_levels.any() and not self.weights.counts.all():
+        if earlier is None and self.schema.n_levels.any() and not self.weights.counts.all():
             self.schema = _with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
             table = self.schema.read(X, np.arange(self.schema.n_columns))
         self._read = time.perf_counter()
         self.binned = bin_table(table, self.schema.n_levels, self.team)
         self._binned = time.perf_counter()
 
-    def shared(self) -> tuple[Any, ...]:
+    def shared(self) -> tuple[Schema, np.ndarray, np.ndarray | None, np.ndarray | None]:
         """The arguments of a `Model`."""
         return self.schema, self.classes, self.prior, self.costs
 
@@ -50,6 +67,13 @@ class Training:
             "bin": self._binned - self._read,
             "grow": time.perf_counter() - self._binned,
         }
+
+
+def _numbered_as(known: np.ndarray, classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    number_of = {label: number for number, label in enumerate(known.tolist())}
+    if new := [label for label in classes.tolist() if label not in number_of]:
+        raise ValueError(f"y has classes that the earlier trees lack: {new}. Set warm_start=False.")
+    return np.array([number_of[label] for label in classes.tolist()], np.uint16)[labels]
 
 
 def _with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:

@@ -1,11 +1,12 @@
 """A fitted tree as flat, read-only arrays. Every learner makes one, and everything else reads it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fasttree_kernels.arrange import sum_up
 from fasttree_kernels.impurity import impurities
 
 # As in scikit-learn.
@@ -18,36 +19,47 @@ def _frozen(array: np.ndarray) -> np.ndarray:
     return array
 
 
+def narrowed(numbers: np.ndarray) -> np.ndarray:
+    """A copy in the smallest dtype that holds these whole numbers, which are not negative."""
+    largest = int(numbers.max(initial=0))
+    return numbers.astype(np.min_scalar_type(largest) if largest < 2**32 else np.int64)
+
+
+def sparse_counts(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """A `Tree`'s fields for these [leaf, class] counts."""
+    return {
+        "leaf_n_classes": narrowed(np.count_nonzero(counts, axis=1)),
+        "leaf_classes": narrowed(counts.nonzero()[1]),
+        "leaf_counts": narrowed(counts[counts > 0]),
+    }
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree:
     """Nodes are numbered level by level from the root, 0, so a node's children are adjacent.
 
-    Attributes
-    ----------
-    children_left, children_right : per node; -1 at a leaf.
-    feature : the column that a node tests; -2 at a leaf.
-    threshold : values up to it go left. NaN at a categorical split, -2 at a leaf.
-    threshold_remainder : what to add to a threshold that is an integer too long for a float.
-    missing_go_to_left : where missing values and unseen levels go.
-    level_ends, levels : the lists that `left_levels` returns, end to end.
-    n_node_samples : the training rows of positive weight that reached a node.
-    counts, weight_unit : [node, class] weights as whole numbers, and what one of those weighs.
-    class_weights : their product. `value` has the same as shares, in scikit-learn's shape.
+    The fields hold what cannot be derived, per split or per leaf and in small dtypes. The properties
+    are per node, with scikit-learn's names where they apply, and are made when first read.
     """
 
-    children_left: np.ndarray
-    feature: np.ndarray
-    threshold: np.ndarray
-    threshold_remainder: np.ndarray
-    missing_go_to_left: np.ndarray
-    level_ends: np.ndarray
-    levels: np.ndarray
-    n_node_samples: np.ndarray
-    counts: np.ndarray
+    n_children: np.ndarray
+
+    split_columns: np.ndarray
+    split_thresholds: np.ndarray  # values up to it go left; NaN at a categorical split
+    split_remainders: np.ndarray  # what to add to a threshold that is too long for a float
+    split_missing_left: np.ndarray  # where missing values and unseen levels go
+    split_n_levels: np.ndarray
+    levels: np.ndarray  # each split's left levels, ascending, end to end
+
+    leaf_rows: np.ndarray
+    leaf_n_classes: np.ndarray
+    leaf_classes: np.ndarray  # each leaf's classes, ascending, end to end
+    leaf_counts: np.ndarray  # their weights, as multiples of `weight_unit`
+
     weight_unit: float
     criterion: int
     n_features: int
-    max_depth: int
+    n_classes: int
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -60,37 +72,108 @@ class Tree:
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
 
+    def copy(self) -> "Tree":
+        """The same fields without the properties made so far, for a passing look at those."""
+        return replace(self)
+
     @property
     def node_count(self) -> int:
-        return len(self.feature)
+        return len(self.n_children)
 
     @property
     def n_leaves(self) -> int:
-        return self.node_count - len(self.splits)
+        return len(self.leaf_rows)
+
+    @cached_property
+    def max_depth(self) -> int:
+        return len(self._level_ends()) - 1
 
     @cached_property
     def splits(self) -> np.ndarray:
         """The numbers of the nodes that are not leaves."""
-        return _frozen(np.flatnonzero(self.children_left != LEAF))
+        return _frozen(np.flatnonzero(self.n_children))
+
+    @cached_property
+    def leaves(self) -> np.ndarray:
+        return _frozen(np.flatnonzero(self.n_children == 0))
+
+    def _by_node(self, by_split: np.ndarray, at_leaves: Any, dtype: type) -> np.ndarray:
+        values = np.full(self.node_count, at_leaves, dtype)
+        values[self.splits] = by_split
+        return _frozen(values)
 
     @cached_property
     def children_right(self) -> np.ndarray:
-        return _frozen(self.children_left + (self.children_left != LEAF))
+        return self._by_node(np.cumsum(self.n_children[self.splits], dtype=np.intp), LEAF, np.intp)
+
+    @cached_property
+    def children_left(self) -> np.ndarray:
+        return _frozen(self.children_right - self.n_children + (self.n_children > 0))
 
     @cached_property
     def parents(self) -> np.ndarray:
         """-1 for the root."""
-        return _frozen(np.concatenate([[-1], np.repeat(self.splits, 2)]))
+        return _frozen(np.append(-1, np.repeat(np.arange(self.node_count), self.n_children)))
+
+    def _level_ends(self) -> list[int]:
+        last_children, ends = np.cumsum(self.n_children, dtype=np.intp), [1]
+        while ends[-1] < self.node_count:
+            ends.append(1 + int(last_children[ends[-1] - 1]))
+        return ends
 
     @cached_property
     def depths(self) -> np.ndarray:
-        n_splits_before, level_ends = np.cumsum(self.children_left != LEAF), [1]
-        for _ in range(self.max_depth):
-            level_ends.append(1 + 2 * n_splits_before[level_ends[-1] - 1])
-        return _frozen(np.repeat(np.arange(len(level_ends)), np.diff(level_ends, prepend=0)))
+        sizes = np.diff(self._level_ends(), prepend=0)
+        return _frozen(np.repeat(np.arange(len(sizes)), sizes))
+
+    @cached_property
+    def feature(self) -> np.ndarray:
+        return self._by_node(self.split_columns, UNDEFINED, np.intp)
+
+    @cached_property
+    def threshold(self) -> np.ndarray:
+        return self._by_node(self.split_thresholds, UNDEFINED, np.float64)
+
+    @cached_property
+    def missing_go_to_left(self) -> np.ndarray:
+        return self._by_node(self.split_missing_left, False, np.bool_)
+
+    def exact_threshold(self, node: int) -> int | float:
+        """`threshold`, but an integer where a float would lose digits."""
+        threshold = float(self.threshold[node])
+        if not 2**53 <= abs(threshold) <= 2**64:
+            return threshold
+        return int(threshold) + int(self.split_remainders[np.searchsorted(self.splits, node)])
+
+    @cached_property
+    def _level_bounds(self) -> np.ndarray:
+        return np.append(0, np.cumsum(self._by_node(self.split_n_levels, 0, np.intp)))
+
+    def left_levels(self, node: int) -> np.ndarray:
+        """The numbers of the levels that a categorical split sends left, ascending."""
+        return self.levels[self._level_bounds[node] : self._level_bounds[node + 1]].astype(np.intp)
+
+    def _summed_up(self, values: np.ndarray) -> np.ndarray:
+        sum_up(self.n_children.astype(np.int64), values)
+        return _frozen(values)
+
+    @cached_property
+    def n_node_samples(self) -> np.ndarray:
+        """The training rows of positive weight that reached each node."""
+        rows = np.zeros((self.node_count, 1), np.int64)
+        rows[self.leaves, 0] = self.leaf_rows
+        return self._summed_up(rows)[:, 0]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """[node, class] weights, as multiples of `weight_unit`."""
+        counts = np.zeros((self.node_count, self.n_classes), np.int64)
+        counts[np.repeat(self.leaves, self.leaf_n_classes), self.leaf_classes] = self.leaf_counts
+        return self._summed_up(counts)
 
     @cached_property
     def class_weights(self) -> np.ndarray:
+        """[node, class] weights, in the user's units."""
         return _frozen(self.counts * self.weight_unit)
 
     @cached_property
@@ -99,25 +182,37 @@ class Tree:
 
     @cached_property
     def value(self) -> np.ndarray:
+        """[node, 1, class] shares of the weight."""
         return _frozen((self.counts / self.counts.sum(axis=1, keepdims=True))[:, None, :])
 
     @cached_property
     def impurity(self) -> np.ndarray:
         out = np.empty(self.node_count)
-        impurities(self.criterion, self.counts.astype(np.int64), out)
+        impurities(self.criterion, self.counts.copy(), out)
         return _frozen(out)
-
-    def left_levels(self, node: int) -> np.ndarray:
-        """The numbers of the levels that a categorical split sends left, ascending."""
-        return self.levels[self.level_ends[node - 1] if node else 0 : self.level_ends[node]]
-
-    def exact_threshold(self, node: int) -> int | float:
-        threshold, remainder = float(self.threshold[node]), int(self.threshold_remainder[node])
-        return int(threshold) + remainder if 2**53 <= abs(threshold) <= 2**64 else threshold
 
     def feature_importances(self) -> np.ndarray:
         """Each column's share of the impurity that the splits remove; zeros if they remove none."""
-        costs, left = self.impurity * self.counts.sum(axis=1), self.children_left[self.splits]
-        gains = np.maximum(costs[self.splits] - costs[left] - costs[left + 1], 0)
-        sums = np.bincount(self.feature[self.splits], gains, self.n_features).astype(np.float64)
+        costs = self.impurity * self.counts.sum(axis=1)
+        gains = costs - np.bincount(self.parents[1:], costs[1:], self.node_count)
+        gains = np.maximum(gains[self.splits], 0)
+        sums = np.bincount(self.split_columns, gains, self.n_features).astype(np.float64)
         return sums / sums.sum() if sums.any() else sums
+
+    def keeping(self, is_split: np.ndarray) -> "Tree":
+        """The subtree in which only these nodes are split, and only if all above them are."""
+        is_split = is_split & (self.n_children > 0)
+        is_kept, ends = np.ones(self.node_count, np.bool_), self._level_ends()
+        for start, stop in zip(ends, ends[1:], strict=False):
+            is_kept[start:stop] = is_split[self.parents[start:stop]]
+            is_split[start:stop] &= is_kept[start:stop]
+        stays, is_leaf = is_split[self.splits], is_kept & ~is_split
+        names = [field.name for field in fields(self) if field.name.startswith("split_")]
+        return replace(
+            self,
+            n_children=(self.n_children * is_split)[is_kept],
+            levels=self.levels[np.repeat(stays, self.split_n_levels)],
+            leaf_rows=narrowed(self.n_node_samples[is_leaf]),
+            **{name: getattr(self, name)[stays] for name in names},
+            **sparse_counts(self.counts[is_leaf]),  # type: ignore[arg-type]
+        )

@@ -25,8 +25,8 @@ class Tuning:
     shared_cells: int = 400_000
     # The smallest subtree that is handed to an idle thread.
     handover_rows: int = 1_000
-    # The most nodes that one kernel call writes.
-    node_buffer: int = 16_384
+    # The nodes that a thread has room for at first.
+    node_buffer: int = 262_144
 
 
 TUNING = Tuning()

@@ -169,6 +169,9 @@ class Tree:
         def sides(split):
             return weight(split.left), total - weight(split.left)
 
+        def information(split):
+            return cost("entropy", sides(split)) / total
+
         if self.criterion == "error_rate":
             finalists = [split for split in finalists if whole(split.gain, total) > 0]
             if not finalists:
@@ -177,9 +180,9 @@ class Tree:
         if self.criterion == "gain_ratio":
             gains = [max(charged_gain(split), 0) for split in finalists]
             ratios = [
-                round(RATIO_UNITS * (gain / GAIN_UNITS) / (cost("entropy", sides(split)) / total))
+                round(RATIO_UNITS * (charged_gain(split) / GAIN_UNITS) / information(split))
                 if gain * len(gains) >= sum(gains)
-                else -1
+                else -math.inf
                 for split, gain in zip(finalists, gains, strict=True)
             ]
             return finalists[np.argmax(ratios)]

@@ -171,7 +171,7 @@ def test_several_processes_fill_the_compile_cache_at_once(tmp_path):
     env = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     with python("-c", SMALL_FIT, env=env) as first, python("-c", SMALL_FIT, env=env) as second:
         assert output(first) == output(second) == "b a"
-    assert any(tmp_path.rglob("*.nbi"))
+    assert any(tmp_path.rglob("*.nbc"))
     with python("-c", SMALL_FIT, env=env) as reader:
         assert output(reader) == "b a"
 

@@ -5,68 +5,65 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.growth.bins import BinnedTable
-from fasttree.growth.rules import CRITERIA
-from fasttree.key_spaces import key_spaces, thresholds_between
-from fasttree.tree import LEAF, UNDEFINED, Tree
+from fasttree.key_spaces import thresholds_between
+from fasttree.tree import Tree, narrowed
+from fasttree_kernels.arrange import Arranged, arrange
 
 
 class Grown(NamedTuple):
     nodes: np.ndarray  # of `GROWN` records
-    weights: np.ndarray  # [node, class]
-    levels: np.ndarray  # each node's left levels, one after the other
+    details: np.ndarray  # of `DETAIL` records
+
+
+def _concatenate_records(arrays: list[np.ndarray]) -> np.ndarray:
+    """NumPy copies records field by field, and words at full speed."""
+    return np.concatenate([array.view(np.int64) for array in arrays]).view(arrays[0].dtype)
 
 
 def join_grown(pieces: list[Grown]) -> Grown:
-    """Number the nodes level by level, left to right, which no timing of threads can change."""
-    nodes = np.concatenate([piece.nodes.view(np.int64) for piece in pieces])
-    nodes = nodes.view(pieces[0].nodes.dtype)
-    weights = np.concatenate([piece.weights for piece in pieces])
-    levels = np.concatenate([piece.levels for piece in pieces])
-    order = np.argsort(nodes["depth"] << 32 | nodes["start"])
-    return take_nodes(Grown(nodes, weights, levels), order)
+    nodes, details = (_concatenate_records(list(arrays)) for arrays in zip(*pieces, strict=True))
+    start = n_details = 0
+    for piece in pieces:
+        nodes["first_detail"][start : start + len(piece.nodes)] += n_details
+        start, n_details = start + len(piece.nodes), n_details + len(piece.details)
+    return Grown(nodes, details)
 
 
-def take_nodes(grown: Grown, chosen: np.ndarray) -> Grown:
-    nodes, levels = grown.nodes.take(chosen), grown.levels
-    if len(levels):
-        starts = np.cumsum(grown.nodes["n_left_levels"])[chosen] - nodes["n_left_levels"]
-        sizes = nodes["n_left_levels"] = np.where(nodes["column"] < 0, 0, nodes["n_left_levels"])
-        shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-        levels = levels[shifts + np.arange(len(shifts))]
-    return Grown(nodes, grown.weights.take(chosen, axis=0), levels)
+def number_nodes(nodes: np.ndarray) -> np.ndarray:
+    """Their order level by level, left to right, which no timing of threads can change."""
+    return np.argsort(np.left_shift(nodes["depth"], 32, dtype=np.int64) | nodes["start"])
 
 
-def first_children(is_split: np.ndarray) -> np.ndarray:
-    return np.where(is_split, 2 * np.cumsum(is_split) - 1, LEAF)
-
-
-def assemble_tree(grown: Grown, binned: BinnedTable, criterion: str, weight_unit: float) -> Tree:
-    nodes = grown.nodes
-    is_split = nodes["column"] >= 0
-    inner = np.flatnonzero(is_split)
-    column = nodes["column"][inner]
-    spaces = key_spaces(binned.table.columns)[column]
-    cuts, remainders = thresholds_between(nodes["low"][inner], nodes["high"][inner], spaces)
-    is_categorical = binned.features["n_levels"][column] > 0
-    threshold, remainder = np.full(len(nodes), float(UNDEFINED)), np.zeros(len(nodes), np.int16)
-    threshold[inner] = np.where(is_categorical, np.nan, cuts)
-    remainder[inner] = np.where(is_categorical, 0, remainders)
-    level_ends = np.cumsum(nodes["n_left_levels"])
-    # The kernels list a node's levels as they met them.
-    owners = np.repeat(np.arange(len(nodes)), nodes["n_left_levels"]) if len(grown.levels) else 0
-    levels = np.sort(np.left_shift(owners, 32, dtype=np.int64) | grown.levels).astype(np.int32)
+def assemble_tree(
+    grown: Grown, binned: BinnedTable, criterion: int, weight_unit: float, n_classes: int
+) -> Tree:
+    n_nodes, n_details = len(grown.nodes), len(grown.details)
+    n_splits = np.count_nonzero(grown.nodes["n_children"])
+    out = Arranged(
+        n_children=np.empty(n_nodes, np.int32),
+        splits=np.empty((5, n_splits), np.int64),
+        leaves=np.empty((2, n_nodes - n_splits), np.int32),
+        levels=np.empty(n_details, np.int64),
+        cells=np.empty((2, n_details), np.int64),
+    )
+    n_levels = arrange(grown.nodes, grown.details, number_nodes(grown.nodes), out)
+    columns, low, high, missing_left, split_n_levels = out.splits
+    thresholds, remainders = thresholds_between(low, high, binned.spaces[columns])
+    classes, counts = out.cells[:, : out.leaves[1].sum()]
     return Tree(
-        children_left=first_children(is_split),
-        feature=np.where(is_split, nodes["column"], UNDEFINED).astype(np.intp),
-        threshold=threshold,
-        threshold_remainder=remainder,
-        missing_go_to_left=nodes["missing_left"] & is_split,
-        level_ends=level_ends,
-        levels=levels,
-        n_node_samples=nodes["stop"] - nodes["start"],
-        counts=grown.weights,
+        n_children=narrowed(out.n_children),
+        split_columns=narrowed(columns),
+        split_thresholds=thresholds,
+        split_remainders=narrowed(remainders),
+        split_missing_left=missing_left.astype(np.bool_),
+        split_n_levels=narrowed(split_n_levels),
+        levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),
+        leaf_rows=narrowed(out.leaves[0]),
+        leaf_n_classes=narrowed(out.leaves[1]),
+        leaf_classes=narrowed(classes),
+        leaf_counts=narrowed(counts),
         weight_unit=weight_unit,
-        criterion=CRITERIA[criterion],
+        criterion=criterion,
         n_features=len(binned.features),
-        max_depth=int(nodes["depth"][-1]),
+        n_classes=n_classes,
     )

@@ -9,53 +9,50 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fasttree.growth.assembly import Grown, first_children, join_grown, take_nodes
+from fasttree.growth.assembly import Grown, join_grown, number_nodes
+from fasttree.tree import Tree
 from fasttree_kernels.impurity import SCORE_UNITS
 from fasttree_kernels.workspace import PENDING
 
 _LOWERING = 0.5
 
 
-def grow_best_first(
+def grow_enough(
     grow: Callable[[np.ndarray, float], Grown],
     root: np.ndarray,
     least_gain: float,
     max_leaves: int,
     total_weight: int,
 ) -> Grown:
-    grown, slack = grow(root, np.inf), 2 * total_weight / SCORE_UNITS
+    """`grow(roots, min_gain)` returns nodes that are valid until its next call."""
+    grown, slack = join_grown([grow(root, np.inf)]), 2 * total_weight / SCORE_UNITS
     while True:
-        gains, is_leaf = grown.nodes["gain"], grown.nodes["column"] < 0
+        gains, is_leaf = grown.nodes["gain"], grown.nodes["n_children"] == 0
         can_split = is_leaf & (gains >= max(least_gain, 0))
         if not can_split.any():
-            break
-        highest = gains[can_split].max()
-        n_wanted = max_leaves - int(is_leaf.sum())
+            return grown
+        highest, n_wanted = gains[can_split].max(), max_leaves - int(is_leaf.sum())
         if n_wanted <= 0 and highest + slack < gains[~is_leaf].min():
-            break
+            return grown
         enough = np.sort(gains[can_split])[-max(n_wanted, 1) :][0]
         min_gain = max(max(highest * _LOWERING, enough) - slack, least_gain)
         resumes = can_split & (gains >= min_gain)
         roots = np.zeros(np.count_nonzero(resumes), PENDING)
         for name in ("start", "stop", "depth", "seed"):
             roots[name] = grown.nodes[name][resumes]
-        grown = join_grown([take_nodes(grown, np.flatnonzero(~resumes)), grow(roots, min_gain)])
-    return _keep_best(grown, max_leaves, total_weight)
+        grown = join_grown([Grown(grown.nodes[~resumes], grown.details), grow(roots, min_gain)])
 
 
-def _keep_best(grown: Grown, max_leaves: int, total_weight: int) -> Grown:
+def keep_best(tree: Tree, grown: Grown, max_leaves: int, total_weight: int) -> Tree:
     """Replay the splits best first. Ties go by node number: the shallowest, then the leftmost."""
-    is_split = grown.nodes["column"] >= 0
-    children = first_children(is_split).tolist()
-    costs = (-np.rint(grown.nodes["gain"] * (SCORE_UNITS / total_weight))).tolist()
-    kept, frontier = [0], [(costs[0], 0)] if is_split[0] else []
-    for _ in range(max_leaves - 1):
-        if not frontier:
-            break
-        first = children[heapq.heappop(frontier)[1]]
-        for child in (first, first + 1):
-            kept.append(child)
-            if is_split[child]:
+    gains = grown.nodes["gain"][number_nodes(grown.nodes)]
+    costs = (-np.rint(gains * (SCORE_UNITS / total_weight))).tolist()
+    firsts, n_children = tree.children_left.tolist(), tree.n_children.tolist()
+    is_split, frontier, n_leaves = np.zeros(tree.node_count, np.bool_), [(costs[0], 0)], 1
+    while frontier and n_leaves < max_leaves:
+        node = heapq.heappop(frontier)[1]
+        if n_children[node] and n_leaves + n_children[node] - 1 <= max_leaves:
+            is_split[node], n_leaves = True, n_leaves + n_children[node] - 1
+            for child in range(firsts[node], firsts[node] + n_children[node]):
                 heapq.heappush(frontier, (costs[child], child))
-    grown.nodes["column"][[node for _, node in frontier]] = -1
-    return take_nodes(grown, np.sort(kept))
+    return tree.keeping(is_split)

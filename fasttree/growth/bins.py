@@ -7,10 +7,10 @@ import numpy as np
 
 from fasttree import tuning
 from fasttree.inputs import Table
+from fasttree.key_spaces import LEVELS, key_spaces
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels.binning import MAX_BINS, assign_bins, place_bins, sample_keys
 from fasttree_kernels.columns import LARGEST, MISSING
-from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.workspace import FEATURE
 
 _CELLS_PER_THREAD = 100_000  # the least that pays for waking a thread
@@ -27,24 +27,32 @@ class BinnedTable:
     bins: np.ndarray
     tops: np.ndarray
     mixed: np.ndarray
+    spaces: np.ndarray  # of each column's keys
 
 
 def bin_table(table: Table, n_levels: np.ndarray, team: Team) -> BinnedTable:
     n_rows, n_columns = table.n_rows, len(n_levels)
-    tops, n_bins = _place_all_bins(table, n_levels, team)
+    tops, mixed, n_bins = _place_all_bins(table, n_levels, team)
     bins = np.empty((n_rows, n_columns), np.uint8)
-    mixed = np.zeros((n_columns, MAX_BINS), np.bool_)
+    may_be_exact = ~mixed.any(axis=1)
 
     def bin_rows(start: int, stop: int) -> None:
-        scratch = np.empty(WIDTH + _BLOCK_ROWS, np.int64)
-        assign_bins(table.columns, tops, n_bins, start, stop, scratch, bins, mixed)
+        assign_bins(
+            table.columns, tops, n_bins, may_be_exact, start, stop, rank_scratch(), bins, mixed
+        )
 
     team.map(bin_rows, even_ranges(0, n_rows, count_jobs(n_rows * n_columns, team)))
     features = np.zeros(n_columns, FEATURE)
     features["n_bins"], features["n_levels"] = n_bins, n_levels
     features["first_level"] = np.cumsum(n_levels) - n_levels
     features["is_exact"] = (n_bins > 0) & ~mixed.any(axis=1)
-    return BinnedTable(table, features, bins, tops, mixed)
+    spaces = np.where(n_levels, LEVELS, key_spaces(table.columns))
+    return BinnedTable(table, features, bins, tops, mixed, spaces)
+
+
+def rank_scratch() -> tuple[np.ndarray, np.ndarray]:
+    """Room for a block of keys and their ranks."""
+    return np.empty(_BLOCK_ROWS, np.int64), np.empty(_BLOCK_ROWS, np.int32)
 
 
 def count_jobs(n_cells: int, team: Team) -> int:
@@ -53,21 +61,22 @@ def count_jobs(n_cells: int, team: Team) -> int:
 
 
 @functools.lru_cache(maxsize=8)
-def _sample_rows(n_rows: int, n_samples: int) -> np.ndarray:
+def sample_rows(n_rows: int, n_samples: int) -> np.ndarray:
     """One row from each of equal stretches, at places that no period in the data keeps up with."""
     numbers = np.arange(n_samples)
     jitter = numbers * 0.6180339887498949 % 1
     return np.minimum(((numbers + jitter) * (n_rows / n_samples)).astype(np.int64), n_rows - 1)
 
 
-def _place_all_bins(table: Table, n_levels: np.ndarray, team: Team) -> tuple[np.ndarray, np.ndarray]:
+def _place_all_bins(table: Table, n_levels: np.ndarray, team: Team) -> tuple[np.ndarray, ...]:
     limits, n_rows = tuning.TUNING, table.n_rows
     # A bin for each level, where they fit.
     n_bins = np.where(n_levels < limits.max_bins, n_levels + 1, 0)
     level_of_bin = np.arange(-1, MAX_BINS - 1)
     tops = np.where(level_of_bin < n_levels[:, None], level_of_bin, LARGEST)
     tops[:, 0] = MISSING
-    rows = _sample_rows(n_rows, min(n_rows, limits.sample_rows, max(1024, n_rows // 32)))
+    mixed = np.zeros(tops.shape, np.bool_)
+    rows = sample_rows(n_rows, min(n_rows, limits.sample_rows, max(1024, n_rows // 32)))
     ordered = np.flatnonzero(n_levels == 0)
 
     def place(start: int, stop: int) -> None:
@@ -75,10 +84,10 @@ def _place_all_bins(table: Table, n_levels: np.ndarray, team: Team) -> tuple[np.
         samples = np.empty((len(chosen), len(rows)), np.int64)
         sample_keys(table.columns[chosen], rows, samples)
         samples.sort(axis=1)
-        chosen_tops, chosen_n_bins = tops[chosen], n_bins[chosen]
-        place_bins(samples, limits.max_bins, chosen_tops, chosen_n_bins)
-        tops[chosen], n_bins[chosen] = chosen_tops, chosen_n_bins
+        placed = tops[chosen], mixed[chosen], n_bins[chosen]
+        place_bins(samples, limits.max_bins, *placed)
+        tops[chosen], mixed[chosen], n_bins[chosen] = placed
 
     # Sorting a value costs several times as much as binning one.
     team.map(place, even_ranges(0, len(ordered), count_jobs(5 * len(ordered) * len(rows), team)))
-    return tops, n_bins
+    return tops, mixed, n_bins

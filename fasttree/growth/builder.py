@@ -7,17 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.growth.assembly import Grown, assemble_tree, join_grown
-from fasttree.growth.best_first import grow_best_first
+from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.row_passes import share_row_pass
-from fasttree.growth.rules import UNLIMITED, Rules, make_settings
+from fasttree.growth.rules import CRITERIA, UNLIMITED, Rules, fill_settings
+from fasttree.growth.sample import Sample
 from fasttree.growth.scratch import make_workspace
 from fasttree.threads import Team, even_ranges
 from fasttree.tree import Tree
-from fasttree.weights import Weights
-from fasttree_kernels.entries import HEAVY_ENTRY, LIGHT_ENTRY, make_entries
-from fasttree_kernels.grow import DONE, HANDOVER, OPEN, ROW_PASS, grow
-from fasttree_kernels.workspace import HAS_TABLE, PENDING, Workspace
+from fasttree_kernels.grow import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
+from fasttree_kernels.workspace import HAS_TABLE, PENDING, SETTINGS, Workspace
 
 _NO_ROOTS = np.zeros(0, PENDING)
 
@@ -32,7 +31,10 @@ class _Waiting(NamedTuple):
 
 
 class Builder:
-    """Grows a tree. `on_progress` is told of the rows that have reached leaves."""
+    """Grows trees, one at a time, from samples that share one array of entries.
+
+    `on_progress` is told of the rows that have reached leaves.
+    """
 
     def __init__(
         self,
@@ -44,31 +46,29 @@ class Builder:
     ) -> None:
         self._binned, self._n_classes, self._rules, self._team = binned, n_classes, rules, team
         self._on_progress = on_progress
+        self._settings = np.zeros(1, SETTINGS)[0]
         self._free_workspaces: list[Workspace] = []
-        self._pieces: list[Grown] = []
 
-    def build(self, labels: np.ndarray, weights: Weights, seed: int) -> Tree:
-        n_classes, n_columns = self._n_classes, len(self._binned.features)
-        total = len(labels) if weights.is_uniform else int(weights.counts.sum())
-        is_light = weights.is_uniform or (total < 2**31 and weights.counts.max() < 2**16)
-        entries = np.empty(len(labels), LIGHT_ENTRY if is_light else HEAVY_ENTRY)
-        n_entries = make_entries(labels, weights.counts, np.zeros(n_classes, np.int64), entries)
-        self._entries, self._total, self._weights = entries[:n_entries], total, weights
-        self._settings = make_settings(self._rules, n_columns, n_classes, weights, total)
+    def build(self, sample: Sample, seed: int) -> Tree:
+        self._sample, rules, n_classes = sample, self._rules, self._n_classes
+        fill_settings(self._settings, rules, len(self._binned.features), n_classes, sample)
         root = np.zeros(1, PENDING)
-        root["stop"], root["seed"] = len(self._entries), seed
-        least_gain, n_leaves = float(self._settings["min_gain"]), self._rules.max_leaf_nodes
-        if n_leaves == UNLIMITED:
+        root["stop"], root["seed"] = sample.n_rows, seed
+        least_gain, max_leaves = float(self._settings["min_gain"]), rules.max_leaf_nodes
+        if max_leaves == UNLIMITED:
             grown = self._grow(root, least_gain)
         else:
-            grown = grow_best_first(self._grow, root, least_gain, n_leaves, self._total)
-        return assemble_tree(grown, self._binned, self._rules.criterion, self._weights.unit)
+            grown = grow_enough(self._grow, root, least_gain, max_leaves, sample.total)
+        tree = assemble_tree(grown, self._binned, CRITERIA[rules.criterion], sample.unit, n_classes)
+        return tree if max_leaves == UNLIMITED else keep_best(tree, grown, max_leaves, sample.total)
 
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
-        self._settings["min_gain"], self._pieces = min_gain, []
+        """The nodes are valid until the next call."""
+        self._settings["min_gain"] = min_gain
         shares = even_ranges(0, len(roots), self._team.size)
         self._team.run(functools.partial(self._work, roots[a:b], None) for a, b in shares)
-        return join_grown(self._pieces)
+        pieces = [_take_grown(work) for work in self._free_workspaces]
+        return pieces[0] if len(pieces) == 1 else join_grown(pieces)
 
     def _work(self, roots: np.ndarray, waiting: _Waiting | None) -> None:
         work = self._take_workspace()
@@ -83,26 +83,37 @@ class Builder:
                 share_row_pass(work, self._team)
             elif reason == HANDOVER:
                 self._team.submit(functools.partial(self._work, _NO_ROOTS, _pop_oldest(work)))
-            elif progress["step"] == OPEN:  # at any other step, the last node is half written
-                self._collect(work)
-        self._collect(work)
+            elif reason == FULL:
+                work = _with_more_room(work)
+            self._report(work)
+        self._report(work)
         self._free_workspaces.append(work)
 
     def _take_workspace(self) -> Workspace:
         try:
             return self._free_workspaces.pop()
         except IndexError:
-            copies, n_idle = self._weights.copy_counts, self._team.n_idle
-            return make_workspace(self._binned, self._settings, copies, self._entries, n_idle)
+            return make_workspace(self._binned, self._settings, self._sample, self._team.n_idle)
 
-    def _collect(self, work: Workspace) -> None:
-        n_nodes, n_levels = work.progress["n_grown"], work.progress["n_grown_levels"]
-        nodes = work.grown[:n_nodes].view(np.int64).copy().view(work.grown.dtype)
-        weights = work.grown_weights[:n_nodes]
-        self._pieces.append(Grown(nodes, weights.copy(), work.grown_levels[:n_levels].copy()))
-        weights[:] = work.progress["n_grown"] = work.progress["n_grown_levels"] = 0
+    def _report(self, work: Workspace) -> None:
         if self._on_progress is not None:
-            self._on_progress(int((nodes["stop"] - nodes["start"])[nodes["column"] < 0].sum()))
+            self._on_progress(int(work.progress["n_rows_done"]))
+            work.progress["n_rows_done"] = 0
+
+
+def _take_grown(work: Workspace) -> Grown:
+    progress = work.progress
+    grown = Grown(work.grown[: progress["n_grown"]], work.details[: progress["n_details"]])
+    progress["n_grown"] = progress["n_details"] = 0
+    return grown
+
+
+def _with_more_room(work: Workspace) -> Workspace:
+    is_out_of_nodes = work.progress["n_grown"] == len(work.grown)
+    name, full = ("grown", work.grown) if is_out_of_nodes else ("details", work.details)
+    larger = np.empty(4 * len(full), full.dtype)
+    larger[: len(full)].view(np.int64)[:] = full.view(np.int64)
+    return work._replace(**{name: larger})
 
 
 def _pop_oldest(work: Workspace) -> _Waiting:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from fasttree.growth.scratch import partition_scratch
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels.grow import COUNT, SELECT
 from fasttree_kernels.histogram import count_bins
-from fasttree_kernels.partition import BLOCK, partition
+from fasttree_kernels.partition import partition
 from fasttree_kernels.search.columns import select_items
 from fasttree_kernels.search.values import FIRST_ITEM
 from fasttree_kernels.workspace import Workspace
@@ -44,7 +45,7 @@ def _select(work: Workspace, team: Team, ranges: Ranges) -> None:
 
 
 def _partition(work: Workspace, team: Team, ranges: Ranges) -> None:
-    parts = team.map(partition, [(work, *rows, np.empty(BLOCK, np.int64)) for rows in ranges])
+    parts = team.map(partition, [(work, *rows, partition_scratch()) for rows in ranges])
     n_left, lows, highs = zip(*parts, strict=True)
     n_right = [stop - start - n for (start, stop), n in zip(ranges, n_left, strict=True)]
     entries, offsets = work.entries[ranges[0][0] :], [start - ranges[0][0] for start, _ in ranges]

@@ -4,11 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from fasttree import tuning
-from fasttree.weights import Weights
-from fasttree_kernels.workspace import ENTROPY, ERROR_RATE, GINI, SETTINGS
+from fasttree.growth.sample import Sample
+from fasttree_kernels.workspace import ENTROPY, ERROR_RATE, GINI
 
 CRITERIA = {
     "entropy": ENTROPY,
@@ -48,21 +46,23 @@ class Rules:
     ties_by_seed: bool = False
 
 
-def make_settings(rules: Rules, n_columns: int, n_classes: int, weights: Weights, total: int) -> Any:
-    """The kernels' record of the rules, for a tree whose rows' counts add up to `total`."""
-    settings = np.zeros(1, SETTINGS)[0]
+def fill_settings(
+    settings: Any, rules: Rules, n_columns: int, n_classes: int, sample: Sample
+) -> None:
+    """Write the kernels' record of the rules."""
+    total, is_uniform = sample.total, sample.total == sample.n_rows
     shuffles = rules.max_features < n_columns
     # The slack keeps a product like 0.1 * 30 from asking for one count more than 3.
     least_weight = math.ceil(rules.min_weight_fraction_leaf * total * (1 - 1e-15))
-    counts_rows = rules.min_samples_leaf > 1 and not weights.is_uniform
+    counts_rows = rules.min_samples_leaf > 1 and not is_uniform
     values = {
         "criterion": CRITERIA[rules.criterion],
         "by_gain_ratio": rules.criterion == "gain_ratio",
         "random_cuts": rules.random_cuts,
         "shuffles_columns": shuffles or rules.ties_by_seed,
         "ties_by_draw": rules.ties_by_seed or not shuffles,
-        "unit_weights": weights.is_uniform,
-        "weights_are_copies": len(weights.copy_counts) > 0,
+        "unit_weights": is_uniform,
+        "weights_are_copies": len(sample.copy_counts) > 0,
         "max_features": rules.max_features,
         "max_depth": min(rules.max_depth, rules.max_leaf_nodes - 1),
         "max_levels": rules.max_levels,
@@ -76,4 +76,3 @@ def make_settings(rules: Rules, n_columns: int, n_classes: int, weights: Weights
         values[name] = getattr(tuning.TUNING, name)
     for name, value in values.items():
         settings[name] = value
-    return settings

@@ -7,6 +7,7 @@ import numpy as np
 
 from fasttree import tuning
 from fasttree.growth.bins import BinnedTable
+from fasttree.growth.sample import Sample
 from fasttree_kernels import workspace as types
 from fasttree_kernels.entries import LIGHT_ENTRY
 from fasttree_kernels.jit.lanes import WIDTH
@@ -15,13 +16,10 @@ from fasttree_kernels.workspace import COLUMN_ROOM, Workspace
 
 
 def make_workspace(
-    binned: BinnedTable,
-    settings: Any,
-    copy_weights: np.ndarray,
-    entries: np.ndarray,
-    n_idle: np.ndarray,
+    binned: BinnedTable, settings: Any, sample: Sample, n_idle: np.ndarray
 ) -> Workspace:
-    limits, features, n_rows = tuning.TUNING, binned.features, len(entries)
+    limits, features, entries = tuning.TUNING, binned.features, sample.entries
+    n_rows = len(entries)
     n_columns, n_classes = len(features), int(settings["size_plane"])
     n_planes, n_places = n_classes + 2, n_rows.bit_length() + 1
     count = np.int32 if entries.dtype == LIGHT_ENTRY else np.int64
@@ -30,8 +28,8 @@ def make_workspace(
     # Each zoom takes at least this many bits off the keys' range, and no table has under 15 cuts.
     n_zooms = 64 // int(math.log2(min(limits.max_buckets, WIDTH - 1))) + 3
     n_levels, n_all_levels = int(features["n_levels"].max()) + 2, int(features["n_levels"].sum())
-    n_items = max(n_rows, BLOCK) + 2 * WIDTH
-    n_grown = min(2 * n_rows, limits.node_buffer, 4 + limits.table_cells // n_classes)
+    n_items = n_rows + 2 * WIDTH
+    n_grown = min(2 * n_rows, limits.node_buffer)
     return Workspace(
         settings=settings,
         columns=binned.table.columns,
@@ -39,7 +37,7 @@ def make_workspace(
         bins=binned.bins,
         tops=binned.tops,
         mixed=binned.mixed,
-        copy_weights=copy_weights,
+        copy_weights=sample.copy_counts,
         entries=entries,
         n_idle=n_idle,
         progress=np.zeros(1, types.PROGRESS)[0],
@@ -67,13 +65,18 @@ def make_workspace(
         cursors=np.empty(n_zooms, np.int64),
         levels=np.empty(n_levels, np.int64),
         level_weights=np.zeros(n_levels, np.int64),
+        level_sums=np.zeros(n_levels, types.ITEM),
         level_keys=np.empty(n_levels, np.int64),
         goes_left=np.zeros(n_levels, np.bool_),
+        block=partition_scratch(),
         spare=np.empty(n_rows, entries.dtype),
         grown=np.empty(n_grown, types.GROWN),
-        grown_weights=np.zeros((n_grown, n_classes), count),
-        grown_levels=np.empty(n_levels + 4 * n_grown, np.int32),
+        details=np.empty(n_levels + n_classes + n_grown, types.DETAIL),
     )
+
+
+def partition_scratch() -> np.ndarray:
+    return np.empty((3, BLOCK + WIDTH), np.int64)
 
 
 def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:

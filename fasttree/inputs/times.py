@@ -11,7 +11,7 @@ NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 
 TIME_CLASSES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 
 _STAND_IN_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s", "generic": "s"}
-_LATEST = np.iinfo(np.int64).max - 1  # the kernels keep the largest key for "missing"
+_LATEST = np.iinfo(np.int64).max
 
 
 def read_times(times: np.ndarray, zone: str | None = None) -> Plain:

@@ -15,6 +15,7 @@ MAX_BINS = 256
 
 # A value that fills this fraction of the sample gets a bin to itself, which is then never opened.
 _HEAVY = 1 / 32
+_FEW_TOPS = 12  # up to here, comparing with each top beats a search
 
 
 @kernel
@@ -39,58 +40,108 @@ def _quantile(fraction: float) -> float:
     return fraction * (0.25 + 0.75 * fraction * (3 - 2 * fraction))
 
 
-@helper
-def _place_column(sample: np.ndarray, max_bins: int, tops: np.ndarray) -> int:
-    # A frequent value needs one bin however many rows it has, so its mass is capped.
-    cap = max(1, len(sample) // max_bins)
-    n_distinct = mass = run = 0
-    for i in range(1, len(sample)):
-        run = (run + 1) * (sample[i] == sample[i - 1])
-        n_distinct += run == 0
-        mass += run < cap
-    has_room_for_all = n_distinct + 3 <= max_bins
-    tops[0], n_bins, passed, start = MISSING, 1, 0, 0
-    while start < len(sample) and n_bins < max_bins - 1:
-        key, stop = sample[start], _run_end(sample, start)
-        passed += min(stop - start, cap)
-        is_heavy = stop - start > _HEAVY * len(sample) and not has_room_for_all
-        if is_heavy and 1 < n_bins < max_bins - 2 and tops[n_bins - 1] < key - 1:
-            tops[n_bins] = key - 1
-            n_bins += 1
-        is_due = has_room_for_all or is_heavy or passed >= mass * _quantile(n_bins / max_bins)
-        if is_due and MISSING < key < LARGEST:
-            tops[n_bins] = key
-            n_bins += 1
-        start = stop
-    for b in range(n_bins, MAX_BINS):
-        tops[b] = LARGEST
-    return n_bins + 1
-
-
-@kernel
-def place_bins(samples: np.ndarray, max_bins: int, tops: np.ndarray, n_bins: np.ndarray) -> None:
-    """Choose each column's bins from its sorted sample. The last takes whatever lies above."""
-    for j in range(len(samples)):
-        n_bins[j] = _place_column(samples[j], max_bins, tops[j])
+@inlined
+def _place_each(sample: np.ndarray, tops: np.ndarray) -> int:
+    n_tops = 1
+    for key in sample:
+        tops[n_tops] = key
+        n_tops += tops[n_tops - 1] < key < LARGEST
+    return n_tops
 
 
 @inlined
-def _bin_column(
-    keys: np.ndarray, tops: np.ndarray, coarse: np.ndarray, mixed: np.ndarray, out: np.ndarray
+def _place_quantiles(
+    sample: np.ndarray, cap: int, mass: int, max_bins: int, tops: np.ndarray
+) -> int:
+    n_tops, passed, start, due = 1, 0, 0, 0.0
+    while start < len(sample) and n_tops < max_bins - 1:
+        key, stop = sample[start], _run_end(sample, start)
+        passed += min(stop - start, cap)
+        is_heavy = stop - start > _HEAVY * len(sample)
+        if (is_heavy or passed >= due) and MISSING < key < LARGEST:
+            if is_heavy and n_tops < max_bins - 2 and tops[n_tops - 1] < key - 1:
+                tops[n_tops] = key - 1
+                n_tops += 1
+            tops[n_tops] = key
+            n_tops += 1
+            due = mass * _quantile(n_tops / max_bins)
+        start = stop
+    return n_tops
+
+
+@helper
+def _place_column(sample: np.ndarray, max_bins: int, tops: np.ndarray, mixed: np.ndarray) -> int:
+    # A frequent value needs one bin however many rows it has, so its mass is capped.
+    cap = max(1, len(sample) // max_bins)
+    n_distinct, mass = 1, cap
+    for i in range(1, len(sample)):
+        n_distinct += sample[i] != sample[i - 1]
+    for i in range(cap, len(sample)):
+        mass += sample[i] != sample[i - cap]
+    tops[0], has_room_for_all = MISSING, n_distinct + 2 <= max_bins
+    if has_room_for_all:
+        n_tops = _place_each(sample, tops)
+    else:
+        n_tops = _place_quantiles(sample, cap, mass, max_bins, tops)
+    for b in range(n_tops, MAX_BINS):
+        tops[b] = LARGEST
+    for b in range(1, n_tops + 1):
+        mixed[b] = not has_room_for_all and tops[b] - 1 > tops[b - 1]
+    return n_tops + 1
+
+
+@kernel
+def place_bins(
+    samples: np.ndarray, max_bins: int, tops: np.ndarray, mixed: np.ndarray, n_bins: np.ndarray
 ) -> None:
-    """A search of two steps, each comparing the key with 16 tops at once."""
-    every_16th, lowest = lanes.load(coarse, 0), lanes.load(tops, 0)
-    has_few_bins = tops[WIDTH - 1] == LARGEST
+    """Choose each column's bins from its sorted sample. The last takes whatever lies above.
+
+    Where every sampled value gets a bin, none is mixed until `assign_bins` finds otherwise.
+    """
+    for j in range(len(samples)):
+        n_bins[j] = _place_column(samples[j], max_bins, tops[j], mixed[j])
+
+
+@inlined
+def _rank_among_few(keys: np.ndarray, tops: np.ndarray, step: int, ranks: np.ndarray) -> bool:
+    """Rank 16 keys at a time among every `step`th top. Return whether each key equals one."""
+    zero, n_matches = lanes.convert(0, ranks), 0
+    for at in range(0, len(keys), WIDTH):
+        some, rank, matches = lanes.load(keys, at), zero, zero
+        for top in range(step - 1, len(tops), step):
+            rank += lanes.where(some > tops[top], zero + step, 0)
+            if step == 1:
+                matches += lanes.where(some >= tops[top], zero + 1, 0)
+        lanes.store(rank, ranks, at)
+        n_matches += lanes.count((matches > rank) & (lanes.positions() < len(keys) - at))
+    return n_matches == len(keys)
+
+
+@inlined
+def rank_keys(
+    keys: np.ndarray, tops: np.ndarray, n_tops: int, checks: bool, ranks: np.ndarray
+) -> bool:
+    """Count the tops below each key. Return False if it `checks` and a key equals no top.
+
+    The last of the tops is LARGEST. All three arrays have room for whole lanes, `tops` filled up
+    with LARGEST.
+    """
+    if n_tops <= _FEW_TOPS:
+        return _rank_among_few(keys, tops[: n_tops - 1], 1, ranks) or not checks
+    step = WIDTH
+    while step * WIDTH < n_tops:
+        step *= 2
+    _rank_among_few(keys, tops[: n_tops - 1], step, ranks)
+    while step > WIDTH:
+        step >>= 1
+        for i in range(len(keys)):
+            ranks[i] += step * (tops[min(ranks[i] + step, n_tops) - 1] < keys[i])
+    differences = 0
     for i in range(len(keys)):
-        key = keys[i]
-        if has_few_bins:
-            found = lanes.count(lowest < key)
-        else:
-            found = WIDTH * lanes.count(every_16th < key)
-            found += lanes.count(lanes.load(tops, found) < key)
-        out[i] = found
-        if (key != tops[found]) > mixed[found]:  # one test, and rarely true
-            mixed[found] = True
+        ranks[i] += lanes.count(lanes.load(tops, ranks[i]) < keys[i])
+    for i in range(len(keys) if checks else 0):
+        differences |= tops[ranks[i]] ^ keys[i]
+    return differences == 0
 
 
 @kernel
@@ -98,19 +149,25 @@ def assign_bins(
     columns: np.ndarray,
     tops: np.ndarray,
     n_bins: np.ndarray,
+    may_be_exact: np.ndarray,
     start: int,
     stop: int,
-    scratch: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray],
     bins: np.ndarray,
     mixed: np.ndarray,
 ) -> None:
     """Bin rows start to stop, in blocks that stay in cache. A column of no bins is skipped."""
-    coarse, block = scratch[:WIDTH], scratch[WIDTH:]
+    block, ranks = scratch
     for first in range(start, stop, len(block)):
         keys = block[: min(len(block), stop - first)]
         for j in range(len(columns)):
-            if n_bins[j]:
-                for lane in range(WIDTH):
-                    coarse[lane] = tops[j, WIDTH * lane + WIDTH - 1]
-                read_key_range(columns[j], first, keys)
-                _bin_column(keys, tops[j], coarse, mixed[j], bins[first:, j])
+            if n_bins[j] == 0:
+                continue
+            read_key_range(columns[j], first, keys)
+            if not rank_keys(keys, tops[j], n_bins[j], may_be_exact[j], ranks):
+                for i in range(len(keys)):
+                    if keys[i] != tops[j, ranks[i]]:
+                        mixed[j, ranks[i]] = True
+            column = bins[first:, j]
+            for i in range(len(keys)):
+                column[i] = ranks[i]

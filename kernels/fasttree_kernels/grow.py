@@ -11,6 +11,7 @@ from fasttree_kernels.impurity import SCORE_UNITS
 from fasttree_kernels.jit import inlined, kernel
 from fasttree_kernels.nodes import (
     branch,
+    close_leaf,
     mark_left_levels,
     may_split,
     open_node,
@@ -41,7 +42,7 @@ from fasttree_kernels.workspace import (
 OPEN, BEGIN, DRAW, COUNT, SURVEY, PICK, SELECT, REFINE, CHOOSE, PARTITION, BRANCH = range(11)
 
 # Why the grower stopped.
-DONE, PAUSED, ROW_PASS, HANDOVER = range(4)
+DONE, PAUSED, FULL, ROW_PASS, HANDOVER = range(5)
 
 _CELLS_PER_CALL = 50_000_000  # about a tenth of a second, so that Ctrl-C is seen
 
@@ -58,7 +59,7 @@ def _open(work: Workspace) -> int:
 
 @inlined
 def _leave_as_leaf(work: Workspace) -> int:
-    work.progress.top -= 1
+    close_leaf(work)
     return OPEN
 
 
@@ -177,7 +178,7 @@ def _pass_over_rows(work: Workspace, step: int) -> int:
     elif step == SELECT:
         node.n_items = select_items(work, node.start, node.stop)
     else:
-        node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.keys[0])
+        node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.block)
         right, spare = work.entries[node.start + node.n_left : node.stop], work.spare
         for i in range(len(right)):
             right[i] = spare[i]
@@ -222,8 +223,8 @@ def _can_hand_over(work: Workspace) -> bool:
 
 @inlined
 def _is_full(work: Workspace) -> bool:
-    room_for_levels = len(work.grown_levels) - work.progress.n_grown_levels
-    return work.progress.n_grown == len(work.grown) or room_for_levels < len(work.levels)
+    room, needed = len(work.details) - work.progress.n_details, len(work.levels) + len(work.planes)
+    return work.progress.n_grown == len(work.grown) or room < needed
 
 
 @kernel
@@ -244,7 +245,9 @@ def grow(work: Workspace, roots: np.ndarray) -> int:
                 return DONE
             push_root(work, roots[progress.next_root])
             progress.next_root += 1
-        if cells > _CELLS_PER_CALL or (step == OPEN and _is_full(work)):
+        if step == OPEN and _is_full(work):
+            return FULL
+        if cells > _CELLS_PER_CALL:
             return PAUSED
         if step == BEGIN and _can_hand_over(work):
             return HANDOVER

@@ -86,25 +86,26 @@ def _add_rows(
 ) -> None:
     """The innermost loop of training. Four rows at a time share the look-up of each layout."""
     last, n_columns = len(entries) - 1, bins.shape[1]
-    lowest, highest = address_of(bins) + counted[0].column, address_of(bins) + counted[-1].column
+    lowest, highest = (
+        address_of(bins) + counted[0].column,
+        address_of(bins) + counted[len(counted) - 1].column,
+    )
     for first in range(0, last - 2, 4):
         for i in range(4):
-            coming = entries[np.uint64(min(first + i + _AHEAD, last))].row * n_columns
+            coming = entries[min(first + i + _AHEAD, last)].row * n_columns
             prefetch(lowest + coming)
             prefetch(highest + coming)
-        four = entries[first : first + 4]
-        rows = four[0].row, four[1].row, four[2].row, four[3].row
-        weights = four[0].weight, four[1].weight, four[2].weight, four[3].weight
+        a, b, c, d = entries[first], entries[first + 1], entries[first + 2], entries[first + 3]
+        rows, weights = (a.row, b.row, c.row, d.row), (a.weight, b.weight, c.weight, d.weight)
         for j in range(len(counted)):
             column, step, bias = counted[j].column, np.int64(counted[j].step), counted[j].bias
             for i in range(4):
-                at = np.uint64((bins[rows[i], column] * step + bias) >> 8)
-                plane[at] += weights[i] if by_weight else 1
+                plane[(bins[rows[i], column] * step + bias) >> 8] += weights[i] if by_weight else 1
     for entry in entries[len(entries) & -4 :]:
         row, weight = entry.row, entry.weight if by_weight else 1
         for j in range(len(counted)):
             step, bias = np.int64(counted[j].step), counted[j].bias
-            plane[np.uint64((bins[row, counted[j].column] * step + bias) >> 8)] += weight
+            plane[(bins[row, counted[j].column] * step + bias) >> 8] += weight
 
 
 @inlined
@@ -131,7 +132,10 @@ def count_bins(work: Workspace, start: int, stop: int, table: np.ndarray) -> Non
     node, sizes = work.node, table[work.settings.size_plane]
     for first in range(0, node.n_counted, _TILE):
         tile = work.counted[first : min(first + _TILE, node.n_counted)]
-        begin, end = np.int64(tile[0].offset), tile[-1].offset + tile[-1].width
+        begin, end = (
+            np.int64(tile[0].offset),
+            tile[len(tile) - 1].offset + tile[len(tile) - 1].width,
+        )
         clear(sizes, begin, end)
         for p in range(node.n_planes):
             if p == node.n_classes:

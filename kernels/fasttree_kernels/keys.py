@@ -30,22 +30,42 @@ def key_float(key: int) -> float:
 
 
 @inlined
-def _read_floats(address: int, stride: int, keys: np.ndarray, like: Any) -> None:
-    for i in range(len(keys)):
-        keys[i] = float_key(peek(address + keys[i] * stride, like))
-
-
-@inlined
-def _read_integers(address: int, stride: int, keys: np.ndarray, like: Any) -> None:
+def _load(address: int, stride: int, keys: np.ndarray, like: Any) -> None:
     for i in range(len(keys)):
         keys[i] = peek(address + keys[i] * stride, like)
 
 
 @inlined
-def _read_long_integers(address: int, stride: int, keys: np.ndarray, kind: int) -> None:
-    """All 2^64 values and MISSING do not fit in a key, so the two most extreme share one."""
-    _read_integers(address, stride, keys, np.int64(0))
-    if kind == kinds.INT64:
+def _load_bits(address: int, stride: int, keys: np.ndarray, kind: int) -> None:
+    if kind == kinds.FLOAT32 or kind == kinds.INT32:
+        _load(address, stride, keys, np.int32(0))
+    elif kind == kinds.INT8:
+        _load(address, stride, keys, np.int8(0))
+    elif kind == kinds.INT16:
+        _load(address, stride, keys, np.int16(0))
+    elif kind == kinds.UINT8:
+        _load(address, stride, keys, np.uint8(0))
+    elif kind == kinds.UINT16:
+        _load(address, stride, keys, np.uint16(0))
+    elif kind == kinds.UINT32:
+        _load(address, stride, keys, np.uint32(0))
+    else:
+        _load(address, stride, keys, np.int64(0))
+
+
+@inlined
+def _bits_to_keys(keys: np.ndarray, kind: int) -> None:
+    """Apart from the scattered loads, so that these loops vectorise.
+
+    All 2^64 integers and MISSING do not fit in a key, so the two most extreme share one.
+    """
+    if kind == kinds.FLOAT32:
+        for i in range(len(keys)):
+            keys[i] = float_key(reinterpret(np.int32(keys[i]), np.float32(0)))
+    elif kind == kinds.FLOAT64:
+        for i in range(len(keys)):
+            keys[i] = float_key(reinterpret(keys[i], np.float64(0)))
+    elif kind == kinds.INT64:
         for i in range(len(keys)):
             keys[i] = max(keys[i], MISSING + 1)
     elif kind == kinds.UINT64:
@@ -75,26 +95,11 @@ def read_keys(column: Any, keys: np.ndarray) -> None:
     if column["n_stored"] >= 0:
         _locate_stored(column, keys)
         address, stride = 0, 1
-    if kind == kinds.FLOAT32:
-        _read_floats(address, stride, keys, np.float32(0))
-    elif kind == kinds.FLOAT64:
-        _read_floats(address, stride, keys, np.float64(0))
-    elif kind == kinds.INT8:
-        _read_integers(address, stride, keys, np.int8(0))
-    elif kind == kinds.INT16:
-        _read_integers(address, stride, keys, np.int16(0))
-    elif kind == kinds.INT32:
-        _read_integers(address, stride, keys, np.int32(0))
-    elif kind == kinds.UINT8:
-        _read_integers(address, stride, keys, np.uint8(0))
-    elif kind == kinds.UINT16:
-        _read_integers(address, stride, keys, np.uint16(0))
-    elif kind == kinds.UINT32:
-        _read_integers(address, stride, keys, np.uint32(0))
-    else:
-        _read_long_integers(address, stride, keys, kind)
+    _load_bits(address, stride, keys, kind)
     if column["code_keys"]:
-        _read_integers(column["code_keys"] + 8, 8, keys, np.int64(0))
+        _load(column["code_keys"] + 8, 8, keys, np.int64(0))
+    else:
+        _bits_to_keys(keys, kind)
 
 
 @inlined

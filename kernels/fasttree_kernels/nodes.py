@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.draws import mix
 from fasttree_kernels.jit import helper, inlined
@@ -37,19 +35,19 @@ def _class_run(work: Workspace, start: int, stop: int) -> tuple[int, int]:
 
 @helper
 def open_node(work: Workspace) -> None:
-    """Make the top of the stack the current node, and write it out as a leaf."""
+    """Make the top of the stack the current node, and tally its classes."""
     node, progress, size_plane = work.node, work.progress, work.settings.size_plane
     pending, grown = work.stack[progress.top], work.grown[progress.n_grown]
     grown.start = node.start = pending.start
     grown.stop = node.stop = pending.stop
     grown.seed = node.seed = pending.seed
-    grown.depth, grown.column, grown.gain, grown.n_left_levels = pending.depth, -1, -1.0, 0
+    grown.depth, grown.gain = pending.depth, -1.0
     start, n, node.weight = node.start, 0, 0
     while start < node.stop:
         label = work.entries[start].label
         work.planes[n], work.class_starts[n] = label, start
         start, weight = _class_run(work, start, node.stop)
-        work.totals[label] = work.grown_weights[progress.n_grown, label] = weight
+        work.totals[label] = weight
         node.weight += weight
         n += 1
     work.class_starts[n], work.planes[n], work.planes[n + 1] = start, size_plane, size_plane + 1
@@ -61,7 +59,10 @@ def open_node(work: Workspace) -> None:
 @inlined
 def may_split(work: Workspace, pending: Any) -> bool:
     settings = work.settings
-    return pending.depth < settings.max_depth and pending.stop - pending.start >= settings.min_split_rows
+    return (
+        pending.depth < settings.max_depth
+        and pending.stop - pending.start >= settings.min_split_rows
+    )
 
 
 @inlined
@@ -79,16 +80,35 @@ def mark_left_levels(work: Workspace, split: Any, is_left: bool) -> None:
 
 
 @inlined
+def _add_details(work: Workspace, n_children: int, n_details: int) -> int:
+    """Reserve the node's details, and return where they start."""
+    progress = work.progress
+    grown, first = work.grown[progress.n_grown - 1], progress.n_details
+    grown.n_children, grown.first_detail, grown.n_details = n_children, first, n_details
+    progress.n_details = first + n_details
+    return first
+
+
+@inlined
+def close_leaf(work: Workspace) -> None:
+    details = work.details[_add_details(work, 0, work.node.n_classes) :]
+    for p in range(work.node.n_classes):
+        details[p].number, details[p].weight = work.planes[p], work.totals[work.planes[p]]
+    work.progress.n_rows_done += work.node.stop - work.node.start
+    work.progress.top -= 1
+
+
+@inlined
 def _write_split(work: Workspace, split: Any) -> None:
-    node, progress, feature = work.node, work.progress, work.features[split.column]
-    grown = work.grown[progress.n_grown - 1]
+    node, feature = work.node, work.features[split.column]
+    grown = work.grown[work.progress.n_grown - 1]
     grown.column, grown.missing_left = split.column, split.missing_left
+    details = work.details[_add_details(work, 2, split.n_left_levels if feature.n_levels else 0) :]
     if feature.n_levels:
         mark_left_levels(work, split, False)
-        grown.n_left_levels = split.n_left_levels
+        grown.low = grown.high = 0
         for i in range(split.n_left_levels):
-            work.grown_levels[progress.n_grown_levels + i] = work.left_levels[feature.first_level + i]
-        progress.n_grown_levels += split.n_left_levels
+            details[i].number = work.left_levels[feature.first_level + i]
     elif split.known_left + split.missing_weight == node.weight:
         grown.low, grown.high = node.low, MISSING
     elif work.settings.random_cuts:

@@ -1,47 +1,94 @@
-"""Sending a node's entries left or right, keeping their order."""
+"""Sending a node's entries left or right, keeping their order.
 
-from typing import Any
+On the way it finds the *neighbours*: the nearest keys on either side of the cut, between which the
+threshold will lie.
+"""
 
 import numpy as np
 
 from fasttree_kernels.columns import LARGEST, MISSING
-from fasttree_kernels.jit import helper, inlined, kernel
-from fasttree_kernels.jit.native import choose
+from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.native import choose, lowest_bit
 from fasttree_kernels.keys import read_keys
 from fasttree_kernels.workspace import Workspace
 
-BLOCK = 256  # keys read at a time
+BLOCK = 512  # entries handled at a time
+_FIRST_BLOCK = 64  # read in full, to learn which bins are near the cut
+
+Neighbours = tuple[int, int]
 
 
 @helper
 def read_column(work: Workspace, column: int, keys: np.ndarray) -> None:
     """Replace row numbers by keys: from the bins, which are likelier in cache, where they tell."""
     if work.features[column].is_exact:
-        bins, tops = work.bins, work.tops[column]
         for i in range(len(keys)):
-            keys[i] = tops[bins[np.uint64(keys[i]), np.uint64(column)]]
+            keys[i] = work.tops[column, work.bins[keys[i], column]]
     else:
         read_keys(work.columns[column], keys)
 
 
-@inlined
-def _levels_to_keys(work: Workspace, keys: np.ndarray) -> None:
-    """Make the left levels 0 and the others 1, so that they can be cut like numbers."""
-    goes_left = work.goes_left
-    for i in range(len(keys)):
-        is_known = keys[i] != MISSING
-        side = np.int64(not goes_left[np.uint64(max(keys[i], 0))])
-        keys[i] = choose(is_known, side, keys[i])
+@helper
+def _sides_by_value(work: Workspace, rows: np.ndarray, n_rows: int, near: Neighbours) -> Neighbours:
+    """Replace row numbers by 1 for left and 0 for right, and narrow the neighbours."""
+    split = work.splits[work.node.draw]
+    read_column(work, split.column, rows[:n_rows])
+    missing_side = np.int64(split.missing_left)
+    if work.features[split.column].n_levels:
+        for i in range(n_rows):
+            is_listed = np.int64(work.goes_left[max(rows[i], 0)])
+            rows[i] = choose(rows[i] == MISSING, missing_side, is_listed)
+        return near
+    low, high, one = (
+        lanes.convert(near[0], rows),
+        lanes.convert(near[1], rows),
+        lanes.convert(1, rows),
+    )
+    for at in range(0, n_rows, WIDTH):
+        keys = lanes.where(lanes.positions() < n_rows - at, lanes.load(rows, at), MISSING)
+        low = lanes.maximum(low, lanes.where(keys <= split.key, keys, MISSING))
+        high = lanes.minimum(high, lanes.where(keys > split.key, keys, LARGEST))
+        sides = lanes.where(keys <= split.key, one, 0)
+        lanes.store(lanes.where(keys > MISSING, sides, missing_side), rows, at)
+    return lanes.largest(low), lanes.smallest(high)
 
 
 @inlined
-def _neighbours(keys: np.ndarray, limit: int, low: Any, high: Any) -> tuple[int, int]:
-    """Narrow the keys on either side of the cut, between which the threshold will lie."""
-    for i in range(len(keys)):
-        is_left = keys[i] <= limit
-        low = max(low, choose(is_left, keys[i], np.int64(MISSING)))
-        high = min(high, choose(is_left, np.int64(LARGEST), keys[i]))
-    return low, high
+def _unsure_bins(work: Workspace, column: int, near: Neighbours) -> tuple[int, int]:
+    """The first and the last bin that may hold a key between the neighbours."""
+    first = last = 0
+    for at in range(0, work.features[column].n_bins, WIDTH):
+        tops = lanes.load(work.tops, column, at)
+        first, last = first + lanes.count(tops <= near[0]), last + lanes.count(tops < near[1])
+    is_last_known = near[1] < LARGEST and not work.mixed[column, last]
+    return first, last - is_last_known
+
+
+@inlined
+def _sides_by_bin(
+    work: Workspace, entries: np.ndarray, block: np.ndarray, near: Neighbours
+) -> Neighbours:
+    """As `_sides_by_value`, but only rows in bins near the cut wait for the user's table."""
+    split, sides, unsure, places = work.splits[work.node.draw], block[0], block[1], block[2]
+    column, missing_side, one = split.column, np.int64(split.missing_left), lanes.convert(1, sides)
+    for i in range(len(entries)):
+        sides[i] = work.bins[entries[i].row, column]
+    (first, last), n_unsure = _unsure_bins(work, column, near), 0
+    for at in range(0, len(entries), WIDTH):
+        bins = lanes.where(lanes.positions() < len(entries) - at, lanes.load(sides, at), 0)
+        lanes.store(
+            lanes.where(bins > 0, lanes.where(bins < first, one, 0), missing_side), sides, at
+        )
+        bits = lanes.to_bits((bins >= first) & (bins <= last))
+        while bits:
+            place = at + lowest_bit(bits)
+            places[n_unsure], unsure[n_unsure] = place, entries[place].row
+            bits, n_unsure = bits & (bits - 1), n_unsure + 1
+    near = _sides_by_value(work, unsure, n_unsure, near)
+    for i in range(n_unsure):
+        sides[places[i]] = unsure[i]
+    return near
 
 
 @kernel
@@ -49,25 +96,27 @@ def partition(work: Workspace, start: int, stop: int, block: np.ndarray) -> tupl
     """Split a range of the node's entries: left ones to its front, right ones to `work.spare`.
 
     They keep the range's own offset there, so ranges can run at once. Return the number that went
-    left, and the neighbouring keys.
+    left, and the neighbours. `block` is scratch of three rows, each for a block and one lane more.
     """
-    split = work.splits[work.node.draw]
-    is_categorical = work.features[split.column].n_levels > 0
-    limit, missing_left = 0 if is_categorical else split.key, split.missing_left
-    entries, spare = work.entries[start:stop], work.spare[start - work.node.start :]
-    n_left, low, high = np.uint64(0), np.int64(MISSING), np.int64(LARGEST)
-    for first in range(0, len(entries), BLOCK):
-        moving = entries[first : first + BLOCK]
-        keys = block[: len(moving)]
-        for i in range(len(keys)):
-            keys[i] = moving[i].row
-        read_column(work, split.column, keys)
-        if is_categorical:
-            _levels_to_keys(work, keys)
+    is_ordered = work.features[work.splits[work.node.draw].column].n_levels == 0
+    entries, spare, sides = (
+        work.entries[start:stop],
+        work.spare[start - work.node.start :],
+        block[0],
+    )
+    n_left, first, near = 0, 0, (np.int64(MISSING), np.int64(LARGEST))
+    while first < len(entries):
+        moving = entries[first : first + (BLOCK if first else _FIRST_BLOCK)]
+        if first and is_ordered:
+            near = _sides_by_bin(work, moving, block, near)
         else:
-            low, high = _neighbours(keys, limit, low, high)  # type: ignore[assignment]
-        for i in range(len(keys)):
+            for i in range(len(moving)):
+                sides[i] = moving[i].row
+            near = _sides_by_value(work, sides, len(moving), near)
+        for i in range(len(moving)):
             # Both sides get a copy and one keeps it, which costs less than a wrong guess.
-            spare[np.uint64(first + i) - n_left] = entries[n_left] = moving[i]
-            n_left += np.uint64((keys[i] <= limit) & ((keys[i] != MISSING) | missing_left))
-    return np.int64(n_left), low, high  # type: ignore[return-value]
+            spare[first + i - n_left] = moving[i]
+            entries[n_left] = moving[i]
+            n_left += sides[i]
+        first += len(moving)
+    return n_left, near[0], near[1]

@@ -1,25 +1,40 @@
-"""Prediction: many rows walk down a tree in turns, so that none waits for its own loads."""
+"""Prediction: many walks down trees take their steps in turns, so none waits for its own loads."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit import helper, inlined, kernel, record
-from fasttree_kernels.jit.native import address_of, choose, is_float, peek, reinterpret
-from fasttree_kernels.keys import read_key_range
+from fasttree_kernels.jit.native import choose, is_float, peek, reinterpret
 
-# A row moves to `child`, or to the node after it. A leaf is its own child, and no value passes its
-# limit. `test` is the column's number times 8, plus the flags below.
+# A walk moves to `child`, or to the node after it if its value is over `limit`: a key, or the bits
+# of a float64. `test` is the column's number times 8, plus the flags below.
 STEP = record(limit=np.int64, child=np.uint32, test=np.uint32)
 
+# A leaf is its own child. Its limit is this NaN plus its *outcome*: no float is over that, nor is
+# the zero that leaves read among keys.
+LEAF_LIMIT = 0x7FF8 << 48
+
 MISSING_RIGHT = 1
-# `limit` is not a threshold (a key, or a float's bits) but a place in `level_sets`, which holds
-LEVEL_BITS = 2  # from that bit on, whether missing and then each level goes right; or
+# `limit` is not a threshold but a place in `level_sets`, which holds
+LEVEL_BITS = 2  # from that bit on, whether each level goes right; before it, whether missing does
 LEVEL_LIST = 4  # from that word on, the number of levels that go left, and then those, ascending
 
-BLOCK = 256  # rows that walk together
-_STEPS_PER_TURN = 4  # between checks for a leaf
+BLOCK = 256  # walks in flight
+_STEPS_PER_TURN = 5  # between checks for a leaf
+
+
+class Packed(NamedTuple):
+    """Trees ready for walking."""
+
+    steps: np.ndarray
+    level_sets: np.ndarray
+    roots: np.ndarray
+    # For votes. An outcome under the number of classes is a vote for that class alone; the others
+    # number the rows of `shares`, from there on.
+    tree_weights: np.ndarray
+    shares: np.ndarray
 
 
 @helper
@@ -34,13 +49,14 @@ def _is_listed(level_sets: np.ndarray, place: int, level: int) -> bool:
 @inlined
 def _key_goes_right(step: Any, key: int, level_sets: np.ndarray) -> bool:
     test, limit = np.int64(step.test), step.limit
-    is_missing = key == MISSING
-    if test & LEVEL_LIST and not is_missing:
+    by_threshold = choose(key == MISSING, test & MISSING_RIGHT != 0, key > limit)
+    if len(level_sets) == 0:
+        return by_threshold
+    if test & LEVEL_LIST and key != MISSING:
         return not _is_listed(level_sets, limit, key)
-    has_bits = (test & LEVEL_BITS) != 0
-    bit = np.uint64(choose(has_bits, limit + 1 + max(key, -1), 0))
-    by_level = (np.int64(level_sets[bit >> np.uint64(5)]) >> np.int64(bit & np.uint64(31))) & 1 != 0
-    return choose(has_bits, by_level, (key > limit) | (is_missing & (test & MISSING_RIGHT != 0)))
+    has_bits = test & LEVEL_BITS != 0
+    bit = choose(has_bits, limit + max(key, -1), 0)
+    return choose(has_bits, (level_sets[bit >> 5] >> (bit & 31)) & 1 != 0, by_threshold)
 
 
 @inlined
@@ -48,61 +64,71 @@ def _goes_right(step: Any, value: Any, level_sets: np.ndarray) -> bool:
     if not is_float(value):
         return _key_goes_right(step, np.int64(value), level_sets)  # type: ignore[arg-type]
     limit = reinterpret(step.limit, np.float64(0))
-    return (value > limit) | ((value != value) & (step.test & MISSING_RIGHT != 0))
+    return choose(value != value, step.test & MISSING_RIGHT != 0, value > limit)
 
 
 @inlined
-def walk_block(
-    steps: np.ndarray, level_sets: np.ndarray, root: int, cells: Any, walking: np.ndarray, at: np.ndarray
+def _walk_block(
+    packed: Packed, column_stride: int, like: Any, n_walking: int, scratch: np.ndarray
 ) -> None:
-    """Write each row's leaf to `at`. `cells` is (address, row stride, column stride, a value)."""
-    address, row_stride, column_stride, like = cells
-    n_walking = np.uint64(len(at))
-    for row in range(len(at)):
-        walking[row], at[row] = row, root
+    """From each walk's first node and its row's address, find its leaf."""
+    steps, level_sets = packed.steps, packed.level_sets
+    nodes, rows, walks, leaves = scratch[0], scratch[1], scratch[2], scratch[3]
     while n_walking:
-        n_turns, n_walking = n_walking, np.uint64(0)
-        for turn in range(np.int64(n_turns)):
-            row = np.uint64(walking[turn])
-            node, first = np.uint64(at[row]), address + np.int64(row) * row_stride
-            for _ in range(_STEPS_PER_TURN):
-                step = steps[node]
-                value = peek(first + np.int64(step.test >> 3) * column_stride, like)
-                node = np.uint64(step.child) + np.uint64(_goes_right(step, value, level_sets))
-            at[row], walking[n_walking] = node, row
-            n_walking += np.uint64(steps[node].child != node)
+        for _ in range(_STEPS_PER_TURN):
+            for i in range(n_walking):
+                step = steps[nodes[i]]
+                value = peek(rows[i] + np.int64(step.test >> 3) * column_stride, like)
+                nodes[i] = np.int64(step.child) + _goes_right(step, value, level_sets)
+        n_before, n_walking = n_walking, 0
+        for i in range(n_before):
+            node, walk = nodes[i], walks[i]
+            leaves[walk] = node
+            nodes[n_walking], rows[n_walking], walks[n_walking] = node, rows[i], walk
+            n_walking += steps[node].child != node
+
+
+@inlined
+def _add_votes(packed: Packed, tree: int, leaves: np.ndarray, votes: np.ndarray) -> None:
+    weight, n_classes = packed.tree_weights[tree], votes.shape[1]
+    for row in range(len(leaves)):
+        outcome = packed.steps[leaves[row]].limit - LEAF_LIMIT
+        if outcome < n_classes:
+            votes[row, outcome] += weight
+        else:
+            for k in range(n_classes):
+                votes[row, k] += weight * packed.shares[outcome - n_classes, k]
 
 
 @kernel
-def walk_matrix(
-    steps: np.ndarray,
-    level_sets: np.ndarray,
-    address: int,
-    row_stride: int,
-    column_stride: int,
+def walk(
+    packed: Packed,
+    cells: tuple[int, int, int, int],
     like: Any,
     scratch: np.ndarray,
-    leaves: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Find the leaves of a float matrix's rows, reading only the values that they are tested on."""
-    for first in range(0, len(leaves), BLOCK):
-        cells = address + first * row_stride, row_stride, column_stride, like
-        walk_block(steps, level_sets, 0, cells, scratch, leaves[first : first + BLOCK])
+    """Walk rows down every tree.
 
-
-@kernel
-def walk_columns(
-    steps: np.ndarray,
-    level_sets: np.ndarray,
-    columns: np.ndarray,
-    first_row: int,
-    scratch: np.ndarray,
-    leaves: np.ndarray,
-) -> None:
-    """Find the leaves of any table's rows. `scratch` has a row per column, and one more."""
-    cells = address_of(scratch), 8, 8 * scratch.shape[1], np.int64(0)
-    for first in range(0, len(leaves), BLOCK):
-        block = leaves[first : first + BLOCK]
-        for j in range(len(columns)):
-            read_key_range(columns[j], first_row + first, scratch[j, : len(block)])
-        walk_block(steps, level_sets, 0, cells, scratch[len(columns)], block)
+    `cells` is (address, rows, row stride, column stride) of a matrix of floats or keys of the type of
+    `like`. Into integers, write [row, tree] leaves; to floats, add [row, class] votes, tree by tree.
+    """
+    address, n_rows, row_stride, column_stride = cells
+    roots, trees_at_once = packed.roots, max(BLOCK // n_rows, 1)
+    for first_tree in range(0, len(roots), trees_at_once):
+        trees = range(first_tree, min(first_tree + trees_at_once, len(roots)))
+        for first_row in range(0, n_rows, BLOCK):
+            n_block, n_walks = min(BLOCK, n_rows - first_row), 0
+            for tree in trees:
+                for i in range(n_block):
+                    scratch[0, n_walks + i], scratch[2, n_walks + i] = roots[tree], n_walks + i
+                    scratch[1, n_walks + i] = address + (first_row + i) * row_stride
+                n_walks += n_block
+            _walk_block(packed, column_stride, like, n_walks, scratch)
+            for tree in trees:
+                leaves = scratch[3, (tree - first_tree) * n_block :][:n_block]
+                if is_float(out[0, 0]):
+                    _add_votes(packed, tree, leaves, out[first_row:])
+                else:
+                    for i in range(n_block):
+                        out[first_row + i, tree] = leaves[i] - roots[tree]

@@ -84,19 +84,24 @@ SPLIT = record(
 # What is known of a waiting node's table.
 NO_TABLE, HAS_TABLE, OWES_SIBLING = range(3)
 
-_PLACE: dict[str, type] = dict.fromkeys(["start", "stop", "depth", "seed"], np.int64)
+_PLACE: dict[str, type] = {"seed": np.int64, "start": np.int32, "stop": np.int32, "depth": np.int32}
 
-PENDING = record(**_PLACE, table=np.int64, n_laid_out=np.int64, table_width=np.int64)
+PENDING = record(**_PLACE, table=np.int32, n_laid_out=np.int32, table_width=np.int32)
 
 GROWN = record(
     **_PLACE,
+    n_children=np.int32,
     gain=np.float64,  # also of a split that fell short of `min_gain`; -1 where there is none
     low=np.int64,  # the keys on either side of the threshold; `high` is MISSING if none is known
     high=np.int64,
-    column=np.int32,  # -1 at a leaf
-    n_left_levels=np.int32,
+    column=np.int32,
     missing_left=np.bool_,
+    first_detail=np.uint32,
+    n_details=np.int32,
 )
+
+# One of a split's left levels, or one of a leaf's classes with its weight.
+DETAIL = record(number=np.int64, weight=np.int64)
 
 # The node being split.
 NODE = record(
@@ -136,7 +141,8 @@ PROGRESS = record(
     bottom=np.int64,  # of the stack; it rises as nodes are handed to other threads
     top=np.int64,
     n_grown=np.int64,
-    n_grown_levels=np.int64,
+    n_details=np.int64,
+    n_rows_done=np.int64,
 )
 
 
@@ -183,11 +189,12 @@ class Workspace(NamedTuple):
     cursors: np.ndarray  # by zoom: the highest position not yet opened
     levels: np.ndarray  # those present
     level_weights: np.ndarray  # by level; zero between searches
+    level_sums: np.ndarray  # by level, of one class; zero between searches
     level_keys: np.ndarray  # by level
     goes_left: np.ndarray  # by level; false between partitions
+    block: np.ndarray  # scratch for `partition`
     spare: np.ndarray  # entries on their way right
 
     # The result.
     grown: np.ndarray
-    grown_weights: np.ndarray  # [node, class]
-    grown_levels: np.ndarray
+    details: np.ndarray

@@ -24,7 +24,7 @@ def test_finer_units_round_up():
 def test_coarser_units_saturate():
     schema, _ = fit(times([0], "M8[ns]"))
     X = times(["1970-01-02", "9999-01-01", "0001-01-01", "NaT"], "M8[D]")
-    assert predict(schema, X) == [[86_400 * 10**9, 2**63 - 2, 1 - 2**63, None]]
+    assert predict(schema, X) == [[86_400 * 10**9, 2**63 - 1, 1 - 2**63, None]]
 
 
 def test_unusual_units():

@@ -12,12 +12,14 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
 import numba
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import CompilerBase
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 
 from fasttree_kernels.jit.cache import PackageCache, announce_compiling
+from fasttree_kernels.jit.passes import PASSES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,45 +30,53 @@ _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_w
 class _HelperLibrary(JITCodeLibrary):
     """IR that is only ever linked into a kernel."""
 
-    def _optimize_final_module(self) -> None:
-        pass
+    def add_ir_module(self, module: Any) -> None:
+        self._final_module.link_in(llvm.parse_assembly(cgutils.normalize_ir_text(str(module))))
 
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration:  # weak, so that linking keeps it until it is called
+                function.linkage = llvm.Linkage.weak_odr
         self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        return 0
 
 
 class _KernelLibrary(JITCodeLibrary):
+    def finalize(self) -> None:
+        libraries = self._linking_libraries
+        for library in libraries:  # the list grows until it holds the helpers' helpers too
+            if isinstance(library, _HelperLibrary):
+                callees = dict.fromkeys(library._linking_libraries)
+                libraries += [callee for callee in callees if callee not in libraries]
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
         # Private helpers can be inlined, dropped and stripped of unused arguments.
         for function in self._final_module.functions:
-            if function.linkage == llvm.Linkage.linkonce_odr:
+            if function.linkage in (llvm.Linkage.linkonce_odr, llvm.Linkage.weak_odr):
                 function.linkage = llvm.Linkage.internal
         super()._optimize_final_module()
 
 
-class _KernelCompiler(Compiler):
+class _KernelCompiler(CompilerBase):
     library_class: type = _KernelLibrary
 
-    def define_pipelines(self) -> Any:
+    def define_pipelines(self) -> list[PassManager]:
         announce_compiling()
-        state = self.state
+        state, pipeline = self.state, PassManager("fasttree")
         # Numba's symbol names count what this process has compiled, so two cached signatures
         # from different processes could share one.
         state.func_id.unique_id = zlib.crc32(f"{self.library_class} {state.args}".encode())
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        return super().define_pipelines()
+        state.flags.no_compile = self.library_class is _HelperLibrary
+        for step in PASSES:
+            pipeline.add_pass(step)
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _HelperCompiler(_KernelCompiler):
     library_class = _HelperLibrary
-
-    def define_pipelines(self) -> Any:
-        self.state.flags.no_compile = True
-        return super().define_pipelines()
 
 
 class _Helper(CPUDispatcher):

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import models, register_model
 
-from fasttree_kernels.jit.native import I32, Lowering, lowers
+from fasttree_kernels.jit.native import I32, Lowering, element_pointer, lowers
 
 WIDTH = 16
 
@@ -59,14 +59,9 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: LanesT
     return (builder.sext if wider else builder.trunc)(value, vector)
 
 
-def _pointer(context: Any, builder: Any, array: Any, value: Any, indices: Any) -> Any:
-    """To lanes at signed indices of a C-ordered array."""
-    indices = [builder.sext(index, cgutils.intp_t) for index in indices]
-    native = context.make_array(array)(context, builder, value)
-    if context.enable_boundscheck:
-        last = [*indices[:-1], builder.add(indices[-1], indices[-1].type(WIDTH - 1))]
-        cgutils.get_item_pointer(context, builder, array, native, last, boundscheck=True)
-    first = cgutils.get_item_pointer(context, builder, array, native, indices)
+def _pointer(context: Any, builder: Any, array: Any, value: Any, indices: Any, kinds: Any) -> Any:
+    typed = list(zip(indices, kinds, strict=True))
+    first = element_pointer(context, builder, array, value, typed, reach=WIDTH - 1)
     return builder.bitcast(first, context.get_value_type(LanesType(array.dtype)).as_pointer())
 
 
@@ -82,7 +77,7 @@ def load(array: np.ndarray, *index: int) -> Lanes:
 @lowers(load)
 def _load(array: Any, *indices: Any) -> Lowering | None:
     def emit(context: Any, builder: Any, value: Any, *at: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, value, at), align=1)
+        return builder.load(_pointer(context, builder, array, value, at, indices), align=1)
 
     return (LanesType(array.dtype), emit) if _is_addressable(array, indices) else None
 
@@ -96,7 +91,7 @@ def store(lanes: Lanes, array: np.ndarray, *index: int) -> None:
 def _store(lanes: Any, array: Any, *indices: Any) -> Lowering | None:
     def emit(context: Any, builder: Any, source: Any, value: Any, *at: Any) -> None:
         converted = _as_lanes(context, builder, source, lanes, LanesType(array.dtype))
-        builder.store(converted, _pointer(context, builder, array, value, at), align=1)
+        builder.store(converted, _pointer(context, builder, array, value, at, indices), align=1)
 
     return (types.none, emit) if _is_addressable(array, indices) else None
 
@@ -180,6 +175,10 @@ def _where(mask: Any, if_true: LanesType, if_false: Any) -> Lowering:
 def smallest(lanes: Lanes) -> Any:
     """Of lanes that hold no NaN."""
     return lanes.min()
+
+
+def largest(lanes: Lanes) -> Any:
+    return lanes.max()
 
 
 def total(lanes: Lanes) -> Any:
@@ -310,4 +309,5 @@ for _function, _symbol in [
 ]:
     _define_binary(_function, _comparison(_symbol), gives_mask=True)
 lowers(smallest)(functools.partial(_reduction, _extreme("<")))
+lowers(largest)(functools.partial(_reduction, _extreme(">")))
 lowers(total)(functools.partial(_reduction, _arithmetic("add", "fadd")))

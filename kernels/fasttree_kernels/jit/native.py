@@ -1,6 +1,7 @@
 """Operations that Numba lacks, each defined twice: in Python, for when the JIT is off, and in IR."""
 
 import ctypes
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,30 @@ def lowers(function: Any, *operands: Any) -> Callable[[Callable[..., Lowering | 
             lower_builtin(function, *accepted)(emit)
 
     return register
+
+
+def element_pointer(
+    context: Any, builder: Any, array: Any, value: Any, indices: list[Any], reach: int = 0
+) -> Any:
+    """To the element at these (value, type) indices. Bounds checks cover `reach` more after it."""
+    model, offset = context.data_model_manager[array], None
+    for axis, (index, kind) in enumerate(indices):
+        index = context.cast(builder, index, kind, types.intp)
+        size = builder.extract_value(value, [model.get_field_position("shape"), axis])
+        if context.enable_boundscheck:
+            last = builder.add(index, index.type(reach if axis == array.ndim - 1 else 0))
+            for checked in (index, last):
+                cgutils.do_boundscheck(context, builder, checked, size, axis)
+        if array.layout == "C":
+            offset = index if offset is None else builder.add(builder.mul(offset, size), index)
+        else:
+            stride = builder.extract_value(value, [model.get_field_position("strides"), axis])
+            step = builder.mul(index, stride)
+            offset = step if offset is None else builder.add(offset, step)
+    data = builder.extract_value(value, model.get_field_position("data"))
+    if array.layout == "C":
+        return builder.gep(data, [offset], inbounds=True)
+    return cgutils.pointer_add(builder, data, offset)
 
 
 def peek(address: int, like: Any) -> Any:
@@ -129,3 +154,28 @@ def is_float(value: Any) -> bool:
 def _is_float(value: Any) -> Lowering:
     answer = ir.IntType(1)(isinstance(value, types.Float))
     return types.boolean, lambda context, builder, _: answer
+
+
+def smaller(first: Any, second: Any) -> Any:
+    """What `min` means in a kernel: of two numbers, as an int64 or a float64."""
+    return min(first, second)
+
+
+def larger(first: Any, second: Any) -> Any:
+    return max(first, second)
+
+
+def _extreme(symbol: str, first: Any, second: Any) -> Lowering:
+    is_float = isinstance(first, types.Float) or isinstance(second, types.Float)
+    common = types.float64 if is_float else types.int64
+
+    def emit(context: Any, builder: Any, a: Any, b: Any) -> Any:
+        a, b = context.cast(builder, a, first, common), context.cast(builder, b, second, common)
+        compare = builder.fcmp_ordered if is_float else builder.icmp_signed
+        return builder.select(compare(symbol, b, a), b, a)
+
+    return common, emit
+
+
+lowers(smaller)(functools.partial(_extreme, "<"))
+lowers(larger)(functools.partial(_extreme, ">"))

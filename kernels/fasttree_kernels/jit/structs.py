@@ -24,36 +24,36 @@ def record(**fields: type) -> np.dtype:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
-class _Reference(types.Type):
+class Reference(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
         members = zlib.crc32(str(target.types).encode())
         super().__init__(f"{target.instance_class.__name__}_{members:x}")
 
 
-@register_model(_Reference)
+@register_model(Reference)
 class _ReferenceModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, reference: _Reference) -> None:
+    def __init__(self, manager: Any, reference: Reference) -> None:
         pointer = manager.lookup(reference.target).get_value_type().as_pointer()
         super().__init__(manager, reference, pointer)
 
 
 @infer_getattr
 class _MemberType(AttributeTemplate):
-    key = _Reference
+    key = Reference
 
-    def generic_resolve(self, reference: _Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Reference, name: str) -> Any:
         return dict(zip(reference.target.fields, reference.target.types, strict=True)).get(name)
 
 
-@lower_getattr_generic(_Reference)
-def _load_member(context: Any, builder: Any, reference: _Reference, pointer: Any, name: str) -> Any:
+@lower_getattr_generic(Reference)
+def _load_member(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     position = reference.target.fields.index(name)
     return builder.load(cgutils.gep_inbounds(builder, pointer, 0, position))
 
 
-@unbox(_Reference)
-def _unbox_to_stack(reference: _Reference, bundle: Any, unboxer: Any) -> NativeValue:
+@unbox(Reference)
+def _unbox_to_stack(reference: Reference, bundle: Any, unboxer: Any) -> NativeValue:
     native = unboxer.unbox(reference.target, bundle)
     pointer = cgutils.alloca_once_value(unboxer.builder, native.value)
     return NativeValue(pointer, is_error=native.is_error, cleanup=native.cleanup)
@@ -62,5 +62,5 @@ def _unbox_to_stack(reference: _Reference, bundle: Any, unboxer: Any) -> NativeV
 def by_reference(bundle: Bundle) -> Bundle:
     """Pass this NamedTuple between compiled functions as a pointer, not as hundreds of words."""
     as_tuple = typeof_impl.dispatch(tuple)
-    typeof_impl.register(bundle)(lambda value, context: _Reference(as_tuple(value, context)))
+    typeof_impl.register(bundle)(lambda value, context: Reference(as_tuple(value, context)))
     return bundle

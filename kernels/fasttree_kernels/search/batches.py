@@ -86,7 +86,9 @@ def draw_batch(work: Workspace) -> bool:
         return False
     pending = work.stack[top]
     serves_children = first == 0 and node.cursor == n_columns and width > 0
-    pending.table = HAS_TABLE if serves_children and not work.settings.shuffles_columns else NO_TABLE
+    pending.table = (
+        HAS_TABLE if serves_children and not work.settings.shuffles_columns else NO_TABLE
+    )
     pending.n_laid_out, pending.table_width = node.n_drawn, width
     return True
 

@@ -12,8 +12,9 @@ import numpy as np
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.draws import mix
 from fasttree_kernels.histogram import top_bin
-from fasttree_kernels.impurity import to_score
+from fasttree_kernels.impurity import n_log_n, to_score
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.native import choose
 from fasttree_kernels.search.cuts import cutoff
 from fasttree_kernels.search.random_cut import column_seed, try_random_cut
 from fasttree_kernels.search.values import FIRST_ITEM, search_items
@@ -77,20 +78,41 @@ def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[i
 
 
 @helper
-def cells_from_items(work: Workspace, column: int, n_items: int) -> tuple[int, int]:
-    cells, cell_levels, cell_of = work.items[CELLS], work.keys[CELLS], work.level_keys
-    items, keys = work.items[1, FIRST_ITEM:], work.keys[1, FIRST_ITEM:]
+def cells_from_keys(work: Workspace, column: int) -> tuple[int, int]:
+    """As `cells_from_table`, from the key of each of the node's entries."""
+    cells, cell_levels, sums = work.items[CELLS], work.keys[CELLS], work.level_sums
+    entries, keys = work.entries, work.keys[1]
     missing_level, n_cells, n_present = work.features[column].n_levels, 0, 0
-    for i in range(n_items):
-        item, level = items[i], missing_level if keys[i] == MISSING else keys[i]
-        if work.level_weights[level] and cells[cell_of[level]].label == item.label:
-            cells[cell_of[level]].weight += item.weight
-            cells[cell_of[level]].rows += item.rows
-        else:
-            cells[n_cells], cell_levels[n_cells], cell_of[level] = item, level, n_cells
-            n_cells += 1
-        n_present = _add_to_level(work, level, item.weight, n_present)
+    to_key = FIRST_ITEM - work.node.start
+    for p in range(work.node.n_classes):
+        first_cell = n_cells
+        for i in range(work.class_starts[p], work.class_starts[p + 1]):
+            level = choose(keys[i + to_key] == MISSING, missing_level, keys[i + to_key])
+            cell_levels[n_cells] = level
+            n_cells += sums[level].rows == 0
+            sums[level].rows += 1
+            sums[level].weight += entries[i].weight
+        for i in range(first_cell, n_cells):
+            level, cell = cell_levels[i], cells[i]
+            cell.label, cell.weight, cell.rows = (
+                work.planes[p],
+                sums[level].weight,
+                sums[level].rows,
+            )
+            sums[level].weight = sums[level].rows = 0
+            n_present = _add_to_level(work, level, cell.weight, n_present)
     return n_cells, n_present
+
+
+@inlined
+def _entropy_floor(work: Workspace, n_cells: int, n_present: int) -> float:
+    """What `screen_levels` finds for a counted column: the cost of one branch per level."""
+    cost = 0.0
+    for i in range(n_present):
+        cost += n_log_n(work.level_weights[work.levels[i]])
+    for i in range(n_cells):
+        cost -= n_log_n(work.items[CELLS, i].weight)
+    return cost * work.node.per_weight - 1e-9
 
 
 @inlined
@@ -185,7 +207,9 @@ def search_cells(work: Workspace, split: Any, n_cells: int, n_present: int) -> N
     has_one_order = n_present == 2 or node.n_classes == 2 or work.settings.random_cuts
     n_orderings = 1 if has_one_order else min(node.n_classes, _MAX_ORDERINGS)
     # Two groups gain at most one bit per unit of weight, and the other criteria gain less.
-    floor, label = max(split.floor, node.cost_share - 1, 0.0), -1
+    floor, label = max(split.floor, max(node.cost_share - 1, 0.0)), -1
+    if split.floor == -np.inf and node.criterion == ENTROPY and floor <= cutoff(work, split):
+        floor = max(floor, _entropy_floor(work, n_cells, n_present))
     for ordering in range(n_orderings):
         if n_present < 2 or floor > cutoff(work, split):
             break

@@ -10,7 +10,7 @@ from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
 from fasttree_kernels.partition import read_column
 from fasttree_kernels.search.categories import (
-    cells_from_items,
+    cells_from_keys,
     cells_from_table,
     charge_for,
     search_cells,
@@ -33,7 +33,9 @@ _AHEAD = 32  # rows between a prefetch and its use
 def _is_mixed(work: Workspace, layout: Any, bins: Any, position: int) -> bool:
     """Whether a position may hold more than one value."""
     high = min(top_bin(layout, position), bins.high)
-    return high > max(top_bin(layout, position - 1) + 1, bins.low) or work.mixed[layout.column, high]
+    return (
+        high > max(top_bin(layout, position - 1) + 1, bins.low) or work.mixed[layout.column, high]
+    )
 
 
 @inlined
@@ -115,16 +117,17 @@ def _copy_entry(entry: Any, item: Any) -> int:
 def _select_open(
     work: Workspace, column: int, entries: np.ndarray, items: np.ndarray, keys: np.ndarray
 ) -> int:
-    bins, positions, n_items = work.bins, work.bin_positions, np.uint64(0)
+    bins, positions, n_items = work.bins, work.bin_positions, 0
     address, stride, last = address_of(bins) + column, bins.shape[1], len(entries) - 1
     for i in range(len(entries)):
-        prefetch(address + entries[np.uint64(min(i + _AHEAD, last))].row * stride)
-        keys[n_items] = i
-        n_items += np.uint64(positions[bins[entries[i].row, np.uint64(column)]] > 0)
-    for i in range(np.int64(n_items)):
-        keys[i] = _copy_entry(entries[keys[i]], items[i])
-        items[i].position = positions[bins[keys[i], column]]
-    return np.int64(n_items)  # type: ignore[return-value]
+        prefetch(address + entries[min(i + _AHEAD, last)].row * stride)
+        position = positions[bins[entries[i].row, column]]
+        keys[n_items] = i << 8 | position
+        n_items += position > 0
+    for i in range(n_items):
+        items[i].position = keys[i] & 255
+        keys[i] = _copy_entry(entries[keys[i] >> 8], items[i])
+    return n_items
 
 
 @kernel
@@ -136,10 +139,13 @@ def select_items(work: Workspace, start: int, stop: int) -> int:
     layout, first = work.layouts[work.progress.top, work.node.draw], start - work.node.start
     entries, column = work.entries[start:stop], np.int64(layout.column)
     items, keys = work.items[1, FIRST_ITEM + first :], work.keys[1, FIRST_ITEM + first :]
+    n_items = len(entries)
     if layout.width:
         n_items = _select_open(work, column, entries, items, keys)
+    elif work.features[column].n_levels:  # its search reads the entries themselves
+        for i in range(n_items):
+            keys[i] = entries[i].row
     else:
-        n_items = len(entries)
         for i in range(n_items):
             keys[i] = _copy_entry(entries[i], items[i])
     read_column(work, column, keys[:n_items])
@@ -160,7 +166,7 @@ def search_selected(work: Workspace, split: Any, layout: Any, bins: Any) -> None
         group_open_items(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items, np.int64(layout.width))
         search_open_positions(work, split)
     elif work.features[split.column].n_levels:
-        n_cells, n_present = cells_from_items(work, split.column, n_items)
+        n_cells, n_present = cells_from_keys(work, split.column)
         search_cells(work, split, n_cells, n_present)
         varies = n_present > 1
     elif work.settings.random_cuts:

@@ -20,7 +20,7 @@ def reset_split(split: Any, draw: int, column: int) -> None:
 def cutoff(work: Workspace, split: Any) -> float:
     """The highest screened cost at which a cut of this column could still win or tie."""
     node = work.node
-    needed = max(node.best_rank + split.charge, split.score, 0)
+    needed = max(max(node.best_rank + split.charge, split.score), 0)
     return node.cost_share - needed / SCORE_UNITS + node.margin
 
 

@@ -37,7 +37,7 @@ def try_random_cut(work: Workspace, split: Any, n_items: int) -> bool:
     """Offer one cut of items that stand for all the node's rows. Return whether their keys differ."""
     items = work.items[1, FIRST_ITEM : FIRST_ITEM + n_items]
     keys = work.keys[1, FIRST_ITEM : FIRST_ITEM + n_items]
-    low, high, has_missing = key_range(keys)
+    low, high, has_missing = key_range(work.keys[1], FIRST_ITEM, FIRST_ITEM + n_items)
     if low > high or (low == high and not has_missing):
         return False
     is_ordered = work.features[split.column].n_levels == 0

@@ -87,7 +87,9 @@ def _gini(work: Workspace, cuts: Any) -> tuple[Lanes, Lanes]:
     left_cost = left - left_squares / maximum(left, _TINY)
     right_cost = right - right_squares / maximum(right, _TINY)
     narrowest = maximum(minimum(left * right, shift_up(left * right)), _TINY)
-    floor = work.node.cost_share - (excess_squares + work.node.margin**2) / narrowest
+    floor = (
+        work.node.cost_share - (excess_squares + work.node.margin * work.node.margin) / narrowest
+    )
     return left_cost + right_cost, maximum(floor, shift_up(left_cost) + right_cost)
 
 
@@ -177,7 +179,9 @@ def screen(
         lanes.store(cost, work.costs, first)
         lowest_cost = minimum(lowest_cost, cost)
         if wants_floor:
-            floor = lanes.where(hides_cuts & (lanes.positions() >= first_open - first), floor, np.inf)
+            floor = lanes.where(
+                hides_cuts & (lanes.positions() >= first_open - first), floor, np.inf
+            )
             if missing_side:
                 floor = minimum(floor, lanes.load(floors, first))
             lanes.store(floor, floors, first)

@@ -22,14 +22,15 @@ FIRST_ITEM = 1
 
 
 @inlined
-def key_range(keys: np.ndarray) -> tuple[int, int, bool]:
+def key_range(keys: np.ndarray, start: int, stop: int) -> tuple[int, int, bool]:
     """The lowest and the highest known key, and whether any is missing."""
-    low, high, least = np.int64(LARGEST), np.int64(MISSING), np.int64(LARGEST)
-    for i in range(len(keys)):
-        key = keys[i]
-        low = min(low, choose(key == MISSING, np.int64(LARGEST), key))
-        high, least = max(high, key), min(least, key)
-    return low, high, least == MISSING  # type: ignore[return-value]
+    low = least = lanes.convert(LARGEST, keys)
+    high = lanes.convert(MISSING, keys)
+    for at in range(start, stop, WIDTH):
+        some = lanes.where(lanes.positions() < stop - at, lanes.load(keys, at), keys[start])
+        low = lanes.minimum(low, lanes.where(some > MISSING, some, LARGEST))
+        high, least = lanes.maximum(high, some), lanes.minimum(least, some)
+    return lanes.smallest(low), lanes.largest(high), lanes.count(least <= MISSING) > 0
 
 
 @inlined
@@ -44,13 +45,13 @@ def tabulate_pairwise(
 ) -> None:
     """Fill 16 positions with the sums of the items whose keys are within each one's limit."""
     table, size_plane = work.fine_tables[zoom], work.settings.size_plane
-    sizes, nothing, i = lanes.convert(0, table), lanes.convert(0, table), np.uint64(0)
+    sizes, nothing, i = lanes.convert(0, table), lanes.convert(0, table), 0
     for p in range(work.node.n_classes):
         label = work.planes[p]
         sums = nothing + _sum_before(work, zoom, label)
         while i < len(items) and items[i].label == label:
             sums += lanes.where(limits >= keys[i], nothing + items[i].weight, 0)
-            i += np.uint64(1)
+            i += 1
         lanes.store(sums, table, label, at)
         sizes += sums
     lanes.store(sizes, table, size_plane, at)
@@ -63,7 +64,13 @@ def tabulate_pairwise(
 
 @inlined
 def _tabulate_buckets(
-    work: Workspace, zoom: int, items: np.ndarray, keys: np.ndarray, low: int, shift: int, width: int
+    work: Workspace,
+    zoom: int,
+    items: np.ndarray,
+    keys: np.ndarray,
+    low: int,
+    shift: int,
+    width: int,
 ) -> None:
     table, node, size_plane = work.fine_tables[zoom], work.node, work.settings.size_plane
     for plane in work.planes[: node.n_planes]:
@@ -73,7 +80,7 @@ def _tabulate_buckets(
     for i in range(len(items)):
         item, key = items[i], keys[i]
         bucket = (np.uint64(key) - np.uint64(low)) >> np.uint64(shift)
-        position = choose(key == MISSING, np.uint64(0), bucket + np.uint64(1))
+        position = choose(key == MISSING, 0, np.int64(bucket) + 1)
         item.position = position
         table[item.label, position] += item.weight
         if counts_rows:
@@ -84,7 +91,9 @@ def _tabulate_buckets(
 
 
 @helper
-def group_open_items(work: Workspace, split: Any, zoom: int, start: int, stop: int, width: int) -> None:
+def group_open_items(
+    work: Workspace, split: Any, zoom: int, start: int, stop: int, width: int
+) -> None:
     """Copy the items of the positions worth opening to the other buffer, grouped by position."""
     source, target = (zoom + 1) & 1, zoom & 1
     items, keys = work.items[source, start:stop], work.keys[source, start:stop]
@@ -120,7 +129,7 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
     """Examine one table of these items. Return -1 if they are all alike, 1 if it has open buckets."""
     buffer, table, floors = (zoom + 1) & 1, work.fine_tables[zoom], work.floors[zoom]
     items, keys = work.items[buffer, start:stop], work.keys[buffer, start:stop]
-    low, high, has_missing = key_range(keys)
+    low, high, has_missing = key_range(work.keys[buffer], start, stop)
     if low > high or (low == high and not has_missing):
         return -1
     is_pairwise, shift = len(items) <= work.settings.pairwise_rows, 0

@@ -1,0 +1,110 @@
+"""Each column's class counts by value, or by quantile where it has too many numbers."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree import tuning
+from fasttree.growth.bins import count_jobs, rank_scratch, sample_rows
+from fasttree.inputs import Table
+from fasttree.threads import Team, even_ranges
+from fasttree.weights import Weights
+from fasttree_kernels.binning import MAX_BINS, sample_keys
+from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.contingency import count_values
+from fasttree_kernels.jit.lanes import WIDTH
+
+
+class Contingency(NamedTuple):
+    keys: np.ndarray  # ascending, so MISSING first; of a quantile, its highest
+    counts: np.ndarray  # [key, class], with no empty row
+
+
+def _first_of_each(keys: np.ndarray) -> np.ndarray:
+    """Where each distinct one of these sorted keys first stands."""
+    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
+
+
+class Counter:
+    """Counts in one pass the columns whose values a sample shows, and sorts the others first."""
+
+    def __init__(
+        self, table: Table, labels: np.ndarray, n_classes: int, weights: Weights, team: Team
+    ) -> None:
+        self._table, self._labels, self._n_classes = table, labels, n_classes
+        self._weights, self._team = weights.counts, team
+
+    def tables(self, n_levels: np.ndarray, max_bins: int) -> Iterator[Contingency]:
+        """One for each column. Only an ordered column is cut, and only past `max_bins` values."""
+        limits = np.where(n_levels > 0, LARGEST, max_bins).tolist()
+        batch = max(self._team.size, tuning.TUNING.table_cells // (MAX_BINS * self._n_classes))
+        for first in range(0, len(limits), batch):
+            columns = self._table.columns[first : first + batch]
+            found = self._count_sampled(columns, limits[first:])
+            rest = [j for j in range(len(columns)) if j not in found]
+            calls = [(columns[j : j + 1], limits[first + j]) for j in rest]
+            found.update(zip(rest, self._team.map(self._count_sorted, calls), strict=True))
+            yield from (found[j] for j in range(len(columns)))
+
+    def _count_sampled(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:
+        n_rows = self._table.n_rows
+        rows = sample_rows(n_rows, min(n_rows, 4096))
+        samples = np.empty((len(columns), len(rows)), np.int64)
+        sample_keys(columns, rows, samples)
+        samples.sort(axis=1)
+        guesses = {}
+        for j, sample in enumerate(samples):
+            values, most = sample[_first_of_each(sample)], min(limits[j], MAX_BINS)
+            values = values[values != MISSING]
+            if len(values) and int(values[-1]) - int(values[0]) < most:
+                values = values[0] + np.arange(values[-1] - values[0] + 1)  # ranks need no search
+            if len(values) <= most:
+                guesses[j] = values
+        if not guesses:
+            return {}
+        n_jobs = count_jobs(n_rows * len(guesses), self._team)
+        tables, has_others = self._count(columns[list(guesses)], list(guesses.values()), n_jobs)
+        return {j: tables[i] for i, j in enumerate(guesses) if not has_others[i]}
+
+    def _count_sorted(self, column: np.ndarray, max_bins: int) -> Contingency:
+        is_weighted = len(self._weights) > 0
+        rows = np.flatnonzero(self._weights) if is_weighted else np.arange(self._table.n_rows)
+        keys = np.empty((1, len(rows)), np.int64)
+        sample_keys(column, rows, keys)
+        ordered = np.sort(keys[0])
+        n_missing = np.searchsorted(ordered, MISSING, "right")
+        known = ordered[n_missing:]
+        values = known[_first_of_each(known)]
+        if len(values) > max_bins:
+            shares = np.arange(1, max_bins + 1) / max_bins
+            if is_weighted:
+                reached = np.cumsum(self._weights[rows[np.argsort(keys[0])[n_missing:]]])
+                places = np.searchsorted(reached, shares * reached[-1])
+            else:
+                places = np.ceil(shares * len(known)).astype(np.intp) - 1
+            values = np.unique(known[places])
+        return self._count(column, [values], 1)[0][0]
+
+    def _count(
+        self, columns: np.ndarray, values: list[np.ndarray], n_jobs: int
+    ) -> tuple[list[Contingency], np.ndarray]:
+        n_tops = np.array([len(known) + 2 for known in values])
+        tops = np.full((len(values), n_tops.max() + WIDTH), LARGEST)
+        for row, known in zip(tops, values, strict=True):
+            row[0], row[1 : 1 + len(known)] = MISSING, known
+        has_others = np.zeros(len(values), np.bool_)
+
+        def count(start: int, stop: int) -> np.ndarray:
+            counts = np.zeros((len(values), n_tops.max(), self._n_classes), np.int64)
+            rows = self._labels, self._weights, start, stop
+            count_values(columns, tops, n_tops, *rows, rank_scratch(), counts, has_others)
+            return counts
+
+        counts = sum(self._team.map(count, even_ranges(0, self._table.n_rows, n_jobs)))
+        is_used = np.any(counts, axis=2)
+        tables = [
+            Contingency(tops[j, : len(used)][used], counts[j, used])  # type: ignore[index]
+            for j, used in enumerate(is_used)
+        ]
+        return tables, has_others

@@ -1,0 +1,281 @@
+"""The estimators of forests."""
+
+import warnings
+from collections.abc import Callable
+from functools import partialmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from fasttree import parameters
+from fasttree.decision_tree import DecisionTreeClassifier, TreeModel
+from fasttree.estimator import Classifier
+from fasttree.forest.bags import Bagging, Bags
+from fasttree.forest.model import ForestModel
+from fasttree.forest.out_of_bag import OutOfBag
+from fasttree.forest.planting import grow_trees, tree_seeds
+from fasttree.inputs import encode_labels
+from fasttree.leaves import cheapest_classes
+from fasttree.progress import progress_bar
+from fasttree.threads import Team, count_threads
+from fasttree.training import Training
+from fasttree.weights import check_sample_weight, combine_weights
+
+_OTHER_DATA = (
+    "needs every tree's own bag, so the labels, weights and sampling parameters must be those that "
+    "all the trees were fitted with, in the same order."
+)
+
+
+class RandomForestClassifier(Classifier):
+    """A forest of exact trees, each on a bootstrap sample and choosing among a few columns a node.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_features : int, float, "sqrt", "log2" or None
+        How many columns each node draws. Columns that are constant there do not count.
+    bootstrap : bool
+        Draw each tree's rows with replacement. Sample and class weights are then the chances of
+        being drawn, and trees see only how often a row was.
+    max_samples : int, float or None
+        The draws per tree, or as a fraction of the rows of positive weight. At least one is made.
+    class_weight : dict, "balanced", "balanced_subsample" or None
+        "balanced" gives each class the same chance, "balanced_subsample" the same number of draws.
+    oob_score : bool or callable
+        Score each training row by the trees that did not see it: by accuracy, or by
+        `oob_score(y_true, y_predicted)`.
+    voting : {"soft", "hard", "weighted"}
+        Average the leaves' probabilities; count each tree's label; or count it with the weight of
+        that tree's out-of-bag accuracy.
+    warm_start : bool
+        Keep the trees of the last fit and add to them, up to `n_estimators`.
+    random_state : int, RandomState or None
+        The same number gives the same forest, for any `n_jobs`.
+
+    The other parameters are those of `DecisionTreeClassifier`. `cost_matrix` applies to the forest's
+    probabilities, and `prior` to each leaf.
+
+    Attributes
+    ----------
+    estimators_ : list of DecisionTreeClassifier
+        Views of the trees.
+    oob_score_, oob_decision_function_
+        With `oob_score`. A row that every tree saw has NaN probabilities, and is not scored.
+    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, fit_seconds_
+        As for the tree.
+    """
+
+    _model: ForestModel
+    _splitter: ClassVar[str] = "best"
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "entropy",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: bool | Callable[..., float] = False,
+        voting: str = "soft",
+        warm_start: bool = False,
+        class_weight: dict[Any, float] | str | None = None,
+        categorical_features: Any = "from_dtype",
+        max_levels_per_split: int | None = None,
+        cost_matrix: Any = None,
+        prior: Any = None,
+        monotonic_cst: None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. If that fails, the estimator stays as it was."""
+        n_trees, bagging = parameters.count("n_estimators", self.n_estimators), self._bagging()
+        earlier = self._earlier_model(n_trees)
+        is_random = self._splitter == "random"
+        rules = {"random_cuts": is_random, "ties_by_seed": True}
+        data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **rules)
+        bags = Bags(data.labels, len(data.classes), data.weights, bagging)
+        seed, trees = (earlier.seed, earlier.trees) if earlier else (data.seed, [])
+        seeds, fingerprint = tree_seeds(seed, n_trees), bags.fingerprint()
+        is_same_data = earlier is None or earlier.fingerprint == fingerprint
+        accuracies = earlier.accuracies if earlier else np.zeros(0)
+        has_unjudged = self.voting == "weighted" and len(accuracies) < len(trees)
+        if not is_same_data and (self.oob_score or has_unjudged):
+            raise ValueError(f"With warm_start, judging trees out of bag {_OTHER_DATA}")
+        with progress_bar(data.verbose, n_trees - len(trees), "tree") as advance:
+            trees = trees + grow_trees(data, bags, seeds[len(trees) :], advance)
+
+        row_weights = _row_weights(sample_weight, len(data.labels))
+        table, n_levels = data.binned.table, data.schema.n_levels
+        judge = OutOfBag(table, n_levels, data.labels, row_weights, bags, data.prior, data.team)
+        tree_weights = np.ones(n_trees)
+        if self.voting == "weighted":
+            new = slice(len(accuracies), None)
+            accuracies = np.append(accuracies, judge.accuracies(trees[new], seeds[new, 0]))
+            tree_weights = _vote_weights(accuracies)
+        voting = trees, self.voting == "soft", tree_weights
+        history = seed, bagging, fingerprint if is_same_data else None, accuracies
+        model = ForestModel(*data.shared(), *voting, *history)
+        scores = (
+            self._score_out_of_bag(model, judge, data.labels, row_weights) if self.oob_score else {}
+        )
+        self._keep(
+            model, max_features_=data.rules.max_features, fit_seconds_=data.seconds(), **scores
+        )
+        return self
+
+    def _bagging(self) -> Bagging:
+        parameters.check_class_weight(self.class_weight, ("balanced", "balanced_subsample"))
+        parameters.one_of("voting", self.voting, ("soft", "hard", "weighted"))
+        if not callable(self.oob_score):
+            parameters.flag("oob_score", self.oob_score)
+        bootstrap = parameters.flag("bootstrap", self.bootstrap)
+        needing_bootstrap = {
+            "max_samples": self.max_samples is not None,
+            "oob_score": self.oob_score,
+            "voting='weighted'": self.voting == "weighted",
+        }
+        for name, is_set in needing_bootstrap.items():
+            if is_set and not bootstrap:
+                raise ValueError(f"{name} needs bootstrap=True: without it, no row is out of bag.")
+        by_class = bootstrap and self.class_weight == "balanced_subsample"
+        return Bagging(bootstrap, parameters.draws("max_samples", self.max_samples), by_class)
+
+    def _weighting(self, bagging: Bagging) -> Any:
+        """The class weights that the draw itself does not already apply."""
+        if bagging.by_class:
+            return None
+        return "balanced" if self.class_weight == "balanced_subsample" else self.class_weight
+
+    def _earlier_model(self, n_trees: int) -> ForestModel | None:
+        if not parameters.flag("warm_start", self.warm_start) or not hasattr(self, "_model"):
+            return None
+        if n_trees < (n_grown := len(self._model.trees)):
+            raise ValueError(
+                f"n_estimators={n_trees} must be at least the {n_grown} trees that warm_start keeps."
+            )
+        if n_trees == n_grown:
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return self._model
+
+    def _score_out_of_bag(
+        self, model: ForestModel, judge: OutOfBag, labels: np.ndarray, row_weights: np.ndarray
+    ) -> dict[str, Any]:
+        seeds = tree_seeds(model.seed, len(model.trees))[:, 0]
+        shares = judge.probabilities(model.trees, seeds, model.is_soft, model.tree_weights)
+        rows = np.flatnonzero(~np.isnan(shares[:, 0]))
+        true, predicted = labels[rows], cheapest_classes(shares[rows], model.costs)
+        if len(rows) == 0:
+            warnings.warn(
+                "No row was out of bag, so oob_score_ is NaN. Grow more trees.", stacklevel=3
+            )
+            score = np.nan
+        elif callable(self.oob_score):
+            score = self.oob_score(model.classes[true], model.classes[predicted])
+        else:
+            score = float(np.average(true == predicted, weights=row_weights[rows]))
+        return {"oob_score_": score, "oob_decision_function_": shares}
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest label, or its cheapest under `cost_matrix`."""
+        return self._walk(X, self._fitted().labels, votes=True)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's class probabilities, in the order of `classes_`: its shares of the votes."""
+        return self._walk(X, self._fitted().probabilities, votes=True)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The [row, tree] numbers of the leaves that the rows reach."""
+        return self._walk(X, np.asarray)
+
+    @property
+    def estimators_(self) -> list[DecisionTreeClassifier]:
+        model = self._fitted()
+        if "views" not in vars(model):
+            own, names = self.get_params(), DecisionTreeClassifier().get_params()
+            settings = {name: own[name] for name in names if name in own and name != "class_weight"}
+            views = [
+                DecisionTreeClassifier(splitter=self._splitter, **settings) for _ in model.trees
+            ]
+            for view, tree in zip(views, model.trees, strict=True):
+                view._keep(
+                    TreeModel(*model.shared(), tree), tree_=tree, max_features_=self.max_features_
+                )
+            vars(model)["views"] = views
+        return vars(model)["views"]
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The mean of the trees' own, over those that remove any impurity."""
+        calls = [(tree,) for tree in self._fitted().trees]
+        each = Team(count_threads(self.n_jobs)).map(
+            lambda tree: tree.copy().feature_importances(), calls
+        )
+        sums = np.sum(each, axis=0)
+        return sums / sums.sum() if sums.any() else sums
+
+    def oob_permutation_importance(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """How much accuracy each tree loses on its out-of-bag rows when a column is shuffled.
+
+        The arguments are those that `fit` was given. As with scikit-learn's `permutation_importance`,
+        the result has `importances_mean` and `importances_std` by column, and `importances` by
+        column and tree.
+        """
+        model, name = self._fitted(), type(self).__name__
+        if not model.bagging.bootstrap:
+            raise ValueError(
+                "oob_permutation_importance needs a forest fitted with bootstrap=True."
+            )
+        table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
+        classes, labels = encode_labels(y, table.n_rows)
+        weights = combine_weights(sample_weight, self._weighting(model.bagging), classes, labels)
+        bags = Bags(labels, len(classes), weights, model.bagging)
+        if bags.fingerprint() != model.fingerprint:
+            raise ValueError(f"oob_permutation_importance {_OTHER_DATA}")
+        row_weights, team = (
+            _row_weights(sample_weight, len(labels)),
+            Team(count_threads(self.n_jobs)),
+        )
+        judge = OutOfBag(table, model.schema.n_levels, labels, row_weights, bags, model.prior, team)
+        drops = judge.accuracy_drops(model.trees, tree_seeds(model.seed, len(model.trees))[:, 0]).T
+        mean, spread = np.nanmean(drops, axis=1), np.nanstd(drops, axis=1)
+        return Bunch(importances_mean=mean, importances_std=spread, importances=drops)
+
+
+class ExtraTreesClassifier(RandomForestClassifier):
+    """A forest whose trees see all rows, and try one random split of each column that they draw.
+
+    The parameters and attributes are those of `RandomForestClassifier`, but `bootstrap` is False.
+    """
+
+    _splitter = "random"
+    __init__ = partialmethod(RandomForestClassifier.__init__, bootstrap=False)  # type: ignore[assignment]
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.broadcast_to(1.0, n_rows)
+    weights = check_sample_weight(sample_weight, n_rows)
+    return weights / weights.max()
+
+
+def _vote_weights(accuracies: np.ndarray) -> np.ndarray:
+    """A tree that could not be judged counts as an average one; if none is ever right, all alike."""
+    judged = accuracies[~np.isnan(accuracies)]
+    return (
+        np.nan_to_num(accuracies, nan=judged.mean()) if judged.any() else np.ones(len(accuracies))
+    )

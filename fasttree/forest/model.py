@@ -1,0 +1,39 @@
+"""A fitted forest, with what prediction derives from it when first asked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fasttree.estimator import Model
+from fasttree.forest.bags import Bagging
+from fasttree.leaves import cast_ballots, cheapest_classes
+from fasttree.predictor import Predictor
+from fasttree.tree import Tree
+
+
+@dataclass(eq=False)
+class ForestModel(Model):
+    trees: list[Tree]
+    is_soft: bool
+    tree_weights: np.ndarray
+    # What it takes to draw the same bags again, or the next ones.
+    seed: int
+    bagging: Bagging
+    fingerprint: int | None  # of the bags; None where the trees were fitted to different data
+    accuracies: np.ndarray  # out of bag, of as many of the first trees as have been judged
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        ballots = cast_ballots(self.trees, self.prior, self.is_soft, self.tree_weights)
+        return Predictor(self.trees, self.schema.n_levels, ballots)
+
+    @cached_property
+    def _total_weight(self) -> float:
+        return float(self.tree_weights.sum())
+
+    def probabilities(self, votes: np.ndarray) -> np.ndarray:
+        return np.divide(votes, self._total_weight, out=votes)
+
+    def labels(self, votes: np.ndarray) -> np.ndarray:
+        return self.classes.take(cheapest_classes(self.probabilities(votes), self.costs))

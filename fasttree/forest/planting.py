@@ -1,0 +1,48 @@
+"""Growing a forest's trees on all threads."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from fasttree.forest.bags import Bags
+from fasttree.growth.builder import Builder
+from fasttree.threads import Team
+from fasttree.training import Training
+from fasttree.tree import Tree
+
+
+def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
+    """Per tree, the seeds of its bag and of its root. More trees leave the earlier ones' alone."""
+    words = np.random.SeedSequence(forest_seed).generate_state(2 * n_trees, np.uint64)
+    return (words >> np.uint64(1)).astype(np.int64).reshape(n_trees, 2)
+
+
+def grow_trees(
+    data: Training, bags: Bags, seeds: np.ndarray, on_tree: Callable[[int], object] | None
+) -> list[Tree]:
+    """A tree a thread where there are enough of them, and otherwise all threads on each."""
+    team, n_classes = data.team, len(data.classes)
+    n_growers = team.size if len(seeds) >= team.size else 1
+    waiting, lock, trees = iter(enumerate(seeds.tolist())), threading.Lock(), {}
+
+    def next_tree() -> tuple[int, list[int]] | None:
+        with lock:
+            team.check()
+            return next(waiting, None)
+
+    def grow_some() -> None:
+        own_team, builder, room = Team(1, team) if n_growers > 1 else team, None, None
+        for number, (bag_seed, root_seed) in iter(next_tree, None):
+            sample = bags.draw(bag_seed, room)
+            if builder is None or sample.entries is not room:
+                builder, room = (
+                    Builder(data.binned, n_classes, data.rules, own_team),
+                    sample.entries,
+                )
+            trees[number] = builder.build(sample, root_seed)
+            if on_tree is not None:
+                on_tree(1)
+
+    team.map(grow_some, [()] * n_growers)
+    return [trees[number] for number in range(len(seeds))]

@@ -1,0 +1,28 @@
+"""The weighted rows that one tree is grown from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.weights import Weights
+from fasttree_kernels.entries import HEAVY_ENTRY, LIGHT_ENTRY, make_entries
+
+
+class Sample(NamedTuple):
+    entries: np.ndarray  # of which the first `n_rows` are used; growing reorders them
+    n_rows: int
+    total: int  # of their weights
+    unit: float  # as in `Weights`
+    copy_counts: np.ndarray
+
+
+def entry_dtype(heaviest: int, total: int) -> np.dtype:
+    return LIGHT_ENTRY if heaviest < 2**16 and total < 2**31 else HEAVY_ENTRY
+
+
+def all_rows(labels: np.ndarray, n_classes: int, weights: Weights) -> Sample:
+    """Every row of positive weight."""
+    total = len(labels) if weights.is_uniform else int(weights.counts.sum())
+    entries = np.empty(len(labels), entry_dtype(weights.counts.max(initial=1), total))
+    n_rows = make_entries(labels, weights.counts, np.zeros(n_classes, np.int64), entries)
+    return Sample(entries, n_rows, total, weights.unit, weights.copy_counts)
