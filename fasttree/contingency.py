@@ -93,13 +93,18 @@ class Counter:
         tops = np.full((len(values), n_tops.max() + WIDTH), LARGEST)
         for row, known in zip(tops, values, strict=True):
             row[0], row[1 : 1 + len(known)] = MISSING, known
-        has_others = np.zeros(len(values), np.bool_)
+        has_others, n_cells = np.zeros(len(values), np.bool_), int(n_tops.max()) * self._n_classes
+        if n_cells >= 2**31:
+            raise ValueError(
+                f"A column of {n_tops.max() - 2:,} values and {self._n_classes:,} classes has too "
+                "many combinations to count. Lower max_bins, or merge rare levels or classes."
+            )
 
         def count(start: int, stop: int) -> np.ndarray:
-            counts = np.zeros((len(values), n_tops.max(), self._n_classes), np.int64)
-            rows = self._labels, self._weights, start, stop
+            counts = np.zeros((len(values), n_cells), np.int64)
+            rows = self._labels, self._weights, self._n_classes, start, stop
             count_values(columns, tops, n_tops, *rows, rank_scratch(), counts, has_others)
-            return counts
+            return counts.reshape(len(values), -1, self._n_classes)
 
         counts = sum(self._team.map(count, even_ranges(0, self._table.n_rows, n_jobs)))
         is_used = np.any(counts, axis=2)

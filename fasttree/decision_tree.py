@@ -31,7 +31,7 @@ class TreeModel(Model):
 
     @cached_property
     def _node_probabilities(self) -> np.ndarray:
-        return probabilities_from(self.tree.counts, self.tree.weight_unit, self.prior)
+        return probabilities_from(self.tree.deciding_counts, self.tree.weight_unit, self.prior)
 
     @cached_property
     def _node_labels(self) -> np.ndarray:
@@ -82,6 +82,11 @@ class DecisionTreeClassifier(Classifier):
         The columns whose values are unordered levels. By default, text and unordered categories.
     max_levels_per_split : int or None
         The most levels that one condition lists.
+    categorical_split : {"binary", "multiway"}
+        Two groups of levels, or one branch per level.
+    missing : {"learn", "most_common", "class_most_common", "fractional"}
+        Where a missing value goes: to the better side; with the node's most common value; with the
+        most common among the node's rows of the same class; or in part down every branch.
     cost_matrix : array of shape (classes, classes) or None
         The cost of each [true, predicted] pair. It sets the labels, not the probabilities.
     prior : float, one float per class, or None
@@ -122,6 +127,8 @@ class DecisionTreeClassifier(Classifier):
         class_weight: dict[Any, float] | str | None = None,
         categorical_features: Any = "from_dtype",
         max_levels_per_split: int | None = None,
+        categorical_split: str = "binary",
+        missing: str = "learn",
         cost_matrix: Any = None,
         prior: Any = None,
         monotonic_cst: None = None,

@@ -72,6 +72,13 @@ def _pure_and_mixed(tree: Tree, prior: np.ndarray | None) -> tuple[np.ndarray, .
     Most leaves of a deep tree are pure, and a row of probabilities for each would dwarf the tree.
     """
     sizes = tree.leaf_n_classes
+    if not sizes.all():
+        counts, every_leaf = tree.deciding_counts[tree.leaves], np.arange(len(sizes))
+        return (
+            np.zeros_like(every_leaf),
+            every_leaf,
+            probabilities_from(counts, tree.weight_unit, prior),
+        )
     only_classes = tree.leaf_classes[np.cumsum(sizes, dtype=np.intp) - 1].astype(np.int64)
     is_mixed = sizes > (1 if prior is None else 0)
     mixed, is_cell = np.flatnonzero(is_mixed), np.repeat(is_mixed, sizes)

@@ -6,9 +6,18 @@ import numpy as np
 
 from fasttree.key_spaces import key_limits
 from fasttree.tree import Tree
-from fasttree_kernels.walk import LEAF_LIMIT, LEVEL_BITS, LEVEL_LIST, MISSING_RIGHT, STEP
+from fasttree_kernels.columns import MISSING
+from fasttree_kernels.walk import (
+    LEAF_LIMIT,
+    LEVEL_MASK,
+    LEVEL_SET,
+    MASK_LEVELS,
+    MISSING_RIGHT,
+    MULTIWAY,
+    STEP,
+)
 
-_MAX_LEVELS_AS_BITS = 4096  # beyond this, a bit per level and split takes too much memory
+_SPARE_WORDS = 32  # what a set of bits may take beyond the slower list of the same levels
 _MAX_NODES = 2**32
 _NO_SETS = np.zeros(0, np.int32)
 
@@ -34,41 +43,49 @@ def pack_trees(
     for tree, outcome, root in zip(trees, outcomes, bounds.tolist(), strict=False):
         own, columns = steps[root : root + tree.node_count], tree.split_columns.astype(np.uint32)
         splits, leaves = np.flatnonzero(tree.n_children), np.flatnonzero(tree.n_children == 0)
-        flags = MISSING_RIGHT * ~tree.split_missing_left
+        widths = tree.n_children[splits].astype(np.intp)
+        flags = MISSING_RIGHT * (tree.split_missing > 0)
         if spaces is None:
             limits, leaf_column = tree.split_thresholds.view(np.int64), 0
         else:
             n_known, columns, leaf_column = n_levels[columns], place_of[columns], len(used_columns)
             limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces[columns])
+            limits = np.maximum(limits, MISSING + 1) - (flags > 0)
             if n_known.any():
-                level_flags, places, words = _pack_levels(tree, n_known, n_words)
-                limits, flags = np.where(level_flags, places, limits), flags | level_flags
-                level_sets.append(words)
-                n_words += len(words)
+                level_sets.append(_pack_levels(tree, n_known, limits, flags, n_words))
+                n_words += len(level_sets[-1])
         own["limit"][splits], own["limit"][leaves] = limits, np.int64(LEAF_LIMIT) + outcome
         own["test"][splits], own["test"][leaves] = columns << 3 | flags, leaf_column << 3
-        own["child"][splits] = np.arange(root + 1, root + tree.node_count, 2)
+        own["child"][splits] = root + 1 + np.cumsum(widths) - widths
         own["child"][leaves] = root + leaves
     return steps, np.concatenate(level_sets), bounds[:-1]
 
 
-def _pack_levels(tree: Tree, n_known: np.ndarray, first_word: int) -> tuple[np.ndarray, ...]:
-    """Per split, its flag and its place in the level sets; and those sets, bits before lists."""
-    has_list = n_known > _MAX_LEVELS_AS_BITS
-    has_bits = (n_known > 0) & ~has_list
-    n_listed, levels = tree.split_n_levels.astype(np.intp), tree.levels.astype(np.int32)
+def _pack_levels(
+    tree: Tree, n_known: np.ndarray, limits: np.ndarray, flags: np.ndarray, first_word: int
+) -> np.ndarray:
+    """Set the limits and flags of the categorical splits, and return their level sets."""
+    n_listed, levels = tree.split_n_levels.astype(np.intp), tree.levels.astype(np.int64)
     owners = np.repeat(np.arange(len(n_listed)), n_listed)
+    has_set = n_known > (0 if tree.is_multiway else MASK_LEVELS)
+    has_mask = (n_known > 0) & ~has_set
+    has_bits = (n_known <= 32 * (n_listed + _SPARE_WORDS)) & (not tree.is_multiway)
 
-    n_bits = np.where(has_bits, n_known + 1, 0)
-    places = np.cumsum(n_bits) - n_bits + 1
-    goes_right = np.ones(n_bits.sum() // 32 * 32 + 32, np.bool_)
-    goes_right[places[has_bits] - 1] = ~tree.split_missing_left[has_bits]
-    goes_right[(places[owners] + levels)[has_bits[owners]]] = False
-    words = np.packbits(goes_right, bitorder="little").view("<i4")
-    places += 32 * first_word
+    masks = (1 << 63) - 1 - ((tree.split_missing == 0).astype(np.int64) << MASK_LEVELS)
+    in_mask = has_mask[owners]
+    np.subtract.at(masks, owners[in_mask], 1 << levels[in_mask])
+    limits[has_mask], flags[has_mask] = masks[has_mask], LEVEL_MASK
 
-    sizes = n_listed[has_list]
-    starts = np.cumsum(sizes) - sizes
-    lists = np.insert(levels[has_list[owners]], starts, sizes)
-    places[has_list] = first_word + len(words) + starts + np.arange(len(starts))
-    return has_bits * LEVEL_BITS + has_list * LEVEL_LIST, places, np.concatenate([words, lists])
+    sizes = np.where(has_set, 2 + np.where(has_bits, (n_known + 31) // 32, n_listed), 0)
+    places, words = np.cumsum(sizes) - sizes, np.zeros(sizes.sum(), np.int64)
+    words[places[has_set]] = tree.split_missing[has_set]
+    words[places[has_set] + 1] = np.where(has_bits, -1, n_listed)[has_set]
+    ranks = np.arange(len(levels)) - (np.cumsum(n_listed) - n_listed)[owners]
+    in_bits, in_set = has_bits[owners], ~in_mask
+    targets = places[owners] + 2 + np.where(in_bits, levels >> 5, ranks)
+    np.add.at(words, targets[in_set], np.where(in_bits, 1 << (levels & 31), levels)[in_set])
+    limits[has_set], flags[has_set] = (
+        first_word + places[has_set],
+        MULTIWAY if tree.is_multiway else LEVEL_SET,
+    )
+    return words.astype(np.int32)

@@ -47,9 +47,9 @@ class Tree:
     split_columns: np.ndarray
     split_thresholds: np.ndarray  # values up to it go left; NaN at a categorical split
     split_remainders: np.ndarray  # what to add to a threshold that is too long for a float
-    split_missing_left: np.ndarray  # where missing values and unseen levels go
+    split_missing: np.ndarray  # the branch of missing values and unseen levels; 0 is the left
     split_n_levels: np.ndarray
-    levels: np.ndarray  # each split's left levels, ascending, end to end
+    levels: np.ndarray  # each split's listed levels, ascending, end to end
 
     leaf_rows: np.ndarray
     leaf_n_classes: np.ndarray
@@ -60,6 +60,11 @@ class Tree:
     criterion: int
     n_features: int
     n_classes: int
+    # A categorical split sends its ith level down branch i, and treats all others as missing; they
+    # may have a last branch of their own. Otherwise it sends the listed levels left.
+    is_multiway: bool = False
+    # A missing value goes down every branch, in the shares of the training weight.
+    spreads_missing: bool = False
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -136,7 +141,11 @@ class Tree:
 
     @cached_property
     def missing_go_to_left(self) -> np.ndarray:
-        return self._by_node(self.split_missing_left, False, np.bool_)
+        return self._by_node(self.split_missing == 0, False, np.bool_)
+
+    @cached_property
+    def missing_branch(self) -> np.ndarray:
+        return self._by_node(self.split_missing, 0, np.intp)
 
     def exact_threshold(self, node: int) -> int | float:
         """`threshold`, but an integer where a float would lose digits."""
@@ -150,7 +159,7 @@ class Tree:
         return np.append(0, np.cumsum(self._by_node(self.split_n_levels, 0, np.intp)))
 
     def left_levels(self, node: int) -> np.ndarray:
-        """The numbers of the levels that a categorical split sends left, ascending."""
+        """The numbers of the levels that a categorical split lists, ascending."""
         return self.levels[self._level_bounds[node] : self._level_bounds[node + 1]].astype(np.intp)
 
     def _summed_up(self, values: np.ndarray) -> np.ndarray:
@@ -172,6 +181,14 @@ class Tree:
         return self._summed_up(counts)
 
     @cached_property
+    def deciding_counts(self) -> np.ndarray:
+        """`counts`, but a leaf that no training row reached has its parent's."""
+        if self.leaf_n_classes.all():
+            return self.counts
+        nodes = np.where(self.counts.any(axis=1), np.arange(self.node_count), self.parents)
+        return _frozen(self.counts[nodes])
+
+    @cached_property
     def class_weights(self) -> np.ndarray:
         """[node, class] weights, in the user's units."""
         return _frozen(self.counts * self.weight_unit)
@@ -183,7 +200,7 @@ class Tree:
     @cached_property
     def value(self) -> np.ndarray:
         """[node, 1, class] shares of the weight."""
-        return _frozen((self.counts / self.counts.sum(axis=1, keepdims=True))[:, None, :])
+        return _frozen((self.deciding_counts / self.deciding_counts.sum(axis=1)[:, None])[:, None])
 
     @cached_property
     def impurity(self) -> np.ndarray:

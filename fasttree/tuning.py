@@ -10,7 +10,7 @@ class Tuning:
     # The most rows that are sampled to place the bins.
     sample_rows: int = 16_384
     # Up to this many values are compared pairwise, not counted into bins or buckets.
-    pairwise_rows: int = 30
+    pairwise_rows: int = 45
     # The most buckets that the values of an opened bin are counted into.
     max_buckets: int = 255
     # A node of n rows tabulates about this many times sqrt(n) cuts of each column.

@@ -203,10 +203,11 @@ class Tree:
         if column not in self.categorical_features:
             return 0.0
         n_levels = len(np.unique(self.X[node.rows, column]))
-        bit = weight(node.tally) / self.observations[node.rows].sum()
+        observations = self.observations[node.rows].sum()
+        bit = weight(node.tally) / observations
         if self.criterion in ("gini", "error_rate"):
             bit *= min(0.5, cost(self.criterion, node.tally[:-1]) / weight(node.tally))
-        return bit * math.log2(2 ** (n_levels - 1) - 1)
+        return bit * math.log2(2 ** (n_levels - 1) - 1) * (1 + n_levels / observations) / 2
 
     def valid_splits(self, node, column):
         """Return a column's valid splits, in the order that settles ties."""

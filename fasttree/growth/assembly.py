@@ -47,7 +47,7 @@ def assemble_tree(
         cells=np.empty((2, n_details), np.int64),
     )
     n_levels = arrange(grown.nodes, grown.details, number_nodes(grown.nodes), out)
-    columns, low, high, missing_left, split_n_levels = out.splits
+    columns, low, high, missing, split_n_levels = out.splits
     thresholds, remainders = thresholds_between(low, high, binned.spaces[columns])
     classes, counts = out.cells[:, : out.leaves[1].sum()]
     return Tree(
@@ -55,7 +55,7 @@ def assemble_tree(
         split_columns=narrowed(columns),
         split_thresholds=thresholds,
         split_remainders=narrowed(remainders),
-        split_missing_left=missing_left.astype(np.bool_),
+        split_missing=narrowed(missing),
         split_n_levels=narrowed(split_n_levels),
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),
         leaf_rows=narrowed(out.leaves[0]),

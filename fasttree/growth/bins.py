@@ -11,6 +11,7 @@ from fasttree.key_spaces import LEVELS, key_spaces
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels.binning import MAX_BINS, assign_bins, place_bins, sample_keys
 from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.jit.lanes import BYTE_WIDTH
 from fasttree_kernels.workspace import FEATURE
 
 _CELLS_PER_THREAD = 100_000  # the least that pays for waking a thread
@@ -25,6 +26,7 @@ class BinnedTable:
     table: Table
     features: np.ndarray
     bins: np.ndarray
+    flat_bins: np.ndarray  # the same memory, with room to read a lane past the last row
     tops: np.ndarray
     mixed: np.ndarray
     spaces: np.ndarray  # of each column's keys
@@ -33,7 +35,8 @@ class BinnedTable:
 def bin_table(table: Table, n_levels: np.ndarray, team: Team) -> BinnedTable:
     n_rows, n_columns = table.n_rows, len(n_levels)
     tops, mixed, n_bins = _place_all_bins(table, n_levels, team)
-    bins = np.empty((n_rows, n_columns), np.uint8)
+    flat_bins = np.empty(n_rows * n_columns + BYTE_WIDTH, np.uint8)
+    bins = flat_bins[:-BYTE_WIDTH].reshape(n_rows, n_columns)
     may_be_exact = ~mixed.any(axis=1)
 
     def bin_rows(start: int, stop: int) -> None:
@@ -45,14 +48,15 @@ def bin_table(table: Table, n_levels: np.ndarray, team: Team) -> BinnedTable:
     features = np.zeros(n_columns, FEATURE)
     features["n_bins"], features["n_levels"] = n_bins, n_levels
     features["first_level"] = np.cumsum(n_levels) - n_levels
-    features["is_exact"] = (n_bins > 0) & ~mixed.any(axis=1)
+    features["is_exact"] = ~mixed.any(axis=1)
     spaces = np.where(n_levels, LEVELS, key_spaces(table.columns))
-    return BinnedTable(table, features, bins, tops, mixed, spaces)
+    return BinnedTable(table, features, bins, flat_bins, tops, mixed, spaces)
 
 
-def rank_scratch() -> tuple[np.ndarray, np.ndarray]:
-    """Room for a block of keys and their ranks."""
-    return np.empty(_BLOCK_ROWS, np.int64), np.empty(_BLOCK_ROWS, np.int32)
+def rank_scratch() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Room for a block of keys, the words that they are read from, and their ranks."""
+    keys, words = np.empty((2, _BLOCK_ROWS), np.int64)
+    return keys, words, np.empty(_BLOCK_ROWS, np.int32)
 
 
 def count_jobs(n_cells: int, team: Team) -> int:
@@ -76,6 +80,7 @@ def _place_all_bins(table: Table, n_levels: np.ndarray, team: Team) -> tuple[np.
     tops = np.where(level_of_bin < n_levels[:, None], level_of_bin, LARGEST)
     tops[:, 0] = MISSING
     mixed = np.zeros(tops.shape, np.bool_)
+    mixed[n_bins == 0] = True  # whatever their bytes happen to hold
     rows = sample_rows(n_rows, min(n_rows, limits.sample_rows, max(1024, n_rows // 32)))
     ordered = np.flatnonzero(n_levels == 0)
 

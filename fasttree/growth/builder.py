@@ -25,7 +25,6 @@ class _Waiting(NamedTuple):
     """A node on its way from one thread's stack to another's, with what is known of it."""
 
     pending: np.ndarray
-    ranges: np.ndarray
     layouts: np.ndarray
     table: np.ndarray
 
@@ -122,10 +121,10 @@ def _pop_oldest(work: Workspace) -> _Waiting:
     pending = work.stack[place : place + 1].copy()
     width = pending["table_width"][0] if pending["table"][0] == HAS_TABLE else 0
     table = work.tables[place, :, :width].copy()
-    return _Waiting(pending, work.ranges[place].copy(), work.layouts[place].copy(), table)
+    return _Waiting(pending, work.layouts[place].copy(), table)
 
 
 def _push(work: Workspace, waiting: _Waiting) -> None:
-    work.stack[:1], work.ranges[0], work.layouts[0] = waiting[:3]
+    work.stack[:1], work.layouts[0] = waiting.pending, waiting.layouts
     work.tables[0, :, : waiting.table.shape[1]] = waiting.table
     work.progress["top"] = 0

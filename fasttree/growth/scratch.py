@@ -10,7 +10,7 @@ from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
 from fasttree_kernels import workspace as types
 from fasttree_kernels.entries import LIGHT_ENTRY
-from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
 from fasttree_kernels.partition import BLOCK
 from fasttree_kernels.workspace import COLUMN_ROOM, Workspace
 
@@ -35,6 +35,7 @@ def make_workspace(
         columns=binned.table.columns,
         features=features,
         bins=binned.bins,
+        flat_bins=binned.flat_bins,
         tops=binned.tops,
         mixed=binned.mixed,
         copy_weights=sample.copy_counts,
@@ -42,14 +43,16 @@ def make_workspace(
         n_idle=n_idle,
         progress=np.zeros(1, types.PROGRESS)[0],
         stack=np.empty(n_places, types.PENDING),
-        ranges=np.empty((n_places, n_columns), types.BIN_RANGE),
         layouts=np.empty((n_places, n_columns), types.LAYOUT),
         tables=_aligned((n_places, n_planes, table_width), count),
         node=np.zeros(1, types.NODE)[0],
         planes=np.empty(n_planes, np.int64),
         class_starts=np.empty(n_planes, np.int64),
         totals=np.empty(n_planes, np.int64),
+        ranges=np.empty((2, n_columns + BYTE_WIDTH), np.uint8),
         order=np.arange(n_columns),
+        swapped=np.empty(n_columns, np.int64),
+        drawn=np.empty(n_columns, np.int64),
         counted=np.empty(n_columns, types.LAYOUT),
         splits=np.empty(n_columns, types.SPLIT),
         left_levels=np.empty(n_all_levels, np.int32),

@@ -11,7 +11,7 @@ class Arranged(NamedTuple):
     """The fields of grown nodes, apart for splits and leaves."""
 
     n_children: np.ndarray
-    splits: np.ndarray  # [column, low, high, missing_left or n_levels; split]
+    splits: np.ndarray  # [column, low, high, missing branch or n_levels; split]
     leaves: np.ndarray  # [rows or n_classes; leaf]
     levels: np.ndarray  # split << 32 | level
     cells: np.ndarray  # [class or weight; cell]
@@ -27,7 +27,7 @@ def arrange(nodes: np.ndarray, details: np.ndarray, order: np.ndarray, out: Arra
         n_children[number] = node.n_children
         if node.n_children:
             splits[0, n_splits], splits[1, n_splits] = node.column, node.low
-            splits[2, n_splits], splits[3, n_splits] = node.high, node.missing_left
+            splits[2, n_splits], splits[3, n_splits] = node.high, node.missing_branch
             splits[4, n_splits] = node.n_details
             for i in range(node.n_details):
                 levels[n_levels + i] = n_splits << 32 | details[node.first_detail + i].number

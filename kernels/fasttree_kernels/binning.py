@@ -152,18 +152,18 @@ def assign_bins(
     may_be_exact: np.ndarray,
     start: int,
     stop: int,
-    scratch: tuple[np.ndarray, np.ndarray],
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     bins: np.ndarray,
     mixed: np.ndarray,
 ) -> None:
     """Bin rows start to stop, in blocks that stay in cache. A column of no bins is skipped."""
-    block, ranks = scratch
+    block, words, ranks = scratch
     for first in range(start, stop, len(block)):
         keys = block[: min(len(block), stop - first)]
         for j in range(len(columns)):
             if n_bins[j] == 0:
                 continue
-            read_key_range(columns[j], first, keys)
+            read_key_range(columns, j, first, words, keys)
             if not rank_keys(keys, tops[j], n_bins[j], may_be_exact[j], ranks):
                 for i in range(len(keys)):
                     if keys[i] != tops[j, ranks[i]]:

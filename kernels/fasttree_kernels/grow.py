@@ -6,7 +6,7 @@ before them, and its caller may run them on parts of the rows at once and combin
 
 import numpy as np
 
-from fasttree_kernels.histogram import count_bins, is_constant, subtract_table
+from fasttree_kernels.histogram import count_bins, subtract_table
 from fasttree_kernels.impurity import SCORE_UNITS
 from fasttree_kernels.jit import inlined, kernel
 from fasttree_kernels.nodes import (
@@ -15,7 +15,6 @@ from fasttree_kernels.nodes import (
     mark_left_levels,
     may_split,
     open_node,
-    push_root,
     table_pays,
 )
 from fasttree_kernels.partition import partition
@@ -31,8 +30,10 @@ from fasttree_kernels.search.cuts import cutoff, reset_split
 from fasttree_kernels.search.winner import winning_draw
 from fasttree_kernels.workspace import (
     BALANCE,
+    CONSTANT,
     ERROR_RATE,
     HAS_TABLE,
+    LISTED,
     NO_TABLE,
     OWES_SIBLING,
     Workspace,
@@ -104,10 +105,9 @@ def _survey(work: Workspace) -> int:
     node.draw, node.next_pick, lowest = -1, node.batch_start, np.inf
     for draw in range(node.batch_start, node.n_drawn):
         layout, split = work.layouts[top, draw], work.splits[draw]
-        bins = work.ranges[top, layout.column]
         reset_split(split, draw, layout.column)
-        if layout.width and not is_constant(bins) and draw < node.last_useful_draw:
-            survey(work, split, work.tables[top], layout, bins)
+        if layout.width > 0 and draw < node.last_useful_draw:
+            survey(work, split, work.tables[top], layout)
             if -np.inf < split.floor + split.charge / SCORE_UNITS < lowest:
                 node.draw, lowest = draw, split.floor + split.charge / SCORE_UNITS
     return PICK
@@ -117,10 +117,10 @@ def _survey(work: Workspace) -> int:
 def _needs_values(work: Workspace, draw: int) -> bool:
     """Finish a column's search if its counts suffice, and otherwise prepare to select its rows."""
     top, split = work.progress.top, work.splits[draw]
-    layout, bins = work.layouts[top, draw], work.ranges[top, split.column]
-    if is_constant(bins) or draw > work.node.last_useful_draw:
+    layout = work.layouts[top, draw]
+    if layout.width == CONSTANT or draw > work.node.last_useful_draw:
         return False
-    if layout.width == 0:
+    if layout.width == LISTED:
         return True
     if split.floor > cutoff(work, split):
         return False
@@ -128,7 +128,7 @@ def _needs_values(work: Workspace, draw: int) -> bool:
     if work.features[split.column].n_levels:
         search_counted_levels(work, split, work.tables[top], layout)
     else:
-        is_open = plan_opening(work, split, work.tables[top], layout, bins)
+        is_open = plan_opening(work, split, work.tables[top], layout)
     split.floor = np.inf
     return is_open
 
@@ -147,7 +147,7 @@ def _pick(work: Workspace) -> int:
 def _refine(work: Workspace) -> int:
     top, draw = work.progress.top, work.node.draw
     split = work.splits[draw]
-    search_selected(work, split, work.layouts[top, draw], work.ranges[top, split.column])
+    search_selected(work, split, work.layouts[top, draw])
     work.node.draw = -1
     return PICK
 
@@ -243,7 +243,8 @@ def grow(work: Workspace, roots: np.ndarray) -> int:
         if step == OPEN and progress.top < progress.bottom:
             if progress.next_root == len(roots):
                 return DONE
-            push_root(work, roots[progress.next_root])
+            progress.bottom = progress.top = 0
+            work.stack[0] = roots[progress.next_root]
             progress.next_root += 1
         if step == OPEN and _is_full(work):
             return FULL

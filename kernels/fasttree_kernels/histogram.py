@@ -1,83 +1,17 @@
 """Tables of class weights by bin. They are whole numbers, so they add and subtract exactly."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.binning import MAX_BINS
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
 from fasttree_kernels.workspace import Workspace
 
-CUTS_PER_STEP = WIDTH - 1  # the screen's first lane only holds the cut before
-
 _TILE = 32  # columns counted together: one class's counts of them fit the first-level cache
+_CACHED_ROWS = 500  # fewer than this have just been read
 _AHEAD = 16  # rows between a prefetch and its use
-
-
-@inlined
-def padded(width: int) -> int:
-    return (width + WIDTH - 1) & -WIDTH
-
-
-@inlined
-def is_constant(bins: Any) -> bool:
-    return bins.low > bins.high
-
-
-@inlined
-def mark_constant(bins: Any) -> None:
-    bins.low, bins.high = 1, 0
-
-
-@inlined
-def resolution(work: Workspace, n_rows: int) -> int:
-    """How many cuts to tabulate: bounds between them are tight at a few times sqrt(rows)."""
-    steps = int(work.settings.positions_per_root * math.sqrt(n_rows) / CUTS_PER_STEP) + 1
-    return min(steps * CUTS_PER_STEP, MAX_BINS - 1)
-
-
-@inlined
-def position_of(layout: Any, bin_number: int) -> int:
-    return ((np.int64(bin_number) * layout.step + layout.bias) >> 8) - layout.offset
-
-
-@inlined
-def top_bin(layout: Any, position: int) -> int:
-    """The highest bin at or below a position. It may lie outside the node's range."""
-    return (((position + layout.offset) << 8) + 255 - layout.bias) // np.int64(layout.step)
-
-
-@inlined
-def _is_worth_counting(work: Workspace, column: int, bins: Any, n_cuts: int) -> bool:
-    feature, n_rows = work.features[column], work.node.stop - work.node.start
-    span = np.int64(bins.high) - bins.low + 1
-    if feature.n_bins == 0 or work.settings.random_cuts:
-        return False
-    if feature.n_levels:
-        return span <= WIDTH + 4 * n_rows
-    if n_rows <= work.settings.pairwise_rows:
-        return feature.is_exact and span <= WIDTH
-    # Deep in a tree, a continuous column may be down to a few bins, which would all be opened.
-    is_continuous = work.mixed[column, bins.high] and work.mixed[column, bins.high - (span >> 1)]
-    return not (is_continuous and feature.n_bins > 64 and 4 * span < n_cuts)
-
-
-@inlined
-def lay_out(work: Workspace, column: int, bins: Any, n_cuts: int, offset: int, layout: Any) -> None:
-    """Place a column in the table. Its lowest bin, often missing or zero, is alone at its position."""
-    layout.column, layout.offset, layout.width = column, offset, 0
-    if not _is_worth_counting(work, column, bins, n_cuts):
-        return
-    low, high, feature = np.int64(bins.low), np.int64(bins.high), work.features[column]
-    first = min(low, 1)
-    keeps_every_bin = feature.n_levels > 0 or high - low + first <= n_cuts * (1 + feature.is_exact)
-    step = 256 if keeps_every_bin else 256 * (n_cuts - first) // (high - low)
-    layout.step = step
-    layout.bias = ((offset + first) << 8) + 255 - low * step
-    layout.width = position_of(layout, high) + 1
 
 
 @inlined
@@ -91,7 +25,7 @@ def _add_rows(
         address_of(bins) + counted[len(counted) - 1].column,
     )
     for first in range(0, last - 2, 4):
-        for i in range(4):
+        for i in range(4 if last > _CACHED_ROWS else 0):
             coming = entries[min(first + i + _AHEAD, last)].row * n_columns
             prefetch(lowest + coming)
             prefetch(highest + coming)

@@ -10,6 +10,7 @@ from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.native import address_of, choose, peek, reinterpret
 
 _ZERO = np.zeros(1, np.int64)
+_SIZES = np.array([4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 8])  # in bytes, by kind
 
 
 @inlined
@@ -53,7 +54,7 @@ def _load_bits(address: int, stride: int, keys: np.ndarray, kind: int) -> None:
         _load(address, stride, keys, np.int64(0))
 
 
-@inlined
+@helper
 def _bits_to_keys(keys: np.ndarray, kind: int) -> None:
     """Apart from the scattered loads, so that these loops vectorise.
 
@@ -103,8 +104,40 @@ def read_keys(column: Any, keys: np.ndarray) -> None:
 
 
 @inlined
-def read_key_range(column: Any, first_row: int, keys: np.ndarray) -> None:
-    """The keys of consecutive rows."""
+def _fill_one_word(columns: np.ndarray, first: int, size: int) -> bool:
+    """Whether so many columns from `first` on lie side by side in 8 bytes of each row."""
+    if first + 8 // size > len(columns):
+        return False
+    lead = columns[first]
+    for j in range(8 // size):
+        column = columns[first + j]
+        is_alike = column["kind"] == lead["kind"] and column["stride"] == lead["stride"]
+        is_plain = column["n_stored"] < 0 and column["code_keys"] == 0
+        if not (is_alike and is_plain and column["address"] == lead["address"] + j * size):
+            return False
+    return True
+
+
+@helper
+def read_key_range(
+    columns: np.ndarray, j: int, row: int, words: np.ndarray, keys: np.ndarray
+) -> None:
+    """Column j's keys from `row` on. Go through the columns in order, with the same `words`.
+
+    In a row-major matrix, one load fetches several columns' values, which `words` keeps for them.
+    """
+    column, kind = columns[j], columns[j]["kind"]
+    size, address, stride = _SIZES[kind], column["address"], column["stride"]
+    place = j % (8 // size)
+    if not _fill_one_word(columns, j - place, size):
+        for i in range(len(keys)):
+            keys[i] = row + i
+        read_keys(column, keys)
+        return
+    for i in range(0 if place else len(keys)):
+        words[i] = peek(address + (row + i) * stride, np.int64(0))
+    up, down = 64 - 8 * size * (place + 1), 64 - 8 * size  # little-endian
+    mask = (1 << 8 * size) - 1 if kinds.UINT8 <= kind <= kinds.UINT32 else -1
     for i in range(len(keys)):
-        keys[i] = first_row + i
-    read_keys(column, keys)
+        keys[i] = (words[i] << up >> down) & mask
+    _bits_to_keys(keys, kind)

@@ -10,27 +10,21 @@ from fasttree_kernels.workspace import HAS_TABLE, NO_TABLE, OWES_SIBLING, Worksp
 _LEAP = 64  # entries skipped at a time in search of a class's end
 
 
-@helper
-def push_root(work: Workspace, root: Any) -> None:
-    """Start an empty stack from a node of which only the entries are known."""
-    work.progress.bottom = work.progress.top = 0
-    work.stack[0] = root
-    for column in range(len(work.features)):
-        bins = work.ranges[0, column]
-        bins.low, bins.high = 0, max(work.features[column].n_bins - 1, 0)
-
-
 @inlined
 def _class_run(work: Workspace, start: int, stop: int) -> tuple[int, int]:
     """The end and the weight of the entries of one class."""
-    entries = work.entries[start:stop]
-    label, n, weight = entries[0].label, 0, 0
+    entries, end, weight = work.entries, start, 0
+    label = entries[start].label
+    while end + _LEAP < stop and entries[end + _LEAP].label == label:
+        end += _LEAP
     if work.settings.unit_weights:
-        while n + _LEAP < len(entries) and entries[n + _LEAP].label == label:
-            n, weight = n + _LEAP, weight + _LEAP
-    while n < len(entries) and entries[n].label == label:
-        n, weight = n + 1, weight + entries[n].weight
-    return start + n, weight
+        weight = end - start
+    else:
+        for i in range(start, end):
+            weight += entries[i].weight
+    while end < stop and entries[end].label == label:
+        end, weight = end + 1, weight + entries[end].weight
+    return end, weight
 
 
 @helper
@@ -102,7 +96,7 @@ def close_leaf(work: Workspace) -> None:
 def _write_split(work: Workspace, split: Any) -> None:
     node, feature = work.node, work.features[split.column]
     grown = work.grown[work.progress.n_grown - 1]
-    grown.column, grown.missing_left = split.column, split.missing_left
+    grown.column, grown.missing_branch = split.column, not split.missing_left
     details = work.details[_add_details(work, 2, split.n_left_levels if feature.n_levels else 0) :]
     if feature.n_levels:
         mark_left_levels(work, split, False)
@@ -128,8 +122,6 @@ def branch(work: Workspace) -> None:
     left, right = (larger, smaller) if 2 * middle > node.start + node.stop else (smaller, larger)
     left.stop, left.seed = middle, mix(node.seed, 0)
     right.start, right.seed = middle, mix(node.seed, 1)
-    for column in range(len(work.features)):
-        work.ranges[top + 1, column] = work.ranges[top, column]
     is_worth_it = may_split(work, larger) and table_pays(work, larger, work.settings.subtract_ratio)
     if larger.table == HAS_TABLE and is_worth_it:
         smaller.table = OWES_SIBLING

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree_kernels.columns import MISSING
-from fasttree_kernels.jit import helper, inlined, kernel, record
-from fasttree_kernels.jit.native import choose, is_float, peek, reinterpret
+from fasttree_kernels.jit import inlined, kernel, record
+from fasttree_kernels.jit.native import choose, is_float, peek, rarely, reinterpret
 
 # A walk moves to `child`, or to the node after it if its value is over `limit`: a key, or the bits
 # of a float64. `test` is the column's number times 8, plus the flags below.
@@ -16,10 +16,16 @@ STEP = record(limit=np.int64, child=np.uint32, test=np.uint32)
 # the zero that leaves read among keys.
 LEAF_LIMIT = 0x7FF8 << 48
 
-MISSING_RIGHT = 1
-# `limit` is not a threshold but a place in `level_sets`, which holds
-LEVEL_BITS = 2  # from that bit on, whether each level goes right; before it, whether missing does
-LEVEL_LIST = 4  # from that word on, the number of levels that go left, and then those, ascending
+# Where missing goes right, 1 is taken from the key, which turns the lowest into the highest.
+MISSING_RIGHT = 2
+# `limit` is a mask of the levels that go right, under a high bit that keeps them from being over it.
+LEVEL_MASK = 1
+MASK_LEVELS = 61  # and then the bit for missing
+# `limit` is a place in `level_sets`: the branch for missing, then a number n and n levels that go
+# left, ascending; or -1 for n, and a bit for each level that goes left.
+LEVEL_SET = 4
+# As a list in LEVEL_SET, but the ith level takes branch i, and all others count as missing.
+MULTIWAY = LEVEL_SET | LEVEL_MASK
 
 BLOCK = 256  # walks in flight
 _STEPS_PER_TURN = 5  # between checks for a leaf
@@ -37,34 +43,50 @@ class Packed(NamedTuple):
     shares: np.ndarray
 
 
-@helper
-def _is_listed(level_sets: np.ndarray, place: int, level: int) -> bool:
-    low, high = place + 1, place + 1 + level_sets[place]
+@inlined
+def index_in_list(level_sets: np.ndarray, place: int, level: int) -> int:
+    """-1 if the level is not there."""
+    first, size = place + 2, level_sets[place + 1]
+    if 0 <= level < size and level_sets[first + level] == level:
+        return level
+    low, high = first, first + size
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (middle, high) if level_sets[middle] <= level else (low, middle)
-    return low < high and level_sets[low] == level
+    return low - first if size and level_sets[low] == level else -1
 
 
 @inlined
-def _key_goes_right(step: Any, key: int, level_sets: np.ndarray) -> bool:
+def _branch_by_set(level_sets: np.ndarray, place: int, level: int, is_multiway: bool) -> int:
+    if level == MISSING:
+        return level_sets[place]
+    if level_sets[place + 1] < 0:
+        return 1 - ((level_sets[place + 2 + (level >> 5)] >> (level & 31)) & 1)
+    index = index_in_list(level_sets, place, level)
+    if is_multiway:
+        return index if index >= 0 else level_sets[place]
+    return index < 0
+
+
+@inlined
+def _branch_of_key(step: Any, key: int, level_sets: np.ndarray) -> int:
     test, limit = np.int64(step.test), step.limit
-    by_threshold = choose(key == MISSING, test & MISSING_RIGHT != 0, key > limit)
-    if len(level_sets) == 0:
-        return by_threshold
-    if test & LEVEL_LIST and key != MISSING:
-        return not _is_listed(level_sets, limit, key)
-    has_bits = test & LEVEL_BITS != 0
-    bit = choose(has_bits, limit + max(key, -1), 0)
-    return choose(has_bits, (level_sets[bit >> 5] >> (bit & 31)) & 1 != 0, by_threshold)
+    missing_right = (test & MISSING_RIGHT) >> 1
+    if rarely(test & LEVEL_SET != 0):
+        return _branch_by_set(level_sets, limit, key, test & MULTIWAY == MULTIWAY)
+    bit = choose(np.uint64(key) < np.uint64(MASK_LEVELS), key, MASK_LEVELS)
+    wrapped = np.int64(np.uint64(key) - np.uint64(missing_right))
+    return (wrapped > limit) + ((limit >> bit) & test & LEVEL_MASK)
 
 
 @inlined
-def _goes_right(step: Any, value: Any, level_sets: np.ndarray) -> bool:
+def branch_of(step: Any, value: Any, level_sets: np.ndarray) -> int:
+    """The child that a float or a key goes to, counted from the first."""
     if not is_float(value):
-        return _key_goes_right(step, np.int64(value), level_sets)  # type: ignore[arg-type]
-    limit = reinterpret(step.limit, np.float64(0))
-    return choose(value != value, step.test & MISSING_RIGHT != 0, value > limit)
+        return _branch_of_key(step, np.int64(value), level_sets)  # type: ignore[arg-type]
+    if rarely(value != value):
+        return (np.int64(step.test) & MISSING_RIGHT) >> 1
+    return np.int64(value > reinterpret(step.limit, np.float64(0)))  # type: ignore[return-value]
 
 
 @inlined
@@ -79,7 +101,7 @@ def _walk_block(
             for i in range(n_walking):
                 step = steps[nodes[i]]
                 value = peek(rows[i] + np.int64(step.test >> 3) * column_stride, like)
-                nodes[i] = np.int64(step.child) + _goes_right(step, value, level_sets)
+                nodes[i] = np.int64(step.child) + branch_of(step, value, level_sets)
         n_before, n_walking = n_walking, 0
         for i in range(n_before):
             node, walk = nodes[i], walks[i]

@@ -53,13 +53,20 @@ FEATURE = record(
     is_exact=np.bool_,  # no bin is mixed, so bins can stand in for values
 )
 
-# The bins that a node's rows may be in. Where low > high, the column is constant.
-BIN_RANGE = record(low=np.uint8, high=np.uint8)
+# A column's place in a node's table: bin b, from `low` to `high`, is at offset + position(b) =
+# (b * step + bias) >> 8. With a step under 256, neighbouring bins share a position.
+LAYOUT = record(
+    column=np.uint32,
+    step=np.int32,
+    bias=np.int32,
+    offset=np.int32,
+    width=np.int32,
+    low=np.int16,
+    high=np.int16,
+)
 
-# A column's place in a node's table: bin b is at offset + position(b) = (b * step + bias) >> 8.
-# With a step under 256, neighbouring bins share a position. A width of 0 means that the column is
-# not counted but *listed*: searched from its values.
-LAYOUT = record(column=np.uint32, step=np.uint32, bias=np.int32, offset=np.int32, width=np.int32)
+# The widths of columns that are not counted. A listed one is searched from its values alone.
+LISTED, CONSTANT = 0, -1
 
 # A row, or all of a level's rows in one class, during the search of one column.
 ITEM = record(weight=np.int64, rows=np.int32, label=np.uint16, position=np.uint16)
@@ -95,7 +102,7 @@ GROWN = record(
     low=np.int64,  # the keys on either side of the threshold; `high` is MISSING if none is known
     high=np.int64,
     column=np.int32,
-    missing_left=np.bool_,
+    missing_branch=np.int32,
     first_detail=np.uint32,
     n_details=np.int32,
 )
@@ -121,8 +128,10 @@ NODE = record(
     best_rank=np.int64,  # the best score - charge of any column so far
     last_useful_draw=np.int64,  # no later column can win, after a perfect split
     cursor=np.int64,  # in the order of columns
+    has_tight_ranges=np.bool_,  # so every counted column is known to vary
+    n_chosen=np.int64,  # the columns in `drawn`
     batch_start=np.int64,  # the draws whose counts are in the table
-    n_drawn=np.int64,
+    n_drawn=np.int64,  # of which so many are laid out
     n_varied=np.int64,  # drawn before this batch, and not constant
     n_counted=np.int64,
     next_pick=np.int64,
@@ -153,6 +162,7 @@ class Workspace(NamedTuple):
     columns: np.ndarray
     features: np.ndarray
     bins: np.ndarray  # [row, column]
+    flat_bins: np.ndarray  # the same memory, and a byte lane more
     tops: np.ndarray  # [column, bin]
     mixed: np.ndarray  # [column, bin]
     copy_weights: np.ndarray  # per class, the weight of one observation
@@ -162,7 +172,6 @@ class Workspace(NamedTuple):
     # The stack of waiting nodes. The smaller child goes on top, so log2(rows) places suffice.
     progress: Any
     stack: np.ndarray
-    ranges: np.ndarray  # [place, column]
     layouts: np.ndarray  # [place, draw]
     tables: np.ndarray  # [place, plane, position]
 
@@ -171,7 +180,10 @@ class Workspace(NamedTuple):
     planes: np.ndarray  # those in use, the classes first
     class_starts: np.ndarray  # in `entries`, for each class present and then the end
     totals: np.ndarray  # by plane
-    order: np.ndarray  # of the columns
+    ranges: np.ndarray  # [lowest or highest bin, column]
+    order: np.ndarray  # of the columns not yet drawn, from the node's cursor on
+    swapped: np.ndarray  # the places in `order` that the shuffle has changed
+    drawn: np.ndarray  # the columns that may vary
     counted: np.ndarray  # the layouts that the next count fills
     splits: np.ndarray  # by draw
     left_levels: np.ndarray

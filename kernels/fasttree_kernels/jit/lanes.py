@@ -17,6 +17,7 @@ from numba.extending import models, register_model
 from fasttree_kernels.jit.native import I32, Lowering, element_pointer, lowers
 
 WIDTH = 16
+BYTE_WIDTH = 32  # lanes of uint8 are this many; they are only loaded, stored and compared
 
 Lanes = Any
 
@@ -25,6 +26,7 @@ class LanesType(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.is_float = isinstance(dtype, types.Float)
+        self.width = BYTE_WIDTH if dtype == types.uint8 else WIDTH
         super().__init__(f"lanes_{dtype}")
 
 
@@ -32,7 +34,7 @@ class LanesType(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
 _MASK = LanesType(types.boolean)
@@ -61,7 +63,9 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: LanesT
 
 def _pointer(context: Any, builder: Any, array: Any, value: Any, indices: Any, kinds: Any) -> Any:
     typed = list(zip(indices, kinds, strict=True))
-    first = element_pointer(context, builder, array, value, typed, reach=WIDTH - 1)
+    first = element_pointer(
+        context, builder, array, value, typed, reach=LanesType(array.dtype).width - 1
+    )
     return builder.bitcast(first, context.get_value_type(LanesType(array.dtype)).as_pointer())
 
 
@@ -69,9 +73,13 @@ def _is_addressable(array: Any, indices: Any) -> bool:
     return array.layout == "C" and len(indices) == array.ndim
 
 
+def _span(array: np.ndarray, start: int) -> slice:
+    return slice(start, start + (BYTE_WIDTH if array.dtype == np.uint8 else WIDTH))
+
+
 def load(array: np.ndarray, *index: int) -> Lanes:
     """The 16 values from `array[index]` on."""
-    return array[index[:-1]][index[-1] : index[-1] + WIDTH].copy()
+    return array[index[:-1]][_span(array, index[-1])].copy()
 
 
 @lowers(load)
@@ -84,7 +92,7 @@ def _load(array: Any, *indices: Any) -> Lowering | None:
 
 def store(lanes: Lanes, array: np.ndarray, *index: int) -> None:
     """Write lanes, or a scalar 16 times, from `array[index]` on."""
-    array[index[:-1]][index[-1] : index[-1] + WIDTH] = lanes
+    array[index[:-1]][_span(array, index[-1])] = lanes
 
 
 @lowers(store)
@@ -263,7 +271,9 @@ def _arithmetic(on_integers: str, on_floats: str) -> Any:
 
 def _comparison(symbol: str) -> Any:
     def emit(builder: Any, lanes: LanesType, a: Any, b: Any) -> Any:
-        return (builder.fcmp_ordered if lanes.is_float else builder.icmp_signed)(symbol, a, b)
+        if lanes.is_float:
+            return builder.fcmp_ordered(symbol, a, b)
+        return (builder.icmp_signed if lanes.dtype.signed else builder.icmp_unsigned)(symbol, a, b)
 
     return emit
 

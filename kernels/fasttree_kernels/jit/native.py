@@ -179,3 +179,18 @@ def _extreme(symbol: str, first: Any, second: Any) -> Lowering:
 
 lowers(smaller)(functools.partial(_extreme, "<"))
 lowers(larger)(functools.partial(_extreme, ">"))
+
+
+def rarely(condition: Any) -> Any:
+    """The condition, with a hint to branch on it rather than to compute both outcomes."""
+    return condition
+
+
+@lowers(rarely)
+def _rarely(condition: Any) -> Lowering:
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        declared = ir.FunctionType(value.type, [value.type, value.type])
+        intrinsic = cgutils.get_or_insert_function(builder.module, declared, "llvm.expect.i1")
+        return builder.call(intrinsic, [value, cgutils.false_bit])
+
+    return condition, emit

@@ -1,15 +1,14 @@
 """Which columns a node searches, and in what batches: as many as it needs and its table holds."""
 
-import numpy as np
-
 from fasttree_kernels.draws import below
-from fasttree_kernels.histogram import is_constant, lay_out, padded, resolution
 from fasttree_kernels.impurity import cost_of
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.search.columns import single_margin
+from fasttree_kernels.layout import find_ranges, lay_out, may_vary, padded, resolution
+from fasttree_kernels.search.screen import single_margin
 from fasttree_kernels.workspace import (
     BALANCE,
     COLUMN_ROOM,
+    CONSTANT,
     HAS_TABLE,
     NO_TABLE,
     Workspace,
@@ -33,79 +32,78 @@ def start_search(work: Workspace, criterion: int) -> None:
     if node.is_precise:
         node.margin *= 1e-5
     if work.settings.shuffles_columns:
-        _restore_order(work.order, node.cursor)
+        for i in range(node.cursor):  # undo the last node's shuffle
+            work.order[work.swapped[i]] = work.swapped[i]
     node.has_split, node.best_rank, node.last_useful_draw = False, _NO_RANK, len(work.order)
-    node.cursor = node.batch_start = node.n_drawn = node.n_varied = 0
+    node.cursor = node.batch_start = node.n_chosen = node.n_drawn = node.n_varied = 0
 
 
 @inlined
-def _restore_order(order: np.ndarray, n_shuffled: int) -> None:
-    for i in range(n_shuffled):
-        if order[i] >= n_shuffled:
-            order[order[i]] = order[i]
-        order[i] = i
-
-
-@inlined
-def _next_column(work: Workspace) -> int:
-    """One step of a Fisher-Yates shuffle, or the next column in order."""
-    node, order, here = work.node, work.order, work.node.cursor
-    if work.settings.shuffles_columns:
-        other = here + below(node.seed, 2 + here, len(order) - here)  # 0 and 1 seed the children
-        order[here], order[other] = order[other], order[here]
-    node.cursor = here + 1
-    return order[here]
+def _draw_columns(work: Workspace, wanted: int) -> None:
+    """Add columns that may vary, in order or by steps of a Fisher-Yates shuffle."""
+    node, order, drawn, seed = work.node, work.order, work.drawn, work.node.seed
+    cursor, n_drawn, stop = node.cursor, node.n_chosen, node.n_drawn + wanted
+    while cursor < len(order) and n_drawn < stop:
+        column = cursor
+        if work.settings.shuffles_columns:
+            other = cursor + below(seed, 2 + cursor, len(order) - cursor)  # 0 and 1 seed children
+            column, order[other], work.swapped[cursor] = order[other], order[cursor], other
+        drawn[n_drawn] = column
+        cursor, n_drawn = cursor + 1, n_drawn + may_vary(work, column)
+    node.cursor, node.n_chosen = cursor, n_drawn
 
 
 @inlined
 def _columns_wanted(work: Workspace) -> int:
-    node, ranges = work.node, work.ranges[work.progress.top]
+    node = work.node
     for draw in range(node.batch_start, node.n_drawn):
-        node.n_varied += not is_constant(ranges[work.splits[draw].column])
+        node.n_varied += work.layouts[work.progress.top, draw].width != CONSTANT
     quota = 0 if node.criterion == BALANCE else work.settings.max_features
     return max(quota - node.n_varied, 0 if node.has_split else 1)
+
+
+@inlined
+def _is_exhausted(work: Workspace) -> bool:
+    return work.node.cursor == len(work.order) and work.node.n_drawn == work.node.n_chosen
 
 
 @helper
 def draw_batch(work: Workspace) -> bool:
     """Lay out the next columns in the node's table. Return False when the search is over."""
-    node, top, n_columns = work.node, work.progress.top, len(work.order)
-    if node.cursor == n_columns or node.last_useful_draw < node.n_drawn:
+    node, top = work.node, work.progress.top
+    if _is_exhausted(work) or node.last_useful_draw < node.n_drawn:
         return False
-    wanted, n_cuts, width = _columns_wanted(work), resolution(work, node.stop - node.start), 0
-    first = node.batch_start = node.n_drawn
-    room = work.tables.shape[2] - COLUMN_ROOM
-    while node.cursor < n_columns and node.n_drawn - first < wanted and width <= room:
-        column = _next_column(work)
-        if not is_constant(work.ranges[top, column]):
-            layout = work.layouts[top, node.n_drawn]
-            lay_out(work, column, work.ranges[top, column], n_cuts, width, layout)
-            width += padded(layout.width)
-            node.n_drawn += 1
-    if node.n_drawn == first:
+    wanted = _columns_wanted(work)
+    if wanted == 0:
         return False
-    pending = work.stack[top]
-    serves_children = first == 0 and node.cursor == n_columns and width > 0
-    pending.table = (
-        HAS_TABLE if serves_children and not work.settings.shuffles_columns else NO_TABLE
-    )
-    pending.n_laid_out, pending.table_width = node.n_drawn, width
-    return True
+    if node.cursor == 0:
+        find_ranges(work)
+    _draw_columns(work, wanted)
+    node.batch_start = first = draw = node.n_drawn
+    n_cuts, width = resolution(work, node.stop - node.start), 0
+    while draw < min(node.n_chosen, first + wanted) and width <= work.tables.shape[2] - COLUMN_ROOM:
+        layout = work.layouts[top, draw]
+        lay_out(work, work.drawn[draw], n_cuts, width, layout)
+        draw, width = draw + 1, width + padded(layout.width)
+    node.n_drawn, pending = draw, work.stack[top]
+    is_whole = first == 0 and width > 0 and _is_exhausted(work)
+    pending.table = HAS_TABLE if is_whole and not work.settings.shuffles_columns else NO_TABLE
+    pending.n_laid_out, pending.table_width = draw, width
+    return draw > first
 
 
 @inlined
 def adopt_batch(work: Workspace) -> None:
     """Take the table that the node got from its parent as its only batch."""
     node = work.node
-    node.batch_start, node.n_drawn = 0, work.stack[work.progress.top].n_laid_out
-    node.cursor = len(work.order)
+    node.n_drawn = node.n_chosen = work.stack[work.progress.top].n_laid_out
+    node.batch_start, node.cursor, node.has_tight_ranges = 0, len(work.order), False
 
 
 @helper
 def list_counted(work: Workspace) -> None:
     node, top, n = work.node, work.progress.top, 0
-    for layout in work.layouts[top, node.batch_start : node.n_drawn]:
-        if layout.width and not is_constant(work.ranges[top, layout.column]):
-            work.counted[n] = layout
-            n += 1
+    for draw in range(node.batch_start, node.n_drawn):
+        work.counted[n] = work.layouts[top, draw]
+        n += work.layouts[top, draw].width > 0
     node.n_counted = n

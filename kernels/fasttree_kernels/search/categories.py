@@ -11,7 +11,6 @@ import numpy as np
 
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.draws import mix
-from fasttree_kernels.histogram import top_bin
 from fasttree_kernels.impurity import n_log_n, to_score
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.native import choose
@@ -40,7 +39,8 @@ def charge_for(work: Workspace, n_present: int) -> int:
         for label in work.planes[: node.n_classes]:
             observations += work.totals[label] / work.copy_weights[label]
     price = 1.0 if node.criterion == ENTROPY else min(0.5, node.cost_share)
-    return to_score(bits * price / observations)
+    # On noise, a level of one observation gains a bit, and a level of many about half that.
+    return to_score(bits * price * (1 + n_present / observations) / (2 * observations))
 
 
 @inlined
@@ -56,7 +56,7 @@ def _add_to_level(work: Workspace, level: int, weight: int, n_present: int) -> i
 def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[int, int]:
     """Return the number of cells, and of levels present."""
     cells, cell_levels, size_plane = work.items[CELLS], work.keys[CELLS], work.settings.size_plane
-    offset, first_level = np.int64(layout.offset), top_bin(layout, 0) - 1
+    offset, first_level = np.int64(layout.offset), max(layout.low, 1) - 2
     missing_level, n_cells, n_present = work.features[layout.column].n_levels, 0, 0
     for label in work.planes[: work.node.n_classes]:
         before = 0

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.histogram import mark_constant, occupied_positions, position_of, top_bin
+from fasttree_kernels.histogram import occupied_positions
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.layout import is_mixed, position_of, top_bin
 from fasttree_kernels.partition import read_column
 from fasttree_kernels.search.categories import (
     cells_from_keys,
@@ -17,25 +18,16 @@ from fasttree_kernels.search.categories import (
 )
 from fasttree_kernels.search.cuts import cutoff, examine, note_missing
 from fasttree_kernels.search.random_cut import try_random_cut
-from fasttree_kernels.search.screen import screen_levels
+from fasttree_kernels.search.screen import screen_levels, single_margin
 from fasttree_kernels.search.values import (
     FIRST_ITEM,
     group_open_items,
     search_items,
     search_open_positions,
 )
-from fasttree_kernels.workspace import BALANCE, Workspace
+from fasttree_kernels.workspace import BALANCE, CONSTANT, LISTED, Workspace
 
 _AHEAD = 32  # rows between a prefetch and its use
-
-
-@inlined
-def _is_mixed(work: Workspace, layout: Any, bins: Any, position: int) -> bool:
-    """Whether a position may hold more than one value."""
-    high = min(top_bin(layout, position), bins.high)
-    return (
-        high > max(top_bin(layout, position - 1) + 1, bins.low) or work.mixed[layout.column, high]
-    )
 
 
 @inlined
@@ -47,46 +39,35 @@ def _survey_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) 
 
 
 @inlined
-def single_margin(n_classes: int) -> float:
-    """How wrong a screened cost can be in float32: the series' error, and rounding per class."""
-    return 2e-5 + 1e-6 * n_classes
-
-
-@inlined
-def _survey_cuts(work: Workspace, split: Any, table: np.ndarray, layout: Any, bins: Any) -> None:
+def _survey_cuts(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
     offset, width, column = np.int64(layout.offset), np.int64(layout.width), layout.column
     if layout.step == 256 and work.features[column].is_exact:
         first_open = width
     else:
         # A frequent lowest value, such as zero, would have a low floor and nothing behind it.
-        is_alone = top_bin(layout, 1) == bins.low and not work.mixed[column, bins.low]
-        first_open = 1 + is_alone
+        first_open = 2 if layout.low > 0 and not work.mixed[column, layout.low] else 1
     note_missing(work, split, table, offset)
     won, split.floor = examine(work, split, table, offset, width, first_open, work.floors[0])
     if won:
-        split.key = work.tops[column, min(top_bin(layout, won), bins.high)]
+        split.key = work.tops[column, top_bin(layout, won)]
 
 
 @helper
-def survey(work: Workspace, split: Any, table: np.ndarray, layout: Any, bins: Any) -> None:
+def survey(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
     """Offer the cuts between a counted column's positions, and set the floor under all others."""
-    first, last = occupied_positions(work, table, layout)
-    bins.high = min(bins.high, max(top_bin(layout, last), 0))
-    if first:
-        bins.low = max(bins.low, top_bin(layout, first - 1) + 1)
-    if first == last:
-        if first and _is_mixed(work, layout, bins, first):
-            layout.width = 0  # the counts tell nothing, so list the column
-        else:
-            mark_constant(bins)
-    elif work.features[layout.column].n_levels:
+    if not work.node.has_tight_ranges:
+        first, last = occupied_positions(work, table, layout)
+        if first == last:
+            layout.width = LISTED if first and is_mixed(work, layout, first) else CONSTANT
+            return
+    if work.features[layout.column].n_levels:
         _survey_levels(work, split, table, layout)
     else:
-        _survey_cuts(work, split, table, layout, bins)
+        _survey_cuts(work, split, table, layout)
 
 
 @helper
-def plan_opening(work: Workspace, split: Any, table: np.ndarray, layout: Any, bins: Any) -> bool:
+def plan_opening(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> bool:
     """Make a surveyed column's table zoom 0, and mark the bins to open. Return whether any are."""
     fine, floors, width = work.fine_tables[0], work.floors[0], np.int64(layout.width)
     for plane in work.planes[: work.node.n_planes]:
@@ -96,12 +77,12 @@ def plan_opening(work: Workspace, split: Any, table: np.ndarray, layout: Any, bi
     examine(work, split, fine, 0, width, 1, floors)  # the survey kept only the lowest floor
     limit, is_any_open = cutoff(work, split), False
     for position in range(1, width):
-        if floors[position] <= limit and _is_mixed(work, layout, bins, position):
+        if floors[position] <= limit and is_mixed(work, layout, position):
             is_any_open = True
         else:
             floors[position] = np.inf
     if is_any_open:
-        for number in range(bins.low, np.int64(bins.high) + 1):
+        for number in range(layout.low, layout.high + 1):
             position = position_of(layout, number)
             work.bin_positions[number] = position * (floors[position] <= limit)
     return is_any_open
@@ -140,7 +121,7 @@ def select_items(work: Workspace, start: int, stop: int) -> int:
     entries, column = work.entries[start:stop], np.int64(layout.column)
     items, keys = work.items[1, FIRST_ITEM + first :], work.keys[1, FIRST_ITEM + first :]
     n_items = len(entries)
-    if layout.width:
+    if layout.width != LISTED:
         n_items = _select_open(work, column, entries, items, keys)
     elif work.features[column].n_levels:  # its search reads the entries themselves
         for i in range(n_items):
@@ -159,10 +140,10 @@ def search_counted_levels(work: Workspace, split: Any, table: np.ndarray, layout
 
 
 @inlined
-def search_selected(work: Workspace, split: Any, layout: Any, bins: Any) -> None:
+def search_selected(work: Workspace, split: Any, layout: Any) -> None:
     """Finish a column's search from the items that were selected for it."""
     n_items, varies = work.node.n_items, True
-    if layout.width:
+    if layout.width != LISTED:
         group_open_items(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items, np.int64(layout.width))
         search_open_positions(work, split)
     elif work.features[split.column].n_levels:
@@ -174,4 +155,4 @@ def search_selected(work: Workspace, split: Any, layout: Any, bins: Any) -> None
     else:
         varies = search_items(work, split, n_items)
     if not varies:
-        mark_constant(bins)
+        layout.width = CONSTANT

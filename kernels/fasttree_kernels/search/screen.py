@@ -10,13 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.histogram import CUTS_PER_STEP
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import Lanes, maximum, minimum, shift_up
+from fasttree_kernels.layout import CUTS_PER_STEP
 from fasttree_kernels.workspace import ENTROPY, ERROR_RATE, GINI, Workspace
 
 _TWO_OVER_LN2 = 2 / math.log(2)
 _TINY = 1e-30  # keeps an empty side from dividing by zero
+
+
+@inlined
+def single_margin(n_classes: int) -> float:
+    """How wrong a screened cost can be in float32: the series' error, and rounding per class."""
+    return 2e-5 + 1e-6 * n_classes
 
 
 @inlined

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.columns import LARGEST, MISSING
-from fasttree_kernels.histogram import accumulate, clear, resolution
+from fasttree_kernels.histogram import accumulate, clear
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import choose
+from fasttree_kernels.layout import resolution
 from fasttree_kernels.search.cuts import cutoff, examine, note_missing
 from fasttree_kernels.workspace import Workspace
 
