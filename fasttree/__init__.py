@@ -1,5 +1,6 @@
 """Exact decision trees at histogram speed."""
 
+from fasttree.classic import C45Classifier, ID3Classifier
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.information import (
@@ -11,8 +12,10 @@ from fasttree.information import (
 )
 
 __all__ = [
+    "C45Classifier",
     "DecisionTreeClassifier",
     "ExtraTreesClassifier",
+    "ID3Classifier",
     "RandomForestClassifier",
     "class_counts",
     "conditional_entropy",

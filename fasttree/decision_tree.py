@@ -3,9 +3,6 @@
 from typing import Any, Self
 
 from fasttree import parameters
-from fasttree.growth.builder import Builder
-from fasttree.growth.sample import all_rows
-from fasttree.progress import progress_bar
 from fasttree.training import Training
 from fasttree.tree_estimator import TreeClassifier, TreeModel
 
@@ -105,8 +102,5 @@ class DecisionTreeClassifier(TreeClassifier):
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
         parameters.check_class_weight(self.class_weight, ("balanced",))
         data = Training(self, X, y, sample_weight, self.class_weight, random_cuts=is_random)
-        with progress_bar(data.verbose, len(data.labels), "row") as advance:
-            builder = Builder(data.binned, len(data.classes), data.rules, data.team, advance)
-            tree = builder.build(all_rows(data.labels, len(data.classes), data.weights), data.seed)
-        self._keep_tree(data, tree)
+        self._keep_tree(data, data.grow_tree())
         return self

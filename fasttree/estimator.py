@@ -30,6 +30,8 @@ class Model:
 
 class Classifier(ClassifierMixin, BaseEstimator):
     _model: Any
+    # For the estimators that do not offer these choices.
+    categorical_split, missing = "binary", "learn"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

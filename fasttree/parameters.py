@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fasttree.growth.rules import CRITERIA, UNLIMITED, Rules
+from fasttree.growth.rules import CRITERIA, TREATMENTS, UNLIMITED, Rules
+
+_SPLITS = ("binary", "multiway")
 
 
 def refuse(name: str, value: Any, wanted: str) -> ValueError:
@@ -57,6 +59,12 @@ def draws(name: str, value: Any) -> float | None:
     return int(value) if _is_whole(value) else float(value)
 
 
+def above(name: str, value: Any, low: float, high: float) -> float:
+    if not _is_real(value) or not low < value <= high:
+        raise refuse(name, value, f"a number above {low}, up to {high}")
+    return float(value)
+
+
 def _rows(name: str, value: Any, least: int, n_rows: int) -> int:
     if _is_whole(value) and value >= least:
         return min(int(value), n_rows + 1)
@@ -100,6 +108,8 @@ def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rule
         min_impurity_decrease=_between(
             "min_impurity_decrease", model.min_impurity_decrease, 0, math.inf
         ),
+        is_multiway=one_of("categorical_split", model.categorical_split, _SPLITS) == "multiway",
+        missing=one_of("missing", model.missing, TREATMENTS),
         **fixed,
     )
 

@@ -9,9 +9,13 @@ import numpy as np
 from fasttree import parameters
 from fasttree.estimator import Model
 from fasttree.growth.bins import bin_table
+from fasttree.growth.builder import Builder
+from fasttree.growth.sample import all_rows
 from fasttree.inputs import Schema, Table, encode_labels, read_training_table
 from fasttree.leaves import check_cost_matrix, check_prior
+from fasttree.progress import progress_bar
 from fasttree.threads import Team, count_threads
+from fasttree.tree import Tree
 from fasttree.weights import combine_weights
 from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import MISSING
@@ -59,6 +63,13 @@ class Training:
     def shared(self) -> tuple[Schema, np.ndarray, np.ndarray | None, np.ndarray | None]:
         """The arguments of a `Model`."""
         return self.schema, self.classes, self.prior, self.costs
+
+    def grow_tree(self) -> Tree:
+        """One tree, from all rows."""
+        n_classes = len(self.classes)
+        with progress_bar(self.verbose, len(self.labels), "row") as advance:
+            builder = Builder(self.binned, n_classes, self.rules, self.team, advance)
+            return builder.build(all_rows(self.labels, n_classes, self.weights), self.seed)
 
     def seconds(self) -> dict[str, float]:
         """The time of each stage, where growing has lasted until now."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.growth.bins import BinnedTable
+from fasttree.growth.rules import CRITERIA, Rules
 from fasttree.key_spaces import thresholds_between
 from fasttree.tree import Tree, narrowed
 from fasttree_kernels.arrange import Arranged, arrange
@@ -15,13 +16,19 @@ class Grown(NamedTuple):
     details: np.ndarray  # of `DETAIL` records
 
 
-def _concatenate_records(arrays: list[np.ndarray]) -> np.ndarray:
+def concatenate_records(arrays: list[np.ndarray]) -> np.ndarray:
     """NumPy copies records field by field, and words at full speed."""
     return np.concatenate([array.view(np.int64) for array in arrays]).view(arrays[0].dtype)
 
 
+def enlarged(records: np.ndarray, size: int) -> np.ndarray:
+    larger = np.empty(size, records.dtype)
+    larger[: len(records)].view(np.int64)[:] = records.view(np.int64)
+    return larger
+
+
 def join_grown(pieces: list[Grown]) -> Grown:
-    nodes, details = (_concatenate_records(list(arrays)) for arrays in zip(*pieces, strict=True))
+    nodes, details = (concatenate_records(list(arrays)) for arrays in zip(*pieces, strict=True))
     start = n_details = 0
     for piece in pieces:
         nodes["first_detail"][start : start + len(piece.nodes)] += n_details
@@ -35,7 +42,7 @@ def number_nodes(nodes: np.ndarray) -> np.ndarray:
 
 
 def assemble_tree(
-    grown: Grown, binned: BinnedTable, criterion: int, weight_unit: float, n_classes: int
+    grown: Grown, binned: BinnedTable, rules: Rules, weight_unit: float, n_classes: int
 ) -> Tree:
     n_nodes, n_details = len(grown.nodes), len(grown.details)
     n_splits = np.count_nonzero(grown.nodes["n_children"])
@@ -63,7 +70,9 @@ def assemble_tree(
         leaf_classes=narrowed(classes),
         leaf_counts=narrowed(counts),
         weight_unit=weight_unit,
-        criterion=criterion,
+        criterion=CRITERIA[rules.criterion],
         n_features=len(binned.features),
         n_classes=n_classes,
+        is_multiway=rules.is_multiway,
+        spreads_missing=rules.missing == "fractional",
     )

@@ -1,17 +1,17 @@
 """The one builder: it runs the grower on as many threads as have a subtree to work on."""
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.growth.assembly import Grown, assemble_tree, join_grown
+from fasttree.growth.assembly import Grown, assemble_tree, enlarged, join_grown
 from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
+from fasttree.growth.levels import Grower, grow_levels
 from fasttree.growth.row_passes import share_row_pass
-from fasttree.growth.rules import CRITERIA, UNLIMITED, Rules, fill_settings
-from fasttree.growth.sample import Sample
+from fasttree.growth.rules import UNLIMITED, Rules, fill_settings
+from fasttree.growth.sample import Sample, in_heavy_entries
 from fasttree.growth.scratch import make_workspace
 from fasttree.threads import Team, even_ranges
 from fasttree.tree import Tree
@@ -49,39 +49,54 @@ class Builder:
         self._free_workspaces: list[Workspace] = []
 
     def build(self, sample: Sample, seed: int) -> Tree:
-        self._sample, rules, n_classes = sample, self._rules, self._n_classes
-        fill_settings(self._settings, rules, len(self._binned.features), n_classes, sample)
+        rules, n_classes, features = self._rules, self._n_classes, self._binned.features
+        if rules.grows_by_level:
+            sample = in_heavy_entries(sample, is_divisible=rules.missing == "fractional")
+            self._free_workspaces = []  # they were sized for the last sample
+        self._sample = sample
+        fill_settings(self._settings, rules, len(features), n_classes, sample)
         root = np.zeros(1, PENDING)
         root["stop"], root["seed"] = sample.n_rows, seed
         least_gain, max_leaves = float(self._settings["min_gain"]), rules.max_leaf_nodes
-        if max_leaves == UNLIMITED:
+        if rules.grows_by_level:
+            grow_levels(self._run, root, sample, features["n_levels"], self._team)
+            grown = self._collect()
+        elif max_leaves == UNLIMITED:
             grown = self._grow(root, least_gain)
         else:
             grown = grow_enough(self._grow, root, least_gain, max_leaves, sample.total)
-        tree = assemble_tree(grown, self._binned, CRITERIA[rules.criterion], sample.unit, n_classes)
+        tree = assemble_tree(grown, self._binned, rules, sample.unit, n_classes)
         return tree if max_leaves == UNLIMITED else keep_best(tree, grown, max_leaves, sample.total)
 
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
-        """The nodes are valid until the next call."""
         self._settings["min_gain"] = min_gain
         shares = even_ranges(0, len(roots), self._team.size)
-        self._team.run(functools.partial(self._work, roots[a:b], None) for a, b in shares)
+        self._team.run(self._job(roots[start:stop]) for start, stop in shares)
+        return self._collect()
+
+    def _collect(self) -> Grown:
+        """The nodes are valid until more are grown."""
         pieces = [_take_grown(work) for work in self._free_workspaces]
         return pieces[0] if len(pieces) == 1 else join_grown(pieces)
 
-    def _work(self, roots: np.ndarray, waiting: _Waiting | None) -> None:
+    def _job(self, roots: np.ndarray, waiting: _Waiting | None = None) -> Callable[[], None]:
+        return lambda: self._run(lambda work: grow(work, roots), self._sample.entries, waiting)
+
+    def _run(self, grower: Grower, entries: np.ndarray, waiting: _Waiting | None = None) -> None:
         work = self._take_workspace()
+        if work.entries is not entries:
+            work = work._replace(entries=entries)
         progress = work.progress
         progress["step"], progress["next_root"] = OPEN, 0
         progress["bottom"], progress["top"] = 0, -1
         if waiting is not None:
             _push(work, waiting)
-        while (reason := grow(work, roots)) != DONE:
+        while (reason := grower(work)) != DONE:
             self._team.check()
             if reason == ROW_PASS:
                 share_row_pass(work, self._team)
             elif reason == HANDOVER:
-                self._team.submit(functools.partial(self._work, _NO_ROOTS, _pop_oldest(work)))
+                self._team.submit(self._job(_NO_ROOTS, _pop_oldest(work)))
             elif reason == FULL:
                 work = _with_more_room(work)
             self._report(work)
@@ -110,9 +125,7 @@ def _take_grown(work: Workspace) -> Grown:
 def _with_more_room(work: Workspace) -> Workspace:
     is_out_of_nodes = work.progress["n_grown"] == len(work.grown)
     name, full = ("grown", work.grown) if is_out_of_nodes else ("details", work.details)
-    larger = np.empty(4 * len(full), full.dtype)
-    larger[: len(full)].view(np.int64)[:] = full.view(np.int64)
-    return work._replace(**{name: larger})
+    return work._replace(**{name: enlarged(full, 4 * len(full))})
 
 
 def _pop_oldest(work: Workspace) -> _Waiting:

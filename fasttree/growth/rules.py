@@ -6,7 +6,16 @@ from typing import Any
 
 from fasttree import tuning
 from fasttree.growth.sample import Sample
-from fasttree_kernels.workspace import ENTROPY, ERROR_RATE, GINI
+from fasttree_kernels.classic.c45 import TOLERANCE
+from fasttree_kernels.workspace import (
+    CLASS_MOST_COMMON,
+    ENTROPY,
+    ERROR_RATE,
+    FRACTIONAL,
+    GINI,
+    LEARN,
+    MOST_COMMON,
+)
 
 CRITERIA = {
     "entropy": ENTROPY,
@@ -14,6 +23,13 @@ CRITERIA = {
     "gain_ratio": ENTROPY,
     "gini": GINI,
     "error_rate": ERROR_RATE,
+}
+
+TREATMENTS = {
+    "learn": LEARN,
+    "most_common": MOST_COMMON,
+    "class_most_common": CLASS_MOST_COMMON,
+    "fractional": FRACTIONAL,
 }
 
 UNLIMITED = 2**31
@@ -44,6 +60,13 @@ class Rules:
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     ties_by_seed: bool = False
+    is_multiway: bool = False
+    missing: str = "learn"
+    min_cases: float | None = None  # set for C4.5 alone
+
+    @property
+    def grows_by_level(self) -> bool:
+        return self.is_multiway or self.missing != "learn"
 
 
 def fill_settings(
@@ -52,11 +75,12 @@ def fill_settings(
     """Write the kernels' record of the rules."""
     total, is_uniform = sample.total, sample.total == sample.n_rows
     shuffles = rules.max_features < n_columns
-    # The slack keeps a product like 0.1 * 30 from asking for one count more than 3.
-    least_weight = math.ceil(rules.min_weight_fraction_leaf * total * (1 - 1e-15))
     counts_rows = rules.min_samples_leaf > 1 and not is_uniform
     values = {
         "criterion": CRITERIA[rules.criterion],
+        "missing": TREATMENTS[rules.missing],
+        "is_multiway": rules.is_multiway,
+        "by_c45": rules.min_cases is not None,
         "by_gain_ratio": rules.criterion == "gain_ratio",
         "random_cuts": rules.random_cuts,
         "shuffles_columns": shuffles or rules.ties_by_seed,
@@ -68,7 +92,7 @@ def fill_settings(
         "max_levels": rules.max_levels,
         "min_split_rows": max(rules.min_samples_split, 2 * rules.min_samples_leaf),
         "min_side_rows": rules.min_samples_leaf if counts_rows else 0,
-        "min_side_weight": max(least_weight, rules.min_samples_leaf),
+        "min_side_weight": _least_side(rules, sample),
         "min_gain": (rules.min_impurity_decrease - 2.0**-40) * total,
         "size_plane": n_classes,
     }
@@ -76,3 +100,22 @@ def fill_settings(
         values[name] = getattr(tuning.TUNING, name)
     for name, value in values.items():
         settings[name] = value
+
+
+def _least_side(rules: Rules, sample: Sample) -> int:
+    """The least count of a branch."""
+    if rules.min_cases is not None:
+        least = (rules.min_cases - TOLERANCE) / sample.unit
+    elif rules.missing == "fractional":
+        # Or rows would be divided without end. The slack is for the rounding of their parts.
+        lightest = int(sample.entries["weight"][: sample.n_rows].min())
+        least = max(
+            rules.min_samples_leaf * lightest, rules.min_weight_fraction_leaf * sample.total
+        )
+        least *= 1 - 1e-9
+    else:
+        # The slack keeps a product like 0.1 * 30 from asking for one count more than 3.
+        least = max(
+            rules.min_samples_leaf, rules.min_weight_fraction_leaf * sample.total * (1 - 1e-15)
+        )
+    return max(math.ceil(min(least, sample.total)), 1)

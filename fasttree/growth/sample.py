@@ -26,3 +26,12 @@ def all_rows(labels: np.ndarray, n_classes: int, weights: Weights) -> Sample:
     entries = np.empty(len(labels), entry_dtype(weights.counts.max(initial=1), total))
     n_rows = make_entries(labels, weights.counts, np.zeros(n_classes, np.int64), entries)
     return Sample(entries, n_rows, total, weights.unit, weights.copy_counts)
+
+
+def in_heavy_entries(sample: Sample, is_divisible: bool) -> Sample:
+    """Where rows will be divided, counts are scaled up as far as their sum stays exact."""
+    scale = 1 << max(52 - sample.total.bit_length(), 0) if is_divisible else 1
+    entries = sample.entries[: sample.n_rows].astype(HEAVY_ENTRY)
+    entries["weight"] *= scale
+    copy_counts = sample.copy_counts * scale
+    return Sample(entries, sample.n_rows, sample.total * scale, sample.unit / scale, copy_counts)

@@ -9,6 +9,7 @@ import numpy as np
 from fasttree_kernels.histogram import count_bins, subtract_table
 from fasttree_kernels.impurity import SCORE_UNITS
 from fasttree_kernels.jit import inlined, kernel
+from fasttree_kernels.layout import is_classic
 from fasttree_kernels.nodes import (
     branch,
     close_leaf,
@@ -42,10 +43,10 @@ from fasttree_kernels.workspace import (
 # A step that passes over rows is followed by the next in number.
 OPEN, BEGIN, DRAW, COUNT, SURVEY, PICK, SELECT, REFINE, CHOOSE, PARTITION, BRANCH = range(11)
 
-# Why the grower stopped.
-DONE, PAUSED, FULL, ROW_PASS, HANDOVER = range(5)
+# Why the grower stopped, if it did.
+GO_ON, DONE, PAUSED, FULL, ROW_PASS, HANDOVER = range(6)
 
-_CELLS_PER_CALL = 50_000_000  # about a tenth of a second, so that Ctrl-C is seen
+_CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is seen
 
 
 @inlined
@@ -120,7 +121,7 @@ def _needs_values(work: Workspace, draw: int) -> bool:
     layout = work.layouts[top, draw]
     if layout.width == CONSTANT or draw > work.node.last_useful_draw:
         return False
-    if layout.width == LISTED:
+    if layout.width == LISTED or is_classic(work, split.column):
         return True
     if split.floor > cutoff(work, split):
         return False
@@ -140,7 +141,8 @@ def _pick(work: Workspace) -> int:
         if node.next_pick == node.n_drawn:
             return DRAW
         node.draw, node.next_pick = node.next_pick, node.next_pick + 1
-    return SELECT
+    layout = work.layouts[work.progress.top, node.draw]
+    return REFINE if layout.width > 0 and is_classic(work, layout.column) else SELECT
 
 
 @inlined
@@ -153,56 +155,54 @@ def _refine(work: Workspace) -> int:
 
 
 @inlined
-def _choose(work: Workspace) -> int:
-    node = work.node
-    if not node.has_split:
-        if node.criterion != ERROR_RATE:
-            return _leave_as_leaf(work)
-        start_search(work, BALANCE)
-        return DRAW
-    node.draw = winning_draw(work)
-    split = work.splits[node.draw]
+def adopt_winner(work: Workspace, draw: int) -> int:
+    if draw < 0:
+        return _leave_as_leaf(work)
+    work.node.draw, split = draw, work.splits[draw]
     work.grown[work.progress.n_grown - 1].gain = split.gain
     if split.gain < work.settings.min_gain:
         return _leave_as_leaf(work)
-    if work.features[split.column].n_levels:
+    if work.features[split.column].n_levels and not work.settings.is_multiway:
         mark_left_levels(work, split, True)
     return PARTITION
 
 
 @inlined
-def _pass_over_rows(work: Workspace, step: int) -> int:
-    node = work.node
-    if step == COUNT:
-        count_bins(work, node.start, node.stop, work.tables[work.progress.top])
-    elif step == SELECT:
-        node.n_items = select_items(work, node.start, node.stop)
-    else:
-        node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.block)
-        right, spare = work.entries[node.start + node.n_left : node.stop], work.spare
-        for i in range(len(right)):
-            right[i] = spare[i]
-    return step + 1
+def _choose(work: Workspace) -> int:
+    if not work.node.has_split and work.node.criterion == ERROR_RATE:
+        start_search(work, BALANCE)
+        return DRAW
+    return adopt_winner(work, winning_draw(work))
 
 
 @inlined
-def _take_step(work: Workspace, step: int) -> int:
+def _partition_all(work: Workspace) -> None:
+    node = work.node
+    node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.block)
+    right, spare = work.entries[node.start + node.n_left : node.stop], work.spare
+    for i in range(len(right)):
+        right[i] = spare[i]
+
+
+@inlined
+def take_step(work: Workspace, step: int) -> int:
+    """Any step but REFINE, PARTITION and BRANCH. Return the next."""
+    node = work.node
     if step == PICK:
         return _pick(work)
-    if step == REFINE:
-        return _refine(work)
+    if step == SELECT:
+        node.n_items = select_items(work, node.start, node.stop)
+        return REFINE
     if step == OPEN:
         return _open(work)
     if step == BEGIN:
         return _begin(work)
     if step == DRAW:
         return _draw(work)
-    if step == SURVEY:
-        return _survey(work)
-    if step == CHOOSE:
-        return _choose(work)
-    branch(work)
-    return OPEN
+    if step == COUNT:
+        count_bins(work, node.start, node.stop, work.tables[work.progress.top])
+        return SURVEY
+    return _survey(work) if step == SURVEY else _choose(work)
 
 
 @inlined
@@ -227,29 +227,49 @@ def _is_full(work: Workspace) -> bool:
     return work.progress.n_grown == len(work.grown) or room < needed
 
 
-@kernel
-def grow(work: Workspace, roots: np.ndarray) -> int:
-    """Grow a subtree from each root, or go on with that. Return the reason for stopping."""
-    progress, node, cells = work.progress, work.node, 0
-    while True:
-        step = progress.step
-        if step in (COUNT, SELECT, PARTITION):
-            n_cells = (node.stop - node.start) * (node.n_counted if step == COUNT else 4)
-            if n_cells >= work.settings.shared_cells and work.n_idle[0] > 0:
-                return ROW_PASS
-            progress.step = _pass_over_rows(work, step)
-            cells += n_cells + node.n_classes * (100 * node.n_counted if step == COUNT else 10)
-            continue
-        if step == OPEN and progress.top < progress.bottom:
+@inlined
+def reason_to_stop(work: Workspace, roots: np.ndarray, shares_partition: bool) -> int:
+    """Before each step. Where the stack has run empty, it takes the next root."""
+    progress, node, step = work.progress, work.node, work.progress.step
+    if step in (COUNT, SELECT) or (step == PARTITION and shares_partition):
+        n_cells = (node.stop - node.start) * (node.n_counted if step == COUNT else 4)
+        if progress.n_cells > _CELLS_PER_CALL:
+            progress.n_cells = 0
+            return PAUSED
+        progress.n_cells += n_cells + node.n_classes * (
+            100 * node.n_counted if step == COUNT else 10
+        )
+        if n_cells >= work.settings.shared_cells and work.n_idle[0] > 0:
+            return ROW_PASS
+    elif step == OPEN:
+        if progress.top < progress.bottom:
             if progress.next_root == len(roots):
                 return DONE
             progress.bottom = progress.top = 0
             work.stack[0] = roots[progress.next_root]
             progress.next_root += 1
-        if step == OPEN and _is_full(work):
+        if _is_full(work):
             return FULL
-        if cells > _CELLS_PER_CALL:
-            return PAUSED
-        if step == BEGIN and _can_hand_over(work):
-            return HANDOVER
-        progress.step = _take_step(work, step)
+    elif step == BEGIN and _can_hand_over(work):
+        return HANDOVER
+    return GO_ON
+
+
+@kernel
+def grow(work: Workspace, roots: np.ndarray) -> int:
+    """Grow a subtree from each root, or go on with that. Return the reason for stopping."""
+    progress = work.progress
+    while True:
+        reason, step = reason_to_stop(work, roots, True), progress.step
+        if reason != GO_ON:
+            return reason
+        if step == REFINE:
+            progress.step = _refine(work)
+        elif step == PARTITION:
+            _partition_all(work)
+            progress.step = BRANCH
+        elif step == BRANCH:
+            branch(work)
+            progress.step = OPEN
+        else:
+            progress.step = take_step(work, step)

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree_kernels.binning import MAX_BINS
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
-from fasttree_kernels.workspace import LISTED, Workspace
+from fasttree_kernels.workspace import FRACTIONAL, LEARN, LISTED, Workspace
 
 CUTS_PER_STEP = WIDTH - 1  # the screen's first lane only holds the cut before
 
@@ -94,12 +94,21 @@ def find_ranges(work: Workspace) -> None:
 
 
 @inlined
+def is_classic(work: Workspace, column: int) -> bool:
+    """Whether the column is not screened, but searched by the steps in `classic`."""
+    return work.settings.is_multiway if work.features[column].n_levels else work.settings.by_c45
+
+
+@inlined
 def _is_worth_counting(work: Workspace, column: int, low: int, high: int, n_cuts: int) -> bool:
     feature, n_rows, span = work.features[column], work.node.stop - work.node.start, high - low + 1
     if feature.n_bins == 0 or span == 1 or work.settings.random_cuts:
         return False
-    if feature.n_levels:
-        return span <= WIDTH + 4 * n_rows
+    counts_suffice = work.settings.missing == FRACTIONAL and is_classic(work, column)
+    if low == 0 and work.settings.missing != LEARN and not counts_suffice:
+        return False
+    if feature.n_levels or work.settings.by_c45:
+        return feature.is_exact and span <= WIDTH + 4 * n_rows
     if n_rows <= work.settings.pairwise_rows:
         return feature.is_exact and span < WIDTH
     # Deep in a tree, a continuous column may be down to a few bins, which would all be opened.
@@ -115,7 +124,8 @@ def lay_out(work: Workspace, column: int, n_cuts: int, offset: int, layout: Any)
     if not _is_worth_counting(work, column, low, high, n_cuts):
         return
     feature, first, step = work.features[column], min(low, 1), 256
-    if feature.n_levels == 0 and high - low + first > n_cuts * (1 + feature.is_exact):
+    keeps_every_bin = feature.n_levels > 0 or work.settings.by_c45
+    if not keeps_every_bin and high - low + first > n_cuts * (1 + feature.is_exact):
         step = np.int64(np.uint32(256 * (n_cuts - first)) // np.uint32(high - low))
     layout.low, layout.high, layout.step = low, high, step
     layout.bias = ((offset + first) << 8) + 255 - low * step

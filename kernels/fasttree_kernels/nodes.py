@@ -27,27 +27,39 @@ def _class_run(work: Workspace, start: int, stop: int) -> tuple[int, int]:
     return end, weight
 
 
+@inlined
+def end_planes(work: Workspace, n_classes: int, n_rows: int) -> None:
+    """After the classes, whose planes are listed and totalled, add those of size and rows."""
+    node, size_plane = work.node, work.settings.size_plane
+    work.planes[n_classes], work.planes[n_classes + 1] = size_plane, size_plane + 1
+    work.totals[size_plane], work.totals[size_plane + 1] = node.weight, n_rows
+    node.n_classes, node.n_planes = n_classes, n_classes + (2 if work.settings.min_side_rows else 1)
+
+
 @helper
+def tally_entries(work: Workspace) -> None:
+    node, start, n_classes = work.node, work.node.start, 0
+    node.weight = 0
+    while start < node.stop:
+        label = work.entries[start].label
+        work.planes[n_classes], work.class_starts[n_classes] = label, start
+        start, work.totals[label] = _class_run(work, start, node.stop)
+        node.weight, n_classes = node.weight + work.totals[label], n_classes + 1
+    work.class_starts[n_classes] = start
+    end_planes(work, n_classes, node.stop - node.start)
+
+
+@inlined
 def open_node(work: Workspace) -> None:
     """Make the top of the stack the current node, and tally its classes."""
-    node, progress, size_plane = work.node, work.progress, work.settings.size_plane
+    node, progress = work.node, work.progress
     pending, grown = work.stack[progress.top], work.grown[progress.n_grown]
     grown.start = node.start = pending.start
     grown.stop = node.stop = pending.stop
     grown.seed = node.seed = pending.seed
     grown.depth, grown.gain = pending.depth, -1.0
-    start, n, node.weight = node.start, 0, 0
-    while start < node.stop:
-        label = work.entries[start].label
-        work.planes[n], work.class_starts[n] = label, start
-        start, weight = _class_run(work, start, node.stop)
-        work.totals[label] = weight
-        node.weight += weight
-        n += 1
-    work.class_starts[n], work.planes[n], work.planes[n + 1] = start, size_plane, size_plane + 1
-    work.totals[size_plane], work.totals[size_plane + 1] = node.weight, node.stop - node.start
-    node.n_classes, node.n_planes = n, n + (2 if work.settings.min_side_rows else 1)
     progress.n_grown += 1
+    tally_entries(work)
 
 
 @inlined
@@ -74,7 +86,7 @@ def mark_left_levels(work: Workspace, split: Any, is_left: bool) -> None:
 
 
 @inlined
-def _add_details(work: Workspace, n_children: int, n_details: int) -> int:
+def add_details(work: Workspace, n_children: int, n_details: int) -> int:
     """Reserve the node's details, and return where they start."""
     progress = work.progress
     grown, first = work.grown[progress.n_grown - 1], progress.n_details
@@ -85,7 +97,7 @@ def _add_details(work: Workspace, n_children: int, n_details: int) -> int:
 
 @inlined
 def close_leaf(work: Workspace) -> None:
-    details = work.details[_add_details(work, 0, work.node.n_classes) :]
+    details = work.details[add_details(work, 0, work.node.n_classes) :]
     for p in range(work.node.n_classes):
         details[p].number, details[p].weight = work.planes[p], work.totals[work.planes[p]]
     work.progress.n_rows_done += work.node.stop - work.node.start
@@ -93,11 +105,11 @@ def close_leaf(work: Workspace) -> None:
 
 
 @inlined
-def _write_split(work: Workspace, split: Any) -> None:
+def write_split(work: Workspace, split: Any) -> None:
     node, feature = work.node, work.features[split.column]
     grown = work.grown[work.progress.n_grown - 1]
     grown.column, grown.missing_branch = split.column, not split.missing_left
-    details = work.details[_add_details(work, 2, split.n_left_levels if feature.n_levels else 0) :]
+    details = work.details[add_details(work, 2, split.n_left_levels if feature.n_levels else 0) :]
     if feature.n_levels:
         mark_left_levels(work, split, False)
         grown.low = grown.high = 0
@@ -115,7 +127,7 @@ def _write_split(work: Workspace, split: Any) -> None:
 def branch(work: Workspace) -> None:
     """Replace the partitioned node by its children. The larger keeps its place and its table."""
     node, top = work.node, work.progress.top
-    _write_split(work, work.splits[node.draw])
+    write_split(work, work.splits[node.draw])
     larger, smaller, middle = work.stack[top], work.stack[top + 1], node.start + node.n_left
     larger.depth += 1
     work.stack[top + 1] = larger

@@ -30,28 +30,33 @@ def read_column(work: Workspace, column: int, keys: np.ndarray) -> None:
 
 
 @helper
-def _sides_by_value(work: Workspace, rows: np.ndarray, n_rows: int, near: Neighbours) -> Neighbours:
-    """Replace row numbers by 1 for left and 0 for right, and narrow the neighbours."""
+def sides_of_keys(work: Workspace, keys: np.ndarray, n_keys: int, near: Neighbours) -> Neighbours:
+    """Replace keys by 1 for left and 0 for right, and narrow the neighbours."""
     split = work.splits[work.node.draw]
-    read_column(work, split.column, rows[:n_rows])
     missing_side = np.int64(split.missing_left)
     if work.features[split.column].n_levels:
-        for i in range(n_rows):
-            is_listed = np.int64(work.goes_left[max(rows[i], 0)])
-            rows[i] = choose(rows[i] == MISSING, missing_side, is_listed)
+        for i in range(n_keys):
+            is_listed = np.int64(work.goes_left[max(keys[i], 0)])
+            keys[i] = choose(keys[i] == MISSING, missing_side, is_listed)
         return near
     low, high, one = (
-        lanes.convert(near[0], rows),
-        lanes.convert(near[1], rows),
-        lanes.convert(1, rows),
+        lanes.convert(near[0], keys),
+        lanes.convert(near[1], keys),
+        lanes.convert(1, keys),
     )
-    for at in range(0, n_rows, WIDTH):
-        keys = lanes.where(lanes.positions() < n_rows - at, lanes.load(rows, at), MISSING)
-        low = lanes.maximum(low, lanes.where(keys <= split.key, keys, MISSING))
-        high = lanes.minimum(high, lanes.where(keys > split.key, keys, LARGEST))
-        sides = lanes.where(keys <= split.key, one, 0)
-        lanes.store(lanes.where(keys > MISSING, sides, missing_side), rows, at)
+    for at in range(0, n_keys, WIDTH):
+        some = lanes.where(lanes.positions() < n_keys - at, lanes.load(keys, at), MISSING)
+        low = lanes.maximum(low, lanes.where(some <= split.key, some, MISSING))
+        high = lanes.minimum(high, lanes.where(some > split.key, some, LARGEST))
+        sides = lanes.where(some <= split.key, one, 0)
+        lanes.store(lanes.where(some > MISSING, sides, missing_side), keys, at)
     return lanes.largest(low), lanes.smallest(high)
+
+
+@inlined
+def _sides_by_value(work: Workspace, rows: np.ndarray, n_rows: int, near: Neighbours) -> Neighbours:
+    read_column(work, work.splits[work.node.draw].column, rows[:n_rows])
+    return sides_of_keys(work, rows, n_rows, near)
 
 
 @inlined

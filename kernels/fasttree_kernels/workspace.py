@@ -20,8 +20,14 @@ COLUMN_ROOM = MAX_BINS + 2 * WIDTH
 # BALANCE is what error rate falls back on: a split costs the weight of its heavier side.
 ENTROPY, GINI, ERROR_RATE, BALANCE = range(4)
 
+# The treatments of missing values.
+LEARN, MOST_COMMON, CLASS_MOST_COMMON, FRACTIONAL = range(4)
+
 SETTINGS = record(
     criterion=np.int64,
+    missing=np.int64,
+    is_multiway=np.bool_,
+    by_c45=np.bool_,
     by_gain_ratio=np.bool_,
     random_cuts=np.bool_,
     shuffles_columns=np.bool_,
@@ -78,6 +84,7 @@ SPLIT = record(
     score=np.int64,  # the gain in units of 2^-36 of the node's weight; -1 before any split
     charge=np.int64,  # in the same units
     gain=np.float64,
+    branch_terms=np.float64,  # for gain ratio: the sum of w log2 w over the branches
     floor=np.float64,  # no cut that is still unseen costs less, as a share of the node's weight
     key=np.int64,  # keys up to this go left
     left_weight=np.int64,
@@ -152,6 +159,7 @@ PROGRESS = record(
     n_grown=np.int64,
     n_details=np.int64,
     n_rows_done=np.int64,
+    n_cells=np.int64,  # the work done since the last pause
 )
 
 

@@ -14,15 +14,16 @@ from fasttree_kernels.workspace import (
     Workspace,
 )
 
-_NO_RANK = -(2**62)
+NO_RANK = -(2**62)
 
 
 @helper
-def start_search(work: Workspace, criterion: int) -> None:
+def price_node(work: Workspace) -> None:
+    """Set the node's cost from its totals, and how precisely to screen it."""
     node, weights = work.node, work.sides[0, : work.node.n_classes]
     for p in range(len(weights)):
         weights[p] = work.totals[work.planes[p]]
-    node.criterion, node.per_weight = criterion, 1 / node.weight
+    criterion, node.per_weight = node.criterion, 1 / node.weight
     node.cost = float(node.weight) if criterion == BALANCE else cost_of(criterion, weights)
     node.cost_share = node.cost * node.per_weight
     # In float32, too many cuts of a large or nearly pure node would look like the best.
@@ -31,10 +32,17 @@ def start_search(work: Workspace, criterion: int) -> None:
     node.is_precise = is_large or node.cost_share < 100 * node.margin
     if node.is_precise:
         node.margin *= 1e-5
+
+
+@inlined
+def start_search(work: Workspace, criterion: int) -> None:
+    node = work.node
+    node.criterion = criterion
+    price_node(work)
     if work.settings.shuffles_columns:
         for i in range(node.cursor):  # undo the last node's shuffle
             work.order[work.swapped[i]] = work.swapped[i]
-    node.has_split, node.best_rank, node.last_useful_draw = False, _NO_RANK, len(work.order)
+    node.has_split, node.best_rank, node.last_useful_draw = False, NO_RANK, len(work.order)
     node.cursor = node.batch_start = node.n_chosen = node.n_drawn = node.n_varied = 0
 
 

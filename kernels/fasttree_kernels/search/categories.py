@@ -52,6 +52,12 @@ def _add_to_level(work: Workspace, level: int, weight: int, n_present: int) -> i
     return n_present + (before == 0)
 
 
+@inlined
+def forget_levels(work: Workspace, n_present: int) -> None:
+    for level in work.levels[:n_present]:
+        work.level_weights[level] = 0
+
+
 @helper
 def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[int, int]:
     """Return the number of cells, and of levels present."""
@@ -221,5 +227,4 @@ def search_cells(work: Workspace, split: Any, n_cells: int, n_present: int) -> N
             _order_by_share(work, label, n_cells, levels)
         _search_ordering(work, split, n_cells, levels)
     node.ordering = 0
-    for level in levels:
-        work.level_weights[level] = 0
+    forget_levels(work, n_present)

@@ -8,7 +8,7 @@ from fasttree_kernels.histogram import occupied_positions
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
-from fasttree_kernels.layout import is_mixed, position_of, top_bin
+from fasttree_kernels.layout import is_classic, is_mixed, position_of, top_bin
 from fasttree_kernels.partition import read_column
 from fasttree_kernels.search.categories import (
     cells_from_keys,
@@ -60,6 +60,8 @@ def survey(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
         if first == last:
             layout.width = LISTED if first and is_mixed(work, layout, first) else CONSTANT
             return
+    if is_classic(work, layout.column):
+        return
     if work.features[layout.column].n_levels:
         _survey_levels(work, split, table, layout)
     else:

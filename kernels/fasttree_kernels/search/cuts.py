@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.impurity import SCORE_UNITS, cost_of, to_score
+from fasttree_kernels.impurity import SCORE_UNITS, cost_of, n_log_n, to_score
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.search.screen import screen
 from fasttree_kernels.workspace import BALANCE, ERROR_RATE, Workspace
@@ -52,6 +52,13 @@ def _wins_tie(work: Workspace, split: Any, known_left: int, missing_side: int) -
     return known_left < split.known_left or (known_left == split.known_left and missing_side == 1)
 
 
+@inlined
+def accept(work: Workspace, split: Any, score: int, gain: float) -> None:
+    split.score, split.gain, work.node.has_split = score, gain, True
+    if not work.settings.by_gain_ratio:  # which needs every column's own best
+        work.node.best_rank = max(work.node.best_rank, score - split.charge)
+
+
 @helper
 def _offer(work: Workspace, split: Any, table: np.ndarray, at: int, missing_side: int) -> bool:
     """Make this cut the column's best if it is."""
@@ -67,15 +74,14 @@ def _offer(work: Workspace, split: Any, table: np.ndarray, at: int, missing_side
         return False
     if score == split.score and not _wins_tie(work, split, known_left, missing_side):
         return False
-    split.score, split.ordering, node.has_split = score, node.ordering, True
-    split.gain = 0.0 if node.criterion == BALANCE else max(node.cost - cost, 0.0)
-    split.known_left, split.left_weight = known_left, left_weight
+    accept(work, split, score, 0.0 if node.criterion == BALANCE else max(node.cost - cost, 0.0))
+    split.known_left, split.left_weight, split.ordering = known_left, left_weight, node.ordering
     is_heavier = 2 * left_weight > node.weight
     split.missing_left = missing_side == 0 if split.missing_weight else is_heavier
-    if not settings.by_gain_ratio:  # which needs every column's own best
-        node.best_rank = max(node.best_rank, score - split.charge)
-        if cost == 0 and split.charge == 0 and settings.ties_by_draw:
-            node.last_useful_draw = min(node.last_useful_draw, split.draw)
+    if settings.by_gain_ratio:
+        split.branch_terms = n_log_n(left_weight) + n_log_n(node.weight - left_weight)
+    elif cost == 0 and split.charge == 0 and settings.ties_by_draw:
+        node.last_useful_draw = min(node.last_useful_draw, split.draw)
     return True
 
 

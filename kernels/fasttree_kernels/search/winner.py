@@ -28,7 +28,7 @@ def _gain_ratio(split: Any, weight: int, mean_gain: int) -> int:
     gain = split.score - split.charge
     if max(gain, 0) < mean_gain:
         return _UNRANKED
-    bits = n_log_n(weight) - n_log_n(split.left_weight) - n_log_n(weight - split.left_weight)
+    bits = n_log_n(weight) - split.branch_terms
     ratio = gain / SCORE_UNITS / max(bits / weight, 1 / SCORE_UNITS)
     return int(np.rint(ratio * _RATIO_UNITS))
 

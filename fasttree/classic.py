@@ -1,0 +1,119 @@
+"""Quinlan's learners, as settings of the one builder."""
+
+from dataclasses import replace
+from functools import partialmethod
+from typing import Any, Self
+
+import numpy as np
+
+from fasttree import parameters
+from fasttree.decision_tree import DecisionTreeClassifier
+from fasttree.key_spaces import LEVELS, key_limits, thresholds_between
+from fasttree.training import Training
+from fasttree.tree import Tree, narrowed
+from fasttree.tree_estimator import TreeClassifier
+from fasttree_kernels.binning import sample_keys
+
+
+class ID3Classifier(DecisionTreeClassifier):
+    """Information gain, one branch per level, thresholds on numbers, and no pruning.
+
+    It is `DecisionTreeClassifier` with `categorical_split="multiway"` as the default.
+    """
+
+    __init__ = partialmethod(DecisionTreeClassifier.__init__, categorical_split="multiway")  # type: ignore[assignment]
+
+
+class C45Settings:
+    """The tree parameters that C4.5 does not leave to its user."""
+
+    criterion, categorical_split, missing = "gain_ratio", "multiway", "fractional"
+    min_samples_split, min_samples_leaf, random_state = 2, 1, 0
+    min_weight_fraction_leaf = min_impurity_decrease = 0.0
+    max_features = max_leaf_nodes = max_levels_per_split = monotonic_cst = None
+
+
+def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Training:
+    """`estimator` has the `C45Settings`."""
+    min_cases = parameters.above("min_cases", estimator.min_cases, 0, np.finfo(float).max)
+    parameters.check_class_weight(estimator.class_weight, ("balanced",))
+    return Training(estimator, X, y, sample_weight, estimator.class_weight, min_cases=min_cases)
+
+
+def grow_c45(data: Training) -> Tree:
+    """The unpruned tree."""
+    return _with_training_thresholds(data.grow_tree(), data)
+
+
+def _with_training_thresholds(tree: Tree, data: Training) -> Tree:
+    """Lower each threshold to the largest training value that is not above it."""
+    table, spaces, weights = data.binned.table, data.binned.spaces, data.weights
+    rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
+    thresholds, remainders = tree.split_thresholds.copy(), tree.split_remainders.astype(np.int16)
+
+    def lower(column: int) -> None:
+        splits = np.flatnonzero(tree.split_columns == column)
+        keys, space = np.empty((1, len(rows)), np.int64), np.full(len(splits), spaces[column])
+        sample_keys(table.columns[column : column + 1], rows, keys)
+        keys.sort()
+        limits = key_limits(thresholds[splits], remainders[splits], space)
+        values = keys[0, np.searchsorted(keys[0], limits, "right") - 1]
+        thresholds[splits], remainders[splits] = thresholds_between(values, values, space)
+
+    used = np.unique(tree.split_columns).tolist()
+    data.team.map(lower, [(column,) for column in used if spaces[column] != LEVELS])
+    return replace(tree, split_thresholds=thresholds, split_remainders=narrowed(remainders))
+
+
+class C45Classifier(C45Settings, TreeClassifier):
+    """C4.5 Release 8, as Weka's J48 has it. docs/classic.md gives the rules.
+
+    Parameters
+    ----------
+    confidence : float
+        Of the pessimistic estimate of a leaf's errors, up to 0.5. Lower prunes more.
+    min_cases : float
+        The weight that at least two branches of a split must have.
+    prune : bool
+        Replace subtrees by leaves where that does not raise the estimated errors.
+    subtree_raising : bool
+        While pruning, also try replacing a node by its heaviest branch.
+
+    The other parameters, the attributes and the methods are those of `DecisionTreeClassifier`.
+    """
+
+    def __init__(
+        self,
+        confidence: float = 0.25,
+        min_cases: float = 2,
+        prune: bool = True,
+        subtree_raising: bool = True,
+        *,
+        max_depth: int | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        categorical_features: Any = "from_dtype",
+        cost_matrix: Any = None,
+        prior: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    # `prune` is both a parameter and every tree's method. The attribute reads as the method, and
+    # `get_params` and `set_params` see the parameter.
+    @property  # type: ignore[override]
+    def prune(self) -> Any:
+        return super().prune
+
+    @prune.setter
+    def prune(self, value: bool) -> None:
+        vars(self)["prune"] = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self._get_param_names()}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow and prune the tree. If that fails, the estimator stays as it was."""
+        data = read_for_c45(self, X, y, sample_weight)
+        self._keep_tree(data, grow_c45(data))
+        return self

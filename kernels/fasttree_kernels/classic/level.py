@@ -1,0 +1,26 @@
+"""What growing a level needs beyond the `Workspace`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree_kernels.jit import by_reference, record
+
+LEVEL_STATE = record(
+    unit_weight=np.float64,  # the count that weighs 1 in the user's terms
+    n_entries=np.int64,
+    n_children=np.int64,
+    room_needed=np.int64,  # in `entries`, by the node that did not fit
+)
+
+BRANCH = record(weight=np.int64, rows=np.int64, start=np.int64, stop=np.int64)
+
+
+@by_reference
+class Level(NamedTuple):
+    state: Any
+    is_averaged: np.ndarray  # by column: whether C4.5's mean gain includes it
+    digit_ends: np.ndarray  # scratch for sorting
+    branches: np.ndarray  # of the split being weighed or made
+    entries: np.ndarray  # of the next level
+    children: np.ndarray  # its nodes
