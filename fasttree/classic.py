@@ -107,7 +107,7 @@ class C45Classifier(C45Settings, TreeClassifier):
 
     @prune.setter
     def prune(self, value: bool) -> None:
-        vars(self)["prune"] = value
+        self.__dict__["prune"] = value
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self._get_param_names()}

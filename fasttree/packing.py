@@ -31,8 +31,8 @@ def pack_trees(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return (steps, level sets, roots), with each tree's leaves given their `outcomes`.
 
-    With `spaces`, the steps are for keys in those spaces: one column for each of `used_columns`, and
-    then one of zeros. Without, they are for the user's own matrix of floats.
+    With `spaces`, the steps are for keys in those spaces: one column for each of `used_columns`,
+    and then one of zeros. Without, they are for the user's own matrix of floats.
     """
     bounds = np.cumsum([0, *(tree.node_count for tree in trees)])
     if bounds[-1] > _MAX_NODES:

@@ -1,1 +1,1 @@
-"""From a table to a `Tree`: bin the columns, drive the grower on all threads, assemble the nodes."""
+"""From a table to a `Tree`: bin the columns, run the grower on all threads, join the nodes."""

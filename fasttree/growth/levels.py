@@ -56,8 +56,8 @@ class _Part:
 def _check_size(n_entries: int) -> None:
     if n_entries > _MAX_ENTRIES:
         raise ValueError(
-            "Rows with missing values go down so many branches that one level of the tree would hold "
-            f"over {_MAX_ENTRIES:,}. Limit max_depth, or fill in or drop columns of many levels."
+            "Rows with missing values go down so many branches that a level of the tree would "
+            f"hold over {_MAX_ENTRIES:,}. Limit max_depth, or fill in or drop columns of many levels."
         )
 
 

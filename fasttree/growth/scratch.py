@@ -85,6 +85,6 @@ def partition_scratch() -> np.ndarray:
 def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An empty array whose lanes do not straddle cache lines."""
     size = math.prod(shape)
-    memory = np.empty(size + WIDTH, dtype)
+    memory: np.ndarray = np.empty(size + WIDTH, dtype)
     skipped = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skipped : skipped + size].reshape(shape)

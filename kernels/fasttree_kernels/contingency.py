@@ -9,11 +9,11 @@ from fasttree_kernels.keys import read_key_range
 
 @inlined
 def _rank_in_range(keys: np.ndarray, lowest: int, highest: int, ranks: np.ndarray) -> bool:
-    """Rank by subtraction, where the tops are every key in a range. Return whether all are in it."""
+    """Where the tops are every key in a range, subtract. Return whether all keys are in it."""
     is_outside, span = False, np.uint64(highest) - np.uint64(lowest)
     for i in range(len(keys)):
         above = np.uint64(keys[i]) - np.uint64(lowest)
-        is_outside |= above > span
+        is_outside |= bool(above > span)
         ranks[i] = above + np.uint64(1)
     return not is_outside
 
@@ -42,10 +42,10 @@ def count_values(
     counts: np.ndarray,
     has_others: np.ndarray,
 ) -> None:
-    """Add rows to `counts[column, value * n_classes + class]`, each under the lowest top that is not below it.
+    """Add rows to `counts[column, bin * n_classes + class]`.
 
-    `tops` are as in binning. No weights means all ones. `has_others` is set for a column that has a
-    value which is not a top.
+    `tops` and bins are as in binning. No weights means all ones. `has_others` is set for a column
+    that has a value which is not a top.
     """
     block, words, ranks = scratch
     for first in range(start, stop, len(block)):

@@ -32,13 +32,13 @@ def _add_rows(
         a, b, c, d = entries[first], entries[first + 1], entries[first + 2], entries[first + 3]
         rows, weights = (a.row, b.row, c.row, d.row), (a.weight, b.weight, c.weight, d.weight)
         for j in range(len(counted)):
-            column, step, bias = counted[j].column, np.int64(counted[j].step), counted[j].bias
+            column, step, bias = counted[j].column, int(counted[j].step), counted[j].bias
             for i in range(4):
                 plane[(bins[rows[i], column] * step + bias) >> 8] += weights[i] if by_weight else 1
     for entry in entries[len(entries) & -4 :]:
         row, weight = entry.row, entry.weight if by_weight else 1
         for j in range(len(counted)):
-            step, bias = np.int64(counted[j].step), counted[j].bias
+            step, bias = int(counted[j].step), counted[j].bias
             plane[(bins[row, counted[j].column] * step + bias) >> 8] += weight
 
 
@@ -67,7 +67,7 @@ def count_bins(work: Workspace, start: int, stop: int, table: np.ndarray) -> Non
     for first in range(0, node.n_counted, _TILE):
         tile = work.counted[first : min(first + _TILE, node.n_counted)]
         begin, end = (
-            np.int64(tile[0].offset),
+            int(tile[0].offset),
             tile[len(tile) - 1].offset + tile[len(tile) - 1].width,
         )
         clear(sizes, begin, end)

@@ -22,7 +22,7 @@ def flip_negative(bits: Any) -> Any:
 @inlined
 def float_key(value: float) -> int:
     bits = reinterpret(np.float64(value) + 0.0, np.int64(0))  # adding zero turns -0.0 into 0.0
-    return choose(value == value, flip_negative(bits), np.int64(MISSING))
+    return choose(value == value, flip_negative(bits), MISSING)
 
 
 @inlined

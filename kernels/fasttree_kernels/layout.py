@@ -29,14 +29,14 @@ def resolution(work: Workspace, n_rows: int) -> int:
 
 @inlined
 def position_of(layout: Any, bin_number: int) -> int:
-    return ((np.int64(bin_number) * layout.step + layout.bias) >> 8) - layout.offset
+    return ((int(bin_number) * layout.step + layout.bias) >> 8) - layout.offset
 
 
 @inlined
 def top_bin(layout: Any, position: int) -> int:
     """The highest bin at or below a position, from 1 on."""
     scaled = np.uint32(((position + layout.offset) << 8) + 255 - layout.bias)
-    return min(scaled // np.uint32(layout.step), layout.high)
+    return min(int(scaled // np.uint32(layout.step)), layout.high)
 
 
 @inlined
@@ -119,14 +119,14 @@ def _is_worth_counting(work: Workspace, column: int, low: int, high: int, n_cuts
 @inlined
 def lay_out(work: Workspace, column: int, n_cuts: int, offset: int, layout: Any) -> None:
     """Place a column in the table. Its lowest bin, often missing or zero, has a position alone."""
-    low, high = np.int64(work.ranges[0, column]), np.int64(work.ranges[1, column])
+    low, high = int(work.ranges[0, column]), int(work.ranges[1, column])
     layout.column, layout.offset, layout.width = column, offset, LISTED
     if not _is_worth_counting(work, column, low, high, n_cuts):
         return
     feature, first, step = work.features[column], min(low, 1), 256
     keeps_every_bin = feature.n_levels > 0 or work.settings.by_c45
     if not keeps_every_bin and high - low + first > n_cuts * (1 + feature.is_exact):
-        step = np.int64(np.uint32(256 * (n_cuts - first)) // np.uint32(high - low))
+        step = int(np.uint32(256 * (n_cuts - first)) // np.uint32(high - low))
     layout.low, layout.high, layout.step = low, high, step
     layout.bias = ((offset + first) << 8) + 255 - low * step
     layout.width = position_of(layout, high) + 1

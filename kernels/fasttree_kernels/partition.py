@@ -33,10 +33,10 @@ def read_column(work: Workspace, column: int, keys: np.ndarray) -> None:
 def sides_of_keys(work: Workspace, keys: np.ndarray, n_keys: int, near: Neighbours) -> Neighbours:
     """Replace keys by 1 for left and 0 for right, and narrow the neighbours."""
     split = work.splits[work.node.draw]
-    missing_side = np.int64(split.missing_left)
+    missing_side = int(split.missing_left)
     if work.features[split.column].n_levels:
         for i in range(n_keys):
-            is_listed = np.int64(work.goes_left[max(keys[i], 0)])
+            is_listed = int(work.goes_left[max(keys[i], 0)])
             keys[i] = choose(keys[i] == MISSING, missing_side, is_listed)
         return near
     low, high, one = (
@@ -76,7 +76,7 @@ def _sides_by_bin(
 ) -> Neighbours:
     """As `_sides_by_value`, but only rows in bins near the cut wait for the user's table."""
     split, sides, unsure, places = work.splits[work.node.draw], block[0], block[1], block[2]
-    column, missing_side, one = split.column, np.int64(split.missing_left), lanes.convert(1, sides)
+    column, missing_side, one = split.column, int(split.missing_left), lanes.convert(1, sides)
     for i in range(len(entries)):
         sides[i] = work.bins[entries[i].row, column]
     (first, last), n_unsure = _unsure_bins(work, column, near), 0
@@ -109,7 +109,7 @@ def partition(work: Workspace, start: int, stop: int, block: np.ndarray) -> tupl
         work.spare[start - work.node.start :],
         block[0],
     )
-    n_left, first, near = 0, 0, (np.int64(MISSING), np.int64(LARGEST))
+    n_left, first, near = 0, 0, (MISSING, LARGEST)
     while first < len(entries):
         moving = entries[first : first + (BLOCK if first else _FIRST_BLOCK)]
         if first and is_ordered:

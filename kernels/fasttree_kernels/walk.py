@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit import inlined, kernel, record
-from fasttree_kernels.jit.native import choose, is_float, peek, rarely, reinterpret
+from fasttree_kernels.jit.native import choose, is_float, peek, rarely, reinterpret, wrapped
 
 # A walk moves to `child`, or to the node after it if its value is over `limit`: a key, or the bits
 # of a float64. `test` is the column's number times 8, plus the flags below.
@@ -18,7 +18,7 @@ LEAF_LIMIT = 0x7FF8 << 48
 
 # Where missing goes right, 1 is taken from the key, which turns the lowest into the highest.
 MISSING_RIGHT = 2
-# `limit` is a mask of the levels that go right, under a high bit that keeps them from being over it.
+# `limit` is a mask of the levels that go right, under a high bit that no level is over.
 LEVEL_MASK = 1
 MASK_LEVELS = 61  # and then the bit for missing
 # `limit` is a place in `level_sets`: the branch for missing, then a number n and n levels that go
@@ -70,23 +70,23 @@ def _branch_by_set(level_sets: np.ndarray, place: int, level: int, is_multiway: 
 
 @inlined
 def _branch_of_key(step: Any, key: int, level_sets: np.ndarray) -> int:
-    test, limit = np.int64(step.test), step.limit
+    test, limit = int(step.test), step.limit
     missing_right = (test & MISSING_RIGHT) >> 1
     if rarely(test & LEVEL_SET != 0):
         return _branch_by_set(level_sets, limit, key, test & MULTIWAY == MULTIWAY)
     bit = choose(np.uint64(key) < np.uint64(MASK_LEVELS), key, MASK_LEVELS)
-    wrapped = np.int64(np.uint64(key) - np.uint64(missing_right))
-    return (wrapped > limit) + ((limit >> bit) & test & LEVEL_MASK)
+    lowered = wrapped(np.uint64(key) - np.uint64(missing_right))
+    return (lowered > limit) + ((limit >> bit) & test & LEVEL_MASK)
 
 
 @inlined
 def branch_of(step: Any, value: Any, level_sets: np.ndarray) -> int:
     """The child that a float or a key goes to, counted from the first."""
     if not is_float(value):
-        return _branch_of_key(step, np.int64(value), level_sets)  # type: ignore[arg-type]
+        return _branch_of_key(step, int(value), level_sets)
     if rarely(value != value):
-        return (np.int64(step.test) & MISSING_RIGHT) >> 1
-    return np.int64(value > reinterpret(step.limit, np.float64(0)))  # type: ignore[return-value]
+        return (int(step.test) & MISSING_RIGHT) >> 1
+    return int(value > reinterpret(step.limit, np.float64(0)))
 
 
 @inlined
@@ -100,8 +100,8 @@ def _walk_block(
         for _ in range(_STEPS_PER_TURN):
             for i in range(n_walking):
                 step = steps[nodes[i]]
-                value = peek(rows[i] + np.int64(step.test >> 3) * column_stride, like)
-                nodes[i] = np.int64(step.child) + branch_of(step, value, level_sets)
+                value = peek(rows[i] + int(step.test >> 3) * column_stride, like)
+                nodes[i] = int(step.child) + branch_of(step, value, level_sets)
         n_before, n_walking = n_walking, 0
         for i in range(n_before):
             node, walk = nodes[i], walks[i]
@@ -132,8 +132,9 @@ def walk(
 ) -> None:
     """Walk rows down every tree.
 
-    `cells` is (address, rows, row stride, column stride) of a matrix of floats or keys of the type of
-    `like`. Into integers, write [row, tree] leaves; to floats, add [row, class] votes, tree by tree.
+    `cells` is (address, rows, row stride, column stride) of a matrix of floats or keys of the type
+    of `like`. Into integers, write [row, tree] leaves; to floats, add [row, class] votes, tree by
+    tree.
     """
     address, n_rows, row_stride, column_stride = cells
     roots, trees_at_once = packed.roots, max(BLOCK // n_rows, 1)

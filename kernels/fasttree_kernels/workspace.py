@@ -2,8 +2,9 @@
 
 A *table* lists cuts of a column. Each cut has a *position*, and each *plane* (a row of the table)
 holds a sum over the entries left of the cut: one plane per class for that class's weight, then the
-*size* plane for all classes' weight, then one for the number of rows. Position 0 is no cut: it holds
-what is left of them all, missing values included. Only the planes of the classes present are used.
+*size* plane for all classes' weight, then one for the number of rows. Position 0 is no cut: it
+holds what is left of them all, missing values included. Only the planes of the classes present are
+used.
 """
 
 from typing import Any, NamedTuple

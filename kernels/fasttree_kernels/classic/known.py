@@ -5,7 +5,7 @@ import numpy as np
 from fasttree_kernels.classic.level import Level
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.jit.native import lowest_bit
+from fasttree_kernels.jit.native import lowest_bit, wrapped
 from fasttree_kernels.search.values import FIRST_ITEM, key_range
 from fasttree_kernels.workspace import CLASS_MOST_COMMON, Workspace
 
@@ -31,18 +31,18 @@ def _sort_by_byte(
     for digit in range(257):
         ends[digit] = 0
     for i in range(n):
-        ends[(np.int64(np.uint64(keys[source, i]) - np.uint64(low)) >> shift & 255) + 1] += 1
+        ends[(wrapped(np.uint64(keys[source, i]) - np.uint64(low)) >> shift & 255) + 1] += 1
     for digit in range(256):
         ends[digit + 1] += ends[digit]
     for i in range(n):
-        digit = np.int64(np.uint64(keys[source, i]) - np.uint64(low)) >> shift & 255
+        digit = wrapped(np.uint64(keys[source, i]) - np.uint64(low)) >> shift & 255
         items[target, ends[digit]], keys[target, ends[digit]] = items[source, i], keys[source, i]
         ends[digit] += 1
 
 
 @helper
 def sort_known(work: Workspace, level: Level) -> tuple[int, int]:
-    """Sort the node's entries that have a key in buffer 1. Return their buffer, 0 or 2, and number."""
+    """Sort the entries that have a key in buffer 1. Return their buffer, 0 or 2, and number."""
     entries, keys, n = work.entries[work.node.start : work.node.stop], work.keys[1, FIRST_ITEM:], 0
     for i in range(len(entries)):
         item = work.items[0, n]
@@ -53,7 +53,7 @@ def sort_known(work: Workspace, level: Level) -> tuple[int, int]:
         return 0, n
     low, differing, buffer = key_range(work.keys[0], 0, n)[0], 0, 0
     for i in range(n):
-        differing |= np.int64(np.uint64(work.keys[0, i]) - np.uint64(low))
+        differing |= wrapped(np.uint64(work.keys[0, i]) - np.uint64(low))
     while differing:  # a radix sort, over only the bits in which keys differ
         shift = min(lowest_bit(differing), 56)
         _sort_by_byte(work, level.digit_ends, buffer, n, low, shift)
@@ -63,11 +63,11 @@ def sort_known(work: Workspace, level: Level) -> tuple[int, int]:
 
 @helper
 def _most_common(work: Workspace, buffer: int, n: int, label: int) -> int:
-    """The middle one of the heaviest keys among the sorted items of a class; MISSING if it has none."""
+    """The middle one of a class's heaviest keys, among sorted items; MISSING if it has none."""
     items, keys, tied = work.items[buffer], work.keys[buffer], work.keys[2 - buffer]
     heaviest, n_tied, weight = 1, 0, 0
     for i in range(n):
-        if label in (_ANY_CLASS, np.int64(items[i].label)):
+        if label in (_ANY_CLASS, int(items[i].label)):
             weight += items[i].weight
         if i + 1 == n or keys[i + 1] != keys[i]:
             if weight > heaviest:

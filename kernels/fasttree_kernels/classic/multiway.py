@@ -12,7 +12,7 @@ from fasttree_kernels.workspace import BALANCE, ERROR_RATE, Workspace
 
 @inlined
 def _group_cells(work: Workspace, level: Level, n_cells: int, n_present: int) -> None:
-    """Write the cells' weights to key buffer 0, each level's from its branch's start to its stop."""
+    """Write the cells' weights to key buffer 0, each level's in its branch's range."""
     cells, cell_levels, branches = work.items[CELLS], work.keys[CELLS], level.branches
     for b in range(n_present):
         work.level_keys[work.levels[b]] = b

@@ -1,4 +1,4 @@
-"""Operations that Numba lacks, each defined twice: in Python, for when the JIT is off, and in IR."""
+"""Operations that Numba lacks, defined in Python, for when the JIT is off, and in IR."""
 
 import ctypes
 import functools
@@ -194,3 +194,13 @@ def _rarely(condition: Any) -> Lowering:
         return builder.call(intrinsic, [value, cgutils.false_bit])
 
     return condition, emit
+
+
+def wrapped(number: Any) -> int:
+    """As an int64, modulo 2^64. It is what `int` means in a kernel."""
+    return (int(number) + 2**63) % 2**64 - 2**63
+
+
+@lowers(wrapped)
+def _wrapped(number: Any) -> Lowering:
+    return types.int64, lambda context, builder, x: context.cast(builder, x, number, types.int64)

@@ -9,15 +9,17 @@ from numba.core import cgutils, ir, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.lowering import Lower
 
-from fasttree_kernels.jit.native import element_pointer, larger, smaller
+from fasttree_kernels.jit.native import element_pointer, larger, smaller, wrapped
 from fasttree_kernels.jit.structs import Reference
+
+_BUILTINS = {"min": smaller, "max": larger, "int": wrapped}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _CheapMinAndMax(FunctionPass):
-    """Numba's `min` and `max` compile a function for each pair of types."""
+class _CheapBuiltins(FunctionPass):
+    """Numba's `min` and `max` compile a function for each pair of types; its `int` keeps widths."""
 
-    _name = "fasttree_min_and_max"
+    _name = "fasttree_builtins"
 
     def __init__(self) -> None:
         super().__init__()
@@ -25,8 +27,8 @@ class _CheapMinAndMax(FunctionPass):
     def run_pass(self, state: Any) -> bool:
         for block in state.func_ir.blocks.values():
             for assign in block.find_insts(ir.Assign):
-                if isinstance(assign.value, ir.Global) and assign.value.name in ("min", "max"):
-                    assign.value.value = smaller if assign.value.name == "min" else larger
+                if isinstance(assign.value, ir.Global) and assign.value.name in _BUILTINS:
+                    assign.value.value = _BUILTINS[assign.value.name]
         return True
 
 
@@ -88,7 +90,7 @@ PASSES = [
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
     untyped_passes.IRProcessing,
-    _CheapMinAndMax,
+    _CheapBuiltins,
     untyped_passes.GenericRewrites,
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,

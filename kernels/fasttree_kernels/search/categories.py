@@ -62,7 +62,7 @@ def forget_levels(work: Workspace, n_present: int) -> None:
 def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[int, int]:
     """Return the number of cells, and of levels present."""
     cells, cell_levels, size_plane = work.items[CELLS], work.keys[CELLS], work.settings.size_plane
-    offset, first_level = np.int64(layout.offset), max(layout.low, 1) - 2
+    offset, first_level = int(layout.offset), max(layout.low, 1) - 2
     missing_level, n_cells, n_present = work.features[layout.column].n_levels, 0, 0
     for label in work.planes[: work.node.n_classes]:
         before = 0

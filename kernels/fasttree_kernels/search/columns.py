@@ -32,7 +32,7 @@ _AHEAD = 32  # rows between a prefetch and its use
 
 @inlined
 def _survey_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
-    node, offset, width = work.node, np.int64(layout.offset), np.int64(layout.width)
+    node, offset, width = work.node, int(layout.offset), int(layout.width)
     floor, n_present = screen_levels(work, table, offset, width, np.float32(node.per_weight))
     split.floor = 0.0 if node.criterion == BALANCE else floor - single_margin(node.n_classes)
     split.charge = charge_for(work, n_present)
@@ -40,7 +40,7 @@ def _survey_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) 
 
 @inlined
 def _survey_cuts(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
-    offset, width, column = np.int64(layout.offset), np.int64(layout.width), layout.column
+    offset, width, column = int(layout.offset), int(layout.width), layout.column
     if layout.step == 256 and work.features[column].is_exact:
         first_open = width
     else:
@@ -71,7 +71,7 @@ def survey(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
 @helper
 def plan_opening(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> bool:
     """Make a surveyed column's table zoom 0, and mark the bins to open. Return whether any are."""
-    fine, floors, width = work.fine_tables[0], work.floors[0], np.int64(layout.width)
+    fine, floors, width = work.fine_tables[0], work.floors[0], int(layout.width)
     for plane in work.planes[: work.node.n_planes]:
         for at in range(0, width, WIDTH):
             lanes.store(lanes.load(table, plane, layout.offset + at), fine, plane, at)
@@ -120,7 +120,7 @@ def select_items(work: Workspace, start: int, stop: int) -> int:
     They are written at the range's own offset, so ranges can run at once. Return their number.
     """
     layout, first = work.layouts[work.progress.top, work.node.draw], start - work.node.start
-    entries, column = work.entries[start:stop], np.int64(layout.column)
+    entries, column = work.entries[start:stop], int(layout.column)
     items, keys = work.items[1, FIRST_ITEM + first :], work.keys[1, FIRST_ITEM + first :]
     n_items = len(entries)
     if layout.width != LISTED:
@@ -146,7 +146,7 @@ def search_selected(work: Workspace, split: Any, layout: Any) -> None:
     """Finish a column's search from the items that were selected for it."""
     n_items, varies = work.node.n_items, True
     if layout.width != LISTED:
-        group_open_items(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items, np.int64(layout.width))
+        group_open_items(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items, int(layout.width))
         search_open_positions(work, split)
     elif work.features[split.column].n_levels:
         n_cells, n_present = cells_from_keys(work, split.column)

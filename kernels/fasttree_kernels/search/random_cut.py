@@ -8,6 +8,7 @@ import numpy as np
 from fasttree_kernels.columns import FLOAT64, MISSING
 from fasttree_kernels.draws import fraction, mix
 from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.jit.native import wrapped
 from fasttree_kernels.keys import float_key, key_float
 from fasttree_kernels.search.cuts import examine, note_missing
 from fasttree_kernels.search.values import FIRST_ITEM, key_range, tabulate_pairwise
@@ -28,13 +29,13 @@ def _key_between(low: int, high: int, is_float: bool, share: float) -> int:
         key = float_key(lowest * (1 - share) + highest * share)
     else:
         span = float(np.uint64(high) - np.uint64(low))
-        key = np.int64(np.uint64(low) + np.uint64(span * share))
+        key = wrapped(np.uint64(low) + np.uint64(span * share))
     return key if low <= key < high else low
 
 
 @helper
 def try_random_cut(work: Workspace, split: Any, n_items: int) -> bool:
-    """Offer one cut of items that stand for all the node's rows. Return whether their keys differ."""
+    """As `search_items`, but offer only one cut."""
     items = work.items[1, FIRST_ITEM : FIRST_ITEM + n_items]
     keys = work.keys[1, FIRST_ITEM : FIRST_ITEM + n_items]
     low, high, has_missing = key_range(work.keys[1], FIRST_ITEM, FIRST_ITEM + n_items)

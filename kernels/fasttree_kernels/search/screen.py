@@ -1,8 +1,8 @@
 """Approximate costs of a table's cuts, and floors under the cuts that lie between them.
 
-Everything is a share of the node's weight, and within `node.margin` of the truth. Each lane holds one
-cut; its floor covers every way of moving only some of the rows between the cut before it and itself.
-docs/architecture.md derives the floors.
+Everything is a share of the node's weight, and within `node.margin` of the truth. Each lane holds
+one cut; its floor covers every way of moving only some of the rows between the cut before it and
+itself. docs/architecture.md derives the floors.
 """
 
 import math
@@ -171,8 +171,8 @@ def screen(
     """Write `work.costs` and `floors` by position, and return the lowest of each.
 
     Positions below `first_open` hold one value each, so no cut lies within them. `missing_side` 1
-    moves the missing values right, and only lowers the floors. `scale` is 1 / the node's weight; its
-    type sets the precision.
+    moves the missing values right, and only lowers the floors. `scale` is 1 / the node's weight;
+    its type sets the precision.
     """
     lowest_cost = lowest_floor = lanes.convert(np.inf, scale)
     base, wants_floor = table[work.settings.size_plane, offset], first_open < width

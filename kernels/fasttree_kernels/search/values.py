@@ -1,9 +1,9 @@
 """The best cut among items with keys, found without sorting them.
 
 A few items are compared pairwise. More are counted into buckets of equal key width, and only the
-buckets whose floor could beat the best cut so far are opened, each in the same way at the next *zoom*.
-The items of zoom z are in buffer (z + 1) % 2 until they are grouped into the other. They start at
-index 1, so that they line up with a table's positions, and are always sorted by class.
+buckets whose floor could beat the best cut so far are opened, each in the same way at the next
+*zoom*. The items of zoom z are in buffer (z + 1) % 2 until they are grouped into the other. They
+start at index 1, so that they line up with a table's positions, and are always sorted by class.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.histogram import accumulate, clear
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.jit.native import choose
+from fasttree_kernels.jit.native import choose, wrapped
 from fasttree_kernels.layout import resolution
 from fasttree_kernels.search.cuts import cutoff, examine, note_missing
 from fasttree_kernels.workspace import Workspace
@@ -81,7 +81,7 @@ def _tabulate_buckets(
     for i in range(len(items)):
         item, key = items[i], keys[i]
         bucket = (np.uint64(key) - np.uint64(low)) >> np.uint64(shift)
-        position = choose(key == MISSING, 0, np.int64(bucket) + 1)
+        position = choose(key == MISSING, 0, int(bucket) + 1)
         item.position = position
         table[item.label, position] += item.weight
         if counts_rows:
@@ -127,7 +127,7 @@ def _bucket_shift(span: Any, n_buckets: int) -> int:
 
 @helper
 def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int) -> int:
-    """Examine one table of these items. Return -1 if they are all alike, 1 if it has open buckets."""
+    """Examine one table of these items. Return -1 if they are all alike, 1 if buckets are open."""
     buffer, table, floors = (zoom + 1) & 1, work.fine_tables[zoom], work.floors[zoom]
     items, keys = work.items[buffer, start:stop], work.keys[buffer, start:stop]
     low, high, has_missing = key_range(work.keys[buffer], start, stop)
@@ -143,7 +143,7 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
     else:
         span = np.uint64(high) - np.uint64(low)
         shift = _bucket_shift(span, min(resolution(work, len(items)), work.settings.max_buckets))
-        width = np.int64(span >> np.uint64(shift)) + 2
+        width = int(span >> np.uint64(shift)) + 2
         _tabulate_buckets(work, zoom, items, keys, low, shift, width)
     if zoom == 0:
         note_missing(work, split, table, 0)
@@ -152,7 +152,7 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
         split.key = keys[won - 1]
     elif won:
         top = np.uint64(low) + (np.uint64(won) << np.uint64(shift)) - np.uint64(1)
-        split.key = np.int64(top) if won < width - 1 else high
+        split.key = wrapped(top) if won < width - 1 else high
     if floor > cutoff(work, split):
         return 0
     group_open_items(work, split, zoom, start, stop, width)
