@@ -21,26 +21,57 @@ def at_least(minimum: int) -> Callable[[str], int]:
     return integer
 
 
-def add_file_options(parser: argparse.ArgumentParser) -> None:
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add a file, its class column, and the options that `read_file` takes."""
+    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV or Parquet")
+    parser.add_argument("--target", required=True, metavar="COL", help="the column of classes")
+    add_column_options(parser)
+    add_text_options(parser)
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model that `fit -o` saved")
+
+
+def add_column_list(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    explanation = f"{meaning}; may be repeated"
+    parser.add_argument(flag, action="append", default=[], metavar="COL", help=explanation)
+
+
+def add_column_options(parser: argparse.ArgumentParser) -> None:
+    add_column_list(parser, "--ignore", "leave this column out, as for an ID")
+    add_column_list(parser, "--categorical", "read this column as text, as for numeric codes")
+
+
+def add_text_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that settle what a text file leaves open."""
     group = parser.add_argument_group("reading CSV and TSV")
     group.add_argument("--encoding", default="utf-8", help="such as cp1252 (default: utf-8)")
     group.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark")
     group.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
-    group.add_argument(
-        "--categorical",
-        action="append",
-        default=[],
-        metavar="COL",
-        help="read this column as text; may be repeated",
-    )
+
+
+def check_output(output: Path | None, *inputs: Path) -> None:
+    """Refuse, before any work is done, a path that cannot or should not be written."""
+    if output is None:
+        return
+    if not output.parent.is_dir():
+        raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
+    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise ValueError(f"{output} is also an input; give -o another name")
+
+
+def require_files_extra() -> None:
+    if not (find_spec("duckdb") and find_spec("pyarrow")):
+        raise ImportError("reading files needs the `files` extra: pip install duckdb pyarrow")
 
 
 def read_file(path: Path, args: argparse.Namespace) -> "pa.Table":
-    """Read `path` under the options of `add_file_options`."""
-    if not (find_spec("duckdb") and find_spec("pyarrow")):
-        raise ImportError("reading files needs the `files` extra: pip install duckdb pyarrow")
+    """Read `path` under the column and text options."""
+    require_files_extra()
     from fasttree.cli.files import ReadOptions, read_table
 
-    options = ReadOptions(args.encoding, args.decimal, args.date_format, args.categorical)
-    return read_table(path, options)
+    return read_table(
+        path,
+        ReadOptions(args.encoding, args.decimal, args.date_format, args.categorical, args.ignore),
+    )

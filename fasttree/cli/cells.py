@@ -1,5 +1,6 @@
 """Turn a column of text cells into numbers, dates or categories, or say why that is unsafe."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import duckdb
@@ -9,6 +10,10 @@ import pyarrow.compute as pc
 # Missing among numbers and dates only: in a text column, NA may be Namibia.
 _MISSING = pa.array(["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n"])
 _SAMPLE_ROWS = 1000
+_TRUTHS = pa.array(["false", "true", "0", "1"])
+
+# A column's values under each option that could settle how they are written; null where one fails.
+Readings = dict[str, pa.ChunkedArray]
 
 # Signs of a unit, and spaces or apostrophes between groups of three digits.
 _UNIT = r"^[$€£¥]\s*|[\s\x{a0}\x{202f}]*[$€£¥%]$"
@@ -58,48 +63,87 @@ def decimal_mark(cells: pa.Table, separator: str) -> str | None:
     return None if doubtful else "point"
 
 
-def typed_column(
-    name: str, cells: pa.ChunkedArray, mark: str | None, date_format: str | None
-) -> pa.ChunkedArray:
-    """Numbers or dates if most cells are such, and then all must be; otherwise text."""
-    if mark == "point":
-        with suppress(pa.ArrowInvalid):  # Most columns are clean, and need none of the rest.
-            return _cast_to_numbers(cells)
+class ColumnParser:
+    """Parses one column, whole or a batch at a time. All batches get the same reading."""
+
+    def __init__(self, name: str, mark: str | None, date_format: str | None) -> None:
+        self._name, self._mark, self._date_format = name, mark, date_format
+        self._ruled_out: set[str] = set()
+
+    def infer(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Numbers or dates if most cells are such, and then all must be; otherwise text."""
+        if (numbers := self._plain_numbers(cells)) is not None:
+            return numbers
+        values = _known_values(cells)
+        for kind, readings in self._readings(values, "number", "date"):
+            if any(2 * _count(column) >= _count(values) for column in readings.values()):
+                fix = f"like the rest; correct it, or pass --categorical {self._name!r}"
+                return self._only_reading(kind, values, readings, fix, 0)
+        return text_column(cells)
+
+    def parse(self, kind: str, cells: pa.ChunkedArray, rows_before: int) -> pa.ChunkedArray:
+        """The cells as a "number", "date" or "boolean" each."""
+        if kind == "number" and (numbers := self._plain_numbers(cells)) is not None:
+            return numbers
+        values = _known_values(cells)
+        ((_, readings),) = self._readings(values, kind)
+        fix = "as the column was at fit; correct it"
+        return self._only_reading(kind, values, readings, fix, rows_before)
+
+    def _plain_numbers(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+        """Most columns are clean, or only have gaps, and need no pattern matching."""
+        if self._mark == "point":
+            with suppress(pa.ArrowInvalid):
+                return _cast_to_numbers(cells)
+            with suppress(pa.ArrowInvalid):
+                _cast_to_numbers(_known_values(cells.slice(0, _SAMPLE_ROWS)))
+                return _cast_to_numbers(_known_values(cells))
+        return None
+
+    def _readings(self, values: pa.ChunkedArray, *kinds: str) -> Iterator[tuple[str, Readings]]:
+        """Each distinct value is parsed once."""
+        distinct = pa.chunked_array([pc.drop_null(pc.unique(values))])
+        rows = pc.index_in(values, distinct.combine_chunks())
+        for kind in kinds:
+            if kind == "number":
+                found = _number_readings(distinct, self._mark)
+            elif kind == "date":
+                found = _date_readings(distinct, self._date_format)
+            else:
+                found = {kind: _booleans(distinct)}
+            allowed = [option for option in found if option not in self._ruled_out]
+            yield kind, {option: found[option].take(rows) for option in allowed}
+
+    def _only_reading(
+        self, kind: str, values: pa.ChunkedArray, readings: Readings, fix: str, rows_before: int
+    ) -> pa.ChunkedArray:
+        """The reading that fits every value."""
+
+        def refusal(wrong: pa.ChunkedArray, reason: str) -> ValueError:
+            row = pc.index(wrong, True).as_py()
+            place = f"column {self._name!r}, data row {rows_before + row + 1}"
+            return ValueError(f"{place}: {values[row].as_py()!r} {reason}")
+
+        option = max(readings, key=lambda key: _count(readings[key]), default="")
+        best = readings.get(option, pa.nulls(len(values)))
+        if _count(best) < _count(values):
+            raise refusal(pc.and_(pc.is_valid(values), pc.is_null(best)), f"is not a {kind} {fix}")
+        for other_option, other in readings.items():
+            if _count(other) < _count(best):
+                self._ruled_out.add(other_option)
+            elif pc.any(differs := pc.not_equal(best, other)).as_py():
+                raise refusal(differs, f"is an ambiguous {kind}; pass {option} or {other_option}")
+        return best
+
+
+def _known_values(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The cells as text, less the marks that mean missing among numbers and dates."""
     text = text_column(cells)
-    values = pc.if_else(pc.is_in(pc.utf8_lower(text), _MISSING), None, text)
-    distinct = pa.chunked_array([pc.drop_null(pc.unique(values))])
-    rows = pc.index_in(values, distinct.combine_chunks())
-    for kind, readings in (
-        ("number", _number_readings(distinct, mark)),
-        ("date", _date_readings(distinct, date_format)),
-    ):
-        columns = {option: reading.take(rows) for option, reading in readings.items()}
-        if any(2 * _count(column) >= _count(values) for column in columns.values()):
-            return _only_reading(name, kind, values, columns)
-    return text
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING), None, text)
 
 
-def _only_reading(
-    name: str, kind: str, values: pa.ChunkedArray, readings: dict[str, pa.ChunkedArray]
-) -> pa.ChunkedArray:
-    """The reading that fits every value. Each is keyed by the option that would choose it."""
-
-    def refusal(wrong: pa.ChunkedArray, reason: str) -> ValueError:
-        row = pc.index(wrong, True).as_py()
-        return ValueError(f"column {name!r}, data row {row + 1}: {values[row].as_py()!r} {reason}")
-
-    option = max(readings, key=lambda key: _count(readings[key]))
-    best = readings[option]
-    if _count(best) < _count(values):
-        raise refusal(
-            pc.and_(pc.is_valid(values), pc.is_null(best)),
-            f"is not a {kind} like the rest; correct it, or pass --categorical {name!r}",
-        )
-    for other_option, other in readings.items():
-        differs = pc.not_equal(best, other)
-        if _count(other) == _count(best) and pc.any(differs).as_py():
-            raise refusal(differs, f"is an ambiguous {kind}; pass {option} or {other_option}")
-    return best
+def _booleans(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), _TRUTHS), text, None).cast(pa.bool_())
 
 
 def _count(column: pa.ChunkedArray) -> int:
@@ -134,14 +178,14 @@ def _numbers(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     )
 
 
-def _number_readings(text: pa.ChunkedArray, mark: str | None) -> dict[str, pa.ChunkedArray]:
+def _number_readings(text: pa.ChunkedArray, mark: str | None) -> Readings:
     text = _bare(text)
     if mark and not (numbers := _numbers(text, mark)).null_count:
         return {f"--decimal {mark}": numbers}
     return {f"--decimal {each}": _numbers(text, each) for each in _MARKS}
 
 
-def _date_readings(text: pa.ChunkedArray, date_format: str | None) -> dict[str, pa.ChunkedArray]:
+def _date_readings(text: pa.ChunkedArray, date_format: str | None) -> Readings:
     if not date_format and not pc.any(pc.match_substring_regex(text, _DATE_START)).as_py():
         return {}
     iso = pc.if_else(pc.match_substring_regex(text, _ISO_DATE), text, None)

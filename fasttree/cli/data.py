@@ -70,13 +70,27 @@ def dense_split(rows: int, columns: int = DENSE_COLUMNS) -> Split:
     return Split(*dense(rows, columns), *dense(_test_rows(rows), columns, seed=1))
 
 
+def separate_target(table: "pa.Table", target: str) -> tuple["pa.Table", "pa.ChunkedArray"]:
+    """The other columns, and the classes."""
+    target = find_column(table.column_names, target)
+    if table.num_columns < 2:
+        raise ValueError(f"the file has no column besides the target {target!r}")
+    labels = table[target]
+    missing = np.flatnonzero(labels.is_null(nan_is_null=True))
+    if len(missing):
+        raise ValueError(
+            f"the target {target!r} is missing in data row {missing[0] + 1}; "
+            "fill it in, or remove the row"
+        )
+    return table.drop_columns(target), labels
+
+
 def table_split(table: "pa.Table", target: str, rows: int | None = None) -> Split:
     """A shuffled table: 80% to fit, or `rows` if fewer, and a quarter as many to predict."""
-    target = find_column(table.column_names, target)
-    if table.num_rows < 2 or table.num_columns < 2:
-        raise ValueError("timing needs two rows or more, and a column besides the target")
-    y = _class_codes(table[target], target)
-    X = table.drop_columns(target)
+    X, labels = separate_target(table, target)
+    if table.num_rows < 2:
+        raise ValueError("timing needs two rows or more")
+    y = _class_codes(labels)
     order = np.random.default_rng(0).permutation(len(y))
     fit, test = np.split(order, [len(y) * _FIT_ROWS_PER_TEST_ROW // (_FIT_ROWS_PER_TEST_ROW + 1)])
     if rows is not None and rows < len(fit):
@@ -88,10 +102,7 @@ def _test_rows(fit_rows: int) -> int:
     return max(1, fit_rows // _FIT_ROWS_PER_TEST_ROW)
 
 
-def _class_codes(labels: "pa.ChunkedArray", name: str) -> NDArray[np.int64]:
-    missing = np.flatnonzero(labels.is_null(nan_is_null=True))
-    if len(missing):
-        raise ValueError(f"the target {name!r} is missing in data row {missing[0] + 1}")
+def _class_codes(labels: "pa.ChunkedArray") -> NDArray[np.int64]:
     encoded = labels.combine_chunks().dictionary_encode()
     _, ranks = np.unique(encoded.dictionary.to_numpy(zero_copy_only=False), return_inverse=True)
     return ranks[encoded.indices.to_numpy()].astype(np.int64)

@@ -1,4 +1,4 @@
-"""Read a Parquet, CSV or TSV file, gzipped or not, into a typed Arrow table.
+"""Read a Parquet, CSV or TSV file, gzipped or not, as one typed table or in batches.
 
 Paths reach DuckDB as bound parameters and column names never do, so neither can become SQL.
 """
@@ -6,9 +6,9 @@ Paths reach DuckDB as bound parameters and column names never do, so neither can
 import glob
 import gzip
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -18,7 +18,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.cli.cells import decimal_mark, is_blank, text_column, typed_column
+from fasttree.cli.cells import ColumnParser, decimal_mark, is_blank, text_column
 from fasttree.cli.layout import Layout, find_layout
 from fasttree.cli.names import find_column
 
@@ -30,6 +30,7 @@ _READ_CELLS = """
         auto_detect = false, header = false, quote = '"', escape = '"', nullstr = chr(1),
         null_padding = true, compression = 'none', hive_partitioning = false)
 """
+_READ_PARQUET = "FROM read_parquet($path, hive_partitioning = false)"
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,52 @@ class ReadOptions:
     decimal: str | None = None
     date_format: str | None = None
     categorical: Sequence[str] = ()
+    ignored: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows as the file holds them: a text file's are all text."""
+
+    table: pa.Table
+    rows_before: int = 0
+    separator: str | None = None  # None in Parquet
 
 
 def read_table(path: Path, options: ReadOptions) -> pa.Table:
     """The file's table. Whatever could be misread raises a ValueError that names the fix."""
-    with TemporaryDirectory() as scratch:
-        try:
-            table = _read(path, options, Path(scratch))
-        except UnicodeError as error:
-            raise ValueError(
-                f"{path} is not {options.encoding} text: name its encoding, "
-                "such as --encoding cp1252 or --encoding utf-16"
-            ) from error
-        except (OSError, EOFError, ValueError, duckdb.Error) as error:
-            raise ValueError(f"{path}: {_reason(error)}") from error
-    if not table.num_rows:
+    (batch,) = read_batches(path, options.encoding, None)
+    with naming_file(path):
+        table = batch.table.drop_columns(_named_in(batch.table, options.ignored))
+        if batch.separator is None:
+            return _typed_parquet(table, options)
+        return _typed_text(table, batch.separator, options)
+
+
+def read_batches(path: Path, encoding: str, n_cells: int | None) -> Iterator[Batch]:
+    """The file's rows in order, about `n_cells` cells at a time; with None, all at once."""
+    has_rows = False
+    with TemporaryDirectory() as scratch, naming_file(path, encoding):
+        for batch in _batches(path, encoding, n_cells, Path(scratch)):
+            if batch.table.num_rows:
+                has_rows = True
+                yield batch
+    if not has_rows:
         raise ValueError(f"{path} has no rows")
-    return table
+
+
+@contextmanager
+def naming_file(path: Path, encoding: str = "utf-8") -> Iterator[None]:
+    """Turn a failure to read into a ValueError that says which file, and why."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not {encoding} text: name its encoding, "
+            "such as --encoding cp1252 or --encoding utf-16"
+        ) from error
+    except (OSError, EOFError, ValueError, duckdb.Error) as error:
+        raise ValueError(f"{path}: {_reason(error)}") from error
 
 
 def _reason(error: Exception) -> str:
@@ -65,16 +95,16 @@ def _reason(error: Exception) -> str:
     return getattr(error, "strerror", None) or ": ".join(lines[:1] + lines[1:][-1:])
 
 
-def _read(path: Path, options: ReadOptions, scratch: Path) -> pa.Table:
+def _batches(path: Path, encoding: str, n_cells: int | None, scratch: Path) -> Iterator[Batch]:
     if path.exists() and not path.is_file():
         raise ValueError("not a regular file")
     if _starts_with(path, _GZIP):
         path = _unzipped(path, scratch / "unzipped")
     if _starts_with(path, _PARQUET):
-        return _read_parquet(path, options)
-    if options.encoding != "utf-8":
-        path = _as_utf8(path, options.encoding, scratch / "utf-8")
-    return _read_text(path, options, scratch)
+        return _parquet_batches(path, n_cells)
+    if encoding != "utf-8":
+        path = _as_utf8(path, encoding, scratch / "utf-8")
+    return _text_batches(path, n_cells, scratch)
 
 
 def _starts_with(path: Path, magic: bytes) -> bool:
@@ -94,17 +124,29 @@ def _as_utf8(path: Path, encoding: str, copy: Path) -> Path:
     return copy
 
 
-def _query(sql: str, path: Path, **parameters: object) -> pa.Table:
+def _query(sql: str, path: Path, n_cells: int | None, **parameters: object) -> Iterator[pa.Table]:
     # DuckDB would expand a name such as data[1].csv as a pattern.
     parameters["path"] = glob.escape(str(path.absolute()))
     with duckdb.connect() as connection:
         connection.execute("SET enable_progress_bar = false")
-        return connection.sql(sql, params=parameters).to_arrow_table()
+        connection.execute("SET enable_external_file_cache = false")  # It would keep the file.
+        if n_cells is None:
+            yield connection.sql(sql, params=parameters).to_arrow_table()
+        else:
+            result = connection.execute(sql, parameters)  # Unlike `sql`, it streams.
+            for rows in result.to_arrow_reader(max(1, n_cells // len(result.description))):
+                yield pa.table(rows)
 
 
-def _read_parquet(path: Path, options: ReadOptions) -> pa.Table:
-    table = _query("FROM read_parquet($path, hive_partitioning = false)", path)
-    categorical = _categorical_names(table, options)
+def _parquet_batches(path: Path, n_cells: int | None) -> Iterator[Batch]:
+    rows_before = 0
+    for table in _query(_READ_PARQUET, path, n_cells):
+        yield Batch(table, rows_before)
+        rows_before += table.num_rows
+
+
+def _typed_parquet(table: pa.Table, options: ReadOptions) -> pa.Table:
+    categorical = _named_in(table, options.categorical)
 
     def wanted(field: pa.Field) -> pa.Field:
         if field.name in categorical:
@@ -114,40 +156,51 @@ def _read_parquet(path: Path, options: ReadOptions) -> pa.Table:
     return table.cast(pa.schema(map(wanted, table.schema)))
 
 
-def _categorical_names(table: pa.Table, options: ReadOptions) -> set[str]:
-    return {find_column(table.column_names, name) for name in options.categorical}
+def _named_in(table: pa.Table, names: Sequence[str]) -> list[str]:
+    return list({find_column(table.column_names, name) for name in names})
 
 
-def _read_text(path: Path, options: ReadOptions, scratch: Path) -> pa.Table:
-    layout = find_layout(path)
-    cells = _without_blank_rows(_read_cells(path, layout, scratch))
-    _check_row_lengths(cells, len(layout.names))
-    cells = _named(cells, layout.names)
-    categorical = _categorical_names(cells, options)
-    mark = options.decimal or decimal_mark(cells.drop_columns(list(categorical)), layout.separator)
+def _text_batches(path: Path, n_cells: int | None, scratch: Path) -> Iterator[Batch]:
+    layout, rows_before = find_layout(path), 0
+    for cells in map(_without_blank_rows, _read_cells(path, layout, n_cells, scratch)):
+        _check_row_lengths(cells, len(layout.names), rows_before)
+        named = _named(cells, layout.names, keep_blank=n_cells is not None)
+        yield Batch(named, rows_before, layout.separator)
+        rows_before += cells.num_rows
+
+
+def _typed_text(cells: pa.Table, separator: str, options: ReadOptions) -> pa.Table:
+    categorical = _named_in(cells, options.categorical)
+    mark = options.decimal or decimal_mark(cells.drop_columns(categorical), separator)
 
     def convert(name: str) -> pa.ChunkedArray:
         if name in categorical:
             return text_column(cells[name])
-        return typed_column(name, cells[name], mark, options.date_format)
+        return ColumnParser(name, mark, options.date_format).infer(cells[name])
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         return pa.table(list(pool.map(convert, cells.column_names)), names=cells.column_names)
 
 
-def _read_cells(path: Path, layout: Layout, scratch: Path) -> pa.Table:
+def _read_cells(
+    path: Path, layout: Layout, n_cells: int | None, scratch: Path
+) -> Iterator[pa.Table]:
     """Every cell as text, with spare columns for trailing separators."""
     settings = {
         "separator": layout.separator,
         "skip": layout.rows_before_data,
         "columns": {f"c{position}": "VARCHAR" for position in range(layout.longest_row + 1)},
     }
-    with suppress(duckdb.Error):
-        return _query(_READ_CELLS, path, parallel=True, **settings)
+    done = 0
+    with suppress(duckdb.Error, OSError):  # Arrow passes a stream's errors on as OSError.
+        for cells in _query(_READ_CELLS, path, n_cells, parallel=True, **settings):
+            yield cells
+            done += cells.num_rows
+        return
     # DuckDB refuses mixed line ends, and cannot pad rows in parallel around quoted line breaks.
     # Its lax mode is no way out: there an unclosed quote silently swallows the rows after it.
     uniform = _as_utf8(path, "utf-8", scratch / "uniform")
-    return _query(_READ_CELLS, uniform, parallel=False, **settings)
+    yield from _query(f"{_READ_CELLS} OFFSET {done}", uniform, n_cells, parallel=False, **settings)
 
 
 def _without_blank_rows(cells: pa.Table) -> pa.Table:
@@ -160,24 +213,24 @@ def _all_blank(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     return reduce(pc.and_, map(is_blank, columns))
 
 
-def _check_row_lengths(cells: pa.Table, width: int) -> None:
+def _check_row_lengths(cells: pa.Table, width: int, rows_before: int) -> None:
     too_short = pc.is_null(cells.column(width - 1))
     too_long = pc.invert(_all_blank(cells.columns[width:]))
     for amount, wrong in (("fewer", too_short), ("more", too_long)):
         row = pc.index(wrong, True).as_py()
         if row >= 0:
             raise ValueError(
-                f"data row {row + 1}, which starts with {cells.column(0)[row].as_py()!r}, "
-                f"has {amount} cells than the header's {width}"
+                f"data row {rows_before + row + 1}, which starts with "
+                f"{cells.column(0)[row].as_py()!r}, has {amount} cells than the header's {width}"
             )
 
 
-def _named(cells: pa.Table, names: Sequence[str]) -> pa.Table:
-    """The columns under their names, less those that have neither a name nor a value."""
+def _named(cells: pa.Table, names: Sequence[str], keep_blank: bool) -> pa.Table:
+    """The columns under their names. A blank one has neither a name nor a value."""
     columns = {}
     for position, (name, column) in enumerate(zip(names, cells.columns, strict=False), 1):
         if name in columns:
             raise ValueError(f"two columns are named {name!r}")
-        if name or not pc.all(is_blank(column)).as_py():
+        if name or keep_blank or not pc.all(is_blank(column)).as_py():
             columns[name or f"column {position}"] = column
     return pa.table(columns)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fasttree.cli.arguments import add_file_options, at_least, read_file
+from fasttree.cli.arguments import add_column_options, add_text_options, at_least, read_file
 from fasttree.cli.contenders import FASTTREE, FOREST_TREES, PEERS, Job
 from fasttree.cli.data import (
     DENSE_COLUMNS,
@@ -48,7 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--n-jobs", type=at_least(1), metavar="N", help="threads (default: every core)")
     add("--compare", action="store_true", help="also race the other libraries that are installed")
     add("--json", action="store_true", help="print JSON, for scripts")
-    add_file_options(parser)
+    add_column_options(parser)
+    add_text_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
