@@ -5,6 +5,7 @@ Paths reach DuckDB as bound parameters and column names never do, so neither can
 
 import glob
 import gzip
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -130,12 +131,14 @@ def _query(sql: str, path: Path, n_cells: int | None, **parameters: object) -> I
     with duckdb.connect() as connection:
         connection.execute("SET enable_progress_bar = false")
         connection.execute("SET enable_external_file_cache = false")  # It would keep the file.
+        # As variables, since some versions read all rows at once for a query with parameters.
+        for name, value in parameters.items():
+            connection.execute(f"SET VARIABLE {name} = ?", [value])
+        result = connection.sql(re.sub(r"\$(\w+)", r"getvariable('\1')", sql))
         if n_cells is None:
-            yield connection.sql(sql, params=parameters).to_arrow_table()
+            yield result.to_arrow_table()
         else:
-            result = connection.execute(sql, parameters)  # Unlike `sql`, it streams.
-            for rows in result.to_arrow_reader(max(1, n_cells // len(result.description))):
-                yield pa.table(rows)
+            yield from map(pa.table, result.to_arrow_reader(1 + n_cells // len(result.columns)))
 
 
 def _parquet_batches(path: Path, n_cells: int | None) -> Iterator[Batch]:
