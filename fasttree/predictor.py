@@ -12,11 +12,12 @@ from fasttree.packing import pack_trees
 from fasttree.threads import Team, count_threads, even_ranges
 from fasttree.tree import Tree
 from fasttree_kernels.binning import sample_keys
-from fasttree_kernels.walk import BLOCK, Packed, walk
+from fasttree_kernels.walk import BLOCK, SCRATCH_ROWS, Packed, walk
 
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 2_000_000  # the most that is done between checks for Ctrl-C
 _KEYS_PER_CALL = 65_536  # so that they stay in cache until they are read
+_FEW_TREES = 4
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
 _LIKE_KEYS = np.int64(0)
 
@@ -51,7 +52,7 @@ class Predictor:
         n_calls = n_walks // _WALKS_PER_CALL
         if table.matrix is None:
             # A forest is itself too large for the cache, so it is read as seldom as possible.
-            n_keys = _KEYS_PER_CALL * min(len(self._trees), 4)
+            n_keys = _KEYS_PER_CALL * min(len(self._trees), _FEW_TREES)
             n_calls = max(n_calls, n_rows // max(n_keys // (len(self.used_columns) + 1), BLOCK))
         self._packed_for(table)  # once, and not by each thread
 
@@ -73,7 +74,9 @@ class Predictor:
         return keys
 
     def walk_keys(self, table: Table, keys: np.ndarray, votes: bool) -> np.ndarray:
-        cells = keys.ctypes.data, keys.shape[1], 8, keys.strides[0]
+        if len(self._trees) > _FEW_TREES:  # row by row, the processor sees what to fetch next
+            keys = np.asfortranarray(keys)
+        cells = keys.ctypes.data, keys.shape[1], keys.strides[1], keys.strides[0]
         return self._walk(self._packed_in(self._spaces(table)), cells, _LIKE_KEYS, votes)
 
     def _walk_matrix(self, matrix: np.ndarray, votes: bool) -> np.ndarray:
@@ -85,7 +88,7 @@ class Predictor:
             out = np.zeros((cells[1], packed.shares.shape[1]))
         else:
             out = np.empty((cells[1], len(packed.roots)), np.int64)
-        walk(packed, cells, like, np.empty((4, BLOCK), np.int64), out)
+        walk(packed, cells, like, np.empty((SCRATCH_ROWS, BLOCK), np.int64), out)
         return out
 
     def _spaces(self, table: Table) -> bytes:

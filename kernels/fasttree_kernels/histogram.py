@@ -30,11 +30,17 @@ def _add_rows(
             prefetch(lowest + coming)
             prefetch(highest + coming)
         a, b, c, d = entries[first], entries[first + 1], entries[first + 2], entries[first + 3]
-        rows, weights = (a.row, b.row, c.row, d.row), (a.weight, b.weight, c.weight, d.weight)
+        rows, weights = (a.row, b.row, c.row, d.row), (1, 1, 1, 1)
+        if by_weight:
+            weights = int(a.weight), int(b.weight), int(c.weight), int(d.weight)
         for j in range(len(counted)):
             column, step, bias = counted[j].column, int(counted[j].step), counted[j].bias
-            for i in range(4):
-                plane[(bins[rows[i], column] * step + bias) >> 8] += weights[i] if by_weight else 1
+            if step == 256:  # a position per bin, as in most large nodes: a third less to do
+                for i in range(4):
+                    plane[bins[rows[i], column] + (bias >> 8)] += weights[i]
+            else:
+                for i in range(4):
+                    plane[(bins[rows[i], column] * step + bias) >> 8] += weights[i]
     for entry in entries[len(entries) & -4 :]:
         row, weight = entry.row, entry.weight if by_weight else 1
         for j in range(len(counted)):

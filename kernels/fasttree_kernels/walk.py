@@ -6,7 +6,16 @@ import numpy as np
 
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit import inlined, kernel, record
-from fasttree_kernels.jit.native import choose, is_float, peek, rarely, reinterpret, wrapped
+from fasttree_kernels.jit.native import (
+    address_of,
+    choose,
+    is_float,
+    peek,
+    prefetch,
+    rarely,
+    reinterpret,
+    wrapped,
+)
 
 # A walk moves to `child`, or to the node after it if its value is over `limit`: a key, or the bits
 # of a float64. `test` is the column's number times 8, plus the flags below.
@@ -27,6 +36,8 @@ LEVEL_SET = 4
 # As a list in LEVEL_SET, but the ith level takes branch i, and all others count as missing.
 MULTIWAY = LEVEL_SET | LEVEL_MASK
 
+SCRATCH_ROWS = 5
+_STEP_BYTES = STEP.itemsize
 BLOCK = 256  # walks in flight
 _STEPS_PER_TURN = 5  # between checks for a leaf
 
@@ -57,7 +68,8 @@ def index_in_list(level_sets: np.ndarray, place: int, level: int) -> int:
 
 
 @inlined
-def _branch_by_set(level_sets: np.ndarray, place: int, level: int, is_multiway: bool) -> int:
+def _branch_by_set(step: Any, level: int, level_sets: np.ndarray) -> int:
+    place, is_multiway = step.limit, step.test & MULTIWAY == MULTIWAY
     if level == MISSING:
         return level_sets[place]
     if level_sets[place + 1] < 0:
@@ -69,24 +81,45 @@ def _branch_by_set(level_sets: np.ndarray, place: int, level: int, is_multiway: 
 
 
 @inlined
-def _branch_of_key(step: Any, key: int, level_sets: np.ndarray) -> int:
+def _branch_by_limit(step: Any, value: Any) -> int:
+    """For any step without a LEVEL_SET."""
     test, limit = int(step.test), step.limit
     missing_right = (test & MISSING_RIGHT) >> 1
-    if rarely(test & LEVEL_SET != 0):
-        return _branch_by_set(level_sets, limit, key, test & MULTIWAY == MULTIWAY)
-    bit = choose(np.uint64(key) < np.uint64(MASK_LEVELS), key, MASK_LEVELS)
-    lowered = wrapped(np.uint64(key) - np.uint64(missing_right))
+    if is_float(value):
+        if rarely(value != value):
+            return missing_right
+        return int(value > reinterpret(limit, np.float64(0)))
+    bit = choose(np.uint64(value) < np.uint64(MASK_LEVELS), int(value), MASK_LEVELS)
+    lowered = wrapped(np.uint64(value) - np.uint64(missing_right))
     return (lowered > limit) + ((limit >> bit) & test & LEVEL_MASK)
 
 
 @inlined
 def branch_of(step: Any, value: Any, level_sets: np.ndarray) -> int:
     """The child that a float or a key goes to, counted from the first."""
-    if not is_float(value):
-        return _branch_of_key(step, int(value), level_sets)
-    if rarely(value != value):
-        return (int(step.test) & MISSING_RIGHT) >> 1
-    return int(value > reinterpret(step.limit, np.float64(0)))
+    if step.test & LEVEL_SET:
+        return _branch_by_set(step, int(value), level_sets)
+    return _branch_by_limit(step, value)
+
+
+@inlined
+def _step_all(
+    packed: Packed, column_stride: int, like: Any, n_walking: int, scratch: np.ndarray
+) -> None:
+    """Steps with a level set are put off to a loop of their own, so that neither has to guess."""
+    steps, nodes, rows, put_off, n_put_off = packed.steps, scratch[0], scratch[1], scratch[4], 0
+    for i in range(n_walking):
+        step = steps[nodes[i]]
+        value = peek(rows[i] + int(step.test >> 3) * column_stride, like)
+        if not is_float(like):
+            put_off[n_put_off] = nodes[i] * BLOCK + i
+            n_put_off += step.test & LEVEL_SET != 0
+        node = nodes[i] = int(step.child) + _branch_by_limit(step, value)
+        prefetch(address_of(steps) + node * _STEP_BYTES)  # for this walk's next turn
+    for place in put_off[:n_put_off]:
+        i, step = place & (BLOCK - 1), steps[place // BLOCK]
+        level = int(peek(rows[i] + int(step.test >> 3) * column_stride, like))
+        nodes[i] = int(step.child) + _branch_by_set(step, level, packed.level_sets)
 
 
 @inlined
@@ -94,20 +127,16 @@ def _walk_block(
     packed: Packed, column_stride: int, like: Any, n_walking: int, scratch: np.ndarray
 ) -> None:
     """From each walk's first node and its row's address, find its leaf."""
-    steps, level_sets = packed.steps, packed.level_sets
     nodes, rows, walks, leaves = scratch[0], scratch[1], scratch[2], scratch[3]
     while n_walking:
         for _ in range(_STEPS_PER_TURN):
-            for i in range(n_walking):
-                step = steps[nodes[i]]
-                value = peek(rows[i] + int(step.test >> 3) * column_stride, like)
-                nodes[i] = int(step.child) + branch_of(step, value, level_sets)
+            _step_all(packed, column_stride, like, n_walking, scratch)
         n_before, n_walking = n_walking, 0
         for i in range(n_before):
             node, walk = nodes[i], walks[i]
             leaves[walk] = node
             nodes[n_walking], rows[n_walking], walks[n_walking] = node, rows[i], walk
-            n_walking += steps[node].child != node
+            n_walking += packed.steps[node].child != node
 
 
 @inlined

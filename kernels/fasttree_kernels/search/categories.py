@@ -49,7 +49,7 @@ def _add_to_level(work: Workspace, level: int, weight: int, n_present: int) -> i
     work.levels[n_present] = level
     before = work.level_weights[level]
     work.level_weights[level] = before + weight
-    return n_present + (before == 0)
+    return n_present + ((before == 0) & (weight > 0))
 
 
 @inlined
@@ -69,9 +69,7 @@ def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[i
         for position in range(layout.width):
             at = offset + position
             weight, before = table[label, at] - before, table[label, at]
-            if weight == 0:
-                continue
-            level = first_level + position if position else missing_level
+            level = choose(position > 0, first_level + position, missing_level)
             cell = cells[n_cells]
             cell.label, cell.weight, cell.rows, cell_levels[n_cells] = label, weight, 0, level
             if work.settings.min_side_rows and work.level_weights[level] == 0:
@@ -79,7 +77,7 @@ def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[i
                 rows = table[size_plane + 1]
                 cell.rows = rows[at] - (rows[at - 1] if position else 0)
             n_present = _add_to_level(work, level, weight, n_present)
-            n_cells += 1
+            n_cells += weight > 0
     return n_cells, n_present
 
 
