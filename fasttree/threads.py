@@ -3,7 +3,9 @@
 Numba's own threading layers abort after `fork` or under concurrent callers, so none is used.
 """
 
+import contextlib
 import functools
+import itertools
 import numbers
 import os
 import threading
@@ -39,13 +41,14 @@ def count_threads(n_jobs: int | None) -> int:
         return max(1, min(int(limit), _usable_cores())) if limit.isdecimal() else _usable_cores()
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    n_jobs = int(n_jobs)  # a small NumPy integer would overflow in sums of rows
     return min(n_jobs, _MAX_THREADS) if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
 
 
 def even_ranges(start: int, stop: int, n_ranges: int) -> list[tuple[int, int]]:
     n_ranges = max(1, min(n_ranges, stop - start))
     bounds = [start + (stop - start) * i // n_ranges for i in range(n_ranges + 1)]
-    return list(zip(bounds, bounds[1:], strict=False))
+    return list(itertools.pairwise(bounds))
 
 
 class _Group:
@@ -78,8 +81,7 @@ class Team:
 
     def run(self, jobs: Iterable[Callable[[], Any]]) -> None:
         """Run these jobs and all that they submit."""
-        self._add(list(jobs), self._everything, n_reserved=1)
-        self._work_on(self._everything)
+        self._work_on(list(jobs), self._everything)
 
     def map(self, function: Callable[..., Result], arguments: Iterable[tuple]) -> list[Result]:
         """Call `function` with each tuple of arguments. A job may use this too."""
@@ -91,9 +93,7 @@ class Team:
         def call_one(i: int) -> None:
             results[i] = function(*calls[i])
 
-        group = _Group()
-        self._add([functools.partial(call_one, i) for i in range(len(calls))], group, n_reserved=1)
-        self._work_on(group)
+        self._work_on([functools.partial(call_one, i) for i in range(len(calls))], _Group())
         return results
 
     def check(self) -> None:
@@ -111,8 +111,11 @@ class Team:
             n_new = max(0, min(len(jobs) - n_reserved, self.size - 1 - self._n_helpers))
             self._n_helpers += n_new
             self._changed.notify_all()
-        for _ in range(n_new):
-            _pool().submit(self._help)
+        # No thread starts after the main one has ended, or past the system's limit. The threads
+        # that wait for these jobs then do them all.
+        with contextlib.suppress(RuntimeError):
+            for _ in range(n_new):
+                _pool().submit(self._help)
 
     def _take(self, group: _Group) -> tuple[Callable[[], Any], _Group] | None:
         """The next job for a thread that waits for `group`. Hold the lock."""
@@ -148,8 +151,9 @@ class Team:
         except BaseException as error:
             self._fail(error)
 
-    def _work_on(self, group: _Group) -> None:
+    def _work_on(self, jobs: list[Callable[[], Any]], group: _Group) -> None:
         try:
+            self._add(jobs, group, n_reserved=1)
             while group.n_unfinished and self._error is None:
                 with self._changed:
                     queued = self._take(group)
