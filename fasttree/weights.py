@@ -32,7 +32,8 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(
-            f"sample_weight has shape {weights.shape}, but needs one weight for each of {n_rows} rows."
+            f"sample_weight has shape {weights.shape}, "
+            f"but needs one weight for each of {n_rows} rows."
         )
     if not (weights.min() >= 0 and weights.max() < np.inf):
         row = np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[0]
@@ -92,7 +93,7 @@ def to_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
     magnitude = math.frexp(weights.max())[1]
     scaled = np.ldexp(weights, -magnitude)  # exactly, and out of the reach of overflow
     finest = math.ldexp(1.0, math.frexp(scaled.sum())[1] - _TOTAL_BITS)
-    unit = _common_unit(scaled)
+    unit = _common_unit(scaled) if np.count_nonzero(scaled) == np.count_nonzero(weights) else 0.0
     if unit >= finest:
         ratios = scaled / unit
         counts = np.rint(ratios)
@@ -103,7 +104,7 @@ def to_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _common_unit(weights: np.ndarray) -> float:
-    """A guess at a unit that all weights are multiples of, or 0. It keeps 0.1 + 0.2 equal to 0.3."""
+    """A guess at a unit that divides all weights, or 0. It keeps 0.1 + 0.2 equal to 0.3."""
     smallest = float(weights.min(where=weights > 0, initial=np.inf))
     if smallest < 2.0**-_TOTAL_BITS:
         return 0.0
