@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.growth.rules import UNLIMITED
 from fasttree.growth.sample import Sample, all_rows, entry_dtype
-from fasttree.weights import UNWEIGHTED, Weights
+from fasttree.weights import UNWEIGHTED, Weights, to_counts
 from fasttree_kernels.bootstrap import draw_counts, keep_drawn
 
 _NONE = np.zeros(0, np.int64)
@@ -31,17 +32,18 @@ class Bags:
         self._identity = labels, weights.counts, bagging
         if not bagging.bootstrap:
             return
-        wanted = bagging.max_samples or n_rows
-        self._n_draws = max(1, round(wanted * n_rows)) if isinstance(wanted, float) else wanted
-        reach = np.cumsum(self._entries["weight"], dtype=np.int64)
-        self._strata = _strata(self._entries["label"], reach, self._n_draws, bagging.by_class)
+        classes, chances = self._entries["label"], self._entries["weight"]
+        is_weighted = self._all.total > n_rows
+        if is_weighted and bagging.by_class:
+            # The guide is even in weight, so it could not tell apart the rows of a light class.
+            chances = to_counts(chances / np.bincount(classes, chances)[classes])[0]
+        reach = np.cumsum(chances, dtype=np.int64)
+        self._strata = _strata(classes, reach, _count_draws(bagging, n_rows), bagging.by_class)
+        self._n_draws = int(self._strata[:, 2].sum())
         self._reach = self._guide = _NONE
-        if self._all.total > n_rows:
-            points = np.linspace(0, self._all.total, n_rows, endpoint=False)
-            self._reach, self._guide = (
-                reach,
-                np.searchsorted(reach, points.astype(np.int64), "right"),
-            )
+        if is_weighted:
+            points = np.linspace(0, reach[-1], n_rows, endpoint=False).astype(np.int64)
+            self._reach, self._guide = reach, np.searchsorted(reach, points, "right")
 
     def fingerprint(self) -> int:
         """Equal where the same seeds give the same bags."""
@@ -71,8 +73,23 @@ class Bags:
         return np.sort(self._entries["row"][self._counts(seed) == 0]).astype(np.int64)
 
 
+def _count_draws(bagging: Bagging, n_rows: int) -> int:
+    wanted = bagging.max_samples or n_rows
+    if not isinstance(wanted, float):
+        return wanted
+    if wanted * n_rows >= UNLIMITED:
+        raise ValueError(
+            f"max_samples={wanted} is a float, so it asks for that many times the {n_rows:,} rows: "
+            "2**31 draws or more. Give a number of draws as an int."
+        )
+    return round(wanted * n_rows)
+
+
 def _strata(labels: np.ndarray, reach: np.ndarray, n_draws: int, by_class: bool) -> np.ndarray:
-    """Rows of (start, stop, draws), over the running sums of the entries' weights."""
+    """Rows of (start, stop, draws), over the running sums of the entries' weights.
+
+    Each gets at least one draw.
+    """
     stops = reach[np.append(np.flatnonzero(np.diff(labels)), -1) if by_class else [-1]]
-    draws = np.diff(np.arange(len(stops) + 1) * n_draws // len(stops))
+    draws = np.diff(np.arange(len(stops) + 1) * max(n_draws, len(stops)) // len(stops))
     return np.column_stack([np.append(0, stops[:-1]), stops, draws]).astype(np.int64)
