@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree.forest.bags import Bags
 from fasttree.growth.builder import Builder
-from fasttree.threads import Team
+from fasttree.threads import Team, even_ranges
 from fasttree.training import Training
 from fasttree.tree import Tree
 
@@ -21,9 +21,8 @@ def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
 def grow_trees(
     data: Training, bags: Bags, seeds: np.ndarray, on_tree: Callable[[int], object] | None
 ) -> list[Tree]:
-    """A tree a thread where there are enough of them, and otherwise all threads on each."""
+    """A tree a thread where there are enough of them, and otherwise several threads on each."""
     team, n_classes = data.team, len(data.classes)
-    n_growers = team.size if len(seeds) >= team.size else 1
     waiting, lock, trees = iter(enumerate(seeds.tolist())), threading.Lock(), {}
 
     def next_tree() -> tuple[int, list[int]] | None:
@@ -31,18 +30,16 @@ def grow_trees(
             team.check()
             return next(waiting, None)
 
-    def grow_some() -> None:
-        own_team, builder, room = Team(1, team) if n_growers > 1 else team, None, None
+    def grow_some(n_threads: int) -> None:
+        own_team, builder, room = Team(n_threads, team), None, None
         for number, (bag_seed, root_seed) in iter(next_tree, None):
             sample = bags.draw(bag_seed, room)
             if builder is None or sample.entries is not room:
-                builder, room = (
-                    Builder(data.binned, n_classes, data.rules, own_team),
-                    sample.entries,
-                )
+                builder = Builder(data.binned, n_classes, data.rules, own_team)
+                room = sample.entries
             trees[number] = builder.build(sample, root_seed)
             if on_tree is not None:
                 on_tree(1)
 
-    team.map(grow_some, [()] * n_growers)
+    team.map(grow_some, [(stop - start,) for start, stop in even_ranges(0, team.size, len(seeds))])
     return [trees[number] for number in range(len(seeds))]
