@@ -108,8 +108,8 @@ def entropy(
 ) -> float:
     """H(Y) of the values `y`, or the entropy of the distribution `p`.
 
-    Missing is a value of its own. `sample_weight` weighs the rows, `base` 2 gives bits, and `n_jobs`
-    limits the threads.
+    Missing is a value of its own. `sample_weight` weighs the rows, `base` 2 gives bits, and
+    `n_jobs` limits the threads.
     """
     bits_per_unit = _bits_per_unit(base)
     if (y is None) == (p is None) or (p is not None and sample_weight is not None):

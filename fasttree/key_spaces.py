@@ -36,7 +36,10 @@ def key_values(keys: np.ndarray, space: int) -> np.ndarray:
 def thresholds_between(
     low: np.ndarray, high: np.ndarray, spaces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The midpoints of keys as (threshold, remainder). Infinite where `high` is MISSING; NaN for levels."""
+    """The midpoints of keys as (threshold, remainder).
+
+    The threshold is infinite where `high` is MISSING, and NaN for levels.
+    """
     below, above = key_values(low, FLOAT), key_values(high, FLOAT)
     with np.errstate(all="ignore"):
         middle = below / 2 + above / 2

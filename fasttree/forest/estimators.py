@@ -6,6 +6,7 @@ from functools import partialmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Bunch
 
 from fasttree import parameters
@@ -28,48 +29,11 @@ _OTHER_DATA = (
 )
 
 
-class RandomForestClassifier(Classifier):
-    """A forest of exact trees, each on a bootstrap sample and choosing among a few columns a node.
-
-    Parameters
-    ----------
-    n_estimators : int
-        The number of trees.
-    max_features : int, float, "sqrt", "log2" or None
-        How many columns each node draws. Columns that are constant there do not count.
-    bootstrap : bool
-        Draw each tree's rows with replacement. Sample and class weights are then the chances of
-        being drawn, and trees see only how often a row was.
-    max_samples : int, float or None
-        The draws per tree, or as a fraction of the rows of positive weight. At least one is made.
-    class_weight : dict, "balanced", "balanced_subsample" or None
-        "balanced" gives each class the same chance, "balanced_subsample" the same number of draws.
-    oob_score : bool or callable
-        Score each training row by the trees that did not see it: by accuracy, or by
-        `oob_score(y_true, y_predicted)`.
-    voting : {"soft", "hard", "weighted"}
-        Average the leaves' probabilities; count each tree's label; or count it with the weight of
-        that tree's out-of-bag accuracy.
-    warm_start : bool
-        Keep the trees of the last fit and add to them, up to `n_estimators`.
-    random_state : int, RandomState or None
-        The same number gives the same forest, for any `n_jobs`.
-
-    The other parameters are those of `DecisionTreeClassifier`. `cost_matrix` applies to the forest's
-    probabilities, and `prior` to each leaf.
-
-    Attributes
-    ----------
-    estimators_ : list of DecisionTreeClassifier
-        Views of the trees.
-    oob_score_, oob_decision_function_
-        With `oob_score`. A row that every tree saw has NaN probabilities, and is not scored.
-    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, fit_seconds_
-        As for the tree.
-    """
+class ForestClassifier(Classifier):
+    """What both kinds of forest do. `RandomForestClassifier` describes the parameters."""
 
     _model: ForestModel
-    _splitter: ClassVar[str] = "best"
+    _splitter: ClassVar[str]
 
     def __init__(
         self,
@@ -126,9 +90,16 @@ class RandomForestClassifier(Classifier):
             new = slice(len(accuracies), None)
             accuracies = np.append(accuracies, judge.accuracies(trees[new], seeds[new, 0]))
             tree_weights = _vote_weights(accuracies)
-        voting = trees, self.voting == "soft", tree_weights
-        history = seed, bagging, fingerprint if is_same_data else None, accuracies
-        model = ForestModel(*data.shared(), *voting, *history)
+        model = ForestModel(
+            *data.shared(),
+            trees=trees,
+            is_soft=self.voting == "soft",
+            tree_weights=tree_weights,
+            seed=seed,
+            bagging=bagging,
+            fingerprint=fingerprint if is_same_data else None,
+            accuracies=accuracies,
+        )
         scores = (
             self._score_out_of_bag(model, judge, data.labels, row_weights) if self.oob_score else {}
         )
@@ -150,7 +121,7 @@ class RandomForestClassifier(Classifier):
         }
         for name, is_set in needing_bootstrap.items():
             if is_set and not bootstrap:
-                raise ValueError(f"{name} needs bootstrap=True: without it, no row is out of bag.")
+                raise ValueError(f"{name} needs bootstrap=True, or every tree sees every row.")
         by_class = bootstrap and self.class_weight == "balanced_subsample"
         return Bagging(bootstrap, parameters.draws("max_samples", self.max_samples), by_class)
 
@@ -165,7 +136,8 @@ class RandomForestClassifier(Classifier):
             return None
         if n_trees < (n_grown := len(self._model.trees)):
             raise ValueError(
-                f"n_estimators={n_trees} must be at least the {n_grown} trees that warm_start keeps."
+                f"n_estimators={n_trees} must be at least the {n_grown} trees "
+                "that warm_start keeps."
             )
         if n_trees == n_grown:
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
@@ -202,9 +174,14 @@ class RandomForestClassifier(Classifier):
         """The [row, tree] numbers of the leaves that the rows reach."""
         return self._walk(X, np.asarray)
 
+    def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
+        """The trees' own [row, node] matrices side by side, and the bounds of each tree's nodes."""
+        paths = [view.decision_path(X) for view in self.estimators_]
+        return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
+
     @property
     def estimators_(self) -> list[DecisionTreeClassifier]:
-        model = self._fitted()
+        model: ForestModel = self._fitted()
         if "views" not in vars(model):
             own, names = self.get_params(), DecisionTreeClassifier().get_params()
             settings = {name: own[name] for name in names if name in own and name != "class_weight"}
@@ -231,9 +208,9 @@ class RandomForestClassifier(Classifier):
     def oob_permutation_importance(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """How much accuracy each tree loses on its out-of-bag rows when a column is shuffled.
 
-        The arguments are those that `fit` was given. As with scikit-learn's `permutation_importance`,
-        the result has `importances_mean` and `importances_std` by column, and `importances` by
-        column and tree.
+        The arguments are those that `fit` was given. As with scikit-learn's
+        `permutation_importance`, the result has `importances_mean` and `importances_std` by column,
+        and `importances` by column and tree.
         """
         model, name = self._fitted(), type(self).__name__
         if not model.bagging.bootstrap:
@@ -246,24 +223,70 @@ class RandomForestClassifier(Classifier):
         bags = Bags(labels, len(classes), weights, model.bagging)
         if bags.fingerprint() != model.fingerprint:
             raise ValueError(f"oob_permutation_importance {_OTHER_DATA}")
-        row_weights, team = (
-            _row_weights(sample_weight, len(labels)),
-            Team(count_threads(self.n_jobs)),
-        )
+        row_weights = _row_weights(sample_weight, len(labels))
+        team = Team(count_threads(self.n_jobs))
         judge = OutOfBag(table, model.schema.n_levels, labels, row_weights, bags, model.prior, team)
         drops = judge.accuracy_drops(model.trees, tree_seeds(model.seed, len(model.trees))[:, 0]).T
+        if np.isnan(drops).all():
+            raise ValueError("No row is out of bag. Grow more trees, or lower max_samples.")
         mean, spread = np.nanmean(drops, axis=1), np.nanstd(drops, axis=1)
         return Bunch(importances_mean=mean, importances_std=spread, importances=drops)
 
 
-class ExtraTreesClassifier(RandomForestClassifier):
+class RandomForestClassifier(ForestClassifier):
+    """A forest of exact trees, each on a bootstrap sample and choosing among a few columns a node.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_features : int, float, "sqrt", "log2" or None
+        How many columns each node draws. Columns that are constant there do not count.
+    bootstrap : bool
+        Draw each tree's rows with replacement. Sample and class weights are then the chances of
+        being drawn, and trees see only how often a row was.
+    max_samples : int, float or None
+        The draws per tree, or as a fraction of the rows of positive weight. At least one is made.
+    class_weight : dict, "balanced", "balanced_subsample" or None
+        "balanced" gives each class the same chance, "balanced_subsample" the same number of draws,
+        and at least one.
+    oob_score : bool or callable
+        Score each training row by the trees that did not see it: by accuracy, or by
+        `oob_score(y_true, y_predicted)`.
+    voting : {"soft", "hard", "weighted"}
+        Average the leaves' probabilities; count each tree's label; or count it with the weight of
+        that tree's out-of-bag accuracy.
+    warm_start : bool
+        Keep the trees of the last fit and add to them, up to `n_estimators`. The columns, their
+        levels, the classes and the seed stay those of the first fit.
+    random_state : int, RandomState or None
+        The same number gives the same forest, for any `n_jobs`.
+
+    The other parameters are those of `DecisionTreeClassifier`. `cost_matrix` applies to the
+    forest's probabilities, and `prior` to each leaf.
+
+    Attributes
+    ----------
+    estimators_ : list of DecisionTreeClassifier
+        Views of the trees.
+    oob_score_, oob_decision_function_
+        With `oob_score`. A row that every tree saw, or of weight 0, has NaN probabilities and is
+        not scored.
+    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, fit_seconds_
+        As for the tree.
+    """
+
+    _splitter = "best"
+
+
+class ExtraTreesClassifier(ForestClassifier):
     """A forest whose trees see all rows, and try one random split of each column that they draw.
 
     The parameters and attributes are those of `RandomForestClassifier`, but `bootstrap` is False.
     """
 
     _splitter = "random"
-    __init__ = partialmethod(RandomForestClassifier.__init__, bootstrap=False)  # type: ignore[assignment]
+    __init__ = partialmethod(ForestClassifier.__init__, bootstrap=False)  # type: ignore[assignment]
 
 
 def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -274,7 +297,7 @@ def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 
 def _vote_weights(accuracies: np.ndarray) -> np.ndarray:
-    """A tree that could not be judged counts as an average one; if none is ever right, all alike."""
+    """A tree that could not be judged counts as average; if none is ever right, all alike."""
     judged = accuracies[~np.isnan(accuracies)]
     return (
         np.nan_to_num(accuracies, nan=judged.mean()) if judged.any() else np.ones(len(accuracies))

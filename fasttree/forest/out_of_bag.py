@@ -35,7 +35,7 @@ class OutOfBag:
     def _each_tree(
         self, judge: Callable, trees: Sequence[Tree], seeds: np.ndarray
     ) -> Iterator[Any]:
-        """`judge(tree, rows left out, seed)` in order, a few trees at a time to bound the memory."""
+        """`judge(tree, rows left out, seed)` in order, a few trees at a time to bound memory."""
         calls = list(zip(trees, seeds.tolist(), strict=False))
         for first in range(0, len(calls), self._team.size):
             yield from self._team.map(
