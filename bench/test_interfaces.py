@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from fasttree.cli.contenders import FASTTREE, JOBS
 from fasttree.cli.data import dense_split
 from fasttree.cli.race import REPEATS, warm_up
 
-JOB = JOBS["tree10"]
+MODELS = {"tree": JOBS["tree10"], "forest": replace(JOBS["forest"], max_depth=10)}
 SIZES = {"small": 1_000, "large": 500_000}
 
 
@@ -43,28 +44,33 @@ def arrays(request):
     return dense_split(SIZES[request.param])
 
 
+@pytest.fixture(params=MODELS)
+def model(request):
+    return request.param
+
+
 @pytest.fixture(params=INTERFACES)
-def split(request, arrays):
+def split(request, arrays, model):
     converted = arrays.converted(INTERFACES[request.param])
-    warm_up(FASTTREE, JOB, converted)
+    warm_up(FASTTREE, MODELS[model], converted)
     return converted
 
 
-def test_fit(benchmark, split):
-    benchmark.group = f"fit, {len(split.y):,} rows"
-    benchmark(FASTTREE.fit, JOB, split.X, split.y)
+def test_fit(benchmark, split, model):
+    benchmark.group = f"{model}: fit, {len(split.y):,} rows"
+    benchmark(FASTTREE.fit, MODELS[model], split.X, split.y)
 
 
-def test_predict(benchmark, split):
-    benchmark.group = f"predict, {len(split.y_test):,} rows"
-    benchmark(FASTTREE.fit(JOB, split.X, split.y).predict, split.X_test)
+def test_predict(benchmark, split, model):
+    benchmark.group = f"{model}: predict, {len(split.y_test):,} rows"
+    benchmark(FASTTREE.fit(MODELS[model], split.X, split.y).predict, split.X_test)
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
-def test_command_line(benchmark, arrays, kind, tmp_path):
+def test_command_line(benchmark, arrays, model, kind, tmp_path):
     path = tmp_path / f"dense.{kind}"
     getattr(pl.DataFrame({**_columns(arrays.X), "y": arrays.y}), f"write_{kind}")(path)
-    options = ["--target", "y", "--max-depth", str(JOB.max_depth)]
+    options = ["--target", "y", "--model", model, "--max-depth", str(MODELS[model].max_depth)]
     command = [sys.executable, "-m", "fasttree", "time", path, *options]
-    benchmark.group = f"whole process, {len(arrays.y):,} rows"
+    benchmark.group = f"{model}: whole process, {len(arrays.y):,} rows"
     benchmark.pedantic(subprocess.check_output, (command,), rounds=REPEATS, warmup_rounds=1)
