@@ -10,16 +10,20 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.saving.archive import ModelFileError
+from fasttree.saving.estimators import load
 
 __all__ = [
     "C45Classifier",
     "DecisionTreeClassifier",
     "ExtraTreesClassifier",
     "ID3Classifier",
+    "ModelFileError",
     "RandomForestClassifier",
     "class_counts",
     "conditional_entropy",
     "entropy",
     "gain_ratio",
+    "load",
     "mutual_information",
 ]

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from fasttree.inputs import Schema
+from fasttree.saving.mixin import SaveMixin
 
 
 @dataclass(eq=False)
@@ -28,7 +29,7 @@ class Model:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))  # no caches
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
+class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
     _model: Any
     # For the estimators that do not offer these choices.
     categorical_split, missing = "binary", "learn"
