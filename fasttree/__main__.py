@@ -1,8 +1,6 @@
 """`python -m fasttree`."""
 
-import sys
-
-from fasttree.cli.main import main
+from fasttree.cli.main import run_as_program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_as_program()

@@ -1,0 +1,94 @@
+"""Give a file's batches the columns and types that a model was fitted on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from fasttree.cli.cells import ColumnParser, decimal_mark, text_column
+from fasttree.cli.files import Batch, ReadOptions
+from fasttree.cli.names import find_column
+from fasttree.inputs import ColumnType, Schema
+
+_KINDS = {
+    ColumnType.NUMBER: "number",
+    ColumnType.BOOLEAN: "boolean",
+    ColumnType.DATE: "date",
+    ColumnType.DATETIME: "date",
+}
+
+
+class FittedColumns:
+    """Converts the batches of one file, whose `first` settles the names and the decimal mark.
+
+    `unseen` has, for each column that held a level new to the model, the first such level.
+    """
+
+    def __init__(self, schema: Schema, first: Batch, options: ReadOptions) -> None:
+        self._schema, self._names = schema, _names_in_file(schema, first.table.column_names)
+        self._levels = {
+            j: _Levels(spec.levels) for j, spec in schema.specs.items() if spec.levels is not None
+        }
+        plain = first.table.select([n for j, n in enumerate(self._names) if j not in self._levels])
+        mark = options.decimal or (first.separator and decimal_mark(plain, first.separator))
+        self._parsers = [ColumnParser(name, mark, options.date_format) for name in self._names]
+        self.unseen: dict[str, Any] = {}
+
+    def convert(self, batch: Batch) -> pa.Table:
+        positions = range(self._schema.n_columns)
+        return pa.table({self._schema.name(j): self._column(j, batch) for j in positions})
+
+    def _column(self, j: int, batch: Batch) -> pa.ChunkedArray:
+        name, spec = self._names[j], self._schema.spec(j)
+        column = batch.table[name]
+        if j in self._levels:
+            return self._as_levels(j, text_column(column) if batch.separator else column)
+        if not pa.types.is_string(column.type):
+            return column
+        if spec.type not in _KINDS:
+            raise ValueError(f"column {name!r} held {spec.type}s at fit, which need a Parquet file")
+        parsed = self._parsers[j].parse(_KINDS[spec.type], column, batch.rows_before)
+        return parsed.cast(pa.timestamp("us", "UTC")) if spec.zone else parsed
+
+    def _as_levels(self, j: int, column: pa.ChunkedArray) -> pa.Array:
+        encoded = column.combine_chunks().dictionary_encode()
+        values = encoded.dictionary.to_pylist()
+        levels = list(map(self._levels[j].find, values))
+        if None in levels:
+            self.unseen.setdefault(self._names[j], values[levels.index(None)])
+        return pa.array(levels).take(encoded.indices)
+
+
+class _Levels:
+    """Finds the level that a cell spells, though one be text and the other a number or a truth."""
+
+    def __init__(self, levels: Sequence[Any]) -> None:
+        texts = [level for level in levels if isinstance(level, str)]
+        self._exact = {text.strip(): text for text in texts} | {level: level for level in levels}
+        self._texts = {_meaning(text): text for text in texts}
+        self._others = {_meaning(level): level for level in levels if not isinstance(level, str)}
+
+    def find(self, value: Any) -> Any:
+        if value in self._exact:
+            return self._exact[value]
+        # Text is never loosely matched to text: the codes 007 and 7 differ.
+        return (self._others if isinstance(value, str) else self._texts).get(_meaning(value))
+
+
+def _meaning(value: Any) -> Any:
+    text = str(value).strip().casefold()
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+def _names_in_file(schema: Schema, names: list[str]) -> list[str]:
+    if schema.names is not None:
+        return [find_column(names, name) for name in schema.names]
+    if len(names) != schema.n_columns:
+        raise ValueError(
+            f"the model was fitted on {schema.n_columns} columns without names, so the file "
+            f"needs just those, in order; it has {len(names)}"
+        )
+    return names

@@ -1,0 +1,111 @@
+"""Print a saved model, or write it as a picture, rules, JSON or SQL."""
+
+import argparse
+import json
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import fasttree
+from fasttree.cli.arguments import add_model_argument, at_least, check_output
+from fasttree.cli.summaries import forest_summary, is_forest
+from fasttree.files import replacing
+
+# The method behind each format.
+_METHODS = {
+    "text": "to_text",
+    "rules": "to_rules",
+    "dot": "to_graphviz",
+    "png": "plot",
+    "svg": "plot",
+    "json": "to_dict",
+    "sql": "to_sql",
+}
+_SUFFIXES = {f".{name}": name for name in _METHODS} | {".txt": "text", ".gv": "dot"}
+_PICTURES = ("png", "svg")
+_CUT_AT_A_DEPTH = ("text", "dot", *_PICTURES)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_model_argument(parser)
+    add("-o", "--output", type=Path, metavar="OUT", help="such as tree.png (default: print)")
+    add("--format", choices=_METHODS, help="default: as the name of OUT ends, or else text")
+    add("--max-depth", type=at_least(0), metavar="N", help="cut text or a picture at this depth")
+    add("--tree", type=at_least(1), metavar="N", help="show this tree of a forest, from 1")
+    add("--dialect", choices=["sqlite", "duckdb", "postgresql"], help="of SQL (default: sqlite)")
+
+
+def run(args: argparse.Namespace) -> None:
+    check_output(args.output, args.model)
+    form = args.format or _format_of(args.output)
+    if form in _PICTURES and args.output is None:
+        raise ValueError(f"a picture needs a file: add -o tree.{form}")
+    model = _chosen(fasttree.load(args.model), args.tree)
+    view, options = _view(model, form), _options(model, form, args)
+    if form in _PICTURES:
+        _write_picture(view, options, form, args.output)
+    else:
+        shown = view(**options)
+        text = json.dumps(shown, indent=2, ensure_ascii=False) if form == "json" else str(shown)
+        _write_text(text, args.output)
+
+
+def _format_of(output: Path | None) -> str:
+    if output is None:
+        return "text"
+    if output.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"{output}: add --format, or end the name in {', '.join(_SUFFIXES)}")
+    return _SUFFIXES[output.suffix.lower()]
+
+
+def _chosen(model: Any, number: int | None) -> Any:
+    if number is None:
+        return model
+    if not is_forest(model):
+        raise ValueError("--tree is for forests, and this model is not one")
+    if number > len(model.estimators_):
+        raise ValueError(f"--tree must be at most {len(model.estimators_)}, the forest's size")
+    return model.estimators_[number - 1]
+
+
+def _view(model: Any, form: str) -> Callable[..., Any]:
+    if form == "text" and is_forest(model):
+        return lambda: forest_summary(model)
+    if not hasattr(model, _METHODS[form]):
+        fix = "choose one of its trees, as with --tree 1" if is_forest(model) else "try text"
+        raise ValueError(f"a {type(model).__name__} cannot be shown as {form}; {fix}")
+    return getattr(model, _METHODS[form])
+
+
+def _options(model: Any, form: str, args: argparse.Namespace) -> dict[str, Any]:
+    if args.dialect and form != "sql":
+        raise ValueError("--dialect is for --format sql")
+    if args.max_depth is None:
+        return {"dialect": args.dialect or "sqlite"} if form == "sql" else {}
+    if form not in _CUT_AT_A_DEPTH or not hasattr(model, "tree_"):
+        raise ValueError(f"--max-depth is for one tree, as {', '.join(_CUT_AT_A_DEPTH)}")
+    return {"max_depth": args.max_depth}
+
+
+def _write_text(text: str, output: Path | None) -> None:
+    if output is None:
+        print(text)
+        return
+    with replacing(output) as temporary:
+        temporary.write_text(f"{text}\n", encoding="utf-8")
+
+
+def _write_picture(
+    plot: Callable[..., Any], options: dict[str, Any], form: str, output: Path
+) -> None:
+    if not find_spec("matplotlib"):
+        raise ImportError("pictures need the `plot` extra: pip install matplotlib")
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")  # No window is wanted, and there may be no display.
+    figure = plot(**options).figure
+    with replacing(output) as temporary:
+        figure.savefig(temporary, format=form)
+    pyplot.close(figure)

@@ -1,0 +1,51 @@
+"""A screenful about a fitted model of any kind."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.cli.tables import markdown_table
+from fasttree.text import display
+
+_LINES = 24
+_WIDTH = 160
+
+
+def is_forest(model: Any) -> bool:
+    return hasattr(model, "n_estimators")
+
+
+def preview(model: Any) -> str:
+    if is_forest(model):
+        return _first_lines(forest_summary(model))
+    if not hasattr(model, "tree_"):
+        return _first_lines(f"Rules: {len(model.rules_):,}.\n{model.to_text()}")
+    # The most levels that fit, and always the first split.
+    depth = max(1, int(np.count_nonzero(np.bincount(model.tree_.depths).cumsum() < _LINES)) - 1)
+    size = f"Leaves: {model.get_n_leaves():,}. Depth: {model.get_depth()}."
+    return _first_lines(f"{size}\n{model.to_text(max_depth=depth)}")
+
+
+def forest_summary(forest: Any) -> str:
+    """Its size, and its columns from the most used down."""
+    shares, schema = forest.feature_importances_, forest._fitted().schema
+    rows = [
+        [display(schema.name(j)), f"{shares[j]:.1%}"]
+        for j in np.argsort(-shares, kind="stable").tolist()
+    ]
+    table = markdown_table(["column", "importance"], rows)
+    return f"A forest of {len(forest.estimators_):,} trees.\n{table}"
+
+
+def _first_lines(text: str) -> str:
+    lines = text.splitlines()
+    shown = list(map(_narrowed, lines[:_LINES]))
+    if len(lines) > _LINES:
+        shown.append(f"... and {len(lines) - _LINES:,} more lines")
+    return "\n".join(shown)
+
+
+def _narrowed(line: str) -> str:
+    """A long list of levels loses its middle, since the outcome is at the end."""
+    half = _WIDTH // 2
+    return line if len(line) <= _WIDTH else f"{line[: half - 5]} ... {line[-half:]}"

@@ -1,0 +1,73 @@
+"""Compile every kernel now, so that no later call waits; for container builds."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+from numba import int64
+from tqdm import tqdm
+
+import fasttree
+from fasttree.cli.measure import timed
+from fasttree_kernels.grow import grow
+from fasttree_kernels.histogram import count_bins
+from fasttree_kernels.partition import partition
+from fasttree_kernels.search.columns import select_items
+
+_ROWS = 200
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(args: argparse.Namespace) -> None:
+    print(f"The kernels are ready, after {timed(compile_kernels)[1]:.1f} s.")
+
+
+def compile_kernels() -> None:
+    """Do a small job of every kind, since a kernel compiles for the types that it is given."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(8, size=(_ROWS, 3)).astype(float)
+    y = (X.sum(axis=1) + rng.normal(size=_ROWS) > 10).astype(int)
+    X[::10, 0] = np.nan
+    # Small whole weights and all others are held in different types.
+    jobs = [(model, weights) for model in _models() for weights in (None, rng.random(_ROWS))]
+    for model, weights in tqdm(jobs, "Compiling", leave=False, disable=None):
+        _use(model.fit(X, y, weights), X)
+    fasttree.mutual_information(X, y)
+    _compile_shared_passes()
+
+
+def _models() -> list[Any]:
+    tree, forest = fasttree.DecisionTreeClassifier, fasttree.RandomForestClassifier
+    return [
+        tree(),
+        *(tree(pruning=way) for way in ("pessimistic", "reduced_error", "cost_complexity")),
+        tree(pruning="reduced_error", pruning_loss="log_loss"),
+        fasttree.C45Classifier(),
+        fasttree.RuleListClassifier(),
+        forest(2),
+        forest(2, max_samples=2**17, class_weight={0: 1e6}),
+    ]
+
+
+def _use(model: Any, X: np.ndarray) -> None:
+    for rows in (X, X.astype(np.float32), np.nan_to_num(X).astype(np.int64)):
+        model.predict_proba(rows)
+        model.apply(rows)
+    getattr(model, "feature_importances_", None)
+
+
+def _compile_shared_passes() -> None:
+    """Only large fits with an idle thread call these, so no small job is sure to."""
+    for work, _ in getattr(grow, "signatures", ()):  # There are none with the JIT off.
+        rows = work, int64, int64
+        fields = dict(zip(work.target.fields, work.target.types, strict=True))
+        _compile(count_bins, *rows, fields["tables"].copy(ndim=2))
+        _compile(partition, *rows, fields["block"])
+        _compile(select_items, *rows)
+
+
+def _compile(kernel: Any, *types: Any) -> None:
+    kernel.compile(types)

@@ -1,0 +1,87 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fasttree
+from fasttree.cli.evaluation import held_out_rows, score_report
+from fasttree.cli.fit_command import MODELS
+
+
+def table_rows(text):
+    lines = [line for line in text.splitlines() if re.match(r"\| [^ -].*\|$", line)]
+    return [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_every_kind_learns_and_is_saved(cli, loans, kind):
+    out = cli(f"fit loans.csv --target REPAID --model {kind} -o m").out
+    assert "held-out rows: 100.0%" in out
+    assert "income" in out
+    assert list(fasttree.load("m").predict(loans)) == list(loans.repaid)
+
+
+def test_the_report_and_a_model_of_all_rows(cli, loans):
+    outcome = cli("fit loans.csv --target repaid --max-depth 0 -o m")
+    no, yes = loans.repaid.value_counts().sort_index() // 5
+    assert table_rows(outcome.out)[1:] == [["no", "0", str(no)], ["yes", "0", str(yes)]]
+    share = f"{yes / (no + yes):.1%}"
+    assert f"{no + yes} held-out rows: {share} (always guessing yes: {share})" in outcome.out
+    assert "Fitting on all 200 rows" in outcome.err
+    assert fasttree.load("m").tree_.n_node_samples[0] == 200
+
+
+def test_accuracy_is_not_measured_on_fitted_rows(cli):
+    flips = np.random.default_rng(0).integers(2, size=1000)
+    Path("t.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in enumerate(flips)))
+    out = cli("fit t.csv --target y --model id3").out
+    assert 35 < float(re.search(r"rows: ([\d.]+)%", out)[1]) < 65
+    assert len(out.splitlines()) < 45
+
+
+def test_a_fifth_of_each_class_is_held_out():
+    labels = np.repeat([2, 0, 1], [4, 100, 14])
+    assert np.bincount(labels[held_out_rows(labels)], minlength=3).tolist() == [20, 2, 0]
+
+
+def test_many_classes_share_a_row():
+    labels = np.arange(40)
+    rows = table_rows(score_report(labels, labels, labels))
+    assert rows[-1] == ["(28 more)", *["0"] * 12, "28"]
+
+
+def test_a_tiny_file_is_fitted_without_a_score(cli):
+    Path("t.csv").write_text("x,y\n1,a\n2,b\n")
+    assert "No accuracy" in cli("fit t.csv --target y").out
+
+
+def test_an_id_is_pointed_out_and_can_be_ignored(cli, loans):
+    loans.assign(id=[f"r{i}" for i in range(200)]).to_csv("t.csv", index=False)
+    assert "--ignore 'id'" in cli("fit t.csv --target repaid").err
+    assert "note" not in cli("fit t.csv --target repaid --ignore ID -o m").err
+    assert list(fasttree.load("m").feature_names_in_) == ["income", "work", "noise"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("absent.csv --target repaid -o m", "absent.csv: No such file"),
+        ("loans.csv --target paid -o m", "no column is named 'paid'; the columns are 'income'"),
+        ("loans.csv --target income -o m", "'income' must hold classes"),
+        ("loans.csv --target repaid -o nowhere/m", "no folder nowhere"),
+        ("loans.csv --target repaid -o loans.csv", "also an input"),
+    ],
+)
+def test_a_failure_is_one_line_and_leaves_the_output(refusal, loans, line, message):
+    Path("m").write_text("earlier")
+    assert message in refusal(f"fit {line}")
+    assert Path("m").read_text() == "earlier"
+
+
+def test_rank_gives_the_known_information(cli):
+    rows = ["1,0,-"] * 2 + ["1,0,+"] * 2 + ["1,1,+"] * 4
+    Path("t.csv").write_text("\n".join(["A,B,y", *rows]))
+    out = cli("rank t.csv --target y").out
+    assert table_rows(out)[1:] == [["B", "0.3113", "0.3113"], ["A", "0.0000", "0.0000"]]
+    assert "0.8113 bits" in out
