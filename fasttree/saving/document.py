@@ -14,7 +14,9 @@ from fasttree.inputs import Schema
 from fasttree.inputs.spec import ColumnSpec
 from fasttree.saving import checks
 from fasttree.saving.archive import ArrayWriter, read_array
-from fasttree.saving.scalars import FORMS, form_name
+from fasttree.saving.rule_lists import build_rule_list, rule_list_parts
+from fasttree.saving.scalars import FORMS, Form, form_name
+from fasttree.saving.trees import build_trees, trees_parts
 from fasttree.tree import Tree
 from fasttree.tree_estimator import TreeModel
 
@@ -23,12 +25,16 @@ from fasttree.tree_estimator import TreeModel
 RECORDS: dict[type, Callable[[Any], None]] = {
     ColumnSpec: checks.check_spec,
     Schema: checks.check_schema,
-    Tree: checks.check_tree,
     TreeModel: checks.check_tree_model,
     Bagging: checks.check_bagging,
     ForestModel: checks.check_forest_model,
 }
 _RECORD_NAMED = {kind.__name__: kind for kind in RECORDS}
+_FORMS = FORMS | {
+    "Tree": Form(lambda tree: trees_parts([tree]), lambda *parts: build_trees(*parts)[0]),
+    "trees": Form(trees_parts, build_trees),
+    "RuleListModel": Form(rule_list_parts, build_rule_list),
+}
 
 
 @dataclass(slots=True)
@@ -51,6 +57,8 @@ def _named_fields(record: Any) -> list[list[Any]]:
 
 def _one_level(value: Any, arrays: ArrayWriter) -> Any:
     """The outermost level of a value's JSON."""
+    if type(value) is list and set(map(type, value)) == {Tree}:
+        return {"trees": list(map(_pending, trees_parts(value)))}
     if type(value) is list:
         return list(map(_pending, value))
     if type(value) in RECORDS:
@@ -59,8 +67,8 @@ def _one_level(value: Any, arrays: ArrayWriter) -> Any:
         value = np.asarray(value)  # a parameter may be a Series or a frame
         if value.dtype.kind not in "OT":
             return {"array": arrays.add(value)}
-    name = form_name(value)
-    return {name: list(map(_pending, FORMS[name].parts(value)))}
+    name = form_name(value, _FORMS)
+    return {name: list(map(_pending, _FORMS[name].parts(value)))}
 
 
 def to_json(values: dict[str, Any], arrays: ArrayWriter) -> str:
@@ -76,8 +84,8 @@ def _build(tagged: dict[str, Any], data: bytes) -> Any:
     ((name, parts),) = tagged.items()
     if name == "array":
         return read_array(data, *parts)
-    if name in FORMS:
-        return FORMS[name].build(*parts)
+    if name in _FORMS:
+        return _FORMS[name].build(*parts)
     checks.require(name in _RECORD_NAMED, f"this version of fasttree knows no {name!r}")
     record = _RECORD_NAMED[name](**dict(parts))
     RECORDS[type(record)](record)

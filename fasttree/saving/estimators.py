@@ -8,11 +8,12 @@ from typing import Any, get_type_hints
 from fasttree.classic import C45Classifier, ID3Classifier
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
 from fasttree.saving.checks import require, require_type
 from fasttree.saving.document import from_json, to_json
 
-# Each annotates `_model` with one of `document.RECORDS`.
+# Each annotates `_model` with a class that `document` can write.
 ESTIMATORS: dict[str, type] = {
     kind.__name__: kind
     for kind in (
@@ -21,6 +22,7 @@ ESTIMATORS: dict[str, type] = {
         ExtraTreesClassifier,
         ID3Classifier,
         RandomForestClassifier,
+        RuleListClassifier,
     )
 }
 _FROM_THE_MODEL = {"classes_", "n_classes_", "n_features_in_", "feature_names_in_"}
@@ -31,18 +33,17 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     if ESTIMATORS.get(name) is not type(estimator):
         raise TypeError(f"Only fasttree's own classes can be saved, and not {name}. Use pickle.")
     attributes = {key: value for key, value in vars(estimator).items() if _is_saved(key)}
-    aliases = {
-        key: field.name
-        for key, value in attributes.items()
-        for field in fields(model)
-        if key == f"{field.name}_" and value is getattr(model, field.name)
-    }
+    aliases = [
+        key
+        for key, value in _fields_as_attributes(model).items()
+        if attributes.get(key, ...) is value
+    ]
     contents = {
         "estimator": name,
         "parameters": _savable_parameters(estimator),
         "model": model,
         "attributes": {key: attributes[key] for key in attributes if key not in aliases},
-        "aliases": list(aliases),
+        "aliases": aliases,
     }
     arrays = archive.ArrayWriter()
     try:
@@ -50,6 +51,11 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     except TypeError as error:
         raise TypeError(f"{error}. Fit with text or numbers as levels and labels.") from None
     archive.write_archive(path, document, arrays)
+
+
+def _fields_as_attributes(model: Any) -> dict[str, Any]:
+    """An attribute such as `tree_` is the model's own field, and is not written twice."""
+    return {f"{field.name}_": getattr(model, field.name) for field in fields(model)}
 
 
 def _is_saved(attribute: str) -> bool:
@@ -108,7 +114,7 @@ def _estimator_from(
     require(estimator in ESTIMATORS, f"this version of fasttree knows no {estimator!r}")
     kind = ESTIMATORS[estimator]
     require_type("the model", model, get_type_hints(kind)["_model"])
-    own = {f"{field.name}_": getattr(model, field.name) for field in fields(model)}
+    own = _fields_as_attributes(model)
     attributes = attributes | {name: own[name] for name in aliases}
     require(all(map(_is_saved, attributes)), "an attribute has a reserved name")
     loaded = kind(**parameters)

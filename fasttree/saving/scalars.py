@@ -107,14 +107,14 @@ _HOMES = {"builtins", "datetime", "decimal", "fractions", "uuid"}
 _HOMES |= {"fasttree", "numpy", "pandas", "sklearn"}
 
 
-def form_name(value: Any) -> str:
-    """The key in `FORMS` for a value that is neither JSON's own nor a plain array."""
+def form_name(value: Any, forms: dict[str, Form]) -> str:
+    """The key in `forms` for a value that is neither JSON's own nor a plain array."""
     kind = type(value)
     if isinstance(value, np.ndarray):
         return "strings" if value.dtype.kind == "T" else "objects"
     if isinstance(value, np.generic):
         return "scalar"
-    if kind.__name__ in FORMS and kind.__module__.partition(".")[0] in _HOMES:
+    if kind.__name__ in forms and kind.__module__.partition(".")[0] in _HOMES:
         return kind.__name__
     if _METRICS.get(getattr(value, "__name__", "")) is value:
         return "metric"

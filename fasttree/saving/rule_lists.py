@@ -1,0 +1,65 @@
+"""A rule list's model as plain rows. Its rules all point at one schema, which is saved once."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fasttree.conditions import Condition
+from fasttree.estimator import Model
+from fasttree.inputs import Schema
+from fasttree.rule_lists.estimator import RuleListModel
+from fasttree.rule_lists.rules import Rule, RuleList
+from fasttree.saving.checks import (
+    check_model,
+    require,
+    require_floats,
+    require_type,
+    require_whole,
+)
+
+
+def rule_list_parts(model: RuleListModel) -> list[Any]:
+    return [*model.shared(), [_rule_parts(rule) for rule in model.rules]]
+
+
+def _rule_parts(rule: Rule) -> list[Any]:
+    conditions = [
+        [c.column, c.above, c.up_to, sorted(c.level_numbers), c.excludes, c.missing]
+        for c in rule.conditions
+    ]
+    outcome = [rule.class_number, rule.probabilities, rule.class_weights, rule.n_rows, rule.leaf]
+    return [conditions, *outcome]
+
+
+def build_rule_list(schema: Any, classes: Any, prior: Any, costs: Any, rows: Any) -> RuleListModel:
+    basis = Model(schema, classes, prior, costs)
+    check_model(basis)
+    rules = [_rule(basis, *row) for row in rows]
+    require(rules and not rules[-1].conditions, "the last rule is not a default")
+    return RuleListModel(*basis.shared(), RuleList(basis, rules))
+
+
+def _rule(basis: Model, conditions: Any, *outcome: Any) -> Rule:
+    rule = Rule(basis, tuple(_condition(basis.schema, *parts) for parts in conditions), *outcome)
+    require_whole("a rule's class", rule.class_number, 0, len(basis.classes))
+    require_floats("a rule's probabilities", rule.probabilities, len(basis.classes))
+    require_floats("a rule's class_weights", rule.class_weights, len(basis.classes))
+    require_type("a rule's n_rows", rule.n_rows, int, type(None))
+    require_type("a rule's leaf", rule.leaf, int, type(None))
+    return rule
+
+
+def _condition(
+    schema: Schema, column: Any, above: Any, up_to: Any, levels: Any, excludes: Any, missing: Any
+) -> Condition:
+    require_whole("a condition's column", column, 0, schema.n_columns)
+    for limit in (above, up_to):
+        require_type("a condition's limit", limit, int, float, type(None))
+        require(limit is None or not math.isnan(limit), "a condition's limit is NaN")
+        require(not isinstance(limit, int) or abs(limit) <= 2**64, "a limit is out of range")
+    for level in levels:
+        require_whole("a condition's level", level, 0, schema.n_levels[column])
+    for flag in (excludes, missing):
+        require_type("a condition's flag", flag, bool, np.bool_)
+    return Condition(schema, column, above, up_to, frozenset(levels), excludes, missing)
