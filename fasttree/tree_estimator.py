@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 
 from fasttree import parameters
 from fasttree.estimator import Classifier, Model
+from fasttree.exports.mixins import ExportsMixin
 from fasttree.leaves import cheapest_classes, leaf_classes, probabilities_from
 from fasttree.predictor import Predictor
 from fasttree.text import tree_to_text
@@ -48,7 +49,7 @@ class TreeModel(Model):
         return self._node_labels.take(leaves.ravel())
 
 
-class TreeClassifier(Classifier):
+class TreeClassifier(ExportsMixin, Classifier):
     """A subclass adds its parameters and a `fit` that ends in `_keep_tree`."""
 
     _model: TreeModel

@@ -11,6 +11,7 @@ from sklearn.utils import Bunch
 from fasttree import parameters
 from fasttree.decision_tree import DecisionTreeClassifier, TreeModel
 from fasttree.estimator import Classifier
+from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
 from fasttree.forest.model import ForestModel
 from fasttree.forest.out_of_bag import OutOfBag
@@ -28,7 +29,7 @@ _OTHER_DATA = (
 )
 
 
-class RandomForestClassifier(Classifier):
+class RandomForestClassifier(ExportsMixin, Classifier):
     """A forest of exact trees, each on a bootstrap sample and choosing among a few columns a node.
 
     Parameters

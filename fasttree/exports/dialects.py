@@ -1,0 +1,188 @@
+"""How each database spells names and values. A user's text only ever becomes a quoted literal."""
+
+import datetime as dt
+import math
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+
+from fasttree.exports.voters import refusal
+from fasttree.inputs.column import ColumnType
+from fasttree.inputs.spec import ColumnSpec
+from fasttree.inputs.times import NANOSECONDS, read_time_objects
+
+_EPOCH = dt.datetime(1970, 1, 1)
+
+
+class Dialect:
+    """What DuckDB and PostgreSQL share."""
+
+    title = ""
+    not_true = "IS NOT TRUE"
+    nan: str | None = "'NaN'::float8"  # which is equal to itself, and above every number
+    mixes_types = False
+    most_columns = 1_600
+    fence = ""  # ends a subquery that must be computed once
+    least = "least"
+
+    def refusal(self, reason: str) -> ValueError:
+        return refusal(self.title, reason)
+
+    def _quoted(self, text: str, quote: str) -> str:
+        if "\0" in text:
+            raise self.refusal(f"{text!r} holds a NUL character.")
+        return quote + text.replace(quote, 2 * quote) + quote
+
+    def name(self, name: str) -> str:
+        if not name:
+            raise self.refusal("a column's name is empty. Rename it.")
+        return self._quoted(name, '"')
+
+    def folded(self, name: str) -> bytes:
+        """Equal for names that the database cannot tell apart."""
+        return name.encode().lower()
+
+    def text(self, text: str) -> str:
+        return self._quoted(text, "'")
+
+    def blob(self, data: bytes) -> str:
+        return f"unhex('{data.hex()}')"
+
+    def boolean(self, value: bool) -> str:
+        return "TRUE" if value else "FALSE"
+
+    def double(self, value: float) -> str:
+        """A literal that is read as exactly this float64, and never as a decimal."""
+        if math.isinf(value):
+            return f"'{value}'::float8"
+        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+
+    def time_column(self, name: str, spec: ColumnSpec) -> str:
+        """The column, such that it can be compared with `time`."""
+        return name
+
+    def time(self, count: int, spec: ColumnSpec) -> str:
+        """So many of the column's unit: a duration, or the instant so long after 1970 began."""
+        nanoseconds = count * NANOSECONDS[spec.unit or ""]
+        if spec.type is ColumnType.DURATION:
+            hours, microseconds = divmod(nanoseconds // 1000, 3_600_000_000)
+            seconds, microseconds = divmod(microseconds, 1_000_000)
+            return f"INTERVAL '{hours} hours {seconds} seconds {microseconds} microseconds'"
+        clock = self._clock(nanoseconds)[:-3]
+        if spec.type is ColumnType.DATE:
+            return f"DATE '{clock[:10]}'"
+        return f"TIMESTAMPTZ '{clock}+00:00'" if spec.zone else f"TIMESTAMP '{clock}'"
+
+    def _clock(self, nanoseconds: int) -> str:
+        seconds, fraction = divmod(nanoseconds, 10**9)
+        try:
+            return f"{_EPOCH + dt.timedelta(seconds=seconds)}.{fraction:09d}"
+        except OverflowError:
+            raise self.refusal("a time is outside the years 1 to 9999.") from None
+
+    def time_value(self, value: Any) -> str:
+        plain = read_time_objects([value])
+        return self.time(int(plain.values[0]), ColumnSpec(plain.type, None, plain.unit, plain.zone))
+
+    def value(self, value: Any) -> str:
+        """A level or a label."""
+        if isinstance(value, dt.date | np.datetime64):
+            return self.time_value(value)
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, bool):
+            return self.boolean(value)
+        if isinstance(value, str | UUID):
+            return self.text(str(value))
+        if isinstance(value, bytes):
+            return self.blob(value)
+        if isinstance(value, float):
+            return self.double(value)
+        if type(value) is int or (isinstance(value, Decimal) and value.is_finite()):
+            return str(value)
+        raise self.refusal(f"it has no literal for {value!r}. Fit with such values as text.")
+
+
+class DuckDb(Dialect):
+    title = "DuckDB"
+    most_columns = 2**16
+
+    def time(self, count: int, spec: ColumnSpec) -> str:
+        if spec.type is ColumnType.DATETIME and spec.unit == "ns" and not spec.zone:
+            return f"TIMESTAMP_NS '{self._clock(count)}'"
+        return super().time(count, spec)
+
+
+class PostgreSql(Dialect):
+    title = "PostgreSQL"
+    fence = " OFFSET 0"
+
+    def folded(self, name: str) -> bytes:
+        return name.encode()[:63]
+
+    def text(self, text: str) -> str:
+        if "\\" in text:  # the same whatever standard_conforming_strings is
+            return "E" + super().text(text.replace("\\", "\\\\"))
+        return super().text(text)
+
+    def blob(self, data: bytes) -> str:
+        return f"decode('{data.hex()}', 'hex')"
+
+    def double(self, value: float) -> str:
+        return f"{value!r}::float8" if math.isfinite(value) else super().double(value)
+
+
+class Sqlite(Dialect):
+    """It stores NaN as NULL, times as ISO 8601 text, and durations as counts of their unit."""
+
+    title = "SQLite"
+    not_true = "IS NOT 1"  # TRUE could be a column
+    nan = None
+    mixes_types = True
+    least = "min"
+
+    def name(self, name: str) -> str:
+        return self._quoted(name, "`")  # in double quotes, an absent column would pass as text
+
+    def blob(self, data: bytes) -> str:
+        return f"X'{data.hex()}'"
+
+    def boolean(self, value: bool) -> str:
+        return str(int(value))
+
+    def double(self, value: float) -> str:
+        """Some versions misread the shortest digits by a bit, and any digits of tiny numbers."""
+        if math.isinf(value):
+            return "9e999" if value > 0 else "-9e999"
+        if 0 < abs(value) < 2.0**-600:
+            return f"({value * 2.0**600:.18g} * {2.0**-600:.18g})"
+        digits = f"{value:.18g}"
+        return f"{digits}.0" if digits.lstrip("-").isdigit() else digits
+
+    def time_column(self, name: str, spec: ColumnSpec) -> str:
+        if spec.type is ColumnType.DURATION:
+            return name
+        if not spec.zone:
+            return f"replace({name}, 'T', ' ')"
+        # `datetime` applies the offset but would round the fraction, so that is set aside.
+        rest = f"substr({name}, 20)"
+        in_utc = f"datetime(substr({name}, 1, 19) || ltrim({rest}, '.0123456789'))"
+        return f"({in_utc} || rtrim({rest}, 'Z'))"
+
+    def time(self, count: int, spec: ColumnSpec) -> str:
+        if spec.type is ColumnType.DURATION:
+            return str(count)
+        return f"'{self._clock(count * NANOSECONDS[spec.unit or ''])}'"
+
+    def time_value(self, value: Any) -> str:
+        if type(value) is not dt.date and getattr(value, "dtype", None) != "M8[D]":
+            raise self.refusal(f"it has many spellings of {value!r}. Fit with such values as text.")
+        return self.text(str(value))
+
+
+DIALECTS: dict[str, Dialect] = {
+    "sqlite": Sqlite(),
+    "duckdb": DuckDb(),
+    "postgresql": PostgreSql(),
+}

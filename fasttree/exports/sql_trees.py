@@ -1,0 +1,126 @@
+"""One tree as a SQL expression that nests so little that any database parses it."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from fasttree.conditions import Condition, branch_condition, leaf_paths
+from fasttree.exports.sql_conditions import Predicates
+from fasttree.tree import Tree
+
+_LONGEST_CHAIN = 200  # each operator is a level of the parsed expression, and 1,000 is the limit
+_MOST_NESTED_SUMS = 8  # SQLite's parser has a stack of 100, and each takes 5
+_MOST_FACTORS = 1_000_000
+
+
+def chained(terms: Sequence[str], operator: str, longest: int = _LONGEST_CHAIN) -> str:
+    """The terms joined from left to right; in groups, if they are very many."""
+    while len(terms) > longest:
+        starts = range(0, len(terms), longest)
+        terms = [f"({operator.join(terms[start : start + longest])})" for start in starts]
+    return operator.join(terms)
+
+
+class TreeWriter:
+    """Writes expressions that give each leaf of a tree a value."""
+
+    def __init__(self, tree: Tree, predicates: Predicates) -> None:
+        self._tree, self._predicates, self._dialect = tree, predicates, predicates.dialect
+        bounds = zip(tree.children_left.tolist(), tree.n_children.tolist(), strict=True)
+        self._children = [range(first, first + width) for first, width in bounds]
+        self._predicate = cache(
+            lambda node: predicates.of(branch_condition(tree, predicates.schema, node))
+        )
+        self._factor = cache(self._write_factor)
+
+    def case(self, leaf_values: Sequence[str]) -> str:
+        """The value of the leaf that a row reaches.
+
+        Each split's deepest-nested branch carries on its parent's list of WHENs, so a CASE is
+        inside at most log2(leaves) others, however deep the tree is.
+        """
+        values, nesting = self._summarised(leaf_values)
+        pieces: list[str] = []
+        waiting: list[str | int] = [0]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, str):
+                pieces.append(item)
+            elif item in values:
+                pieces.append(values[item])
+            else:
+                waiting += reversed(self._one_case(item, values, nesting))
+        return "".join(pieces)
+
+    def _summarised(self, leaf_values: Sequence[str]) -> tuple[dict[int, str], list[int]]:
+        """The value of each node whose leaves all agree, and how many CASEs the others nest."""
+        values = dict(zip(self._tree.leaves.tolist(), leaf_values, strict=True))
+        nesting = [0] * self._tree.node_count
+        for node in self._tree.splits[::-1].tolist():
+            children = self._children[node]
+            if children[0] in values and len(set(map(values.get, children))) == 1:
+                values[node] = values[children[0]]
+            else:
+                *_, second, deepest = sorted([0, *(nesting[child] for child in children)])
+                nesting[node] = max(deepest, second + 1)
+        return values, nesting
+
+    def _one_case(self, node: int, values: dict[int, str], nesting: list[int]) -> list[str | int]:
+        """Text, between the nodes whose expressions go there."""
+        items: list[str | int] = ["CASE"]
+        while node not in values:
+            children, missing = self._children[node], self._tree.missing_branch[node]
+            last = max([children[missing], *children], key=nesting.__getitem__)
+            for child in children:
+                if child != last:
+                    items += [f" WHEN {self._predicate(child)} THEN ", child]
+            node = last
+        return [*items, f" ELSE {values[node]} END"]
+
+    def mixture(self, leaf_values: np.ndarray) -> str:
+        """For a tree that spreads missing values: the sum of each leaf's part times its value.
+
+        The lowest levels nest as the tree does. Above them, each path is a product of its own.
+        """
+        tree, double = self._tree, self._dialect.double
+        if tree.depths[tree.leaves].sum() > _MOST_FACTORS:
+            raise self._dialect.refusal(
+                f"mixing its branches for missing values takes over {_MOST_FACTORS:,} factors. "
+                "Set max_depth."
+            )
+        sums, is_tall = self._low_sums(leaf_values)
+        is_wanted = np.append(True, is_tall[tree.parents[1:]])
+        no_factors: list[str] = []
+        paths = leaf_paths(tree, no_factors, lambda path, n: [*path, self._factor(n)], is_wanted)
+        terms = [chained([*path, sums[node]], " * ") for node, path in paths if node in sums]
+        return f"({chained(terms or [double(0.0)], ' + ')})"
+
+    def _low_sums(self, leaf_values: np.ndarray) -> tuple[dict[int, str], np.ndarray]:
+        """The mixture under each node, unless it is 0 or the node is too tall; and which are."""
+        pairs = zip(self._tree.leaves.tolist(), leaf_values.tolist(), strict=True)
+        sums = {leaf: self._dialect.double(value) for leaf, value in pairs if value}
+        heights = [0] * self._tree.node_count
+        for node in self._tree.splits[::-1].tolist():
+            heights[node] = 1 + max(heights[child] for child in self._children[node])
+            children = [child for child in self._children[node] if child in sums]
+            if children and heights[node] <= _MOST_NESTED_SUMS:
+                terms = [f"{self._factor(child)} * {sums.pop(child)}" for child in children]
+                sums[node] = f"({chained(terms, ' + ', _LONGEST_CHAIN // _MOST_NESTED_SUMS)})"
+        return sums, np.array(heights) > _MOST_NESTED_SUMS
+
+    def _write_factor(self, node: int) -> str:
+        """The part of a row at the node's parent that comes down to the node."""
+        tree, parent = self._tree, int(self._tree.parents[node])
+        listed = tree.left_levels(parent).tolist() if tree.is_multiway else []
+        has_branch = Condition(
+            self._predicates.schema,
+            int(tree.feature[parent]),
+            level_numbers=frozenset(listed),
+            excludes=not listed,
+        )
+        share = tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[parent]
+        return (
+            f"CASE WHEN {self._predicate(node)} THEN 1 WHEN {self._predicates.of(has_branch)} "
+            f"THEN 0 ELSE {self._dialect.double(float(share))} END"
+        )

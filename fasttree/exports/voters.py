@@ -1,0 +1,44 @@
+"""A tree or a forest as every export sees it: trees whose leaves vote, and refusals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.forest.model import ForestModel
+from fasttree.leaves import cast_ballots
+from fasttree.tree import Tree
+from fasttree.tree_estimator import TreeModel
+
+
+class Voters(NamedTuple):
+    """A row's probabilities are the weighted mean, over the trees, of its leaves' `votes`."""
+
+    trees: Sequence[Tree]  # copies, so that what an export derives does not stay in the model
+    outcomes: Sequence[np.ndarray]  # per tree and leaf, a row of `votes`
+    votes: np.ndarray  # [outcome, class]
+    weights: np.ndarray
+
+
+def voters_of(model: TreeModel | ForestModel) -> Voters:
+    if isinstance(model, ForestModel):
+        trees, is_soft, weights = model.trees, model.is_soft, model.tree_weights
+    else:
+        trees, is_soft, weights = [model.tree], True, np.ones(1)
+    ballots = cast_ballots(trees, model.prior, is_soft, weights)
+    votes = np.concatenate([np.eye(len(model.classes)), ballots.shares])
+    outcomes = [np.asarray(own) for own in ballots.outcomes]
+    return Voters([tree.copy() for tree in trees], outcomes, votes, weights)
+
+
+def refusal(target: str, reason: str) -> ValueError:
+    return ValueError(f"{target} cannot express this model: {reason}")
+
+
+def refuse_spreading(target: str, trees: Sequence[Tree]) -> None:
+    if any(tree.spreads_missing for tree in trees):
+        raise refusal(
+            target,
+            "it sends a missing value down every branch, and a row there takes one. Use to_sql, "
+            "or fit a DecisionTreeClassifier whose `missing` is not 'fractional'.",
+        )

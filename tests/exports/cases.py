@@ -1,0 +1,112 @@
+"""Fitted models, each with rows that try it hard: at thresholds, missing, and of unseen levels."""
+
+import datetime as dt
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import fasttree as ft
+from tests.conftest import fit, make_problem
+from tests.model_kinds import COSTS, KINDS, mixed_table
+
+AWKWARD = ["a'b", 'c"d', "e`f", "x\ny", "<b>$x$", "日本語", "\\", "%s ?", "'); --", "true", "label"]
+
+
+def at_thresholds(model, X):
+    """X, and copies of the rows that reach each split of floats, at and beside its threshold."""
+    if isinstance(model, ft.RuleListClassifier):  # its limits are those of this tree
+        model = ft.C45Classifier(prune=False).fit(*mixed_table())
+    values, parts = X.select_dtypes(np.float64), [X]
+    for member in getattr(model, "estimators_", [model])[:2]:
+        tree, rows = member.tree_, member.decision_path(X).toarray().argmax(axis=0)
+        for j in X.columns.get_indexer(values.columns):
+            nodes = np.flatnonzero((tree.feature == j) & ~np.isnan(tree.threshold))
+            limits = tree.threshold[nodes]
+            for near in (np.nextafter(limits, -np.inf), limits, np.nextafter(limits, np.inf)):
+                parts.append(X.iloc[rows[nodes]].assign(**{X.columns[j]: near}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _mixed(make):
+    model, (X, _) = make().fit(*mixed_table()), mixed_table(seed=1)
+    X.loc[::9, "ward"] = "unseen"
+    return model, at_thresholds(model, X)
+
+
+def _floats(seed):
+    problem = make_problem(seed, 150, ordered=6, levels=[4, 70][: seed % 3], missing=0.2)
+    X = pd.DataFrame(problem.X).add_prefix("x")
+    model = fit(X, problem.y, categorical_features=problem.categorical or None)
+    return model, at_thresholds(model, X)
+
+
+def _alternating(values, **parameters):
+    X = pd.DataFrame({"x": values})
+    return fit(X, np.arange(len(X)) % 2, **parameters), X
+
+
+def _awkward():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({name: rng.choice([*AWKWARD, ""], 200) for name in [*AWKWARD, "ft_0"]})
+    forest = ft.RandomForestClassifier(2, max_depth=5, random_state=0)
+    return forest.fit(X, rng.choice([*AWKWARD[:3], "", "\\"], 200)), X
+
+
+def _deep_fractional():
+    model, X = _alternating(np.arange(30.0), missing="fractional")
+    return model, X.mask(X == 7)
+
+
+def _one_column(model, y):
+    X = pd.DataFrame({"x": np.arange(len(y), dtype=float)})
+    return model.fit(X, y), X
+
+
+def _forest(n_trees=6, **parameters):
+    return lambda: _mixed(lambda: ft.RandomForestClassifier(n_trees, random_state=0, **parameters))
+
+
+_TICKS = pd.Series([0, 1, 2, 3, 999_999, 10**6, None, 10**12], dtype="Int64")
+_MICROSECONDS = pd.to_timedelta(_TICKS, unit="us").dt.as_unit("us")
+_START = pd.Timestamp("2020-05-06 23:59:59").as_unit("us")
+
+CASES = {
+    **{kind: lambda make=make: _mixed(make) for kind, make in KINDS.items()},
+    **{f"floats{seed}": lambda seed=seed: _floats(seed) for seed in range(4)},
+    "most_common": lambda: _mixed(lambda: ft.ID3Classifier(missing="most_common")),
+    "fractional": lambda: _mixed(
+        lambda: ft.DecisionTreeClassifier(missing="fractional", max_depth=4, cost_matrix=COSTS)
+    ),
+    "unpruned_rules": lambda: _mixed(lambda: ft.RuleListClassifier(prune=False, cost_matrix=COSTS)),
+    "weighted": _forest(voting="weighted"),
+    "costs": _forest(cost_matrix=COSTS),
+    "prior": _forest(prior=2, max_depth=3),
+    "many_trees": lambda: _one_column(
+        ft.RandomForestClassifier(1001, voting="hard", max_depth=1, random_state=0), [0, 0, 1, 1]
+    ),
+    "many_classes": lambda: _one_column(
+        ft.RandomForestClassifier(1, max_depth=2, random_state=0), np.arange(260) // 2
+    ),
+    "one_class": lambda: _one_column(ft.RandomForestClassifier(2), [True, True]),
+    "no_split": lambda: _alternating(["a", "b", "c"], max_depth=0),
+    "awkward": _awkward,
+    "deep": lambda: _alternating(np.arange(5001.0)),
+    "deep_fractional": _deep_fractional,
+    "tiny": lambda: _alternating(np.arange(-9, 9) * 5e-324),
+    "float32": lambda: _alternating(np.float32(2**60) * (1 + np.arange(9, dtype="f4") / 2**23)),
+    "long": lambda: _alternating(2**60 + np.arange(9)),
+    "many_levels": lambda: _alternating(
+        [f"v{i}" for i in range(300)], categorical_split="multiway"
+    ),
+    "dates": lambda: _alternating([dt.date(1969, 12, 29) + dt.timedelta(i) for i in range(6)]),
+    "times": lambda: _alternating(_START + _MICROSECONDS),
+    "nanoseconds": lambda: _alternating(pd.to_datetime(2**60 + np.arange(9))),
+    "zoned": lambda: _alternating((_START + _MICROSECONDS).dt.tz_localize("Asia/Kolkata")),
+    "durations": lambda: _alternating(_MICROSECONDS - pd.Timedelta(2, "us").as_unit("us")),
+}
+
+
+@cache
+def case(name):
+    return CASES[name]()

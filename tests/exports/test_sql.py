@@ -1,0 +1,147 @@
+"""Real databases give `predict`'s answers. FASTTREE_POSTGRES, a connection string, adds one."""
+
+import contextlib
+import datetime as dt
+import os
+import sqlite3
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fasttree as ft
+from fasttree.exports.dialects import DIALECTS
+from tests.conftest import fit
+from tests.exports.cases import CASES, case
+
+POSTGRES = os.environ.get("FASTTREE_POSTGRES")
+POSTGRES_TYPES = {"float32": "real", "float64": "float8", "int64": "bigint", "bool": "boolean"}
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def cells(X):
+    """Python's values. A missing float is NaN in even rows, and NULL in odd ones."""
+    values = X.astype(object).where(X.notna(), None).to_numpy(copy=True)
+    is_nan = X.isna().to_numpy() & [dtype.kind == "f" for dtype in X.dtypes]
+    values[is_nan & (np.arange(len(X)) % 2 == 0)[:, None]] = np.nan
+    return values
+
+
+def for_sqlite(value):
+    if isinstance(value, dt.timedelta):
+        return value // dt.timedelta(microseconds=1)
+    return value.isoformat() if isinstance(value, dt.date) else value
+
+
+def open_sqlite(X):
+    database = sqlite3.connect(":memory:")
+    database.execute(f"CREATE TABLE t ({', '.join(map(quoted, X))})")
+    rows = [list(map(for_sqlite, row)) for row in cells(X)]
+    database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * X.shape[1])})", rows)
+    return database
+
+
+def open_duckdb(X):
+    database, table = duckdb.connect(config={"threads": 1}), pa.table(X)
+    for j, name in enumerate(X):
+        if X[name].dtype == np.float64:
+            table = table.set_column(j, name, pa.array(list(cells(X[[name]])[:, 0]), pa.float64()))
+    database.from_arrow(table).create("t")
+    return database
+
+
+def postgres_type(column):
+    if column.dtype.kind in "mM":
+        return (
+            "interval"
+            if column.dtype.kind == "m"
+            else "timestamptz"
+            if column.dt.tz
+            else "timestamp"
+        )
+    return POSTGRES_TYPES.get(str(column.dtype), "date" if type(column[0]) is dt.date else "text")
+
+
+def open_postgresql(X):
+    database = pytest.importorskip("psycopg").connect(POSTGRES, options="-c jit=off")
+    columns = ", ".join(f"{quoted(name)} {postgres_type(X[name])}" for name in X)
+    database.execute(f"CREATE TEMPORARY TABLE t ({columns})")
+    with database.cursor().copy("COPY t FROM STDIN") as copy:
+        for row in cells(X):
+            copy.write_row(row)
+    return database
+
+
+DATABASES = {"sqlite": open_sqlite, "duckdb": open_duckdb}
+DATABASES |= {"postgresql": open_postgresql} if POSTGRES else {}
+
+
+def select(database, expressions):
+    """A column for each expression, or one vector."""
+    if isinstance(expressions, str):
+        return select(database, [expressions])[:, 0]
+    rows = database.execute(f"SELECT {', '.join(expressions)} FROM t ORDER BY n").fetchall()
+    return np.array(rows)
+
+
+@pytest.mark.parametrize("dialect", DATABASES)
+@pytest.mark.parametrize("name", CASES)
+def test_the_database_agrees(name, dialect):
+    if (name, dialect) == ("nanoseconds", "postgresql"):
+        pytest.skip("PostgreSQL stores microseconds")
+    model, X = case(name)
+    X = X[::251].reset_index(drop=True) if name == "deep" else X
+    with contextlib.closing(DATABASES[dialect](X.assign(n=range(len(X))))) as database:
+        assert_array_equal(select(database, model.to_sql(dialect)), model.predict(X))
+        if name not in ("deep", "many_trees"):
+            assert_array_equal(select(database, model.to_sql(dialect, "leaf")), model.apply(X))
+            shares = select(database, model.to_sql(dialect, "proba"))
+            assert_allclose(shares, model.predict_proba(X), atol=1e-14)
+
+
+@pytest.mark.parametrize("dialect", DATABASES)
+def test_every_double_is_read_exactly(dialect):
+    rng = np.random.default_rng(0)
+    values = np.append(rng.integers(-(2**63), 2**63, 500).view(float), rng.random(500).round(6))
+    values = values[~np.isnan(values)].tolist()
+    with contextlib.closing(DATABASES[dialect](pd.DataFrame({"n": [0]}))) as database:
+        assert select(database, list(map(DIALECTS[dialect].double, values)))[0].tolist() == values
+
+
+def test_a_small_tree_reads_plainly():
+    model = fit([[1.0], [2.0], [2.0]], ["no", "yes", "yes"])
+    assert model.to_sql() == "CASE WHEN `x0` <= 1.5 THEN 'no' ELSE 'yes' END"
+    assert model.to_sql("postgresql") == "CASE WHEN \"x0\" <= 1.5::float8 THEN 'no' ELSE 'yes' END"
+
+
+def test_backslashes_stay_text_in_postgresql():
+    assert fit([[0]], ["\\'"]).to_sql("postgresql") == "E'\\\\'''"
+
+
+@pytest.mark.parametrize(
+    ("columns", "dialect", "match"),
+    [
+        ({"a": [0, 1], "A": [0, 0]}, "sqlite", "another column's name"),
+        ({"": [0, 1]}, "duckdb", "name is empty"),
+        ({"a": ["\0", "b"]}, "postgresql", "NUL"),
+        ({"a": [1, "b"]}, "duckdb", "several types"),
+        ({"a": pd.cut([0, 1], 2)}, "sqlite", "no literal for Interval"),
+        ({"a": np.array(["12000", "13000"], "M8[s]")}, "duckdb", "years 1 to 9999"),
+        ({"a": [0, 1]}, "oracle", "dialect"),
+    ],
+)
+def test_refusals(columns, dialect, match):
+    with pytest.raises(ValueError, match=match):
+        fit(pd.DataFrame(columns), [0, 1]).to_sql(dialect)
+
+
+def test_too_deep_a_mixture_is_refused():
+    model = ft.DecisionTreeClassifier(missing="fractional")
+    with pytest.raises(ValueError, match="Set max_depth"):
+        model.fit(np.arange(1500.0)[:, None], np.arange(1500) % 2).to_sql()

@@ -1,0 +1,85 @@
+"""scikit-learn's twin predicts the same, and the tools that are made for it accept it."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.tree import export_text
+
+import fasttree as ft
+from tests.conftest import column, fit, smooth_problem
+from tests.model_kinds import COSTS
+
+MODELS = {
+    "tree": ft.DecisionTreeClassifier(),
+    "prior": ft.DecisionTreeClassifier(prior=3, criterion="gini", class_weight={"a": 3}),
+    "forest": ft.RandomForestClassifier(5, min_samples_leaf=3, random_state=0),
+    "hard": ft.RandomForestClassifier(5, voting="hard", max_depth=3, random_state=0),
+    "extra_trees": ft.ExtraTreesClassifier(5, max_depth=5, random_state=0),
+}
+
+
+def problem(seed=0):
+    X, y = smooth_problem(200, classes=3, seed=seed)
+    X[np.random.default_rng(seed).random(X.shape) < 0.1] = np.nan
+    return pd.DataFrame(X, columns=list("vwxyz")), np.array(["a", "b", "c"])[y]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_twin_agrees(name):
+    model, (X, _) = MODELS[name].fit(*problem()), problem(1)
+    tree = getattr(model, "estimators_", [model])[0].tree_
+    limits = np.float32(tree.threshold[np.isfinite(tree.threshold)])
+    X = pd.concat([X, pd.DataFrame(dict.fromkeys(X, limits))])
+    twin = pickle.loads(pickle.dumps(model.to_sklearn(X)))
+    assert type(twin).__name__ == type(model).__name__
+    assert type(twin).__module__.startswith("sklearn.")
+    assert_array_equal(twin.predict(X), model.predict(X))
+    assert_array_equal(twin.apply(X), model.apply(X))
+    assert_allclose(twin.predict_proba(X), model.predict_proba(X), atol=1e-14)
+    assert_allclose(twin.feature_importances_, model.feature_importances_)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_shap_values_add_up_to_the_probabilities(name):
+    model, (X, _) = MODELS[name].fit(*problem()), problem(1)
+    explainer = pytest.importorskip("shap").TreeExplainer(model.to_sklearn())
+    sums = explainer.shap_values(X).sum(axis=1) + explainer.expected_value
+    assert_allclose(sums, model.predict_proba(X), atol=1e-9)
+
+
+def test_export_text():
+    text = export_text(fit([[1], [2]], ["no", "yes"]).to_sklearn(), feature_names=["a"])
+    assert text == "|--- a <= 1.50\n|   |--- class: no\n|--- a >  1.50\n|   |--- class: yes\n"
+
+
+@pytest.mark.parametrize("rows", [1, 5001])
+def test_no_split_and_5000_deep(rows):
+    X, y = column(range(rows)), np.arange(rows) % 2
+    assert_array_equal(fit(X, y).to_sklearn().predict(X), y)
+
+
+@pytest.mark.parametrize(
+    ("model", "match"),
+    [
+        (ft.C45Classifier(), "every branch"),
+        (ft.DecisionTreeClassifier(cost_matrix=COSTS, max_depth=2), "cost_matrix"),
+        (ft.RandomForestClassifier(2, cost_matrix=COSTS), "cost_matrix"),
+        (ft.RandomForestClassifier(3, voting="weighted", random_state=0), "weighted"),
+        (ft.DecisionTreeClassifier(categorical_features=list("vwxyz")), "of type 'category'"),
+    ],
+)
+def test_refusals(model, match):
+    with pytest.raises(ValueError, match=match):
+        model.fit(*problem()).to_sklearn()
+
+
+def test_values_that_float32_cannot_tell_apart():
+    X = column([1.7e9, 1.7e9 + 1, 1.7e9 + 2])
+    for model in (fit(X, [0, 1, 0]), fit([[1e300], [2e300]], [0, 1])):
+        with pytest.raises(ValueError, match="cannot tell apart the values of 'x0'"):
+            model.to_sklearn()
+    with pytest.raises(ValueError, match="takes row 1 to another leaf"):
+        fit(X, [0, 1, 1]).to_sklearn(X)
