@@ -12,6 +12,7 @@ from sklearn.utils import Bunch
 from fasttree import parameters
 from fasttree.decision_tree import DecisionTreeClassifier, TreeModel
 from fasttree.estimator import Classifier
+from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
 from fasttree.forest.model import ForestModel
 from fasttree.forest.out_of_bag import OutOfBag
@@ -233,7 +234,7 @@ class ForestClassifier(Classifier):
         return Bunch(importances_mean=mean, importances_std=spread, importances=drops)
 
 
-class RandomForestClassifier(ForestClassifier):
+class RandomForestClassifier(ExportsMixin, ForestClassifier):
     """A forest of exact trees, each on a bootstrap sample and choosing among a few columns a node.
 
     Parameters
