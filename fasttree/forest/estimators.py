@@ -30,7 +30,7 @@ _OTHER_DATA = (
 )
 
 
-class ForestClassifier(Classifier):
+class ForestClassifier(ExportsMixin, Classifier):
     """What both kinds of forest do. `RandomForestClassifier` describes the parameters."""
 
     _model: ForestModel
@@ -234,7 +234,7 @@ class ForestClassifier(Classifier):
         return Bunch(importances_mean=mean, importances_std=spread, importances=drops)
 
 
-class RandomForestClassifier(ExportsMixin, ForestClassifier):
+class RandomForestClassifier(ForestClassifier):
     """A forest of exact trees, each on a bootstrap sample and choosing among a few columns a node.
 
     Parameters
