@@ -103,23 +103,25 @@ def place_bins(
 
 
 @inlined
-def _rank_among_few(keys: np.ndarray, tops: np.ndarray, step: int, ranks: np.ndarray) -> bool:
+def _rank_among_few(
+    keys: np.ndarray, n_keys: int, tops: np.ndarray, step: int, ranks: np.ndarray
+) -> bool:
     """Rank 16 keys at a time among every `step`th top. Return whether each key equals one."""
     zero, n_matches = lanes.convert(0, ranks), 0
-    for at in range(0, len(keys), WIDTH):
+    for at in range(0, n_keys, WIDTH):
         some, rank, matches = lanes.load(keys, at), zero, zero
         for top in range(step - 1, len(tops), step):
             rank += lanes.where(some > tops[top], zero + step, 0)
             if step == 1:
                 matches += lanes.where(some >= tops[top], zero + 1, 0)
         lanes.store(rank, ranks, at)
-        n_matches += lanes.count((matches > rank) & (lanes.positions() < len(keys) - at))
-    return n_matches == len(keys)
+        n_matches += lanes.count((matches > rank) & (lanes.positions() < n_keys - at))
+    return n_matches == n_keys
 
 
 @inlined
 def rank_keys(
-    keys: np.ndarray, tops: np.ndarray, n_tops: int, checks: bool, ranks: np.ndarray
+    keys: np.ndarray, n_keys: int, tops: np.ndarray, n_tops: int, checks: bool, ranks: np.ndarray
 ) -> bool:
     """Count the tops below each key. Return False if it `checks` and a key equals no top.
 
@@ -127,19 +129,19 @@ def rank_keys(
     with LARGEST.
     """
     if n_tops <= _FEW_TOPS:
-        return _rank_among_few(keys, tops[: n_tops - 1], 1, ranks) or not checks
+        return _rank_among_few(keys, n_keys, tops[: n_tops - 1], 1, ranks) or not checks
     step = WIDTH
     while step * WIDTH < n_tops:
         step *= 2
-    _rank_among_few(keys, tops[: n_tops - 1], step, ranks)
+    _rank_among_few(keys, n_keys, tops[: n_tops - 1], step, ranks)
     while step > WIDTH:
         step >>= 1
-        for i in range(len(keys)):
+        for i in range(n_keys):
             ranks[i] += step * (tops[min(ranks[i] + step, n_tops) - 1] < keys[i])
     differences = 0
-    for i in range(len(keys)):
+    for i in range(n_keys):
         ranks[i] += lanes.count(lanes.load(tops, ranks[i]) < keys[i])
-    for i in range(len(keys) if checks else 0):
+    for i in range(n_keys if checks else 0):
         differences |= tops[ranks[i]] ^ keys[i]
     return differences == 0
 
@@ -164,7 +166,7 @@ def assign_bins(
             if n_bins[j] == 0:
                 continue
             read_key_range(columns, j, first, words, keys)
-            if not rank_keys(keys, tops[j], n_bins[j], may_be_exact[j], ranks):
+            if not rank_keys(block, len(keys), tops[j], n_bins[j], may_be_exact[j], ranks):
                 for i in range(len(keys)):
                     if keys[i] != tops[j, ranks[i]]:
                         mixed[j, ranks[i]] = True

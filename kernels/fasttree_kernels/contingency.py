@@ -55,7 +55,7 @@ def count_values(
             lowest, highest = tops[j, 1], tops[j, n_tops[j] - 2]
             is_range = np.uint64(highest) - np.uint64(lowest) == np.uint64(n_tops[j] - 3)
             if not (is_range and _rank_in_range(keys, lowest, highest, ranks)):
-                are_tops = rank_keys(keys, tops[j], n_tops[j], True, ranks)
+                are_tops = rank_keys(block, len(keys), tops[j], n_tops[j], True, ranks)
                 if not are_tops:  # only ever set, since threads share it
                     has_others[j] = True
             _add_ranked(ranks[: len(keys)], labels[first:], weights[first:], n_classes, counts[j])

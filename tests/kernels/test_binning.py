@@ -18,7 +18,7 @@ from tests.kernels.test_keys import gathered_keys
 
 @kernel
 def rank(keys, tops, n_tops, ranks):
-    return rank_keys(keys, tops, n_tops, True, ranks)
+    return rank_keys(keys, len(keys), tops, n_tops, True, ranks)
 
 
 def bin_and_check(X, categorical=None, n_threads=1):
