@@ -9,6 +9,7 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.overfitting import overfitting_curve
 
 __all__ = [
     "DecisionTreeClassifier",
@@ -19,4 +20,5 @@ __all__ = [
     "entropy",
     "gain_ratio",
     "mutual_information",
+    "overfitting_curve",
 ]

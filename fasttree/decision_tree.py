@@ -3,11 +3,10 @@
 from typing import Any, Self
 
 from fasttree import parameters
-from fasttree.growth.builder import Builder
-from fasttree.growth.sample import all_rows
-from fasttree.progress import progress_bar
+from fasttree.pruning.fitting import Plan, grow_and_prune
 from fasttree.training import Training
-from fasttree.tree_estimator import TreeClassifier, TreeModel
+from fasttree.tree_estimator import TreeClassifier
+from fasttree.tree_model import TreeModel
 
 __all__ = ["DecisionTreeClassifier", "TreeModel"]
 
@@ -39,6 +38,8 @@ class DecisionTreeClassifier(TreeClassifier):
         The least gain, per unit of total weight, for which a node is split.
     class_weight : dict, "balanced" or None
         Multiplies the weight of each class's rows.
+    ccp_alpha : float
+        Keep the subtree of least impurity plus this much per leaf. It applies before `pruning`.
     categorical_features : "from_dtype", None, or names, positions or a mask
         The columns whose values are unordered levels. By default, text and unordered categories.
     max_levels_per_split : int or None
@@ -48,15 +49,28 @@ class DecisionTreeClassifier(TreeClassifier):
     missing : {"learn", "most_common", "class_most_common", "fractional"}
         Where a missing value goes: to the better side; with the node's most common value; with the
         most common among the node's rows of the same class; or in part down every branch.
+    significance : float or None
+        Such as 0.05: stop where a split's chi-squared p-value, corrected for the number of splits
+        tried, is higher.
+    pruning : {"reduced_error", "pessimistic", "cost_complexity"} or None
+        Prune by held-back rows; by an upper limit on each leaf's training errors; or at the alpha
+        that cross-validation finds best. docs/pruning.md compares them.
+    pruning_loss : {"error", "log_loss"}
+        What "reduced_error" and "cost_complexity" measure. "log_loss" keeps a useful tree where
+        one class is rare.
+    validation_fraction : float
+        The share of each class's rows that "reduced_error" holds back from growing.
+    cv : int, splitter, or pairs of train and test positions
+        The folds of "cost_complexity". A number means stratified folds, unshuffled.
     cost_matrix : array of shape (classes, classes) or None
-        The cost of each [true, predicted] pair. It sets the labels, not the probabilities.
+        The cost of each [true, predicted] pair. It sets labels and pruning, not probabilities.
     prior : float, one float per class, or None
         The concentrations, each at least 1, of a Dirichlet prior whose posterior mode gives the
         leaves' probabilities. None gives the shares of the training weight.
     monotonic_cst : None
         Not supported; anything else is refused.
     random_state : int, RandomState or None
-        Matters only with `max_features` or `splitter="random"`.
+        Matters only with `max_features`, `splitter="random"` or `pruning="reduced_error"`.
     n_jobs : int or None
         Threads. None uses every core that the process may use. It never changes a result.
     verbose : bool
@@ -67,8 +81,10 @@ class DecisionTreeClassifier(TreeClassifier):
     tree_ : fasttree.tree.Tree
     classes_, n_classes_, n_features_in_, feature_names_in_, max_features_, feature_importances_
         As in scikit-learn.
+    ccp_alpha_ : float
+        The alpha that `pruning="cost_complexity"` chose.
     fit_seconds_ : dict
-        The time that the fit spent to "read", "bin" and "grow".
+        The time that the fit spent to "read", "bin" and "grow", which includes pruning.
     """
 
     def __init__(
@@ -84,10 +100,16 @@ class DecisionTreeClassifier(TreeClassifier):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: dict[Any, float] | str | None = None,
+        ccp_alpha: float = 0.0,
         categorical_features: Any = "from_dtype",
         max_levels_per_split: int | None = None,
         categorical_split: str = "binary",
         missing: str = "learn",
+        significance: float | None = None,
+        pruning: str | None = None,
+        pruning_loss: str = "error",
+        validation_fraction: float = 1 / 3,
+        cv: Any = 5,
         cost_matrix: Any = None,
         prior: Any = None,
         monotonic_cst: None = None,
@@ -104,9 +126,8 @@ class DecisionTreeClassifier(TreeClassifier):
         """
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
         parameters.check_class_weight(self.class_weight, ("balanced",))
+        plan = Plan.of(self).check()
         data = Training(self, X, y, sample_weight, self.class_weight, random_cuts=is_random)
-        with progress_bar(data.verbose, len(data.labels), "row") as advance:
-            builder = Builder(data.binned, len(data.classes), data.rules, data.team, advance)
-            tree = builder.build(all_rows(data.labels, len(data.classes), data.weights), data.seed)
-        self._keep_tree(data, tree)
+        model, attributes = grow_and_prune(data, plan)
+        self._keep_model(data, model, **attributes)
         return self

@@ -57,17 +57,27 @@ def probabilities_from(counts: np.ndarray, unit: float, prior: np.ndarray | None
     return map_estimate(counts * unit, prior)
 
 
-def cheapest_classes(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
+def tie_tolerance(tree: Tree) -> float:
+    """Within which probabilities tie. Parts of rows are rounded, so theirs are never exact."""
+    return 1e-6 if tree.spreads_missing else 0.0
+
+
+def cheapest_classes(
+    probabilities: np.ndarray, costs: np.ndarray | None, tolerance: float = 0.0
+) -> np.ndarray:
     """The class of least expected cost for each row, the first on ties."""
+    if costs is None and tolerance:
+        best = probabilities.max(axis=1, keepdims=True)
+        return (probabilities >= best - tolerance).argmax(axis=1)
     if costs is None:
         return probabilities.argmax(axis=1)
     expected = probabilities @ costs
-    rounding = 1e-12 * (probabilities @ np.abs(costs))
+    rounding = max(tolerance, 1e-12) * (probabilities @ np.abs(costs))
     return (expected - rounding <= expected.min(axis=1, keepdims=True)).argmax(axis=1)
 
 
 def _pure_and_mixed(tree: Tree, prior: np.ndarray | None) -> tuple[np.ndarray, ...]:
-    """Return each leaf's last class, the leaves that are not certain of it, and their probabilities.
+    """Return each leaf's last class, the leaves not certain of it, and their probabilities.
 
     Most leaves of a deep tree are pure, and a row of probabilities for each would dwarf the tree.
     """
@@ -93,7 +103,7 @@ def leaf_classes(tree: Tree, prior: np.ndarray | None, costs: np.ndarray | None)
     numbers, mixed, probabilities = _pure_and_mixed(tree, prior)
     if costs is not None:
         numbers = cheapest_classes(np.eye(tree.n_classes), costs)[numbers]
-    numbers[mixed] = cheapest_classes(probabilities, costs)
+    numbers[mixed] = cheapest_classes(probabilities, costs, tie_tolerance(tree))
     return numbers
 
 

@@ -71,6 +71,18 @@ def _between(name: str, value: Any, low: float, high: float) -> float:
     return float(value)
 
 
+def not_negative(name: str, value: Any) -> float:
+    return _between(name, value, 0, math.inf)
+
+
+def fraction(name: str, value: Any, up_to: float | None = None) -> float:
+    """Over 0, and under 1 or else `up_to` that number."""
+    if not _is_real(value) or not 0 < value < 1 or value > (up_to or 1):
+        top = "under 1" if up_to is None else f"at most {up_to}"
+        raise refuse(name, value, f"a number over 0 and {top}")
+    return float(value)
+
+
 def _max_features(value: Any, n_columns: int) -> int:
     if value is None:
         return n_columns

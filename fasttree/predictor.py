@@ -1,6 +1,7 @@
 """The walk of a table's rows down one tree or many, on as many threads as pay."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fasttree.packing import pack_trees
 from fasttree.threads import Team, count_threads, even_ranges
 from fasttree.tree import Tree
 from fasttree_kernels.binning import sample_keys
+from fasttree_kernels.spread import FORK, PART, Spreading, spread
 from fasttree_kernels.walk import BLOCK, Packed, walk
 
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
@@ -19,16 +21,31 @@ _WALKS_PER_CALL = 2_000_000  # the most that is done between checks for Ctrl-C
 _KEYS_PER_CALL = 65_536  # so that they stay in cache until they are read
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
 _LIKE_KEYS = np.int64(0)
+_NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
+
+
+def _cells_of(keys: np.ndarray) -> tuple[int, int, int, int]:
+    return keys.ctypes.data, keys.shape[1], 8, keys.strides[0]
+
+
+def _branch_shares(tree: Tree) -> np.ndarray:
+    """Each node's part of its parent's training weight."""
+    weights = tree.counts.sum(axis=1)
+    return np.append(1.0, weights[1:] / np.maximum(weights[tree.parents[1:]], 1))
 
 
 class Predictor:
-    """Finds leaves and, given `ballots`, adds up votes."""
+    """Finds leaves and, given `ballots`, adds up votes.
+
+    In trees that spread missing values, votes come from all the leaves that a row reaches in part,
+    while "its leaf" is the one down the heaviest branches.
+    """
 
     def __init__(
         self, trees: Sequence[Tree], n_levels: np.ndarray, ballots: Ballots | None = None
     ) -> None:
         self._trees, self._n_levels = trees, n_levels
-        self._ballots = ballots or Ballots([0] * len(trees), np.zeros(0), np.zeros((0, 0)))
+        self._ballots = ballots or Ballots([0] * len(trees), np.ones(len(trees)), np.zeros((0, 0)))
         is_used = np.zeros(len(n_levels), np.bool_)
         for tree in trees:
             is_used[tree.split_columns] = True
@@ -43,7 +60,7 @@ class Predictor:
         n_jobs: int | None,
         votes: bool = False,
     ) -> np.ndarray:
-        """`finish` of the rows' [row, tree] leaves or [row, class] votes, taken a part at a time."""
+        """`finish` of the rows' [row, tree] leaves or [row, class] votes, a part at a time."""
         n_rows, n_walks = table.n_rows, table.n_rows * len(self._trees)
         if n_walks < 2 * _WALKS_PER_THREAD and table.matrix is not None:
             return finish(self._walk_matrix(table.matrix, votes))
@@ -73,8 +90,46 @@ class Predictor:
         return keys
 
     def walk_keys(self, table: Table, keys: np.ndarray, votes: bool) -> np.ndarray:
-        cells = keys.ctypes.data, keys.shape[1], 8, keys.strides[0]
-        return self._walk(self._packed_in(self._spaces(table)), cells, _LIKE_KEYS, votes)
+        return self._walk(self.packed_for_keys(table), _cells_of(keys), _LIKE_KEYS, votes)
+
+    def packed_for_keys(self, table: Table) -> Packed:
+        """The trees, for this table's `used_columns` as keys."""
+        return self._packed_in(self._spaces(table))
+
+    def weigh_leaves(
+        self, table: Table, labels: np.ndarray, weights: np.ndarray, n_jobs: int | None
+    ) -> np.ndarray:
+        """The [node, class] weight of the rows that end at each leaf of the only tree."""
+        (tree,), rows, packed = self._trees, np.flatnonzero(weights), self.packed_for_keys(table)
+        n_calls = 1 + len(rows) // max(_KEYS_PER_CALL // (len(self.used_columns) + 1), BLOCK)
+        parts, out = np.array_split(rows, n_calls), np.zeros((tree.node_count, tree.n_classes))
+        if tree.spreads_missing:  # on one thread, since the order of the sums shows in them
+            for part in parts:
+                keys, spreading = (
+                    self.read_keys(table, part),
+                    self._spreading(labels[part], weights[part]),
+                )
+                spread(packed, spreading, _cells_of(keys), _LIKE_KEYS, out)
+            return out
+
+        def find(part: np.ndarray) -> np.ndarray:
+            keys = self.read_keys(table, part)
+            return self._walk(packed, _cells_of(keys), _LIKE_KEYS, votes=False)[:, 0]
+
+        leaves = np.concatenate(Team(count_threads(n_jobs)).map(find, zip(parts)))
+        np.add.at(out.ravel(), leaves * tree.n_classes + labels[rows], weights[rows])
+        return out
+
+    @cached_property
+    def _forks(self) -> np.ndarray:
+        forks = np.empty(sum(tree.node_count for tree in self._trees), FORK)
+        forks["n_children"] = np.concatenate([tree.n_children for tree in self._trees])
+        forks["share"] = np.concatenate([_branch_shares(tree.copy()) for tree in self._trees])
+        return forks
+
+    def _spreading(self, labels: np.ndarray, weights: np.ndarray) -> Spreading:
+        stack = np.empty(max(tree.node_count for tree in self._trees), PART)
+        return Spreading(self._forks, labels, weights, stack, np.empty((2, BLOCK), np.int64))
 
     def _walk_matrix(self, matrix: np.ndarray, votes: bool) -> np.ndarray:
         cells = matrix.ctypes.data, len(matrix), *matrix.strides
@@ -85,7 +140,10 @@ class Predictor:
             out = np.zeros((cells[1], packed.shares.shape[1]))
         else:
             out = np.empty((cells[1], len(packed.roots)), np.int64)
-        walk(packed, cells, like, np.empty((4, BLOCK), np.int64), out)
+        if votes and self._trees[0].spreads_missing:
+            spread(packed, self._spreading(_NO_LABELS, _NO_WEIGHTS), cells, like, out)
+        else:
+            walk(packed, cells, like, np.empty((4, BLOCK), np.int64), out)
         return out
 
     def _spaces(self, table: Table) -> bytes:

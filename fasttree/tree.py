@@ -1,7 +1,8 @@
-"""A fitted tree as flat, read-only arrays. Every learner makes one, and everything else reads it."""
+"""A fitted tree as flat, read-only arrays. Every learner makes one, and all else reads it."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.min_scalar_type(largest) if largest < 2**32 else np.int64)
 
 
-def sparse_counts(counts: np.ndarray) -> dict[str, np.ndarray]:
+def sparse_counts(counts: np.ndarray) -> dict[str, Any]:
     """A `Tree`'s fields for these [leaf, class] counts."""
     return {
         "leaf_n_classes": narrowed(np.count_nonzero(counts, axis=1)),
@@ -38,8 +39,8 @@ def sparse_counts(counts: np.ndarray) -> dict[str, np.ndarray]:
 class Tree:
     """Nodes are numbered level by level from the root, 0, so a node's children are adjacent.
 
-    The fields hold what cannot be derived, per split or per leaf and in small dtypes. The properties
-    are per node, with scikit-learn's names where they apply, and are made when first read.
+    The fields hold what cannot be derived, per split or per leaf and in small dtypes. The
+    properties are per node, with scikit-learn's names where they apply, made when first read.
     """
 
     n_children: np.ndarray
@@ -162,7 +163,8 @@ class Tree:
         """The numbers of the levels that a categorical split lists, ascending."""
         return self.levels[self._level_bounds[node] : self._level_bounds[node + 1]].astype(np.intp)
 
-    def _summed_up(self, values: np.ndarray) -> np.ndarray:
+    def summed_up(self, values: np.ndarray) -> np.ndarray:
+        """Fill in, in place, the splits' rows of [node, any] values that only leaves have."""
         sum_up(self.n_children.astype(np.int64), values)
         return _frozen(values)
 
@@ -171,14 +173,14 @@ class Tree:
         """The training rows of positive weight that reached each node."""
         rows = np.zeros((self.node_count, 1), np.int64)
         rows[self.leaves, 0] = self.leaf_rows
-        return self._summed_up(rows)[:, 0]
+        return self.summed_up(rows)[:, 0]
 
     @cached_property
     def counts(self) -> np.ndarray:
         """[node, class] weights, as multiples of `weight_unit`."""
         counts = np.zeros((self.node_count, self.n_classes), np.int64)
         counts[np.repeat(self.leaves, self.leaf_n_classes), self.leaf_classes] = self.leaf_counts
-        return self._summed_up(counts)
+        return self.summed_up(counts)
 
     @cached_property
     def deciding_counts(self) -> np.ndarray:
@@ -216,20 +218,24 @@ class Tree:
         sums = np.bincount(self.split_columns, gains, self.n_features).astype(np.float64)
         return sums / sums.sum() if sums.any() else sums
 
+    def split_fields(self, chosen: np.ndarray) -> dict[str, Any]:
+        """The fields that have an entry per split, for a mask or positions among the splits."""
+        names = [field.name for field in fields(self) if field.name.startswith("split_")]
+        return {name: getattr(self, name)[chosen] for name in names}
+
     def keeping(self, is_split: np.ndarray) -> "Tree":
         """The subtree in which only these nodes are split, and only if all above them are."""
         is_split = is_split & (self.n_children > 0)
         is_kept, ends = np.ones(self.node_count, np.bool_), self._level_ends()
-        for start, stop in zip(ends, ends[1:], strict=False):
+        for start, stop in pairwise(ends):
             is_kept[start:stop] = is_split[self.parents[start:stop]]
             is_split[start:stop] &= is_kept[start:stop]
         stays, is_leaf = is_split[self.splits], is_kept & ~is_split
-        names = [field.name for field in fields(self) if field.name.startswith("split_")]
         return replace(
             self,
             n_children=(self.n_children * is_split)[is_kept],
             levels=self.levels[np.repeat(stays, self.split_n_levels)],
             leaf_rows=narrowed(self.n_node_samples[is_leaf]),
-            **{name: getattr(self, name)[stays] for name in names},
-            **sparse_counts(self.counts[is_leaf]),  # type: ignore[arg-type]
+            **self.split_fields(stays),
+            **sparse_counts(self.counts[is_leaf]),
         )

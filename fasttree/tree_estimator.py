@@ -1,51 +1,21 @@
 """What every fitted single tree has, whichever estimator grew it."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from sklearn.utils import Bunch
 
 from fasttree import parameters
-from fasttree.estimator import Classifier, Model
-from fasttree.leaves import cheapest_classes, leaf_classes, probabilities_from
-from fasttree.predictor import Predictor
+from fasttree.estimator import Classifier
+from fasttree.pruning.afterwards import Request, prune_fitted, unpruned_clone
+from fasttree.pruning.cost_complexity import Path
+from fasttree.pruning.fitting import Plan
 from fasttree.text import tree_to_text
 from fasttree.training import Training
 from fasttree.tree import Tree
-
-
-@dataclass(eq=False)
-class TreeModel(Model):
-    """One tree, with what prediction derives from it when first asked."""
-
-    tree: Tree
-
-    @cached_property
-    def predictor(self) -> Predictor:
-        return Predictor([self.tree], self.schema.n_levels)
-
-    @cached_property
-    def _node_probabilities(self) -> np.ndarray:
-        return probabilities_from(self.tree.deciding_counts, self.tree.weight_unit, self.prior)
-
-    @cached_property
-    def _node_labels(self) -> np.ndarray:
-        """Only the leaves' are filled in."""
-        numbers = np.zeros(self.tree.node_count, np.intp)
-        numbers[self.tree.leaves] = leaf_classes(self.tree, self.prior, self.costs)
-        return self.classes.take(numbers)
-
-    def class_numbers(self) -> np.ndarray:
-        """What each node would predict as a leaf."""
-        return cheapest_classes(self._node_probabilities, self.costs)
-
-    def probabilities(self, leaves: np.ndarray) -> np.ndarray:
-        return self._node_probabilities.take(leaves.ravel(), 0)
-
-    def labels(self, leaves: np.ndarray) -> np.ndarray:
-        return self._node_labels.take(leaves.ravel())
+from fasttree.tree_model import TreeModel
 
 
 class TreeClassifier(Classifier):
@@ -54,16 +24,32 @@ class TreeClassifier(Classifier):
     _model: TreeModel
 
     def _keep_tree(self, data: Training, tree: Tree) -> None:
+        self._keep_model(data, TreeModel(*data.shared(), tree))
+
+    def _keep_model(self, data: Training, model: TreeModel, **attributes: Any) -> None:
         facts = {"max_features_": data.rules.max_features, "fit_seconds_": data.seconds()}
-        self._keep(TreeModel(*data.shared(), tree), tree_=tree, **facts)
+        self._keep(model, tree_=model.tree, **facts, **attributes)
+
+    def _with_tree(self, tree: Tree, **attributes: Any) -> Self:
+        """A copy that has another tree over the same columns and classes."""
+        other = copy.copy(self)
+        vars(other).pop("ccp_alpha_", None)
+        vars(other).update(_model=self._model.with_tree(tree), tree_=tree, **attributes)
+        return other
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's likeliest label, or its cheapest under `cost_matrix`."""
-        return self._walk(X, self._fitted().labels)
+        model = self._fitted()
+        if model.tree.spreads_missing:
+            return self._walk(X, model.mixed_labels, votes=True)
+        return self._walk(X, model.labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's class probabilities, in the order of `classes_`."""
-        return self._walk(X, self._fitted().probabilities)
+        model = self._fitted()
+        if model.tree.spreads_missing:
+            return self._walk(X, np.asarray, votes=True)
+        return self._walk(X, model.probabilities)
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the leaf that each row reaches."""
@@ -84,6 +70,53 @@ class TreeClassifier(Classifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         return self._fitted().tree.feature_importances()
+
+    def prune(
+        self,
+        method: str,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        pruning_loss: str | None = None,
+        confidence: float | None = None,
+        ccp_alpha: float | None = None,
+        cv: Any = None,
+    ) -> Self:
+        """A copy with a pruned tree. This estimator stays as it is, and so do the parameters.
+
+        An argument that the method does not use is refused. docs/pruning.md compares the methods.
+
+        Parameters
+        ----------
+        method : {"reduced_error", "pessimistic", "cost_complexity"}
+            Keep the smallest subtree that does best on X and y; judge each leaf by an upper limit
+            on its training errors, with no rows; or charge each leaf an alpha, which is
+            `ccp_alpha` or else the one that does best on X and y.
+        X, y, sample_weight
+            Rows that the tree was not grown on; but with `cv`, those that it was grown on.
+            `class_weight` applies to them as at fit.
+        pruning_loss : {"error", "log_loss"} or None
+            What is measured on the rows. None means the estimator's own, or else "error".
+        confidence : float or None
+            For "pessimistic": over 0 and at most 0.5, and lower prunes more. None means 0.25.
+        ccp_alpha : float or None
+            For "cost_complexity" without rows.
+        cv : int, splitter, pairs of positions, or None
+            For "cost_complexity": choose alpha by cross-validation, which grows a tree per fold.
+        """
+        request = Request(X, y, sample_weight, pruning_loss, confidence, ccp_alpha, cv)
+        tree, attributes = prune_fitted(self, method, request)
+        return self._with_tree(tree, **attributes)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """Grow an unpruned tree on these rows, and list the steps that prune it to its root.
+
+        As in scikit-learn, the result has the ascending `ccp_alphas` and the leaves' total
+        `impurities` at each. Under a `cost_matrix`, training costs take the place of impurities.
+        """
+        model = unpruned_clone(self).fit(X, y, sample_weight)._fitted()
+        return Path(model, Plan.of(self).loss).steps()
 
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""

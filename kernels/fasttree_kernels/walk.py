@@ -111,15 +111,20 @@ def _walk_block(
 
 
 @inlined
+def add_vote(packed: Packed, leaf: int, weight: float, votes: np.ndarray, row: int) -> None:
+    outcome, n_classes = packed.steps[leaf].limit - LEAF_LIMIT, votes.shape[1]
+    if outcome < n_classes:
+        votes[row, outcome] += weight
+    else:
+        for k in range(n_classes):
+            votes[row, k] += weight * packed.shares[outcome - n_classes, k]
+
+
+@inlined
 def _add_votes(packed: Packed, tree: int, leaves: np.ndarray, votes: np.ndarray) -> None:
-    weight, n_classes = packed.tree_weights[tree], votes.shape[1]
+    weight = packed.tree_weights[tree]
     for row in range(len(leaves)):
-        outcome = packed.steps[leaves[row]].limit - LEAF_LIMIT
-        if outcome < n_classes:
-            votes[row, outcome] += weight
-        else:
-            for k in range(n_classes):
-                votes[row, k] += weight * packed.shares[outcome - n_classes, k]
+        add_vote(packed, leaves[row], weight, votes, row)
 
 
 @kernel

@@ -1,0 +1,126 @@
+"""C4.5's two steps after growing: collapsing, and error-based pruning with subtree raising."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.predictor import Predictor
+from fasttree.pruning.held_out import training_rows
+from fasttree.pruning.losses import regrets
+from fasttree.pruning.pessimistic import (
+    check_confidence,
+    error_costs,
+    make_pessimism,
+    prune_pessimistic,
+)
+from fasttree.training import Training
+from fasttree.tree import Tree, narrowed, sparse_counts
+from fasttree_kernels.raising import DONE, FULL, NODE, PART, PROGRESS, Raising, prune_and_raise
+
+_COLLAPSE_MARGIN = 1e-3  # in errors
+_PARTS_PER_ROW = 4  # the room to start with
+
+
+def collapse(tree: Tree, costs: np.ndarray | None = None) -> Tree:
+    """Make a leaf of every subtree that has no fewer training errors than a leaf would.
+
+    With `costs`, a [true, predicted] matrix, errors count by what they cost.
+    """
+    weights, margin = tree.class_weights, _COLLAPSE_MARGIN
+    if costs is None:
+        errors = weights.sum(axis=1) - weights.max(axis=1)
+    else:
+        errors = (weights @ regrets(costs)).min(axis=1)
+        margin *= error_costs(tree, costs).min()
+    below = tree.summed_up(np.where(tree.n_children == 0, errors, 0.0)[:, None])[:, 0]
+    return tree.keeping(below < errors - margin)
+
+
+def prune_c45(tree: Tree, data: Training, confidence: float, subtree_raising: bool) -> Tree:
+    """Prune as C4.5 does, by the upper confidence limit of each leaf's errors.
+
+    Parameters
+    ----------
+    tree : Tree
+        One that spreads missing values.
+    data : Training
+        What it was grown from. Weights count as rows, and its cost matrix prices the errors.
+    confidence : float
+        Over 0 and up to 0.5. Lower prunes more.
+    subtree_raising : bool
+        Let a node's heaviest child replace it, and take over all its rows.
+    """
+    confidence = check_confidence(confidence)
+    if not subtree_raising or tree.max_depth < 2:
+        return prune_pessimistic(tree, confidence, data.costs, tree.weight_unit)
+    work = _start_raising(tree, data, confidence)
+    while (reason := prune_and_raise(work)) != DONE:
+        if reason == FULL:
+            parts = np.empty(2 * len(work.parts), PART)
+            parts[: len(work.parts)].view(np.int64)[:] = work.parts.view(np.int64)
+            work = work._replace(parts=parts)
+    return _raised_tree(tree, work)
+
+
+def _start_raising(tree: Tree, data: Training, confidence: float) -> Raising:
+    table, labels, weights = training_rows(data)
+    rows = np.flatnonzero(weights)
+    parts = np.empty(_PARTS_PER_ROW * len(rows), PART)
+    own = parts[: len(rows)]
+    own["row"], own["label"], own["weight"] = rows, labels[rows], weights[rows]
+    nodes = np.zeros(tree.node_count + 1, NODE)
+    nodes["source"], nodes["n_children"][:-1] = np.arange(len(nodes)), tree.n_children
+    nodes["parent"][0] = tree.node_count
+    nodes["known_stop"][0] = nodes["free"][-1] = len(rows)
+    predictor = Predictor([tree], data.schema.n_levels)
+    packed = predictor.packed_for_keys(table)
+    return Raising(
+        steps=packed.steps,
+        level_sets=packed.level_sets,
+        columns=table.columns.take(predictor.used_columns),
+        pessimism=make_pessimism(tree, confidence, data.costs),
+        nodes=nodes,
+        class_weights=np.zeros((len(nodes), tree.n_classes)),
+        parts=parts,
+        spare_parts=np.empty(len(rows), PART),
+        keys=np.empty(len(rows), np.int64),
+        progress=np.zeros(1, PROGRESS),
+    )
+
+
+def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The numbers of all these ranges, end to end."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+
+
+def _remaining_nodes(tree: Tree, nodes: np.ndarray) -> np.ndarray:
+    """The nodes that can still be reached, level by level."""
+    first_children, levels = tree.children_left[nodes["source"][:-1]], [np.zeros(1, np.intp)]
+    while len(level := levels[-1]):
+        levels.append(_ranges(first_children[level], nodes["n_children"][level]))
+    return np.concatenate(levels)
+
+
+def _raised_tree(tree: Tree, work: Raising) -> Tree:
+    kept = _remaining_nodes(tree, work.nodes)
+    n_children = work.nodes["n_children"][kept]
+    leaves, sources = kept[n_children == 0], work.nodes["source"][kept[n_children > 0]]
+    splits, n_listed = np.searchsorted(tree.splits, sources), tree.split_n_levels.astype(np.intp)
+    weights = work.class_weights[leaves]
+    counts = np.maximum(np.rint(weights / tree.weight_unit), weights > 0).astype(np.int64)
+    raised = replace(
+        tree,
+        n_children=narrowed(n_children),
+        levels=tree.levels[_ranges((np.cumsum(n_listed) - n_listed)[splits], n_listed[splits])],
+        leaf_rows=narrowed(work.nodes["n_rows"][leaves]),
+        **tree.split_fields(splits),
+        **sparse_counts(counts),
+    )
+    return replace(raised, split_missing=narrowed(_heaviest_branches(raised)))
+
+
+def _heaviest_branches(tree: Tree) -> np.ndarray:
+    """Per split, the first on ties."""
+    order = np.lexsort((-tree.counts[1:].sum(axis=1), tree.parents[1:]))
+    firsts = tree.children_left[tree.splits] - 1
+    return order[firsts] - firsts

@@ -1,0 +1,82 @@
+"""Minimal cost-complexity pruning: each leaf is charged alpha."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from fasttree.pruning.held_out import Rows, node_weights
+from fasttree.pruning.losses import node_losses
+from fasttree.pruning.subtrees import least_on_path, split_gains
+from fasttree.tree import Tree
+from fasttree.tree_model import TreeModel
+from fasttree_kernels.subtrees import LINK, weakest_links
+
+_ROUNDING = 1e-12
+
+
+class Path:
+    """The nested subtrees that are best as alpha rises.
+
+    A node's risk is its impurity, as in scikit-learn. Where a cost matrix prices the errors that
+    `loss` counts, it is their cost on the training rows.
+    """
+
+    def __init__(self, model: TreeModel, loss: str) -> None:
+        self._tree = tree = model.tree
+        shares = tree.counts / tree.counts[0].sum()
+        if model.costs is None or loss != "error":
+            risks = tree.impurity * shares.sum(axis=1)
+        else:
+            risks = node_losses(model, shares, loss).values
+        gains = split_gains(tree, risks)
+        gains[gains <= _ROUNDING * risks] = 0
+        self._least_risk, self._links = risks[tree.leaves].sum(), np.zeros(tree.node_count, LINK)
+        weakest_links(tree.n_children.astype(np.int64), gains, self._links)
+        self.node_alphas = least_on_path(tree, self._links["alpha"])  # at which each split goes
+
+    def subtree(self, alpha: float) -> Tree:
+        """As in scikit-learn, an alpha of 0 keeps even the splits that gain nothing."""
+        return self._tree.keeping(self.node_alphas > alpha) if alpha else self._tree
+
+    def steps(self) -> Bunch:
+        """The alphas at which a link goes, from 0 on, and the leaves' risk after each."""
+        is_step = self._links["is_step"]
+        alphas, gains = self._links["alpha"][is_step], self._links["gain"][is_step]
+        order = np.argsort(alphas, kind="stable")
+        return Bunch(
+            ccp_alphas=np.append(0.0, alphas[order]),
+            impurities=self._least_risk + np.append(0.0, np.cumsum(gains[order])),
+        )
+
+    def typical_alphas(self) -> np.ndarray:
+        """One alpha from within the range of each subtree, ascending."""
+        ends = np.unique(self.node_alphas[self.node_alphas > 0])
+        if not len(ends):
+            return np.array([_ROUNDING])
+        between = np.sqrt(ends[:-1]) * np.sqrt(ends[1:])
+        return np.concatenate([ends[:1] / 2, between, ends[-1:] * 2])
+
+    def losses_at(self, alphas: np.ndarray, losses: np.ndarray) -> np.ndarray:
+        """For ascending alphas, the sum of these node losses over the leaves of the subtree."""
+        splits = self._tree.splits
+        n_survived = np.searchsorted(alphas, self.node_alphas[splits])
+        gains = np.bincount(n_survived, split_gains(self._tree, losses)[splits], len(alphas) + 1)
+        return losses[0] - np.cumsum(gains[:0:-1])[::-1]
+
+
+def prune_by_trials(
+    model: TreeModel, trials: Iterable[tuple[TreeModel, Rows]], loss: str, n_jobs: int | None
+) -> tuple[Tree, float]:
+    """Return the subtree, and its alpha, for which the trials' trees lose least on their rows.
+
+    The highest alpha wins ties.
+    """
+    path = Path(model, loss)
+    alphas = path.typical_alphas()
+    totals = np.zeros(len(alphas))
+    for judged, rows in trials:
+        losses = node_losses(judged, node_weights(judged, rows, n_jobs), loss).values
+        totals += (path if judged is model else Path(judged, loss)).losses_at(alphas, losses)
+    alpha = float(alphas[totals <= totals.min() + _ROUNDING * totals.max()][-1])
+    return path.subtree(alpha), alpha

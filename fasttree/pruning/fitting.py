@@ -1,0 +1,120 @@
+"""Growing and pruning in one fit. Every tree is grown from the one binned table."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from fasttree import parameters
+from fasttree.growth.builder import Builder
+from fasttree.growth.sample import all_rows
+from fasttree.progress import progress_bar
+from fasttree.pruning.cost_complexity import Path, prune_by_trials
+from fasttree.pruning.held_out import check_folds, folds, hold_out, training_rows
+from fasttree.pruning.losses import LOSSES
+from fasttree.pruning.observations import count_observations
+from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, prune_pessimistic
+from fasttree.pruning.reduced_error import prune_reduced_error
+from fasttree.pruning.significance import cut_insignificant, stopping_early
+from fasttree.training import Training
+from fasttree.tree_model import TreeModel
+from fasttree.weights import Weights
+
+METHODS = ("reduced_error", "pessimistic", "cost_complexity")
+
+# The methods that read each parameter.
+_READERS = {
+    "pruning_loss": ("reduced_error", "cost_complexity"),
+    "validation_fraction": ("reduced_error",),
+    "cv": ("cost_complexity",),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An estimator's parameters of these names, checked."""
+
+    significance: float | None = None
+    ccp_alpha: float = 0.0
+    pruning: str | None = None
+    pruning_loss: str = "error"
+    validation_fraction: float = 1 / 3
+    cv: Any = 5
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        """Defaults stand in for the parameters that the estimator lacks."""
+        given = vars(estimator)
+        return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
+
+    def check(self) -> Self:
+        if self.significance is not None:
+            parameters.fraction("significance", self.significance)
+        if self.pruning is not None:
+            parameters.one_of("pruning", self.pruning, METHODS)
+        parameters.not_negative("ccp_alpha", self.ccp_alpha)
+        parameters.one_of("pruning_loss", self.pruning_loss, LOSSES)
+        parameters.fraction("validation_fraction", self.validation_fraction)
+        if not isinstance(self.cv, Iterator):  # a look at one would use it up
+            check_folds(self.cv)
+        for name, methods in _READERS.items():
+            if self.pruning not in methods and not _is_default(name, getattr(self, name)):
+                wanted = " or ".join(map(repr, methods))
+                warnings.warn(f"{name} has no effect unless pruning is {wanted}.", stacklevel=3)
+        return self
+
+    @property
+    def loss(self) -> str:
+        return self.pruning_loss if self.pruning in _READERS["pruning_loss"] else Plan.pruning_loss
+
+
+def _is_default(name: str, value: Any) -> bool:
+    return np.isscalar(value) and value == getattr(Plan, name)
+
+
+def grow_and_prune(data: Training, plan: Plan) -> tuple[TreeModel, dict[str, float]]:
+    """Return the model, and the attributes that say what pruning chose."""
+    if plan.pruning == "reduced_error":
+        rows = training_rows(data)
+        is_held = hold_out(rows, plan.validation_fraction, data.seed)
+        model = _grow(data, plan, _only(data.weights, ~is_held))
+        tree = prune_reduced_error(model, rows.only(is_held), plan.loss, data.team.size)
+        return model.with_tree(tree), {}
+    model = _grow(data, plan, data.weights)
+    if plan.pruning == "pessimistic":
+        scale = model.observations_per_count
+        tree = prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, data.costs, scale)
+        return model.with_tree(tree), {}
+    if plan.pruning == "cost_complexity":
+        rows = training_rows(data)
+        trials = (
+            (_grow(data, plan, _only(data.weights, grows)), rows.only(judges))
+            for grows, judges in folds(plan.cv, rows)
+        )
+        tree, alpha = prune_by_trials(model, trials, plan.loss, data.team.size)
+        return model.with_tree(tree), {"ccp_alpha_": max(alpha, plan.ccp_alpha)}
+    return model, {}
+
+
+def _only(weights: Weights, is_chosen: np.ndarray) -> Weights:
+    counts = is_chosen.astype(np.int64) if weights.is_uniform else weights.counts * is_chosen
+    return weights._replace(counts=counts)
+
+
+def _grow(data: Training, plan: Plan, weights: Weights) -> TreeModel:
+    """A tree of the rows that have weight, cut by `significance` and `ccp_alpha`."""
+    n_classes, rules = len(data.classes), data.rules
+    observations = count_observations(data.labels, n_classes, weights)
+    if plan.significance is not None:
+        rules = stopping_early(rules, plan.significance, observations)
+    sample = all_rows(data.labels, n_classes, weights)
+    with progress_bar(data.verbose, sample.n_rows, "row") as advance:
+        tree = Builder(data.binned, n_classes, rules, data.team, advance).build(sample, data.seed)
+    if plan.significance is not None:
+        tree = cut_insignificant(tree, plan.significance, data, weights, observations)
+    model = TreeModel(*data.shared(), tree, observations.per_weight)
+    if plan.ccp_alpha:
+        return model.with_tree(Path(model, plan.loss).subtree(plan.ccp_alpha))
+    return model

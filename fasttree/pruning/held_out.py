@@ -1,0 +1,101 @@
+"""Rows that judge a tree: reading them, setting them aside, and counting them at its nodes."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from fasttree import parameters
+from fasttree.inputs import Table, encode_labels
+from fasttree.training import Training
+from fasttree.tree_model import TreeModel
+from fasttree.weights import Weights, combine_weights
+
+
+class Rows(NamedTuple):
+    """Labelled rows in a model's terms. Those of weight 0 are left out of everything."""
+
+    table: Table
+    labels: np.ndarray
+    weights: np.ndarray
+
+    def only(self, is_chosen: np.ndarray) -> "Rows":
+        return self._replace(weights=self.weights * is_chosen)
+
+
+def _as_floats(weights: Weights, n_rows: int) -> np.ndarray:
+    return np.ones(n_rows) if weights.is_uniform else weights.counts * weights.unit
+
+
+def training_rows(data: Training) -> Rows:
+    return Rows(data.binned.table, data.labels, _as_floats(data.weights, len(data.labels)))
+
+
+def read_rows(model: TreeModel, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Rows:
+    """A row whose class the model lacks gets no weight: every subtree has it wrong."""
+    table = model.schema.read(X, model.predictor.used_columns)
+    classes, labels = encode_labels(y, table.n_rows)
+    number_of = {label: number for number, label in enumerate(model.classes.tolist())}
+    numbers = np.array([number_of.get(label, -1) for label in classes.tolist()])[labels]
+    weights = _as_floats(combine_weights(sample_weight, class_weight, classes, labels), len(labels))
+    rows = Rows(table, np.maximum(numbers, 0).astype(np.uint16), weights).only(numbers >= 0)
+    if not rows.weights.any():
+        raise ValueError(f"y has none of the model's classes, {model.classes.tolist()[:20]}.")
+    return rows
+
+
+def node_weights(model: TreeModel, rows: Rows, n_jobs: int | None) -> np.ndarray:
+    """The [node, class] weight of the rows that reach each node."""
+    return model.tree.summed_up(model.predictor.weigh_leaves(*rows, n_jobs))
+
+
+def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:
+    """A mask of that fraction of each class's rows, at random, but never all of a class."""
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(rows.weights))
+    order = order[np.argsort(rows.labels[order], kind="stable")]
+    is_due = np.diff(np.floor(np.arange(len(order) + 1) * fraction)) > 0
+    is_first_of_class = np.diff(rows.labels[order], prepend=-1) > 0
+    is_held = _mask(len(rows.labels), order[is_due & ~is_first_of_class])
+    if not is_held.any():
+        raise ValueError(
+            f"validation_fraction={fraction:.3g} holds back no row of n_samples={len(order)}. "
+            "Raise it, or use pruning='pessimistic', which needs none."
+        )
+    return is_held
+
+
+def check_folds(cv: Any) -> Any:
+    """The splitter that `cv` means in scikit-learn."""
+    wanted = "a number of folds of at least 2, a splitter, or pairs of train and test positions"
+    if cv is None or isinstance(cv, str):
+        raise parameters.refuse("cv", cv, wanted)
+    try:
+        return check_cv(cv, np.arange(2), classifier=True)
+    except ValueError as error:
+        raise parameters.refuse("cv", cv, wanted) from error
+
+
+def folds(cv: Any, rows: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Masks of the rows to grow on and to judge by."""
+    n_rows, splitter, has_weight = len(rows.labels), check_folds(cv), rows.weights > 0
+    # A splitter may go by position, so only plain folds can pass over the rows of no weight.
+    places = np.flatnonzero(has_weight) if isinstance(cv, Integral) else np.arange(n_rows)
+    n_folds = 0
+    try:
+        for pair in splitter.split(places[:, None], rows.labels[places]):
+            grows, judges = (_mask(n_rows, places[part]) & has_weight for part in pair)
+            if grows.any() and judges.any():
+                n_folds += 1
+                yield grows, judges
+    except (ValueError, IndexError) as error:
+        raise ValueError(f"cv cannot split these rows: {error}") from error
+    if not n_folds:
+        raise ValueError("cv gave no fold with weight among both its train and its test rows.")
+
+
+def _mask(n_rows: int, chosen: np.ndarray) -> np.ndarray:
+    mask = np.zeros(n_rows, np.bool_)
+    mask[chosen] = True
+    return mask

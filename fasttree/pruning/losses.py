@@ -1,0 +1,49 @@
+"""What each node would lose as a leaf, on the training rows or on others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.leaves import probabilities_from
+from fasttree.tree_model import TreeModel
+
+LOSSES = ("error", "log_loss")
+
+_ROUNDING = 1e-12
+_IMAGINED_ROWS = 1.0
+
+
+class Losses(NamedTuple):
+    """Per node."""
+
+    values: np.ndarray
+    margins: np.ndarray  # within which rounding may have told equal losses apart
+
+
+def regrets(costs: np.ndarray) -> np.ndarray:
+    """Costs over the least that each true class must pay. They rank all trees as the costs do."""
+    return costs - costs.min(axis=1, keepdims=True)
+
+
+def node_losses(model: TreeModel, weights: np.ndarray, loss: str) -> Losses:
+    """For rows with these [node, class] weights, where the nodes predict what they learned."""
+    if loss == "log_loss":
+        prices = -np.log(_smoothed_probabilities(model))
+    elif model.costs is None:
+        prices = np.arange(len(model.classes)) != model.class_numbers()[:, None]
+    else:
+        prices = regrets(model.costs).T[model.class_numbers()]
+    values = (weights * prices).sum(axis=1)
+    return Losses(values, _ROUNDING * values)
+
+
+def _smoothed_probabilities(model: TreeModel) -> np.ndarray:
+    """With imagined rows in the root's shares, so that one surprise does not cost infinitely."""
+    tree = model.tree
+    probabilities = probabilities_from(tree.deciding_counts, tree.weight_unit, model.prior)
+    sizes = tree.deciding_counts.sum(axis=1, keepdims=True) * model.observations_per_count
+    smoothed = (sizes * probabilities + _IMAGINED_ROWS * probabilities[0]) / (
+        sizes + _IMAGINED_ROWS
+    )
+    # A class that the root lacks costs the same in every subtree.
+    return np.where(probabilities[0] > 0, smoothed, 1.0)

@@ -1,0 +1,34 @@
+"""How much evidence weighted rows hold, for the methods that rest on sample sizes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.weights import Weights
+
+
+class Observations(NamedTuple):
+    """The training rows as a sample."""
+
+    per_count: np.ndarray  # by class, the observations that a count of `weights` stands for
+    total: float
+    per_weight: float  # over all classes, for a weight of 1 in the user's units
+    is_even: bool  # whether `per_count` is the same for all classes that have rows
+
+
+def count_observations(labels: np.ndarray, n_classes: int, weights: Weights) -> Observations:
+    """Whole sample weights are copies. Others have Kish's effective size, sum(w)^2 / sum(w^2).
+
+    That is taken class by class, so that `class_weight` adds no evidence.
+    """
+    if weights.is_uniform:
+        return Observations(np.ones(n_classes), len(labels), 1.0, True)
+    counts = weights.counts.astype(np.float64)
+    sums = np.bincount(labels, counts, n_classes)
+    is_present, per_count = sums > 0, np.zeros(n_classes)
+    if len(weights.copy_counts):
+        np.divide(1, weights.copy_counts, out=per_count, where=is_present)
+    else:
+        np.divide(sums, np.bincount(labels, counts**2, n_classes), out=per_count, where=is_present)
+    total, is_even = float(sums @ per_count), bool(np.ptp(per_count[is_present]) == 0)
+    return Observations(per_count, total, float(total / sums.sum() / weights.unit), is_even)
