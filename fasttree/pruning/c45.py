@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fasttree.growth.assembly import enlarged
 from fasttree.predictor import Predictor
 from fasttree.pruning.held_out import training_rows
 from fasttree.pruning.losses import regrets
@@ -56,9 +57,7 @@ def prune_c45(tree: Tree, data: Training, confidence: float, subtree_raising: bo
     work = _start_raising(tree, data, confidence)
     while (reason := prune_and_raise(work)) != DONE:
         if reason == FULL:
-            parts = np.empty(2 * len(work.parts), PART)
-            parts[: len(work.parts)].view(np.int64)[:] = work.parts.view(np.int64)
-            work = work._replace(parts=parts)
+            work = work._replace(parts=enlarged(work.parts, 2 * len(work.parts)))
     return _raised_tree(tree, work)
 
 

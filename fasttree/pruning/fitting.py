@@ -8,9 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree import parameters
-from fasttree.growth.builder import Builder
-from fasttree.growth.sample import all_rows
-from fasttree.progress import progress_bar
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.held_out import check_folds, folds, hold_out, training_rows
 from fasttree.pruning.losses import LOSSES
@@ -109,9 +106,7 @@ def _grow(data: Training, plan: Plan, weights: Weights) -> TreeModel:
     observations = count_observations(data.labels, n_classes, weights)
     if plan.significance is not None:
         rules = stopping_early(rules, plan.significance, observations)
-    sample = all_rows(data.labels, n_classes, weights)
-    with progress_bar(data.verbose, sample.n_rows, "row") as advance:
-        tree = Builder(data.binned, n_classes, rules, data.team, advance).build(sample, data.seed)
+    tree = data.grow_tree(weights, rules)
     if plan.significance is not None:
         tree = cut_insignificant(tree, plan.significance, data, weights, observations)
     model = TreeModel(*data.shared(), tree, observations.per_weight)

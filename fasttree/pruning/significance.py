@@ -37,7 +37,7 @@ def cut_insignificant(
     tree: Tree, level: float, data: Training, weights: Weights, observations: Observations
 ) -> Tree:
     """From the root down, make a leaf of each split whose corrected p-value is over `level`."""
-    table = tree.counts * observations.per_count
+    table = tree.counts * (tree.weight_unit / weights.unit * observations.per_count)
     sizes, splits = table.sum(axis=1), tree.splits
     costs = xlogy(sizes, sizes) - xlogy(table, table).sum(axis=1)
     statistics = 2 * np.maximum(split_gains(tree, costs)[splits], 0)

@@ -57,8 +57,8 @@ class Raising(NamedTuple):
 
 @inlined
 def _children(work: Raising, node: Any) -> tuple[int, int]:
-    first = np.int64(work.steps[node.source].child)
-    return first, first + node.n_children  # type: ignore[return-value]
+    first = int(work.steps[node.source].child)
+    return first, first + node.n_children
 
 
 @inlined

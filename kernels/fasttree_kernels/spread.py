@@ -31,18 +31,18 @@ def known_branch(step: Any, value: Any, level_sets: np.ndarray) -> int:
     """As `branch_of`, but EVERY_BRANCH for a missing value or a level that has no branch."""
     if is_float(value):
         is_missing = value != value
-    elif np.int64(step.test) & MULTIWAY == MULTIWAY:
-        return index_in_list(level_sets, step.limit, np.int64(value))  # type: ignore[arg-type]
+    elif int(step.test) & MULTIWAY == MULTIWAY:
+        return index_in_list(level_sets, step.limit, int(value))
     else:
-        is_missing = np.int64(value) == MISSING
-    branch = np.int64(branch_of(step, value, level_sets))
-    return choose(is_missing, np.int64(EVERY_BRANCH), branch)
+        is_missing = int(value) == MISSING
+    branch = int(branch_of(step, value, level_sets))
+    return choose(is_missing, int(EVERY_BRANCH), branch)
 
 
 @inlined
 def _branch_at(packed: Packed, step: Any, cells: Any, like: Any, row: int) -> int:
     address, _, row_stride, column_stride = cells
-    value = peek(address + row * row_stride + np.int64(step.test >> 3) * column_stride, like)
+    value = peek(address + row * row_stride + int(step.test >> 3) * column_stride, like)
     return known_branch(step, value, packed.level_sets)
 
 
@@ -62,7 +62,7 @@ def _walk_while_known(
             step = packed.steps[node]
             branch = _branch_at(packed, step, cells, like, first_row + walk)
             goes_on = (branch != EVERY_BRANCH) & (step.child != node)
-            nodes[walk] = choose(goes_on, np.int64(step.child) + branch, node)
+            nodes[walk] = choose(goes_on, int(step.child) + branch, node)
             walks[n_walking] = walk
             n_walking += goes_on
 
@@ -89,9 +89,9 @@ def _finish_row(
         node, weight = stack[n_parts].node, stack[n_parts].weight
         step = packed.steps[node]
         if step.child != node:
-            child, branch = np.int64(step.child), _branch_at(packed, step, cells, like, row)
+            child, branch = int(step.child), _branch_at(packed, step, cells, like, row)
             if branch == EVERY_BRANCH:
-                n_parts = _push_children(spreading, node, child, weight, n_parts)  # type: ignore[arg-type]
+                n_parts = _push_children(spreading, node, child, weight, n_parts)
             else:
                 stack[n_parts].node = child + branch
                 n_parts += 1
