@@ -40,7 +40,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep the `locals()` of `__init__` as they are: scikit-learn has them checked at fit."""
-        vars(self).update({name: value for name, value in arguments.items() if value is not self})
+        self.__dict__.update({name: value for name, value in arguments.items() if value is not self})
 
     def _keep(self, model: Model, **attributes: Any) -> None:
         """Replace all that an earlier fit left."""
@@ -50,7 +50,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.n_classes_ = model.classes, len(model.classes)
         if model.schema.names is not None:
             self.feature_names_in_ = np.array(model.schema.names, object)
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
 
     def _fitted(self) -> Any:
         try:

@@ -83,11 +83,9 @@ def not_negative(name: str, value: Any) -> float:
     return _between(name, value, 0, math.inf)
 
 
-def fraction(name: str, value: Any, up_to: float | None = None) -> float:
-    """Over 0, and under 1 or else `up_to` that number."""
-    if not _is_real(value) or not 0 < value < 1 or value > (up_to or 1):
-        top = "under 1" if up_to is None else f"at most {up_to}"
-        raise refuse(name, value, f"a number over 0 and {top}")
+def fraction(name: str, value: Any) -> float:
+    if not _is_real(value) or not 0 < value < 1:
+        raise refuse(name, value, "a number above 0 and below 1")
     return float(value)
 
 

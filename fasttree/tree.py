@@ -104,7 +104,7 @@ class Tree:
         return _frozen(np.flatnonzero(self.n_children == 0))
 
     def _by_node(self, by_split: np.ndarray, at_leaves: Any, dtype: type) -> np.ndarray:
-        values = np.full(self.node_count, at_leaves, dtype)
+        values: np.ndarray = np.full(self.node_count, at_leaves, dtype)
         values[self.splits] = by_split
         return _frozen(values)
 

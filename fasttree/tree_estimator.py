@@ -33,8 +33,8 @@ class TreeClassifier(Classifier):
     def _with_tree(self, tree: Tree, **attributes: Any) -> Self:
         """A copy that has another tree over the same columns and classes."""
         other = copy.copy(self)
-        vars(other).pop("ccp_alpha_", None)
-        vars(other).update(_model=self._model.with_tree(tree), tree_=tree, **attributes)
+        other.__dict__.pop("ccp_alpha_", None)
+        other.__dict__.update(_model=self._model.with_tree(tree), tree_=tree, **attributes)
         return other
 
     def predict(self, X: Any) -> np.ndarray:

@@ -16,7 +16,7 @@ _MARGIN = 0.1 + TOLERANCE  # in errors
 
 
 def check_confidence(confidence: Any) -> float:
-    return parameters.fraction("confidence", confidence, up_to=0.5)
+    return parameters.above("confidence", confidence, 0, 0.5)
 
 
 def error_costs(tree: Tree, costs: np.ndarray) -> np.ndarray:

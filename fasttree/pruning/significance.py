@@ -83,7 +83,8 @@ def _log_tries(tree: Tree, data: Training, weights: Weights, sizes: np.ndarray) 
     if data.rules.random_cuts:
         return np.zeros(len(tree.splits))
     n_values, has_missing = _count_values(data, weights, tree.split_columns)
-    n_values = np.minimum(n_values, np.maximum(tree.n_node_samples, np.rint(sizes))[tree.splits])
+    n_rows = 0 if tree.spreads_missing else tree.n_node_samples  # there, it counts parts of rows
+    n_values = np.minimum(n_values, np.maximum(n_rows, np.rint(sizes))[tree.splits])
     n_cuts = np.where(has_missing, 2 * n_values - 1, n_values - 1)
     n_free = np.maximum(n_values + has_missing - 1, 1)
     log_subsets = 0 if tree.is_multiway else n_free * _LOG_2 + np.log1p(-(0.5**n_free))
