@@ -14,18 +14,19 @@ from fasttree.threads import Team, count_threads, even_ranges
 from fasttree.tree import Tree
 from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.spread import FORK, PART, Spreading, spread
-from fasttree_kernels.walk import BLOCK, Packed, walk
+from fasttree_kernels.walk import BLOCK, SCRATCH_ROWS, Packed, walk
 
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 2_000_000  # the most that is done between checks for Ctrl-C
 _KEYS_PER_CALL = 65_536  # so that they stay in cache until they are read
+_FEW_TREES = 4
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
 _LIKE_KEYS = np.int64(0)
 _NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
 
 
 def _cells_of(keys: np.ndarray) -> tuple[int, int, int, int]:
-    return keys.ctypes.data, keys.shape[1], 8, keys.strides[0]
+    return keys.ctypes.data, keys.shape[1], keys.strides[1], keys.strides[0]
 
 
 def _branch_shares(tree: Tree) -> np.ndarray:
@@ -68,7 +69,7 @@ class Predictor:
         n_calls = n_walks // _WALKS_PER_CALL
         if table.matrix is None:
             # A forest is itself too large for the cache, so it is read as seldom as possible.
-            n_keys = _KEYS_PER_CALL * min(len(self._trees), 4)
+            n_keys = _KEYS_PER_CALL * min(len(self._trees), _FEW_TREES)
             n_calls = max(n_calls, n_rows // max(n_keys // (len(self.used_columns) + 1), BLOCK))
         self._packed_for(table)  # once, and not by each thread
 
@@ -90,6 +91,8 @@ class Predictor:
         return keys
 
     def walk_keys(self, table: Table, keys: np.ndarray, votes: bool) -> np.ndarray:
+        if len(self._trees) > _FEW_TREES:  # row by row, the processor sees what to fetch next
+            keys = np.asfortranarray(keys)
         return self._walk(self.packed_for_keys(table), _cells_of(keys), _LIKE_KEYS, votes)
 
     def packed_for_keys(self, table: Table) -> Packed:
@@ -105,10 +108,8 @@ class Predictor:
         parts, out = np.array_split(rows, n_calls), np.zeros((tree.node_count, tree.n_classes))
         if tree.spreads_missing:  # on one thread, since the order of the sums shows in them
             for part in parts:
-                keys, spreading = (
-                    self.read_keys(table, part),
-                    self._spreading(labels[part], weights[part]),
-                )
+                keys = self.read_keys(table, part)
+                spreading = self._spreading(labels[part], weights[part])
                 spread(packed, spreading, _cells_of(keys), _LIKE_KEYS, out)
             return out
 
@@ -143,7 +144,7 @@ class Predictor:
         if votes and self._trees[0].spreads_missing:
             spread(packed, self._spreading(_NO_LABELS, _NO_WEIGHTS), cells, like, out)
         else:
-            walk(packed, cells, like, np.empty((4, BLOCK), np.int64), out)
+            walk(packed, cells, like, np.empty((SCRATCH_ROWS, BLOCK), np.int64), out)
         return out
 
     def _spaces(self, table: Table) -> bytes:
