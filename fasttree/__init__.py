@@ -10,6 +10,7 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.overfitting import overfitting_curve
 from fasttree.saving.archive import ModelFileError
 from fasttree.saving.estimators import load
 
@@ -26,4 +27,5 @@ __all__ = [
     "gain_ratio",
     "load",
     "mutual_information",
+    "overfitting_curve",
 ]

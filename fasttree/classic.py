@@ -9,6 +9,8 @@ import numpy as np
 from fasttree import parameters
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.key_spaces import LEVELS, key_limits, thresholds_between
+from fasttree.pruning import collapse, prune_c45
+from fasttree.pruning.pessimistic import check_confidence
 from fasttree.training import Training
 from fasttree.tree import Tree, narrowed
 from fasttree.tree_estimator import TreeClassifier
@@ -42,7 +44,7 @@ def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Training
 
 def grow_c45(data: Training) -> Tree:
     """The unpruned tree."""
-    return _with_training_thresholds(data.grow_tree(), data)
+    return _with_training_thresholds(collapse(data.grow_tree(), data.costs), data)
 
 
 def _with_training_thresholds(tree: Tree, data: Training) -> Tree:
@@ -114,6 +116,10 @@ class C45Classifier(C45Settings, TreeClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow and prune the tree. If that fails, the estimator stays as it was."""
+        confidence = check_confidence(self.confidence)
+        prunes = parameters.flag("prune", vars(self)["prune"])
+        raises = parameters.flag("subtree_raising", self.subtree_raising)
         data = read_for_c45(self, X, y, sample_weight)
-        self._keep_tree(data, grow_c45(data))
+        tree = grow_c45(data)
+        self._keep_tree(data, prune_c45(tree, data, confidence, raises) if prunes else tree)
         return self

@@ -79,6 +79,16 @@ def _between(name: str, value: Any, low: float, high: float) -> float:
     return float(value)
 
 
+def not_negative(name: str, value: Any) -> float:
+    return _between(name, value, 0, math.inf)
+
+
+def fraction(name: str, value: Any) -> float:
+    if not _is_real(value) or not 0 < value < 1:
+        raise refuse(name, value, "a number above 0 and below 1")
+    return float(value)
+
+
 def _max_features(value: Any, n_columns: int) -> int:
     if value is None:
         return n_columns
