@@ -5,63 +5,57 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.conditions import branch_condition, display
 from fasttree.inputs import Schema
-from fasttree.tree import LEAF, Tree
+from fasttree.tree import Tree
 
 _MAX_INDENT = 40  # beyond it a line gives its depth as a number, so the text stays linear in size
+_SPREAD_NOTE = "A missing value goes down every branch, in the shares of the training weight."
 
 
-def display(value: Any) -> str:
-    """Bare where that is unambiguous; otherwise quoted, and on one line."""
-    text = str(value)
-    is_plain = text.isprintable() and text == text.strip() and not set(text) & set(",{}'\"")
-    return text if text and is_plain else repr(text)
+def whole_rows(tree: Tree, node: int) -> int | None:
+    """The training rows at a node, or None where some may be fractions of rows."""
+    n_rows = int(tree.n_node_samples[node])
+    is_whole = math.isclose(tree.weighted_n_node_samples[node], n_rows)
+    return n_rows if is_whole or not tree.spreads_missing else None
 
 
-def conditions(tree: Tree, schema: Schema, node: int) -> tuple[str, str]:
-    """What holds for the rows that a split sends left, and right."""
-    column, threshold = int(tree.feature[node]), tree.exact_threshold(node)
-    name, missing_left = display(schema.name(column)), tree.missing_go_to_left[node]
-    listed, levels = tree.left_levels(node), schema.levels(column) or ()
-    if threshold == math.inf:
-        return f"{name} is not missing", f"{name} is missing"
-    if not math.isnan(threshold):
-        limit = schema.format_threshold(column, threshold)
-        left, right = f"{name} <= {limit}", f"{name} > {limit}"
-    elif len(listed) == 0:
-        return f"{name} is missing", f"{name} is not missing"
-    elif len(listed) == 1:
-        level = display(levels[listed[0]])
-        left, right = f"{name} = {level}", f"{name} != {level}"
+def outcome_text(label: Any, n_rows: int | None, weights: np.ndarray, classes: np.ndarray) -> str:
+    """A label, and the training rows and class weights behind it."""
+    total, present = weights.sum(), np.flatnonzero(weights)
+    number = "{:.10g}".format if n_rows is not None else _rounded
+    shares = ", ".join(f"{display(classes[k])}: {number(weights[k])}" for k in present)
+    if not total:
+        support = "no rows"
+    elif n_rows is None:
+        support = f"weight {number(total)}; {shares}"
     else:
-        group = "{" + ", ".join(display(levels[level]) for level in listed) + "}"
-        left, right = f"{name} in {group}", f"{name} not in {group}"
-    return (f"{left} or missing", right) if missing_left else (left, f"{right} or missing")
+        kind = "" if math.isclose(total, n_rows) else "weights "
+        support = f"{n_rows} {'row' if n_rows == 1 else 'rows'}; {kind}{shares}"
+    return f"{display(label)} ({support})"
 
 
-def _outcome(tree: Tree, names: list[str], label: int, node: int) -> str:
-    n_rows, weights = tree.n_node_samples[node], tree.class_weights[node]
-    shares = ", ".join(f"{names[k]}: {weights[k]:.10g}" for k in np.flatnonzero(weights))
-    kind = "" if tree.weighted_n_node_samples[node] == n_rows else "weights "
-    return f"{names[label]} ({n_rows} {'row' if n_rows == 1 else 'rows'}; {kind}{shares})"
+def _rounded(weight: float) -> str:
+    """Two decimals of a sum of fractions, or two digits of a small one."""
+    return f"{round(weight, 2):.10g}" if weight >= 0.1 else f"{weight:.2g}"
 
 
 def tree_to_text(
     tree: Tree, schema: Schema, classes: np.ndarray, labels: np.ndarray, max_depth: int
 ) -> str:
     """`labels` has each node's predicted class, by number."""
-    names, lines = [display(label) for label in classes], []
-    stack = [(0, 0, "all rows")]
+    lines, stack = [], [(0, 0)]
     while stack:
-        node, depth, condition = stack.pop()
+        node, depth = stack.pop()
         indent = "|   " * min(depth, _MAX_INDENT) + (f"[{depth}] " if depth > _MAX_INDENT else "")
-        line = f"{indent}{condition} -> {_outcome(tree, names, labels[node], node)}"
-        if tree.children_left[node] != LEAF:
-            if depth == max_depth:
-                line += " ... splits further"
-            else:
-                left, right = conditions(tree, schema, node)
-                stack.append((int(tree.children_right[node]), depth + 1, right))
-                stack.append((int(tree.children_left[node]), depth + 1, left))
-        lines.append(line)
+        condition = branch_condition(tree, schema, node) if node else "all rows"
+        support = whole_rows(tree, node), tree.class_weights[node], classes
+        lines.append(f"{indent}{condition} -> {outcome_text(classes[labels[node]], *support)}")
+        if tree.n_children[node] and depth == max_depth:
+            lines[-1] += " ... splits further"
+        elif tree.n_children[node]:
+            children = range(tree.children_right[node], tree.children_left[node] - 1, -1)
+            stack += [(child, depth + 1) for child in children]
+    if tree.spreads_missing and len(lines) > 1:
+        lines.append(_SPREAD_NOTE)
     return "\n".join(lines)
