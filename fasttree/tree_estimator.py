@@ -11,6 +11,7 @@ from fasttree import parameters
 from fasttree.estimator import Classifier, Model
 from fasttree.leaves import cheapest_classes, leaf_classes, probabilities_from
 from fasttree.predictor import Predictor
+from fasttree.rule_lists.rules import RuleList, tree_rules
 from fasttree.text import tree_to_text
 from fasttree.training import Training
 from fasttree.tree import Tree
@@ -97,3 +98,8 @@ class TreeClassifier(Classifier):
         """A line per node, down to `max_depth`: its condition, label and class counts."""
         model, depth = self._fitted(), parameters.limit("max_depth", max_depth, 0)
         return tree_to_text(model.tree, model.schema, model.classes, model.class_numbers(), depth)
+
+    def to_rules(self) -> RuleList:
+        """A rule for each leaf, from left to right, with its conditions on one column merged."""
+        model = self._fitted()
+        return tree_rules(model, model.tree, model.class_numbers())

@@ -307,6 +307,7 @@ for _function, _combine in [
     (operator.mul, _arithmetic("mul", "fmul")),
     (operator.truediv, _arithmetic("", "fdiv")),
     (operator.and_, _arithmetic("and_", "")),
+    (operator.or_, _arithmetic("or_", "")),
     (minimum, _extreme("<")),
     (maximum, _extreme(">")),
 ]:

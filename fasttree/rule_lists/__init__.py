@@ -1,0 +1,1 @@
+"""Trees as rules, and rule post-pruning. docs/rules.md defines both."""
