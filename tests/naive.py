@@ -5,8 +5,9 @@ of the weight of each class followed by a count of rows, so one sum carries both
 """
 
 import math
-from collections import deque
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -34,9 +35,9 @@ def weight(tally):
     return tally[..., :-1].sum(axis=-1)
 
 
-def on_a_grid(weights):
+def on_a_grid(weights, total):
     """Round weights up to a grid on which every sum is exact. Whole weights stay as they are."""
-    step = 2.0 ** (math.ceil(math.log2(weights.sum())) - 52)
+    step = 2.0 ** (math.ceil(math.log2(total)) - 52)
     return np.ceil(weights / step) * step
 
 
@@ -53,28 +54,53 @@ def tally_by_value(x, tallies):
     return values, sums
 
 
+def most_common(x, tallies):
+    """Return the heaviest known value, the middle one on ties; NaN where none is known."""
+    values, sums = tally_by_value(x[~np.isnan(x)], tallies[~np.isnan(x)])
+    tied = values[weight(sums) == weight(sums).max(initial=0)]
+    return tied[(len(tied) - 1) // 2] if len(tied) else math.nan
+
+
 @dataclass
 class Split:
     column: int
-    left: np.ndarray  # the tally of the left side
-    missing_left: bool | None  # None where the node has no missing values
+    branches: np.ndarray  # their tallies, without rows that go down all of them
+    missing_branch: int | None  # None until chosen, where the search met no missing value
     threshold: float = math.nan
-    levels: np.ndarray | None = None  # those on the left, where the column is categorical
+    levels: np.ndarray | None = None  # those on the left, or one a branch if `is_multiway`
+    is_multiway: bool = False
     gain: float = 0.0
 
-    def goes_left(self, X):
-        x = X[:, self.column]
-        known_left = x <= self.threshold if self.levels is None else np.isin(x, self.levels)
-        return np.where(np.isnan(x), self.missing_left, known_left)
+    def is_missing(self, x):
+        return ~np.isin(x, self.levels) if self.is_multiway else np.isnan(x)
+
+    def route(self, x):
+        """Return the branch of each value."""
+        if self.is_multiway:
+            branches = np.searchsorted(self.levels, x)
+        else:
+            branches = x > self.threshold if self.levels is None else ~np.isin(x, self.levels)
+        return np.where(self.is_missing(x), self.missing_branch or 0, branches)
+
+    def shares(self, x, spread_missing):
+        """Return the [value, branch] part of each value's row that goes down each branch."""
+        shares = np.eye(len(self.branches))[self.route(x)]
+        if spread_missing:
+            shares[self.is_missing(x)] = weight(self.branches) / weight(self.branches).sum()
+        return shares
 
 
 @dataclass(eq=False)
 class Node:
-    path: str  # the turns from the root, such as "LRL"
+    path: tuple[int, ...]  # the branches taken from the root
     rows: np.ndarray
-    tally: np.ndarray
+    tallies: np.ndarray  # one a row, with the part of its weight that came this way
     split: Split | None = None
     children: list["Node"] = field(default_factory=list)
+
+    @cached_property
+    def tally(self):
+        return self.tallies.sum(axis=0)
 
 
 @dataclass
@@ -89,20 +115,24 @@ class Tree:
     class_weight: dict[int, float] | None = None
     categorical_features: list[int] = field(default_factory=list)
     max_levels_per_split: int | None = None
+    categorical_split: str = "binary"
+    missing: str = "learn"
 
     def fit(self, X, y, sample_weight=None):
         """Grow the tree and leave it in `nodes`, level by level and left to right."""
-        classes, y = np.unique(y, return_inverse=True)
+        classes, self.y = np.unique(y, return_inverse=True)
         ones = np.ones(len(y))
         sample_weight = ones if sample_weight is None else np.asarray(sample_weight, dtype=float)
         class_weight = np.array([(self.class_weight or {}).get(c, 1.0) for c in classes])
-        weights = on_a_grid(sample_weight * class_weight[y])
+        weights = sample_weight * class_weight[self.y]
+        weights = on_a_grid(weights, weights.sum())
+        tallies = np.column_stack([np.eye(len(classes))[self.y] * weights[:, None], ones])
 
         self.X = np.asarray(X, dtype=float)
-        self.tallies = np.column_stack([np.eye(len(classes))[y] * weights[:, None], ones])
         self.observations = sample_weight if (sample_weight % 1 == 0).all() else ones
         self.total_weight = weights.sum()
-        self.nodes = sorted(self.grow(np.flatnonzero(weights)), key=lambda n: (len(n.path), n.path))
+        root = self.new_node((), np.flatnonzero(weights), tallies[weights > 0])
+        self.nodes = sorted(self.grow(root), key=lambda node: (len(node.path), node.path))
         self.levels = {
             j: np.unique(self.X[(weights > 0) & ~np.isnan(self.X[:, j]), j])
             for j in self.categorical_features
@@ -111,49 +141,80 @@ class Tree:
 
     def apply(self, X):
         """Return the number of each row's leaf."""
+        return self.arrivals(X, spread_missing=False).argmax(axis=1)
+
+    def predict_proba(self, X):
+        shares = [node.tally[:-1] / weight(node.tally) for node in self.nodes]
+        return self.arrivals(X, self.missing == "fractional") @ shares
+
+    def arrivals(self, X, spread_missing):
+        """Return the [row, node] part of each row that ends at each node."""
         X = np.array(X, dtype=float)
         for j, levels in self.levels.items():
             X[~np.isin(X[:, j], levels), j] = np.nan
-        numbers = np.zeros(len(X), dtype=int)
-        waiting = deque([np.arange(len(X))])
-        for number, node in enumerate(self.nodes):
-            rows = waiting.popleft()
-            numbers[rows] = number
+        parts = {self.nodes[0]: np.ones(len(X))}
+        for node in self.nodes:
             if node.children:
-                left = node.split.goes_left(X[rows])
-                waiting += [rows[left], rows[~left]]
-        return numbers
+                shares = node.split.shares(X[:, node.split.column], spread_missing)
+                parts.update(zip(node.children, parts[node] * shares.T, strict=True))
+        return np.column_stack([parts[node] * (not node.children) for node in self.nodes])
 
-    def grow(self, rows):
+    def grow(self, root):
         def urgency(node):
             return -whole(node.split.gain, self.total_weight), len(node.path), node.path
 
-        nodes = [self.new_node("", rows)]
-        ready = [node for node in nodes if node.split]
-        while ready and (len(nodes) + 1) // 2 != self.max_leaf_nodes:
+        nodes, n_leaves = [root], 1
+        ready = [root] if root.split else []
+        while ready:
             node = min(ready, key=urgency) if self.max_leaf_nodes else ready[0]
             ready.remove(node)
-            left = node.split.goes_left(self.X[node.rows])
-            node.children = [
-                self.new_node(node.path + "L", node.rows[left]),
-                self.new_node(node.path + "R", node.rows[~left]),
-            ]
-            nodes += node.children
-            ready += [child for child in node.children if child.split]
+            if n_leaves + len(node.split.branches) - 1 <= (self.max_leaf_nodes or math.inf):
+                node.children = list(self.children(node))
+                n_leaves += len(node.children) - 1
+                nodes += node.children
+                ready += [child for child in node.children if child.split]
         return nodes
 
-    def new_node(self, path, rows):
+    def children(self, node):
+        x = self.values(node, node.split.column)
+        for branch, shares in enumerate(node.split.shares(x, self.missing == "fractional").T):
+            here = shares > 0
+            tallies = node.tallies[here]
+            tallies[:, :-1] = on_a_grid(tallies[:, :-1] * shares[here, None], self.total_weight)
+            yield self.new_node((*node.path, branch), node.rows[here], tallies)
+
+    def values(self, node, column):
+        """Return the column at a node, with missing values filled in where `missing` says so."""
+        x, y = self.X[node.rows, column], self.y[node.rows]
+        filled = x.copy()
+        if self.missing == "class_most_common":
+            for c in set(y[np.isnan(x)]):
+                filled[np.isnan(x) & (y == c)] = most_common(x[y == c], node.tallies[y == c])
+        if self.missing in ("most_common", "class_most_common"):
+            filled[np.isnan(filled)] = most_common(x, node.tallies)
+        return filled
+
+    def new_node(self, path, rows, tallies):
         """Return a leaf that holds the split it would take, if any."""
-        node = Node(path, rows, self.tallies[rows].sum(axis=0))
+        node = Node(path, rows, tallies)
         is_pure = np.count_nonzero(node.tally[:-1]) == 1
         if is_pure or len(path) == self.max_depth or len(rows) < self.min_samples_split:
             return node
         split = self.choose_split(node)
         if split and split.gain / self.total_weight >= self.min_impurity_decrease:
-            if split.missing_left is None:
-                split.missing_left = weight(split.left) > weight(node.tally - split.left)
+            if split.missing_branch is None:
+                split.missing_branch = self.default_branch(node, split)
             node.split = split
         return node
+
+    def default_branch(self, node, split):
+        """Return the branch of missing values, where the search has not placed them."""
+        if self.missing in ("most_common", "class_most_common"):
+            return int(split.route(most_common(self.X[node.rows, split.column], node.tallies)))
+        weights = weight(split.branches)
+        if split.is_multiway or self.missing == "fractional":
+            return weights.argmax()
+        return 0 if weights[0] > weights[1] else 1
 
     def choose_split(self, node):
         """Compare the columns. `max` returns the first of equals, which settles every tie."""
@@ -166,16 +227,14 @@ class Tree:
         def charged_gain(split):
             return whole(split.gain, total) - whole(self.charge(node, split.column), total)
 
-        def sides(split):
-            return weight(split.left), total - weight(split.left)
-
         def information(split):
-            return cost("entropy", sides(split)) / total
+            weights = weight(split.branches)
+            return cost("entropy", [*weights, total - weights.sum()]) / total
 
         if self.criterion == "error_rate":
             finalists = [split for split in finalists if whole(split.gain, total) > 0]
             if not finalists:
-                return max(columns[0], key=lambda split: min(sides(split)))
+                return max(columns[0], key=lambda split: weight(split.branches).min())
 
         if self.criterion == "gain_ratio":
             gains = [max(charged_gain(split), 0) for split in finalists]
@@ -190,51 +249,68 @@ class Tree:
         return max(finalists, key=charged_gain)
 
     def highest_gain(self, node, splits):
-        parent = node.tally[:-1]
-        left = np.array([split.left[:-1] for split in splits])
-        after = cost(self.criterion, left) + cost(self.criterion, parent - left)
-        gains = np.maximum(cost(self.criterion, parent) - after, 0.0)
-        best = np.argmax(whole(gains, parent.sum()))
+        branches = np.array([split.branches[:, :-1] for split in splits])
+        before = cost(self.criterion, branches.sum(axis=1))
+        gains = np.maximum(before - cost(self.criterion, branches).sum(axis=1), 0.0)
+        best = np.argmax(whole(gains, weight(node.tally)))
         splits[best].gain = gains[best]
         return splits[best]
 
     def charge(self, node, column):
         """Return what a categorical column pays for its choice of subsets, in units of gain."""
-        if column not in self.categorical_features:
+        if column not in self.categorical_features or self.categorical_split == "multiway":
             return 0.0
-        n_levels = len(np.unique(self.X[node.rows, column]))
+        n_levels = len(self.searched(node, column)[0])
         observations = self.observations[node.rows].sum()
         bit = weight(node.tally) / observations
         if self.criterion in ("gini", "error_rate"):
             bit *= min(0.5, cost(self.criterion, node.tally[:-1]) / weight(node.tally))
         return bit * math.log2(2 ** (n_levels - 1) - 1) * (1 + n_levels / observations) / 2
 
+    def searched(self, node, column):
+        """Return the distinct values that a split must tell apart, and their tallies."""
+        values, tallies = tally_by_value(self.values(node, column), node.tallies)
+        if self.missing == "fractional":
+            return values[~np.isnan(values)], tallies[~np.isnan(values)]
+        return values, tallies
+
     def valid_splits(self, node, column):
         """Return a column's valid splits, in the order that settles ties."""
-        values, tallies = tally_by_value(self.X[node.rows, column], self.tallies[node.rows])
-        propose = self.subsets if column in self.categorical_features else self.cuts
+        values, tallies = self.searched(node, column)
+        if len(values) < 2:
+            return []
+        grouped = self.multiway if self.categorical_split == "multiway" else self.subsets
+        propose = grouped if column in self.categorical_features else self.cuts
         splits = list(propose(column, values, tallies))
-        left = np.array([split.left for split in splits]).reshape(-1, len(node.tally))
-        valid = self.is_large_enough(left) & self.is_large_enough(node.tally - left)
-        return [splits[i] for i in np.flatnonzero(valid)]
+        return splits and list(compress(splits, self.are_large_enough(splits)))
 
-    def is_large_enough(self, sides):
-        enough_rows = sides[:, -1] >= max(self.min_samples_leaf, 1)
-        return enough_rows & (weight(sides) >= self.min_weight_fraction_leaf * self.total_weight)
+    def are_large_enough(self, splits):
+        branches = np.array([split.branches for split in splits])
+        enough_rows = branches[..., -1] >= max(self.min_samples_leaf, 1)
+        enough_weight = weight(branches) >= self.min_weight_fraction_leaf * self.total_weight
+        return (enough_rows & enough_weight).all(axis=1)
 
     def cuts(self, column, values, tallies):
         has_missing = np.isnan(values[-1])
-        for low, high, left in zip(values, values[1:], tallies.cumsum(axis=0), strict=False):
+        lefts = tallies.cumsum(axis=0)
+        cuts = np.stack([lefts, lefts[-1] - lefts], axis=1)
+        for low, high, sides in zip(values, values[1:], cuts, strict=False):
             if not has_missing:
-                yield Split(column, left, None, midpoint(low, high))
+                yield Split(column, sides, None, midpoint(low, high))
             elif math.isnan(high):
-                yield Split(column, left, False, math.inf)
+                yield Split(column, sides, 1, math.inf)
             else:
-                yield Split(column, left, False, midpoint(low, high))
-                yield Split(column, left + tallies[-1], True, midpoint(low, high))
+                yield Split(column, sides, 1, midpoint(low, high))
+                yield Split(column, sides + np.outer([1, -1], tallies[-1]), 0, midpoint(low, high))
+
+    def multiway(self, column, levels, tallies):
+        missing_branch = len(levels) - 1 if np.isnan(levels[-1]) else None
+        listed = levels[~np.isnan(levels)]
+        yield Split(column, tallies, missing_branch, levels=listed, is_multiway=True)
 
     def subsets(self, column, levels, tallies):
-        classes = tallies[:, :-1].sum(axis=0)
+        total = tallies.sum(axis=0)
+        classes = total[:-1]
         heaviest = np.argsort(-classes, kind="stable")[: np.count_nonzero(classes)]
         known = ~np.isnan(levels)
         weights = weight(tallies)
@@ -248,6 +324,7 @@ class Tree:
                 ]
                 if sides:
                     left = min(sides, key=lambda side: weights[side].sum())
-                    missing_left = None if known.all() else not known[left].all()
-                    listed = levels[left[known[left]]]
-                    yield Split(column, tallies[left].sum(axis=0), missing_left, levels=listed)
+                    tally = tallies[left].sum(axis=0)
+                    branches = np.array([tally, total - tally])
+                    missing_branch = None if known.all() else int(known[left].all())
+                    yield Split(column, branches, missing_branch, levels=levels[left[known[left]]])

@@ -53,8 +53,9 @@ def assert_equals_oracle(model, oracle):
             assert np.isnan(ours[1]), where
             listed = np.searchsorted(oracle.levels[split.column], np.sort(split.levels))
             assert list(tree.left_levels(number)) == list(listed), where
-        assert tree.missing_go_to_left[number] == split.missing_left, where
-        children = [tree.children_left[number], tree.children_right[number]]
+        assert tree.missing_branch[number] == split.missing_branch, where
+        assert tree.missing_go_to_left[number] == (split.missing_branch == 0), where
+        children = list(range(tree.children_left[number], tree.children_right[number] + 1))
         assert children == [numbers[child] for child in node.children], where
 
     assert tree.node_count == len(oracle.nodes)

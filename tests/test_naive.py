@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
 
-from tests import naive
+from tests import naive, naive_c45
 from tests.conftest import column, make_problem, smooth_problem
 
 COSTS = {
@@ -33,7 +33,7 @@ def test_finds_the_best_of_all_cuts(criterion, seed):
     masks = [mask for x in X.T for value in x for mask in (x <= value, ~(x > value))]
     root = naive.Tree(criterion, max_depth=1).fit(X, y, weights).nodes[0]
     assert root.split.gain == pytest.approx(best_gain(criterion, y, weights, masks))
-    chosen = [root.split.goes_left(X)]
+    chosen = [root.split.route(X[:, root.split.column]) == 0]
     assert root.split.gain == pytest.approx(best_gain(criterion, y, weights, chosen))
 
 
@@ -76,3 +76,21 @@ def test_groups_rows_as_scikit_learn_does(criterion, limits):
 def test_the_charge_is_the_bits_that_name_a_subset():
     tree = naive.Tree(categorical_features=[0]).fit(column([0, 1, 2, np.nan]), [0, 1, 0, 1])
     assert tree.charge(tree.nodes[0], 0) == pytest.approx(math.log2(7))
+
+
+def test_each_treatment_of_missing_values_on_a_worked_case():
+    X, y = column([0, 0, 0, 1, np.nan]), [0, 0, 0, 1, 1]
+
+    def leaves(missing):
+        tree = naive.Tree(missing=missing, max_depth=1).fit(X, y)
+        return [list(node.tally[:-1]) for node in tree.nodes[1:]], tree.predict_proba([[np.nan]])[0]
+
+    assert leaves("learn") == ([[3, 0], [0, 2]], pytest.approx([0, 1]))
+    assert leaves("most_common") == ([[3, 1], [0, 1]], pytest.approx([0.75, 0.25]))
+    assert leaves("class_most_common") == ([[3, 0], [0, 2]], pytest.approx([1, 0]))
+    assert leaves("fractional") == ([[3, 0.75], [0, 1.25]], pytest.approx([0.6, 0.4]))
+
+
+def test_c45_estimates_errors_as_quinlan_does():
+    estimates = [naive_c45.estimated_errors(*leaf) for leaf in [(6, 0), (16, 1), (100, 10)]]
+    assert estimates == pytest.approx([1.2378, 2.4757, 12.7496], abs=5e-5)
