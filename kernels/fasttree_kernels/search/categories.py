@@ -52,11 +52,17 @@ def _add_to_level(work: Workspace, level: int, weight: int, n_present: int) -> i
     return n_present + (before == 0)
 
 
+@inlined
+def forget_levels(work: Workspace, n_present: int) -> None:
+    for level in work.levels[:n_present]:
+        work.level_weights[level] = 0
+
+
 @helper
 def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[int, int]:
     """Return the number of cells, and of levels present."""
     cells, cell_levels, size_plane = work.items[CELLS], work.keys[CELLS], work.settings.size_plane
-    offset, first_level = np.int64(layout.offset), max(layout.low, 1) - 2
+    offset, first_level = int(layout.offset), max(layout.low, 1) - 2
     missing_level, n_cells, n_present = work.features[layout.column].n_levels, 0, 0
     for label in work.planes[: work.node.n_classes]:
         before = 0
@@ -221,5 +227,4 @@ def search_cells(work: Workspace, split: Any, n_cells: int, n_present: int) -> N
             _order_by_share(work, label, n_cells, levels)
         _search_ordering(work, split, n_cells, levels)
     node.ordering = 0
-    for level in levels:
-        work.level_weights[level] = 0
+    forget_levels(work, n_present)
