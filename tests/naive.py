@@ -131,6 +131,10 @@ class Tree:
         self.X = np.asarray(X, dtype=float)
         self.observations = sample_weight if (sample_weight % 1 == 0).all() else ones
         self.total_weight = weights.sum()
+        self.least_weight = self.min_weight_fraction_leaf * self.total_weight
+        if self.missing == "fractional":
+            whole_rows = self.min_samples_leaf * weights[weights > 0].min()
+            self.least_weight = max(self.least_weight, whole_rows) * (1 - 1e-9)
         root = self.new_node((), np.flatnonzero(weights), tallies[weights > 0])
         self.nodes = sorted(self.grow(root), key=lambda node: (len(node.path), node.path))
         self.levels = {
@@ -287,8 +291,7 @@ class Tree:
     def are_large_enough(self, splits):
         branches = np.array([split.branches for split in splits])
         enough_rows = branches[..., -1] >= max(self.min_samples_leaf, 1)
-        enough_weight = weight(branches) >= self.min_weight_fraction_leaf * self.total_weight
-        return (enough_rows & enough_weight).all(axis=1)
+        return (enough_rows & (weight(branches) >= self.least_weight)).all(axis=1)
 
     def cuts(self, column, values, tallies):
         has_missing = np.isnan(values[-1])

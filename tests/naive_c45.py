@@ -112,7 +112,7 @@ class C45:
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
         X, self.y, weights = np.asarray(X, float)[weights > 0], y[weights > 0], weights[weights > 0]
         self.levels = {j: np.unique(X[~np.isnan(X[:, j]), j]) for j in self.categorical_features}
-        self.X = self.encoded(X)
+        self.X, self.total_weight = self.encoded(X), weights.sum()
         root = self.collapsed(self.grown(Cases(np.arange(len(X)), weights), depth=0))
         self.unpruned = level_by_level(root)
         self.nodes = level_by_level(self.pruned(root)) if self.prune else self.unpruned
@@ -153,7 +153,7 @@ class C45:
     def choose_split(self, cases):
         columns = range(self.X.shape[1])
         splits = [split for j in columns if (split := self.column_split(cases, j))]
-        many = [j for j in self.levels if at_least(len(self.levels[j]), 0.3 * len(self.X))]
+        many = [j for j in self.levels if at_least(len(self.levels[j]), 0.3 * self.total_weight)]
         gains = [s.gain for s in splits if s.column not in many or len(many) == len(columns)]
         if not gains:
             return None
@@ -182,9 +182,7 @@ class C45:
 
         least = 0.1 * table.sum() / len(set(self.y))
         least = self.min_cases if at_least(self.min_cases, least) else min(least, 25)
-        lefts, rights = table.cumsum(axis=0)[:-1], table[::-1].cumsum(axis=0)[-2::-1]
-        if len(values) < 2 or not at_least(known.sum(), 2 * least):
-            return None
+        lefts, rights = table.cumsum(axis=0)[:-1], table[::-1].cumsum(axis=0)[::-1][1:]
         sides = np.stack([lefts, rights], axis=1)  # [cut, side, class]
         cuts = np.flatnonzero(at_least(sides.sum(axis=2), least).all(axis=1))
         if not len(cuts):
