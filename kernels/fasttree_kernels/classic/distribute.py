@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.classic.known import fill_missing
+from fasttree_kernels.classic.known import fill_missing, sort_known
 from fasttree_kernels.classic.level import Level
 from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.draws import mix
@@ -18,20 +18,20 @@ _EVERY_BRANCH = -1
 
 
 @inlined
-def _branch_by_level(work: Workspace, keys: np.ndarray, n_levels: int) -> tuple[int, int]:
-    """Replace keys by branches. Return how many there are, and how many of them have a level."""
-    is_present, n_listed = work.goes_left, 0
-    for key in keys:
-        is_present[n_levels if key == MISSING else key] = True
-    for number in range(n_levels + 1):
-        work.level_keys[number], work.levels[n_listed] = n_listed, number
-        n_listed += number < n_levels and (is_present[number] or work.settings.by_c45)
-    n_branches = n_listed + (is_present[n_levels] and work.settings.missing == LEARN)
-    for number in range(n_levels + 1):
-        is_present[number] = False
-    for i in range(len(keys)):
-        keys[i] = work.level_keys[n_levels if keys[i] == MISSING else keys[i]]
-    return n_branches, n_listed
+def _list_levels(work: Workspace, level: Level, n_levels: int) -> tuple[int, int]:
+    """Write the levels that get a branch. Return the number of branches, and of those levels."""
+    if work.settings.by_c45:
+        for number in range(n_levels):
+            work.levels[number] = number
+        return n_levels, n_levels
+    # A small node of a column with many levels has no time to look at them all.
+    buffer, n_known = sort_known(work, level)
+    keys, n_listed = work.keys[buffer], 0
+    for i in range(n_known):
+        work.levels[n_listed] = keys[i]
+        n_listed += i + 1 == n_known or keys[i + 1] != keys[i]
+    has_missing = n_known < work.node.stop - work.node.start
+    return n_listed + (has_missing and work.settings.missing == LEARN), n_listed
 
 
 @inlined
@@ -46,12 +46,16 @@ def _find_branches(work: Workspace, level: Level, split: Any) -> tuple[int, int]
         keys[i] = work.entries[node.start + i].row
     read_column(work, split.column, keys[:n])
     keys[n] = fill_missing(work, level) if treatment not in (LEARN, FRACTIONAL) else keys[0]
-    for i in range(n + 1):
-        branch_of[i] = keys[i]
     n_levels, n_branches, n_listed = work.features[split.column].n_levels, 2, 0
     if n_levels and work.settings.is_multiway:
-        n_branches, n_listed = _branch_by_level(work, branch_of[: n + 1], n_levels)
+        n_branches, n_listed = _list_levels(work, level, n_levels)
+        for number in range(n_listed):
+            work.level_keys[work.levels[number]] = number
+        for i in range(n + 1):
+            branch_of[i] = n_listed if keys[i] == MISSING else work.level_keys[keys[i]]
     else:
+        for i in range(n + 1):
+            branch_of[i] = keys[i]
         node.low, node.high = sides_of_keys(work, branch_of, n + 1, (MISSING, LARGEST))
         for i in range(n + 1):
             branch_of[i] = 1 - branch_of[i]
