@@ -133,8 +133,8 @@ class Tree:
         self.total_weight = weights.sum()
         self.least_weight = self.min_weight_fraction_leaf * self.total_weight
         if self.missing == "fractional":
-            whole_rows = self.min_samples_leaf * weights[weights > 0].min()
-            self.least_weight = max(self.least_weight, whole_rows) * (1 - 1e-9)
+            row = max(weights[weights > 0].min(), weights[weights > 0].mean() / 10)
+            self.least_weight = max(self.least_weight, self.min_samples_leaf * row) * (1 - 1e-9)
         root = self.new_node((), np.flatnonzero(weights), tallies[weights > 0])
         self.nodes = sorted(self.grow(root), key=lambda node: (len(node.path), node.path))
         self.levels = {

@@ -10,9 +10,11 @@ from tests.conftest import (
     WEIGHTS,
     Problem,
     assert_identical,
+    fit,
     fit_problem,
     make_problem,
     pick,
+    smooth_problem,
 )
 from tests.test_exact import LIMITS, assert_equals_oracle, every_criterion, new_rows
 
@@ -103,3 +105,10 @@ def test_threads_and_limits_change_no_bit(retune, mode, params):
         assert_identical(model, expected)
         assert_array_equal(model.predict_proba(rows), expected.predict_proba(rows))
         retune([n_jobs, *str(params).encode()])
+
+
+def test_one_light_row_does_not_let_the_others_be_divided_to_dust():
+    X, y = smooth_problem(300, columns=10)
+    X[np.random.default_rng(0).random(X.shape) < 0.3] = np.nan
+    weights = np.append(1e-6, np.ones(299))
+    assert fit(X, y, weights, missing="fractional").get_n_leaves() <= 10 * len(y)

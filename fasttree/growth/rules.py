@@ -34,6 +34,9 @@ TREATMENTS = {
 
 UNLIMITED = 2**31
 
+# Of the mean weight. It holds a tree that divides rows to ten leaves a row.
+_LIGHTEST_SHARE = 0.1
+
 _TUNED = (
     "pairwise_rows",
     "max_buckets",
@@ -109,9 +112,8 @@ def _least_side(rules: Rules, sample: Sample) -> int:
     elif rules.missing == "fractional":
         # Or rows would be divided without end. The slack is for the rounding of their parts.
         lightest = int(sample.entries["weight"][: sample.n_rows].min())
-        least = max(
-            rules.min_samples_leaf * lightest, rules.min_weight_fraction_leaf * sample.total
-        )
+        row = max(lightest, _LIGHTEST_SHARE * sample.total / sample.n_rows)
+        least = max(rules.min_samples_leaf * row, rules.min_weight_fraction_leaf * sample.total)
         least *= 1 - 1e-9
     else:
         # The slack keeps a product like 0.1 * 30 from asking for one count more than 3.
