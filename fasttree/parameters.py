@@ -94,6 +94,9 @@ def _max_features(value: Any, n_columns: int) -> int:
 def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rules:
     if model.monotonic_cst is not None:
         raise ValueError("monotonic_cst is not supported. Leave it None.")
+    is_multiway = one_of("categorical_split", model.categorical_split, _SPLITS) == "multiway"
+    if is_multiway and model.max_levels_per_split is not None:
+        raise refuse("max_levels_per_split", model.max_levels_per_split, "None for multiway splits")
     return Rules(
         criterion=one_of("criterion", model.criterion, CRITERIA),
         max_features=_max_features(model.max_features, n_columns),
@@ -108,7 +111,7 @@ def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rule
         min_impurity_decrease=_between(
             "min_impurity_decrease", model.min_impurity_decrease, 0, math.inf
         ),
-        is_multiway=one_of("categorical_split", model.categorical_split, _SPLITS) == "multiway",
+        is_multiway=is_multiway,
         missing=one_of("missing", model.missing, TREATMENTS),
         **fixed,
     )

@@ -112,3 +112,8 @@ def test_one_light_row_does_not_let_the_others_be_divided_to_dust():
     X[np.random.default_rng(0).random(X.shape) < 0.3] = np.nan
     weights = np.append(1e-6, np.ones(299))
     assert fit(X, y, weights, missing="fractional").get_n_leaves() <= 10 * len(y)
+
+
+def test_a_cap_on_listed_levels_is_refused_for_multiway_splits(patients):
+    with pytest.raises(ValueError, match="max_levels_per_split"):
+        fit(*patients, categorical_split="multiway", max_levels_per_split=2)
