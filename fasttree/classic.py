@@ -29,7 +29,8 @@ class C45Settings:
 
     criterion, categorical_split, missing = "gain_ratio", "multiway", "fractional"
     min_samples_split, min_samples_leaf, random_state = 2, 1, 0
-    min_weight_fraction_leaf = min_impurity_decrease = 0.0
+    # No `min_weight_fraction_leaf`: scikit-learn's checks set it on whatever has the attribute.
+    min_impurity_decrease = 0.0
     max_features = max_leaf_nodes = max_levels_per_split = monotonic_cst = None
 
 

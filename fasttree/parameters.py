@@ -106,7 +106,7 @@ def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rule
         min_samples_split=_rows("min_samples_split", model.min_samples_split, 2, n_rows),
         min_samples_leaf=_rows("min_samples_leaf", model.min_samples_leaf, 1, n_rows),
         min_weight_fraction_leaf=_between(
-            "min_weight_fraction_leaf", model.min_weight_fraction_leaf, 0, 0.5
+            "min_weight_fraction_leaf", getattr(model, "min_weight_fraction_leaf", 0.0), 0, 0.5
         ),
         min_impurity_decrease=_between(
             "min_impurity_decrease", model.min_impurity_decrease, 0, math.inf

@@ -27,6 +27,7 @@ def j48_results():
 J48 = j48_results()
 
 BAD_PARAMETERS = test_bad_input.BAD_PARAMETERS | {
+    "categorical_split": ["ternary", None],
     "missing": ["drop", None],
     "confidence": [0, -0.1, 0.6, np.nan, "high", None],
     "min_cases": [0, -1, np.nan, "2", None],
