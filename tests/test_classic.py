@@ -146,6 +146,16 @@ def test_threads_change_no_bit_of_c45(weights, prune):
         assert_array_equal(model.predict_proba(problem.X), expected.predict_proba(problem.X))
 
 
+def test_in_c45_a_weight_is_that_many_copies():
+    X, y, weights, categorical = make_problem(2, 900, classes=4, levels=[5], weights="whole")
+    weights[y < 2] = 0  # whole classes too
+    rows = np.repeat(np.arange(len(y)), weights.astype(int))
+    weighted = fit_c45((X, y, weights, categorical), prune=False).tree_
+    copied = fit_c45((X[rows], y[rows], None, categorical), prune=False).tree_
+    assert_array_equal(weighted.threshold, copied.threshold)
+    assert_allclose(weighted.class_weights[:, 2:], copied.class_weights)
+
+
 @parametrize_with_checks([ID3Classifier(), C45Classifier()])
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -39,7 +39,8 @@ def assert_equals_oracle(model, oracle):
     numbers = {node: number for number, node in enumerate(oracle.nodes)}
     for node, number in numbers.items():
         where = f"node {number}, at {node.path!r}, with {len(node.rows)} rows"
-        if not (node.children and tree.spreads_missing):  # there it is the sum over the leaves
+        # Where rows are divided, a split's count is the sum of its leaves', also once cut back.
+        if not (tree.spreads_missing and node.split):
             assert tree.n_node_samples[number] == len(node.rows), where
         ours = tree.feature[number], tree.threshold[number]
         if not node.children:

@@ -23,7 +23,9 @@ Grower = Callable[[Workspace], int]
 class _Part:
     """Grows some of a level's nodes, into entries and children of its own."""
 
-    def __init__(self, roots: np.ndarray, sample: Sample, n_levels: np.ndarray) -> None:
+    def __init__(
+        self, roots: np.ndarray, sample: Sample, n_levels: np.ndarray, n_classes: int
+    ) -> None:
         n_entries = int((roots["stop"] - roots["start"]).sum())
         is_averaged = n_levels < _MANY_LEVELS * sample.total * sample.unit
         self._roots, widest = roots, int(n_levels.max()) + 2
@@ -35,7 +37,7 @@ class _Part:
             entries=np.empty(min(2 * n_entries + widest, _MAX_ENTRIES), sample.entries.dtype),
             children=np.empty(4 * len(roots) + widest, PENDING),
         )
-        self.level.state["unit_weight"] = 1 / sample.unit
+        self.level.state["unit_weight"], self.level.state["n_classes"] = 1 / sample.unit, n_classes
 
     def __call__(self, work: Workspace) -> int:
         while (reason := grow_level(work, self._roots, self.level)) == FULL and self._make_room():
@@ -70,10 +72,12 @@ def grow_levels(
 ) -> None:
     """`run(grower, entries)` runs a grower to its end, on a workspace that has these entries."""
     entries = sample.entries
+    n_classes = int(np.count_nonzero(np.bincount(entries["label"])))
     while len(roots):
         n_jobs = min(1 + len(entries) // _ENTRIES_PER_JOB, 4 * team.size - 3)
         bounds = np.searchsorted(roots["stop"], np.arange(1, n_jobs) * (len(entries) / n_jobs))
-        parts = [_Part(some, sample, n_levels) for some in np.split(roots, bounds) if len(some)]
+        groups = [group for group in np.split(roots, bounds) if len(group)]
+        parts = [_Part(group, sample, n_levels, n_classes) for group in groups]
         team.run(functools.partial(run, part, entries) for part in parts)
         entries, roots = _join([part.level for part in parts])
 

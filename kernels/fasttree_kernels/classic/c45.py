@@ -33,7 +33,7 @@ def items_from_table(work: Workspace, table: np.ndarray, layout: Any) -> int:
 
 @inlined
 def _least_side(work: Workspace, level: Level, known: int) -> float:
-    least, unit = _SIDE_SHARE * known / work.settings.size_plane, level.state.unit_weight
+    least, unit = _SIDE_SHARE * known / level.state.n_classes, level.state.unit_weight
     if least - TOLERANCE * unit <= work.settings.min_side_weight + TOLERANCE * unit:
         return float(work.settings.min_side_weight)
     return min(least, _LARGEST_SIDE * unit) - TOLERANCE * unit
