@@ -59,7 +59,7 @@ def _check_size(n_entries: int) -> None:
     if n_entries > _MAX_ENTRIES:
         raise ValueError(
             "Rows with missing values go down so many branches that a level of the tree would "
-            f"hold over {_MAX_ENTRIES:,}. Limit max_depth, or fill in or drop columns of many levels."
+            f"hold over {_MAX_ENTRIES:,}. Limit max_depth, or fill in columns of many levels."
         )
 
 
