@@ -10,6 +10,7 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.overfitting import overfitting_curve
 
 __all__ = [
     "C45Classifier",
@@ -22,4 +23,5 @@ __all__ = [
     "entropy",
     "gain_ratio",
     "mutual_information",
+    "overfitting_curve",
 ]
