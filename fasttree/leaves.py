@@ -8,6 +8,8 @@ import numpy as np
 from fasttree.probability import map_estimate
 from fasttree.tree import Tree, narrowed
 
+COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
+
 
 class Ballots(NamedTuple):
     """How trees vote. `fasttree_kernels.walk.Packed` explains outcomes."""
@@ -72,7 +74,7 @@ def cheapest_classes(
     if costs is None:
         return probabilities.argmax(axis=1)
     expected = probabilities @ costs
-    rounding = max(tolerance, 1e-12) * (probabilities @ np.abs(costs))
+    rounding = max(tolerance, COST_ROUNDING) * (probabilities @ np.abs(costs))
     return (expected - rounding <= expected.min(axis=1, keepdims=True)).argmax(axis=1)
 
 

@@ -12,7 +12,7 @@ from fasttree.exports.voters import Voters, refusal, refuse_spreading, voters_of
 from fasttree.forest.model import ForestModel
 from fasttree.leaves import COST_ROUNDING
 from fasttree.tree import Tree
-from fasttree.tree_estimator import TreeModel
+from fasttree.tree_model import TreeModel
 
 _BRANCH_LEQ, _SUM = 0, 1
 

@@ -13,7 +13,7 @@ from fasttree.exports.sql_trees import TreeWriter, chained
 from fasttree.exports.voters import voters_of
 from fasttree.forest.model import ForestModel
 from fasttree.leaves import COST_ROUNDING, leaf_classes, tie_tolerance
-from fasttree.tree_estimator import TreeModel
+from fasttree.tree_model import TreeModel
 
 _MOST_ARGUMENTS = 100  # of a function in SQLite
 

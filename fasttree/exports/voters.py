@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.forest.model import ForestModel
 from fasttree.leaves import cast_ballots
 from fasttree.tree import Tree
-from fasttree.tree_estimator import TreeModel
+from fasttree.tree_model import TreeModel
 
 
 class Voters(NamedTuple):

@@ -17,7 +17,7 @@ from fasttree.inputs.spec import ColumnSpec
 from fasttree.inputs.times import NANOSECONDS
 from fasttree.leaves import check_cost_matrix, check_prior
 from fasttree.tree import Tree
-from fasttree.tree_estimator import TreeModel
+from fasttree.tree_model import TreeModel
 
 MAX_COLUMNS = 2**29  # a packed step has 29 bits for its column
 _WITH_LEVELS = (ColumnType.CATEGORY, ColumnType.ORDERED)

@@ -18,7 +18,7 @@ from fasttree.saving.rule_lists import build_rule_list, rule_list_parts
 from fasttree.saving.scalars import FORMS, Form, form_name
 from fasttree.saving.trees import build_trees, trees_parts
 from fasttree.tree import Tree
-from fasttree.tree_estimator import TreeModel
+from fasttree.tree_model import TreeModel
 
 # The dataclasses and named tuples that a file may hold, each with what makes it safe to use. Their
 # names and their fields' are part of the format; a new field needs a default.
