@@ -1,11 +1,11 @@
 """One tree as a SQL expression that nests so little that any database parses it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
 
-from fasttree.conditions import Condition, branch_condition, leaf_paths
+from fasttree.conditions import Condition, branch_condition
 from fasttree.exports.sql_conditions import Predicates
 from fasttree.tree import Tree
 
@@ -89,15 +89,12 @@ class TreeWriter:
                 f"mixing its branches for missing values takes over {_MOST_FACTORS:,} factors. "
                 "Set max_depth."
             )
-        sums, is_tall = self._low_sums(leaf_values)
-        is_wanted = np.append(True, is_tall[tree.parents[1:]])
-        no_factors: list[str] = []
-        paths = leaf_paths(tree, no_factors, lambda path, n: [*path, self._factor(n)], is_wanted)
-        terms = [chained([*path, sums[node]], " * ") for node, path in paths if node in sums]
+        sums = self._low_sums(leaf_values)
+        terms = [chained([*self._factors_above(node), sums[node]], " * ") for node in sums]
         return f"({chained(terms or [double(0.0)], ' + ')})"
 
-    def _low_sums(self, leaf_values: np.ndarray) -> tuple[dict[int, str], np.ndarray]:
-        """The mixture under each node, unless it is 0 or the node is too tall; and which are."""
+    def _low_sums(self, leaf_values: np.ndarray) -> dict[int, str]:
+        """The mixture under the root of each largest subtree that may nest, unless it is 0."""
         pairs = zip(self._tree.leaves.tolist(), leaf_values.tolist(), strict=True)
         sums = {leaf: self._dialect.double(value) for leaf, value in pairs if value}
         heights = [0] * self._tree.node_count
@@ -107,7 +104,12 @@ class TreeWriter:
             if children and heights[node] <= _MOST_NESTED_SUMS:
                 terms = [f"{self._factor(child)} * {sums.pop(child)}" for child in children]
                 sums[node] = f"({chained(terms, ' + ', _LONGEST_CHAIN // _MOST_NESTED_SUMS)})"
-        return sums, np.array(heights) > _MOST_NESTED_SUMS
+        return sums
+
+    def _factors_above(self, node: int) -> Iterator[str]:
+        while node:
+            yield self._factor(node)
+            node = int(self._tree.parents[node])
 
     def _write_factor(self, node: int) -> str:
         """The part of a row at the node's parent that comes down to the node."""
