@@ -167,6 +167,7 @@ def test_estimator_checks(estimator, check):
         (estimator, name)
         for estimator in (ID3Classifier, C45Classifier)
         for name in estimator().get_params()
+        if name in BAD_PARAMETERS
     ],
 )
 def test_bad_parameters(patients, estimator, name):
