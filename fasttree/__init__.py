@@ -11,6 +11,7 @@ from fasttree.information import (
     mutual_information,
 )
 from fasttree.overfitting import overfitting_curve
+from fasttree.rule_lists.estimator import RuleListClassifier
 
 __all__ = [
     "C45Classifier",
@@ -18,6 +19,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ID3Classifier",
     "RandomForestClassifier",
+    "RuleListClassifier",
     "class_counts",
     "conditional_entropy",
     "entropy",

@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def progress_bar(shown: bool, total: int, unit: str) -> Iterator[Callable[[int], object] | None]:
+def progress_bar(
+    shown: bool, total: int, unit: str, task: str = "Growing"
+) -> Iterator[Callable[[int], object] | None]:
     """Yield a function that any thread may call with its part of the total, or None."""
     if not shown:
         yield None
         return
     from tqdm.auto import tqdm
 
-    with tqdm(total=total, unit=unit, unit_scale=total > 10_000, desc="Growing") as bar:
+    with tqdm(total=total, unit=unit, unit_scale=total > 10_000, desc=task) as bar:
 
         def advance(amount: int) -> None:
             with bar.get_lock():
