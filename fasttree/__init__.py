@@ -11,6 +11,7 @@ from fasttree.information import (
     mutual_information,
 )
 from fasttree.overfitting import overfitting_curve
+from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
 from fasttree.saving.estimators import load
 
@@ -21,6 +22,7 @@ __all__ = [
     "ID3Classifier",
     "ModelFileError",
     "RandomForestClassifier",
+    "RuleListClassifier",
     "class_counts",
     "conditional_entropy",
     "entropy",
