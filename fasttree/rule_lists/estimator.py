@@ -12,6 +12,7 @@ import numpy as np
 from fasttree import parameters
 from fasttree.classic import C45Settings, grow_c45, read_for_c45
 from fasttree.estimator import Classifier, Model
+from fasttree.exports.mixins import SqlMixin
 from fasttree.pruning.pessimistic import check_confidence
 from fasttree.rule_lists.learning import pruned_list, unpruned_list
 from fasttree.rule_lists.rules import RuleList
@@ -41,7 +42,7 @@ def _without_costs(data: Training) -> Training:
     return plain
 
 
-class RuleListClassifier(C45Settings, Classifier):
+class RuleListClassifier(SqlMixin, C45Settings, Classifier):
     """A C4.5 tree turned into rules, which are pruned one by one, then chosen and put in order.
 
     The first rule that a row matches decides, and a missing value fails a condition. docs/rules.md
