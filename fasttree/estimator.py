@@ -30,8 +30,6 @@ class Model:
 
 class Classifier(ClassifierMixin, BaseEstimator):
     _model: Any
-    # For the estimators that do not offer these choices.
-    categorical_split, missing = "binary", "learn"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -40,7 +38,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep the `locals()` of `__init__` as they are: scikit-learn has them checked at fit."""
-        self.__dict__.update({name: value for name, value in arguments.items() if value is not self})
+        self.__dict__.update(
+            {name: value for name, value in arguments.items() if value is not self}
+        )
 
     def _keep(self, model: Model, **attributes: Any) -> None:
         """Replace all that an earlier fit left."""

@@ -53,8 +53,11 @@ class ForestClassifier(Classifier):
         voting: str = "soft",
         warm_start: bool = False,
         class_weight: dict[Any, float] | str | None = None,
+        ccp_alpha: float = 0.0,
         categorical_features: Any = "from_dtype",
         max_levels_per_split: int | None = None,
+        categorical_split: str = "binary",
+        missing: str = "learn",
         cost_matrix: Any = None,
         prior: Any = None,
         monotonic_cst: None = None,
@@ -67,7 +70,10 @@ class ForestClassifier(Classifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. If that fails, the estimator stays as it was."""
         n_trees, bagging = parameters.count("n_estimators", self.n_estimators), self._bagging()
-        earlier = self._earlier_model(n_trees)
+        earlier, alpha = (
+            self._earlier_model(n_trees),
+            parameters.not_negative("ccp_alpha", self.ccp_alpha),
+        )
         is_random = self._splitter == "random"
         rules = {"random_cuts": is_random, "ties_by_seed": True}
         data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **rules)
@@ -80,7 +86,7 @@ class ForestClassifier(Classifier):
         if not is_same_data and (self.oob_score or has_unjudged):
             raise ValueError(f"With warm_start, judging trees out of bag {_OTHER_DATA}")
         with progress_bar(data.verbose, n_trees - len(trees), "tree") as advance:
-            trees = trees + grow_trees(data, bags, seeds[len(trees) :], advance)
+            trees = trees + grow_trees(data, bags, seeds[len(trees) :], alpha, advance)
 
         row_weights = _row_weights(sample_weight, len(data.labels))
         table, n_levels = data.binned.table, data.schema.n_levels
@@ -139,6 +145,8 @@ class ForestClassifier(Classifier):
                 f"n_estimators={n_trees} must be at least the {n_grown} trees "
                 "that warm_start keeps."
             )
+        if self._model.trees[0].spreads_missing != (self.missing == "fractional"):
+            raise ValueError("With warm_start, missing cannot change to or from 'fractional'.")
         if n_trees == n_grown:
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
             warnings.warn(message, UserWarning, stacklevel=3)
@@ -262,7 +270,7 @@ class RandomForestClassifier(ForestClassifier):
     random_state : int, RandomState or None
         The same number gives the same forest, for any `n_jobs`.
 
-    The other parameters are those of `DecisionTreeClassifier`. `cost_matrix` applies to the
+    The other parameters are as in `DecisionTreeClassifier`. `cost_matrix` applies to the
     forest's probabilities, and `prior` to each leaf.
 
     Attributes

@@ -7,9 +7,11 @@ import numpy as np
 
 from fasttree.forest.bags import Bags
 from fasttree.growth.builder import Builder
+from fasttree.pruning.cost_complexity import Path
 from fasttree.threads import Team, even_ranges
 from fasttree.training import Training
 from fasttree.tree import Tree
+from fasttree.tree_model import TreeModel
 
 
 def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
@@ -19,7 +21,11 @@ def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
 
 
 def grow_trees(
-    data: Training, bags: Bags, seeds: np.ndarray, on_tree: Callable[[int], object] | None
+    data: Training,
+    bags: Bags,
+    seeds: np.ndarray,
+    ccp_alpha: float,
+    on_tree: Callable[[int], object] | None,
 ) -> list[Tree]:
     """A tree a thread where there are enough of them, and otherwise several threads on each."""
     team, n_classes = data.team, len(data.classes)
@@ -37,7 +43,10 @@ def grow_trees(
             if builder is None or sample.entries is not room:
                 builder = Builder(data.binned, n_classes, data.rules, own_team)
                 room = sample.entries
-            trees[number] = builder.build(sample, root_seed)
+            tree = builder.build(sample, root_seed)
+            if ccp_alpha:
+                tree = Path(TreeModel(*data.shared(), tree), "error").subtree(ccp_alpha)
+            trees[number] = tree
             if on_tree is not None:
                 on_tree(1)
 
