@@ -66,10 +66,10 @@ def timings(n_rows: int) -> None:
         "cost-complexity, alpha given": lambda m: m.prune("cost_complexity", ccp_alpha=1e-5),
         "pessimistic": lambda model: model.prune("pessimistic"),
     }
-    small = DecisionTreeClassifier().fit(X[:20_000], y[:20_000])  # to load the kernels
+    warm_up = DecisionTreeClassifier().fit(X, y)  # to load the kernels
     print("| pruning | seconds | seconds to grow | ratio |\n|---|---|---|---|")
     for name, job in jobs.items():
-        job(small)
+        job(warm_up)
         started = time.perf_counter()
         model = DecisionTreeClassifier().fit(X, y)  # anew, so that no job finds another's caches
         grown = time.perf_counter()
