@@ -39,7 +39,9 @@ def assert_equals_oracle(model, oracle):
     numbers = {node: number for number, node in enumerate(oracle.nodes)}
     for node, number in numbers.items():
         where = f"node {number}, at {node.path!r}, with {len(node.rows)} rows"
-        assert tree.n_node_samples[number] == len(node.rows), where
+        # Where rows are divided, a split's count is the sum of its leaves', also once cut back.
+        if not (tree.spreads_missing and node.split):
+            assert tree.n_node_samples[number] == len(node.rows), where
         ours = tree.feature[number], tree.threshold[number]
         if not node.children:
             assert ours == (-2, -2.0), where
@@ -53,8 +55,9 @@ def assert_equals_oracle(model, oracle):
             assert np.isnan(ours[1]), where
             listed = np.searchsorted(oracle.levels[split.column], np.sort(split.levels))
             assert list(tree.left_levels(number)) == list(listed), where
-        assert tree.missing_go_to_left[number] == split.missing_left, where
-        children = [tree.children_left[number], tree.children_right[number]]
+        assert tree.missing_branch[number] == split.missing_branch, where
+        assert tree.missing_go_to_left[number] == (split.missing_branch == 0), where
+        children = list(range(tree.children_left[number], tree.children_right[number] + 1))
         assert children == [numbers[child] for child in node.children], where
 
     assert tree.node_count == len(oracle.nodes)
