@@ -6,7 +6,7 @@ from typing import Any
 
 from fasttree import tuning
 from fasttree.growth.sample import Sample
-from fasttree_kernels.classic.c45 import TOLERANCE
+from fasttree_kernels.pessimism import TOLERANCE
 from fasttree_kernels.workspace import (
     CLASS_MOST_COMMON,
     ENTROPY,

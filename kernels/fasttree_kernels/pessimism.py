@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree_kernels.jit import helper, inlined, kernel
 
-TOLERANCE = 1e-6  # within which C4.5 takes weights as equal
+TOLERANCE = 1e-6  # within which C4.5 takes weights, gains and ratios as equal
 
 
 class Pessimism(NamedTuple):

@@ -8,11 +8,11 @@ import numpy as np
 from fasttree_kernels.classic.level import Level
 from fasttree_kernels.impurity import SCORE_UNITS, cost_of, n_log_n, to_score
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.layout import top_bin
+from fasttree_kernels.jit.native import lowest_bit
+from fasttree_kernels.pessimism import TOLERANCE
 from fasttree_kernels.search.cuts import accept
 from fasttree_kernels.workspace import ENTROPY, Workspace
 
-TOLERANCE = 1e-6  # on weights, gains and ratios
 _MEAN_TOLERANCE = 1e-3
 _SIDE_SHARE, _LARGEST_SIDE = 0.1, 25
 
@@ -20,9 +20,12 @@ _SIDE_SHARE, _LARGEST_SIDE = 0.1, 25
 @helper
 def items_from_table(work: Workspace, table: np.ndarray, layout: Any) -> int:
     """Write a counted column's known values to buffer 0, in order, an item per value and class."""
-    n = 0
+    n, sizes = 0, table[work.settings.size_plane]
     for position in range(1, layout.width):
-        at, key = layout.offset + position, work.tops[layout.column, top_bin(layout, position)]
+        at = layout.offset + position
+        if sizes[at] == sizes[at - 1]:
+            continue
+        key = work.tops[layout.column, layout.low + position - min(layout.low, 1)]
         for p in range(work.node.n_classes):
             item, label = work.items[0, n], work.planes[p]
             item.label, item.weight = label, table[label, at] - table[label, at - 1]
@@ -39,33 +42,46 @@ def _least_side(work: Workspace, level: Level, known: int) -> float:
     return min(least, _LARGEST_SIDE * unit) - TOLERANCE * unit
 
 
+@inlined
+def _start_sides(work: Workspace, items: np.ndarray) -> tuple[int, int]:
+    """Put all items on the right. Return their weight, and by how many bits the sides are shifted.
+
+    Where no row has been divided, the shift leaves small numbers, whose logarithms are looked up.
+    """
+    known = used_bits = 0
+    for item in items:
+        known, used_bits = known + item.weight, used_bits | item.weight
+    shift, place_of = lowest_bit(used_bits), work.moved[1]
+    for p in range(work.node.n_classes):
+        place_of[work.planes[p]], work.sides[0, p], work.sides[1, p] = p, 0, 0
+    for item in items:
+        work.sides[1, place_of[item.label]] += item.weight >> shift
+    return known, shift
+
+
 @helper
 def offer_threshold(work: Workspace, level: Level, split: Any, buffer: int, n: int) -> None:
     """Offer the best cut of sorted items, less the bits that it takes to name one of the cuts."""
+    if n < 2:
+        return
     node, items, keys, place_of = work.node, work.items[buffer], work.keys[buffer], work.moved[1]
     left, right = work.sides[0, : node.n_classes], work.sides[1, : node.n_classes]
-    for p in range(node.n_classes):
-        place_of[work.planes[p]], left[p], right[p] = p, 0, 0
-    known = 0
-    for i in range(n):
-        right[place_of[items[i].label]] += items[i].weight
-        known += items[i].weight
+    known, shift = _start_sides(work, items[:n])
     cost, least = cost_of(ENTROPY, right), _least_side(work, level, known)
     best, n_cuts, left_weight = 0.0, 0, 0
     for i in range(n - 1):
         p, weight = place_of[items[i].label], items[i].weight
-        left[p], right[p], left_weight = left[p] + weight, right[p] - weight, left_weight + weight
+        left[p], right[p] = left[p] + (weight >> shift), right[p] - (weight >> shift)
+        left_weight += weight
         if keys[i] < keys[i + 1] and min(left_weight, known - left_weight) >= least:
-            gain, n_cuts = cost - cost_of(ENTROPY, left) - cost_of(ENTROPY, right), n_cuts + 1
+            gain = (cost - cost_of(ENTROPY, left) - cost_of(ENTROPY, right)) * (1 << shift)
+            n_cuts += 1
             if gain > best + TOLERANCE * node.weight:
-                best, split.key, split.left_weight = gain, keys[i], left_weight
+                best, split.key, split.known_left = gain, keys[i], left_weight
     best -= math.log2(max(n_cuts, 1)) * level.state.unit_weight
     if best > TOLERANCE * node.weight:
-        sides = n_log_n(split.left_weight) + n_log_n(known - split.left_weight)
-        split.branch_terms, split.known_left = (
-            sides + n_log_n(node.weight - known),
-            split.left_weight,
-        )
+        sides = n_log_n(split.known_left) + n_log_n(known - split.known_left)
+        split.branch_terms = sides + n_log_n(node.weight - known)
         accept(work, split, to_score(best * node.per_weight), best)
 
 
