@@ -10,6 +10,8 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.overfitting import overfitting_curve
+from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
 from fasttree.saving.estimators import load
 
@@ -20,10 +22,12 @@ __all__ = [
     "ID3Classifier",
     "ModelFileError",
     "RandomForestClassifier",
+    "RuleListClassifier",
     "class_counts",
     "conditional_entropy",
     "entropy",
     "gain_ratio",
     "load",
     "mutual_information",
+    "overfitting_curve",
 ]

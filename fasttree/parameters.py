@@ -79,6 +79,16 @@ def _between(name: str, value: Any, low: float, high: float) -> float:
     return float(value)
 
 
+def not_negative(name: str, value: Any) -> float:
+    return _between(name, value, 0, math.inf)
+
+
+def fraction(name: str, value: Any) -> float:
+    if not _is_real(value) or not 0 < value < 1:
+        raise refuse(name, value, "a number above 0 and below 1")
+    return float(value)
+
+
 def _max_features(value: Any, n_columns: int) -> int:
     if value is None:
         return n_columns
@@ -94,6 +104,9 @@ def _max_features(value: Any, n_columns: int) -> int:
 def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rules:
     if model.monotonic_cst is not None:
         raise ValueError("monotonic_cst is not supported. Leave it None.")
+    is_multiway = one_of("categorical_split", model.categorical_split, _SPLITS) == "multiway"
+    if is_multiway and model.max_levels_per_split is not None:
+        raise refuse("max_levels_per_split", model.max_levels_per_split, "None for multiway splits")
     return Rules(
         criterion=one_of("criterion", model.criterion, CRITERIA),
         max_features=_max_features(model.max_features, n_columns),
@@ -103,12 +116,12 @@ def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rule
         min_samples_split=_rows("min_samples_split", model.min_samples_split, 2, n_rows),
         min_samples_leaf=_rows("min_samples_leaf", model.min_samples_leaf, 1, n_rows),
         min_weight_fraction_leaf=_between(
-            "min_weight_fraction_leaf", model.min_weight_fraction_leaf, 0, 0.5
+            "min_weight_fraction_leaf", getattr(model, "min_weight_fraction_leaf", 0.0), 0, 0.5
         ),
         min_impurity_decrease=_between(
             "min_impurity_decrease", model.min_impurity_decrease, 0, math.inf
         ),
-        is_multiway=one_of("categorical_split", model.categorical_split, _SPLITS) == "multiway",
+        is_multiway=is_multiway,
         missing=one_of("missing", model.missing, TREATMENTS),
         **fixed,
     )
