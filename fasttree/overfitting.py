@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from fasttree import parameters
+from fasttree.plotting import new_axes
 from fasttree.pruning.afterwards import unpruned_clone
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
@@ -50,7 +51,7 @@ class OverfittingCurve:
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the curves on these matplotlib axes, or on new ones, and return the axes."""
-        ax = _new_axes() if ax is None else ax
+        ax = new_axes() if ax is None else ax
         for stage, style in [("growing", "-"), ("pruning", "--")]:
             curve = getattr(self, stage)
             ax.plot(curve.n_nodes, curve.train, style, color="C0", label=f"training, {stage}")
@@ -59,14 +60,6 @@ class OverfittingCurve:
         ax.set(xscale="log", xlabel="nodes", ylabel="accuracy")
         ax.legend()
         return ax
-
-
-def _new_axes() -> Any:
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install 'fasttree[plot]'") from error
-    return pyplot.subplots(layout="constrained")[1]
 
 
 def overfitting_curve(

@@ -10,7 +10,7 @@ from fasttree.inputs import Schema
 from fasttree.tree import Tree
 
 _MAX_INDENT = 40  # beyond it a line gives its depth as a number, so the text stays linear in size
-_SPREAD_NOTE = "A missing value goes down every branch, in the shares of the training weight."
+SPREAD_NOTE = "A missing value goes down every branch, in the shares of the training weight."
 
 
 def whole_rows(tree: Tree, node: int) -> int | None:
@@ -22,6 +22,11 @@ def whole_rows(tree: Tree, node: int) -> int | None:
 
 def outcome_text(label: Any, n_rows: int | None, weights: np.ndarray, classes: np.ndarray) -> str:
     """A label, and the training rows and class weights behind it."""
+    return f"{display(label)} ({support_text(n_rows, weights, classes)})"
+
+
+def support_text(n_rows: int | None, weights: np.ndarray, classes: np.ndarray) -> str:
+    """The size of a node and then, after a semicolon, its classes."""
     total, present = weights.sum(), np.flatnonzero(weights)
     number = "{:.10g}".format if n_rows is not None else _rounded
     shares = ", ".join(f"{display(classes[k])}: {number(weights[k])}" for k in present)
@@ -32,7 +37,7 @@ def outcome_text(label: Any, n_rows: int | None, weights: np.ndarray, classes: n
     else:
         kind = "" if math.isclose(total, n_rows) else "weights "
         support = f"{n_rows} {'row' if n_rows == 1 else 'rows'}; {kind}{shares}"
-    return f"{display(label)} ({support})"
+    return support
 
 
 def _rounded(weight: float) -> str:
@@ -57,5 +62,5 @@ def tree_to_text(
             children = range(tree.children_right[node], tree.children_left[node] - 1, -1)
             stack += [(child, depth + 1) for child in children]
     if tree.spreads_missing and len(lines) > 1:
-        lines.append(_SPREAD_NOTE)
+        lines.append(SPREAD_NOTE)
     return "\n".join(lines)

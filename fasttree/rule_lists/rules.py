@@ -49,14 +49,18 @@ class Rule:
         """Whether each row of X meets all the conditions."""
         return RuleList(self.basis, [self]).apply(X) == 0
 
-    def __str__(self) -> str:
+    @property
+    def premise(self) -> str:
+        """The conditions, in words."""
         is_alone = len(self.conditions) == 1
         parts = [
             f"({c})" if c.has_alternative and not is_alone else str(c) for c in self.conditions
         ]
-        premise = " and ".join(parts) or ("all rows" if self.leaf == 0 else "otherwise")
+        return " and ".join(parts) or ("all rows" if self.leaf == 0 else "otherwise")
+
+    def __str__(self) -> str:
         outcome = outcome_text(self.label, self.n_rows, self.class_weights, self.basis.classes)
-        return f"{premise} -> {outcome}"
+        return f"{self.premise} -> {outcome}"
 
     def __repr__(self) -> str:
         return f"<Rule {self}>"
