@@ -11,6 +11,7 @@ from fasttree.information import (
     mutual_information,
 )
 from fasttree.overfitting import overfitting_curve
+from fasttree.views.regions import plot_regions
 
 __all__ = [
     "C45Classifier",
@@ -24,4 +25,5 @@ __all__ = [
     "gain_ratio",
     "mutual_information",
     "overfitting_curve",
+    "plot_regions",
 ]

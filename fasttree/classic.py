@@ -124,3 +124,6 @@ class C45Classifier(C45Settings, TreeClassifier):
         tree = grow_c45(data)
         self._keep_tree(data, prune_c45(tree, data, confidence, raises) if prunes else tree)
         return self
+
+    def _with_final_thresholds(self, tree: Tree, data: Training) -> Tree:
+        return _with_training_thresholds(tree, data)

@@ -8,7 +8,6 @@ from scipy.sparse import csr_matrix
 from sklearn.utils import Bunch
 
 from fasttree import parameters
-from fasttree.estimator import Classifier
 from fasttree.pruning.afterwards import Request, prune_fitted, unpruned_clone
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
@@ -17,9 +16,10 @@ from fasttree.text import tree_to_text
 from fasttree.training import Training
 from fasttree.tree import Tree
 from fasttree.tree_model import TreeModel
+from fasttree.views.mixin import TreeViews
 
 
-class TreeClassifier(Classifier):
+class TreeClassifier(TreeViews):
     """A subclass adds its parameters and a `fit` that ends in `_keep_tree`."""
 
     _model: TreeModel

@@ -16,6 +16,7 @@ from fasttree.growth.scratch import make_workspace
 from fasttree.threads import Team, even_ranges
 from fasttree.tree import Tree
 from fasttree_kernels.grow import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
+from fasttree_kernels.impurity import SCORE_UNITS
 from fasttree_kernels.workspace import HAS_TABLE, PENDING, SETTINGS, Workspace
 
 _NO_ROOTS = np.zeros(0, PENDING)
@@ -67,6 +68,11 @@ class Builder:
             grown = grow_enough(self._grow, root, least_gain, max_leaves, sample.total)
         tree = assemble_tree(grown, self._binned, rules, sample.unit, n_classes)
         return tree if max_leaves == UNLIMITED else keep_best(tree, grown, max_leaves, sample.total)
+
+    def last_net_gain(self) -> float:
+        """After a stump of one column on one thread: its gain per weight, less the charges."""
+        split = self._free_workspaces[0].splits[0]
+        return float(split["score"] - split["charge"]) / SCORE_UNITS
 
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
         self._settings["min_gain"] = min_gain
