@@ -14,6 +14,7 @@ from fasttree.overfitting import overfitting_curve
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
 from fasttree.saving.estimators import load
+from fasttree.views.regions import plot_regions
 
 __all__ = [
     "C45Classifier",
@@ -30,4 +31,5 @@ __all__ = [
     "load",
     "mutual_information",
     "overfitting_curve",
+    "plot_regions",
 ]
