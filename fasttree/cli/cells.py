@@ -1,5 +1,6 @@
 """Turn a column of text cells into numbers, dates or categories, or say why that is unsafe."""
 
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -43,6 +44,16 @@ def text_column(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(text, ""), None, text)
 
 
+def level_column(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The cells as text, with each accented letter in one form, so that equal looks are equal."""
+    text = text_column(cells)
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    distinct = pc.drop_null(pc.unique(text))
+    composed = [unicodedata.normalize("NFC", level) for level in distinct.to_pylist()]
+    return pa.chunked_array([composed]).take(pc.index_in(text, distinct))
+
+
 def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Which cells are absent, empty or all white space."""
     return pc.fill_null(pc.equal(pc.utf8_trim_whitespace(cells), ""), True)
@@ -79,7 +90,7 @@ class ColumnParser:
             if any(2 * _count(column) >= _count(values) for column in readings.values()):
                 fix = f"like the rest; correct it, or pass --categorical {self._name!r}"
                 return self._only_reading(kind, values, readings, fix, 0)
-        return text_column(cells)
+        return level_column(cells)
 
     def parse(self, kind: str, cells: pa.ChunkedArray, rows_before: int) -> pa.ChunkedArray:
         """The cells as a "number", "date" or "boolean" each."""

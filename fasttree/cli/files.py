@@ -19,7 +19,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.cli.cells import ColumnParser, decimal_mark, is_blank, text_column
+from fasttree.cli.cells import ColumnParser, decimal_mark, is_blank, level_column
 from fasttree.cli.layout import Layout, find_layout
 from fasttree.cli.names import find_column
 
@@ -178,7 +178,7 @@ def _typed_text(cells: pa.Table, separator: str, options: ReadOptions) -> pa.Tab
 
     def convert(name: str) -> pa.ChunkedArray:
         if name in categorical:
-            return text_column(cells[name])
+            return level_column(cells[name])
         return ColumnParser(name, mark, options.date_format).infer(cells[name])
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:

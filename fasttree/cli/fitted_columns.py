@@ -1,5 +1,6 @@
 """Give a file's batches the columns and types that a model was fitted on."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,15 +65,23 @@ class _Levels:
 
     def __init__(self, levels: Sequence[Any]) -> None:
         texts = [level for level in levels if isinstance(level, str)]
-        self._exact = {text.strip(): text for text in texts} | {level: level for level in levels}
+        self._exact = {_spelling(text): text for text in texts} | {level: level for level in levels}
         self._texts = {_meaning(text): text for text in texts}
         self._others = {_meaning(level): level for level in levels if not isinstance(level, str)}
 
     def find(self, value: Any) -> Any:
         if value in self._exact:
             return self._exact[value]
-        # Text is never loosely matched to text: the codes 007 and 7 differ.
-        return (self._others if isinstance(value, str) else self._texts).get(_meaning(value))
+        if not isinstance(value, str):
+            return self._texts.get(_meaning(value))
+        # Text is not matched to text by its meaning: the codes 007 and 7 differ.
+        return self._exact.get(_spelling(value), self._others.get(_meaning(value)))
+
+
+def _spelling(text: str) -> str:
+    """Undo what saving a file changes: macOS splits accents off, and spreadsheets write TRUE."""
+    text = unicodedata.normalize("NFC", text.strip())
+    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def _meaning(value: Any) -> Any:

@@ -20,6 +20,7 @@ SAVED_FORMS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "bom": "\ufeff" + CLEAN,
+    "separate accents": CLEAN.replace("ü", "u\u0308"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),

@@ -71,6 +71,7 @@ def test_a_second_reading_neither_repeats_nor_drops_rows(cli, fitted, late):
     ("values", "cells", "expected"),
     [
         (["007", "7", "x"], ["7", "007"], "ba"),
+        (["True", "False", "Zürich"], ["Zu\u0308rich", "FALSE", "true"], "cba"),
         ([" padded", "b"], ["b", "padded"], "ba"),
         (pd.Categorical([3, 1, 2]), ["2", "3.0", "1"], "cab"),
         (pd.Categorical(["low", "high"], ["low", "high"], ordered=True), ["high", "low"], "ba"),
