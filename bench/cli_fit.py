@@ -2,13 +2,15 @@
 
     python -m bench.cli_fit [--rows N] [--repeats N]
 
-Each side reads the file, fits a full-depth entropy tree on 80% of the rows, scores it on the rest
-and saves a model. `fit` also prunes, and fits a second time on all rows.
+Each process reads the file, fits an entropy tree on 80% of the rows, scores it on the rest and
+saves a model; `fit` also fits a second time, on all rows. Its default tree stops early and is
+pruned. With `--model id3` it grows to full depth, as scikit-learn's does.
 """
 
 import argparse
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -52,8 +54,9 @@ def run_python(*arguments: object) -> str:
     return output.partition("held-out rows: ")[2].split()[0]
 
 
-def run_fasttree(data: Path) -> str:
-    return run_python("-m", "fasttree", "fit", data, "--target", "y", "-o", f"{data}.model")
+def run_fasttree(data: Path, model: str = "tree") -> str:
+    options = "--target", "y", "--model", model, "-o", f"{data}.model"
+    return run_python("-m", "fasttree", "fit", data, *options)
 
 
 def run_peer(data: Path) -> str:
@@ -65,7 +68,11 @@ def main() -> None:
     parser.add_argument("--rows", type=at_least(100), default=DENSE_ROWS)
     parser.add_argument("--repeats", type=at_least(1), default=1, help="the best is reported")
     args = parser.parse_args()
-    sides = {"python -m fasttree fit": run_fasttree, "pandas and scikit-learn": run_peer}
+    sides = {
+        "fasttree fit": run_fasttree,
+        "fasttree fit --model id3": partial(run_fasttree, model="id3"),
+        "pandas and scikit-learn": run_peer,
+    }
     with TemporaryDirectory() as folder:
         run_fasttree(write_csv(Path(folder, "small.csv"), min(args.rows, _WARM_UP_ROWS)))
         data = write_csv(Path(folder, "data.csv"), args.rows)

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ import fasttree
 from fasttree.cli.arguments import add_table_arguments, at_least, check_output, read_file
 from fasttree.cli.data import separate_target
 from fasttree.cli.evaluation import HELD_OUT_EVERY, held_out_rows, score_report
+from fasttree.cli.notes import note_doubtful_columns, note_doubtful_target
 from fasttree.cli.summaries import preview
 from fasttree.inputs import encode_labels
 
@@ -27,7 +27,8 @@ MODELS: dict[str, Callable[..., Any]] = {
     "rules": fasttree.RuleListClassifier,
     "forest": partial(fasttree.RandomForestClassifier, random_state=0),
 }
-_LEAST_ROWS_OF_AN_ID = 20
+# From here up, a significance test gives far smaller trees that are about as accurate.
+_ROWS_FOR_SIGNIFICANCE = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +45,12 @@ def run(args: argparse.Namespace) -> None:
     X, y = separate_target(read_file(args.file, args), args.target)
     classes, labels = _classes(y, args.target)
     model = MODELS[args.model](max_depth=args.max_depth, verbose=sys.stderr.isatty())
+    if args.model == "tree" and len(y) >= _ROWS_FOR_SIGNIFICANCE:
+        model.set_params(significance=0.05)
     score = _held_out_score(model, X, classes, labels)
     _progress(f"Fitting on all {len(y):,} rows")
     model.fit(X, y)
-    _note_identifiers(model, len(y))
+    note_doubtful_columns(model._fitted().schema, len(y))
     report = [_describe_data(model, len(y)), score, preview(model)]
     if args.output:
         model.save(args.output)
@@ -64,8 +67,7 @@ def _classes(y: "pa.ChunkedArray", name: str) -> tuple[np.ndarray, np.ndarray]:
         classes, labels = encode_labels(y, len(y))
     except ValueError as error:
         raise ValueError(f"the target {name!r} must hold classes. {error}") from error
-    if len(y) >= _LEAST_ROWS_OF_AN_ID and 2 * len(classes) > len(y):
-        warnings.warn(f"the target {name!r} has {len(classes):,} different classes", stacklevel=1)
+    note_doubtful_target(name, len(classes), len(y))
     return classes, labels
 
 
@@ -76,14 +78,6 @@ def _held_out_score(model: Any, X: "pa.Table", classes: np.ndarray, labels: np.n
     _progress(f"Fitting on {np.count_nonzero(~held):,} rows, to score on the rest")
     model.fit(X.filter(~held), labels[~held])
     return score_report(classes, labels[held], model.predict(X.filter(held)))
-
-
-def _note_identifiers(model: Any, n_rows: int) -> None:
-    schema = model._fitted().schema
-    for name, n_levels in zip(schema.names, schema.n_levels, strict=True):
-        if n_levels == n_rows >= _LEAST_ROWS_OF_AN_ID:
-            message = f"column {name!r} differs in every row; if it is an ID, --ignore {name!r}"
-            warnings.warn(message, stacklevel=1)
 
 
 def _describe_data(model: Any, n_rows: int) -> str:

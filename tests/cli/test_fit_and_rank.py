@@ -40,6 +40,12 @@ def test_accuracy_is_not_measured_on_fitted_rows(cli):
     assert len(out.splitlines()) < 45
 
 
+def test_the_default_tree_does_not_grow_on_noise(cli):
+    rows = np.random.default_rng(0).integers([500, 2], size=(2000, 2))
+    np.savetxt("t.csv", rows, "%d", ",", header="x,y", comments="")
+    assert "Leaves: 1." in cli("fit t.csv --target y").out
+
+
 def test_a_fifth_of_each_class_is_held_out():
     labels = np.repeat([2, 0, 1], [4, 100, 14])
     assert np.bincount(labels[held_out_rows(labels)], minlength=3).tolist() == [20, 2, 0]
@@ -77,6 +83,12 @@ def test_a_failure_is_one_line_and_leaves_the_output(refusal, loans, line, messa
     Path("m").write_text("earlier")
     assert message in refusal(f"fit {line}")
     assert Path("m").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("command", ["fit", "rank"])
+def test_two_spellings_of_a_level_are_pointed_out(cli, command):
+    Path("t.csv").write_text("city,y\nOslo,a\nOSLO.,b\nBern,b\n")
+    assert "both 'OSLO.' and 'Oslo'" in cli(f"{command} t.csv --target y").err
 
 
 def test_rank_gives_the_known_information(cli):

@@ -39,7 +39,7 @@ def models():
     for way, missing in itertools.product(
         ["pessimistic", "reduced_error", "cost_complexity"], ["learn", "fractional"]
     ):
-        yield tree(pruning=way, missing=missing, cv=2, max_depth=4)
+        yield tree(pruning=way, missing=missing, max_depth=4)
     yield from (fasttree.ID3Classifier(), fasttree.C45Classifier(), fasttree.RuleListClassifier())
     yield fasttree.RandomForestClassifier(20, oob_score=True, max_depth=3)
     yield fasttree.RandomForestClassifier(2, missing="fractional", max_depth=3)
