@@ -12,6 +12,7 @@ from fasttree.information import (
 )
 from fasttree.overfitting import overfitting_curve
 from fasttree.rule_lists.estimator import RuleListClassifier
+from fasttree.views.regions import plot_regions
 
 __all__ = [
     "C45Classifier",
@@ -26,4 +27,5 @@ __all__ = [
     "gain_ratio",
     "mutual_information",
     "overfitting_curve",
+    "plot_regions",
 ]
