@@ -89,7 +89,8 @@ class ColumnParser:
         for kind, readings in self._readings(values, "number", "date"):
             if any(2 * _count(column) >= _count(values) for column in readings.values()):
                 fix = f"like the rest; correct it, or pass --categorical {self._name!r}"
-                return self._only_reading(kind, values, readings, fix, 0)
+                column = self._only_reading(kind, values, readings, fix, 0)
+                return _days_if_whole(column) if kind == "date" else column
         return level_column(cells)
 
     def parse(self, kind: str, cells: pa.ChunkedArray, rows_before: int) -> pa.ChunkedArray:
@@ -151,6 +152,11 @@ def _known_values(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """The cells as text, less the marks that mean missing among numbers and dates."""
     text = text_column(cells)
     return pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING), None, text)
+
+
+def _days_if_whole(times: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_whole = pc.all(pc.equal(pc.floor_temporal(times, unit="day"), times)).as_py()
+    return times.cast(pa.date32()) if is_whole else times
 
 
 def _booleans(text: pa.ChunkedArray) -> pa.ChunkedArray:

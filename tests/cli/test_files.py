@@ -1,5 +1,5 @@
 import gzip
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 
 import pyarrow as pa
@@ -118,14 +118,18 @@ def test_an_ambiguous_number_needs_the_decimal_mark(read):
     ],
 )
 def test_dates_with_one_reading(read, day):
-    assert read(f"day,y\n{day},a\nNA,b\n")["day"] == [datetime(2024, 2, 13), None]
+    assert read(f"day,y\n{day},a\nNA,b\n")["day"] == [date(2024, 2, 13), None]
+
+
+def test_a_time_of_day_is_kept(read):
+    assert read("day,y\n2024-02-13 09:30,a\n")["day"] == [datetime(2024, 2, 13, 9, 30)]
 
 
 def test_an_ambiguous_date_needs_its_format(read):
     content = "day,y\n01/02/2024,a\n"
     with pytest.raises(ValueError, match=r"'01/02/2024'.*--date-format"):
         read(content)
-    assert read(content, date_format="%d/%m/%Y")["day"] == [datetime(2024, 2, 1)]
+    assert read(content, date_format="%d/%m/%Y")["day"] == [date(2024, 2, 1)]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +73,7 @@ def test_a_second_reading_neither_repeats_nor_drops_rows(cli, fitted, late):
     [
         (["007", "7", "x"], ["7", "007"], "ba"),
         (["True", "False", "Zürich"], ["Zu\u0308rich", "FALSE", "true"], "cba"),
+        ([date(2024, 1, 1), date(2024, 1, 2)], ["2024-01-02", "2024-01-01"], "ba"),
         ([" padded", "b"], ["b", "padded"], "ba"),
         (pd.Categorical([3, 1, 2]), ["2", "3.0", "1"], "cab"),
         (pd.Categorical(["low", "high"], ["low", "high"], ordered=True), ["high", "low"], "ba"),
