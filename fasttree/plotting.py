@@ -10,7 +10,7 @@ def require_pyplot() -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("Plots need matplotlib: pip install 'fasttree[plot]'") from error
+        raise ImportError("Plots need matplotlib: pip install matplotlib") from error
     return pyplot
 
 

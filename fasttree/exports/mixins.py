@@ -43,7 +43,7 @@ class ExportsMixin(SqlMixin):
         try:
             from fasttree.exports.onnx_model import to_onnx
         except ModuleNotFoundError as error:
-            raise ImportError("to_onnx needs onnx: pip install 'fasttree[onnx]'") from error
+            raise ImportError("to_onnx needs onnx: pip install onnx") from error
         return to_onnx(self._fitted())
 
     def to_sklearn(self, X: Any = None) -> Any:

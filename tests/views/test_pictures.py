@@ -83,7 +83,7 @@ def test_without_matplotlib_the_error_is_one_line(patients, monkeypatch):
     model = fit(*patients)
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     for draw in (model.plot, lambda: plot_regions(model, *patients)):
-        with pytest.raises(ImportError, match=r"^Plots need matplotlib: .*fasttree\[plot\]'$"):
+        with pytest.raises(ImportError, match=r"^Plots need matplotlib: pip install matplotlib$"):
             draw()
 
 
