@@ -12,6 +12,7 @@ from fasttree.leaves import Ballots
 from fasttree.packing import pack_trees
 from fasttree.threads import Team, count_threads, even_ranges
 from fasttree.tree import Tree
+from fasttree_kernels import sweep
 from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.spread import FORK, PART, Spreading, spread
 from fasttree_kernels.walk import BLOCK, SCRATCH_ROWS, Packed, walk
@@ -20,6 +21,7 @@ _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 2_000_000  # the most that is done between checks for Ctrl-C
 _KEYS_PER_CALL = 65_536  # so that they stay in cache until they are read
 _FEW_TREES = 4
+_LOPSIDED_BITS = 4.5  # of `_leaf_entropy`; under it, sweeping beats walking
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
 _LIKE_KEYS = np.int64(0)
 _NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
@@ -27,6 +29,12 @@ _NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
 
 def _cells_of(keys: np.ndarray) -> tuple[int, int, int, int]:
     return keys.ctypes.data, keys.shape[1], keys.strides[1], keys.strides[0]
+
+
+def _leaf_entropy(tree: Tree) -> float:
+    """Of the leaf that a training row reaches, in bits."""
+    shares = tree.leaf_rows / tree.leaf_rows.sum()
+    return float(-(shares * np.log2(shares)).sum())
 
 
 def _branch_shares(tree: Tree) -> np.ndarray:
@@ -66,22 +74,42 @@ class Predictor:
         if n_walks < 2 * _WALKS_PER_THREAD and table.matrix is not None:
             return finish(self._walk_matrix(table.matrix, votes))
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
-        n_calls = n_walks // _WALKS_PER_CALL
-        if table.matrix is None:
+        sweeps = votes and n_rows >= sweep.ROWS and self._is_lopsided
+        matrix = None if sweeps else table.matrix
+        # Several calls a thread, so that one that wakes late holds nobody up.
+        n_calls = max(n_walks // _WALKS_PER_CALL, 2 * (team.size - 1))
+        if matrix is None:
             # A forest is itself too large for the cache, so it is read as seldom as possible.
-            n_keys = _KEYS_PER_CALL * min(len(self._trees), _FEW_TREES)
+            n_keys = _KEYS_PER_CALL * (1 if sweeps else min(len(self._trees), _FEW_TREES))
             n_calls = max(n_calls, n_rows // max(n_keys // (len(self.used_columns) + 1), BLOCK))
-        self._packed_for(table)  # once, and not by each thread
+        self._packed_in(self._spaces(table) if matrix is None else None)  # once, not by each thread
 
         def find(start: int, stop: int) -> np.ndarray:
-            if table.matrix is not None:
-                return finish(self._walk_matrix(table.matrix[start:stop], votes))
-            return finish(
-                self.walk_keys(table, self.read_keys(table, np.arange(start, stop)), votes)
-            )
+            if sweeps:
+                return finish(self._sweep(table, start, stop))
+            if matrix is not None:
+                return finish(self._walk_matrix(matrix[start:stop], votes))
+            keys = self.read_keys(table, np.arange(start, stop))
+            return finish(self.walk_keys(table, keys, votes))
 
         parts = team.map(find, even_ranges(0, n_rows, team.size * (1 + n_calls // team.size)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    @cached_property
+    def _is_lopsided(self) -> bool:
+        """Whether the trees are binary, and many enough to pay for turning floats into keys."""
+        trees = self._trees
+        if any(tree.is_multiway or tree.spreads_missing for tree in trees):
+            return False
+        is_many = len(trees) > max(_FEW_TREES, len(self.used_columns) // 4)
+        return is_many and np.mean([_leaf_entropy(tree) for tree in trees]) < _LOPSIDED_BITS
+
+    def _sweep(self, table: Table, start: int, stop: int) -> np.ndarray:
+        rows = np.minimum(np.arange(start, stop + (start - stop) % sweep.ROWS), stop - 1)
+        packed, stack = self.packed_for_keys(table), np.empty((sweep.ROWS + 1, 2), np.int64)
+        votes = np.zeros((len(rows), packed.shares.shape[1]))
+        sweep.sweep(packed, self.read_keys(table, rows), stack, votes)
+        return votes[: stop - start]
 
     def read_keys(self, table: Table, rows: np.ndarray) -> np.ndarray:
         """[used column, row] keys, and then the zeros that leaves read."""
@@ -149,9 +177,6 @@ class Predictor:
 
     def _spaces(self, table: Table) -> bytes:
         return key_spaces(table.columns.take(self.used_columns)).tobytes()
-
-    def _packed_for(self, table: Table) -> Packed:
-        return self._packed_in(None if table.matrix is not None else self._spaces(table))
 
     def _packed_in(self, spaces: bytes | None) -> Packed:
         """For a float matrix (None), or for the used columns as keys in these spaces."""

@@ -50,7 +50,7 @@ def _models() -> list[Any]:
         tree(pruning="reduced_error", pruning_loss="log_loss"),
         fasttree.C45Classifier(),
         fasttree.RuleListClassifier(),
-        forest(2),
+        forest(8, max_depth=2),  # lopsided enough to be swept
         forest(2, max_samples=2**17, class_weight={0: 1e6}),
     ]
 

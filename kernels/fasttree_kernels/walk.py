@@ -149,13 +149,6 @@ def add_vote(packed: Packed, leaf: int, weight: float, votes: np.ndarray, row: i
             votes[row, k] += weight * packed.shares[outcome - n_classes, k]
 
 
-@inlined
-def _add_votes(packed: Packed, tree: int, leaves: np.ndarray, votes: np.ndarray) -> None:
-    weight = packed.tree_weights[tree]
-    for row in range(len(leaves)):
-        add_vote(packed, leaves[row], weight, votes, row)
-
-
 @kernel
 def walk(
     packed: Packed,
@@ -185,7 +178,9 @@ def walk(
             for tree in trees:
                 leaves = scratch[3, (tree - first_tree) * n_block :][:n_block]
                 if is_float(out[0, 0]):
-                    _add_votes(packed, tree, leaves, out[first_row:])
+                    weight = packed.tree_weights[tree]
+                    for i in range(n_block):
+                        add_vote(packed, leaves[i], weight, out, first_row + i)
                 else:
                     for i in range(n_block):
                         out[first_row + i, tree] = leaves[i] - roots[tree]
