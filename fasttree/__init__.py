@@ -13,7 +13,7 @@ from fasttree.information import (
 from fasttree.overfitting import overfitting_curve
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
-from fasttree.saving.estimators import load
+from fasttree.saving.mixin import load
 from fasttree.views.regions import plot_regions
 
 __all__ = [

@@ -15,6 +15,8 @@ from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.contingency import count_values
 from fasttree_kernels.jit.lanes import WIDTH
 
+_BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
+
 
 class Contingency(NamedTuple):
     keys: np.ndarray  # ascending, so MISSING first; of a quantile, its highest
@@ -63,7 +65,7 @@ class Counter:
                 guesses[j] = values
         if not guesses:
             return {}
-        n_jobs = count_jobs(n_rows * len(guesses), self._team)
+        n_jobs = 3 * count_jobs(n_rows * len(guesses), self._team) - 2  # a late thread does fewer
         tables, has_others = self._count(columns[list(guesses)], list(guesses.values()), n_jobs)
         return {j: tables[i] for i, j in enumerate(guesses) if not has_others[i]}
 
@@ -103,7 +105,9 @@ class Counter:
         def count(start: int, stop: int) -> np.ndarray:
             counts = np.zeros((len(values), n_cells), np.int64)
             rows = self._labels, self._weights, self._n_classes, start, stop
-            count_values(columns, tops, n_tops, *rows, rank_scratch(), counts, has_others)
+            count_values(
+                columns, tops, n_tops, *rows, rank_scratch(_BLOCK_ROWS), counts, has_others
+            )
             return counts.reshape(len(values), -1, self._n_classes)
 
         counts = sum(self._team.map(count, even_ranges(0, self._table.n_rows, n_jobs)))

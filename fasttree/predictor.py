@@ -102,7 +102,7 @@ class Predictor:
         if any(tree.is_multiway or tree.spreads_missing for tree in trees):
             return False
         is_many = len(trees) > max(_FEW_TREES, len(self.used_columns) // 4)
-        return is_many and np.mean([_leaf_entropy(tree) for tree in trees]) < _LOPSIDED_BITS
+        return is_many and sum(map(_leaf_entropy, trees)) < _LOPSIDED_BITS * len(trees)
 
     def _sweep(self, table: Table, start: int, stop: int) -> np.ndarray:
         rows = np.minimum(np.arange(start, stop + (start - stop) % sweep.ROWS), stop - 1)

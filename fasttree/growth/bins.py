@@ -53,10 +53,10 @@ def bin_table(table: Table, n_levels: np.ndarray, team: Team) -> BinnedTable:
     return BinnedTable(table, features, bins, flat_bins, tops, mixed, spaces)
 
 
-def rank_scratch() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def rank_scratch(n_rows: int = _BLOCK_ROWS) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Room for a block of keys, the words that they are read from, and their ranks."""
-    keys, words = np.empty((2, _BLOCK_ROWS), np.int64)
-    return keys, words, np.empty(_BLOCK_ROWS, np.int32)
+    keys, words = np.empty((2, n_rows), np.int64)
+    return keys, words, np.empty(n_rows, np.int32)
 
 
 def count_jobs(n_cells: int, team: Team) -> int:

@@ -54,7 +54,8 @@ class Plan:
         parameters.not_negative("ccp_alpha", self.ccp_alpha)
         parameters.one_of("pruning_loss", self.pruning_loss, LOSSES)
         parameters.fraction("validation_fraction", self.validation_fraction)
-        if not isinstance(self.cv, Iterator):  # a look at one would use it up
+        # A look at an iterator would use it up.
+        if not (_is_default("cv", self.cv) or isinstance(self.cv, Iterator)):
             check_folds(self.cv)
         for name, methods in _READERS.items():
             if self.pruning not in methods and not _is_default(name, getattr(self, name)):

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import check_cv
 
 from fasttree import parameters
 from fasttree.inputs import Table, encode_labels
@@ -68,6 +67,8 @@ def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:
 
 def check_folds(cv: Any) -> Any:
     """The splitter that `cv` means in scikit-learn."""
+    from sklearn.model_selection import check_cv  # it takes longer to import than a small fit
+
     wanted = "a number of folds of at least 2, a splitter, or pairs of train and test positions"
     if cv is None or isinstance(cv, str):
         raise parameters.refuse("cv", cv, wanted)

@@ -76,17 +76,6 @@ def _savable_parameters(estimator: Any) -> dict[str, Any]:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote. No code in the file is run, and every index is checked.
-
-    Parameters
-    ----------
-    path : str or path
-
-    Raises
-    ------
-    ModelFileError
-        If the file is not a model, is truncated or altered, or is of a newer format.
-    """
     name = repr(os.fspath(path))
     with open(path, "rb") as file:
         try:

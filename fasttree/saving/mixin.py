@@ -1,6 +1,7 @@
-"""The `save` method of every estimator."""
+"""`save` and `load`. What they need is slow to import, so it waits until they are called."""
 
 import os
+from typing import Any
 
 
 class SaveMixin:
@@ -12,6 +13,23 @@ class SaveMixin:
         path : str or path
             If saving fails, a file that is already there stays as it was.
         """
-        from fasttree.saving.estimators import save  # which imports every estimator
+        from fasttree.saving import estimators
 
-        save(self, path)
+        estimators.save(self, path)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. No code in the file is run, and every index is checked.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Raises
+    ------
+    ModelFileError
+        If the file is not a model, is truncated or altered, or is of a newer format.
+    """
+    from fasttree.saving import estimators
+
+    return estimators.load(path)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import entropy
 
 from fasttree.conditions import branch_condition
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
 from fasttree.growth.rules import UNLIMITED, Rules
 from fasttree.growth.sample import Sample, all_rows
+from fasttree.information import entropy
 from fasttree.inputs import Table, encode_labels
 from fasttree.inputs.sources import list_some, open_table
 from fasttree.leaves import Ballots
@@ -144,7 +144,7 @@ def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sa
 
 def _cost(weights: np.ndarray) -> float:
     """Their sum times their entropy in bits."""
-    return float(weights.sum() * entropy(weights, base=2)) if weights.any() else 0.0
+    return float(weights.sum() * entropy(p=weights / weights.sum())) if weights.any() else 0.0
 
 
 def _missing_shares(data: Training, column: int, sample: Sample) -> np.ndarray:

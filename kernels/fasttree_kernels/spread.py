@@ -7,7 +7,15 @@ import numpy as np
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit import inlined, kernel, record
 from fasttree_kernels.jit.native import choose, is_float, peek
-from fasttree_kernels.walk import BLOCK, MULTIWAY, Packed, add_vote, branch_of, index_in_list
+from fasttree_kernels.walk import (
+    BLOCK,
+    MULTIWAY,
+    Packed,
+    add_vote,
+    branch_of,
+    index_in_list,
+    outcome_of,
+)
 
 EVERY_BRANCH = -1
 
@@ -98,7 +106,7 @@ def _finish_row(
         elif len(spreading.labels):
             out[node, spreading.labels[row]] += weight * spreading.weights[row]
         else:
-            add_vote(packed, node, weight, out, row)
+            add_vote(packed, outcome_of(packed, node), weight, out, row)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from fasttree_kernels.jit import inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import lowest_bit, wrapped
-from fasttree_kernels.walk import MISSING_RIGHT, MULTIWAY, Packed, add_vote, branch_of
+from fasttree_kernels.walk import MISSING_RIGHT, MULTIWAY, Packed, add_vote, branch_of, outcome_of
 
 ROWS = 64
 
@@ -46,8 +46,9 @@ def _sweep_tree(
             stack[n_waiting, 0], stack[n_waiting, 1] = step.child + 1, right
             node, rows, n_waiting = int(step.child), rows ^ right, n_waiting + (right != 0)
         else:
+            outcome = outcome_of(packed, node)
             while rows:
-                add_vote(packed, node, weight, votes, first + lowest_bit(rows))
+                add_vote(packed, outcome, weight, votes, first + lowest_bit(rows))
                 rows = _without_lowest(rows)
         if rows == 0 and n_waiting:
             n_waiting -= 1

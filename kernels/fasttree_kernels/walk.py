@@ -108,10 +108,11 @@ def _step_all(
 ) -> None:
     """Steps with a level set are put off to a loop of their own, so that neither has to guess."""
     steps, nodes, rows, put_off, n_put_off = packed.steps, scratch[0], scratch[1], scratch[4], 0
+    has_sets = len(packed.level_sets) > 0
     for i in range(n_walking):
         step = steps[nodes[i]]
         value = peek(rows[i] + int(step.test >> 3) * column_stride, like)
-        if not is_float(like):
+        if not is_float(like) and has_sets:
             put_off[n_put_off] = nodes[i] * BLOCK + i
             n_put_off += step.test & LEVEL_SET != 0
         node = nodes[i] = int(step.child) + _branch_by_limit(step, value)
@@ -140,8 +141,13 @@ def _walk_block(
 
 
 @inlined
-def add_vote(packed: Packed, leaf: int, weight: float, votes: np.ndarray, row: int) -> None:
-    outcome, n_classes = packed.steps[leaf].limit - LEAF_LIMIT, votes.shape[1]
+def outcome_of(packed: Packed, leaf: int) -> int:
+    return packed.steps[leaf].limit - LEAF_LIMIT
+
+
+@inlined
+def add_vote(packed: Packed, outcome: int, weight: float, votes: np.ndarray, row: int) -> None:
+    n_classes = votes.shape[1]
     if outcome < n_classes:
         votes[row, outcome] += weight
     else:
@@ -180,7 +186,7 @@ def walk(
                 if is_float(out[0, 0]):
                     weight = packed.tree_weights[tree]
                     for i in range(n_block):
-                        add_vote(packed, leaves[i], weight, out, first_row + i)
+                        add_vote(packed, outcome_of(packed, leaves[i]), weight, out, first_row + i)
                 else:
                     for i in range(n_block):
                         out[first_row + i, tree] = leaves[i] - roots[tree]
