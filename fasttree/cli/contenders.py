@@ -171,7 +171,7 @@ def _is_one_boosting_round(job: Job, split: Split) -> bool:
 
 
 # Its warm-up must be large enough to compile the kernels that only large nodes use.
-FASTTREE = Contender("fasttree", "fasttree", _fit_fasttree, warm_up_rows=50_000)
+FASTTREE = Contender("fasttree", "fasttree", _fit_fasttree, warm_up_rows=120_000)
 
 PEERS = [
     Contender("scikit-learn", "sklearn", _fit_sklearn, with_codes, _has_a_split),
