@@ -76,7 +76,7 @@ class TieFollower(naive.Tree):
     def valid_splits(self, node, place):
         number = 0
         for turn in node.path:
-            number = self.tree.children_left[number] + (turn == "R")
+            number = self.tree.children_left[number] + turn
         first = self.tree.feature[number]
         order = sorted(range(self.X.shape[1]), key=lambda column: column != first)
         return super().valid_splits(node, order[place])
