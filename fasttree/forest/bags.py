@@ -48,7 +48,7 @@ class Bags:
     def fingerprint(self) -> int:
         """Equal where the same seeds give the same bags."""
         labels, counts, bagging = self._identity
-        return zlib.crc32(repr(bagging).encode(), zlib.crc32(counts, zlib.crc32(labels)))
+        return zlib.crc32(repr(bagging).encode(), zlib.crc32(counts.data, zlib.crc32(labels.data)))
 
     def _counts(self, seed: int) -> np.ndarray:
         counts = np.empty(len(self._entries), np.uint32)

@@ -37,7 +37,7 @@ def bin_table(table: Table, n_levels: np.ndarray, team: Team) -> BinnedTable:
     tops, mixed, n_bins = _place_all_bins(table, n_levels, team)
     flat_bins = np.empty(n_rows * n_columns + BYTE_WIDTH, np.uint8)
     bins = flat_bins[:-BYTE_WIDTH].reshape(n_rows, n_columns)
-    may_be_exact = ~mixed.any(axis=1)
+    may_be_exact = np.count_nonzero(mixed, axis=1) == 0
 
     def bin_rows(start: int, stop: int) -> None:
         assign_bins(

@@ -17,7 +17,7 @@ class LeafRules(NamedTuple):
 
 def leaf_rules(tree: Tree, schema: Schema) -> LeafRules:
     """Of a path's limits on one side of one column, only the last, which is the tightest, stays."""
-    is_reached = tree.counts.any(axis=1)
+    is_reached = np.count_nonzero(tree.counts, axis=1) > 0
     nodes = np.flatnonzero(is_reached)[1:]
     examples, numbers = _distinct_branches(tree, nodes)
     conditions = [branch_condition(tree, schema, node) for node in examples.tolist()]
