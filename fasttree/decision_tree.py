@@ -3,7 +3,8 @@
 from typing import Any, Self
 
 from fasttree import parameters
-from fasttree.pruning.fitting import Plan, grow_and_prune
+from fasttree.inputs import is_dask
+from fasttree.pruning.fitting import Plan, grow_and_prune, prune_without_rows
 from fasttree.training import Training
 from fasttree.tree_estimator import TreeClassifier
 from fasttree.tree_model import TreeModel
@@ -127,6 +128,14 @@ class DecisionTreeClassifier(TreeClassifier):
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
         parameters.check_class_weight(self.class_weight, ("balanced",))
         plan = Plan.of(self).check()
+        if is_dask(X):
+            from fasttree.distributed.training import ShardedTraining
+
+            shards = ShardedTraining(
+                self, X, y, sample_weight, self.class_weight, random_cuts=is_random
+            )
+            self._keep_model(shards, prune_without_rows(shards.grow_model(), plan))
+            return self
         data = Training(self, X, y, sample_weight, self.class_weight, random_cuts=is_random)
         model, attributes = grow_and_prune(data, plan)
         self._keep_model(data, model, **attributes)

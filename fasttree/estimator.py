@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from fasttree.inputs import Schema
+from fasttree.inputs import Schema, is_dask
 from fasttree.saving.mixin import SaveMixin
 
 
@@ -63,12 +64,33 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
     def _walk(
         self, X: Any, finish: Callable[[np.ndarray], np.ndarray], votes: bool = False
     ) -> np.ndarray:
-        model = self._fitted()
-        predictor = model.predictor
-        table = model.schema.read(X, predictor.used_columns, estimator_name=type(self).__name__)
-        return predictor.map_rows(table, finish, self.n_jobs, votes)
+        model, name = self._fitted(), type(self).__name__
+        if not is_dask(X):
+            return _walk_rows(model, name, finish, self.n_jobs, votes, X)
+        from fasttree.distributed.prediction import map_partitions
+
+        no_rows = finish(model.predictor.no_rows(votes))
+        predict = partial(_walk_rows, model, name, finish, 1, votes)
+        is_by_class = no_rows.dtype.kind == "f"
+        return map_partitions(X, predict, no_rows, model.classes if is_by_class else None)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows, or of their `sample_weight`, whose label is predicted."""
+        if not is_dask(X):
+            return super().score(X, y, sample_weight)
+        from fasttree.distributed.prediction import score_partitions
+
+        self._fitted()
+        return score_partitions(self, X, y, sample_weight)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The natural logarithm of `predict_proba`; -inf where that is 0."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+
+def _walk_rows(
+    model: Any, name: str, finish: Callable, n_jobs: int | None, votes: bool, X: Any
+) -> np.ndarray:
+    table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
+    return model.predictor.map_rows(table, finish, n_jobs, votes)

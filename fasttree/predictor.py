@@ -95,6 +95,12 @@ class Predictor:
         parts = team.map(find, even_ranges(0, n_rows, team.size * (1 + n_calls // team.size)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def no_rows(self, votes: bool) -> np.ndarray:
+        """What `finish` would be given for an empty table."""
+        if votes:
+            return np.zeros((0, self._trees[0].n_classes))
+        return np.zeros((0, len(self._trees)), np.int64)
+
     @cached_property
     def _is_lopsided(self) -> bool:
         """Whether the trees are binary, and many enough to pay for turning floats into keys."""

@@ -1,7 +1,6 @@
 """The first half of a fit: an estimator's parameters and data, checked, read and binned."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,49 @@ from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
 from fasttree.growth.rules import Rules
 from fasttree.growth.sample import all_rows
-from fasttree.inputs import Schema, Table, encode_labels, read_training_table
+from fasttree.inputs import Schema, encode_labels, read_training_table
+from fasttree.inputs.labels import number_labels
+from fasttree.inputs.schema import with_levels_of
 from fasttree.leaves import check_cost_matrix, check_prior
 from fasttree.progress import progress_bar
 from fasttree.threads import Team, count_threads
 from fasttree.tree import Tree
 from fasttree.weights import Weights, combine_weights
-from fasttree_kernels.binning import sample_keys
-from fasttree_kernels.columns import MISSING
 
 
-class Training:
+class Preparation:
+    """What a fit knows before it grows a tree, wherever the rows lie."""
+
+    schema: Schema
+    classes: np.ndarray
+    _read: float  # the times at which these stages ended
+    _binned: float
+
+    def __init__(self, estimator: Any) -> None:
+        self._started = time.perf_counter()
+        self.seed = parameters.draw_seed(estimator.random_state)
+        self.verbose = parameters.flag("verbose", estimator.verbose)
+
+    def _resolve(self, estimator: Any, n_rows: int, fixed: dict[str, Any]) -> None:
+        """Check the parameters that depend on the schema and the classes."""
+        self.rules = parameters.resolve_rules(estimator, n_rows, self.schema.n_columns, **fixed)
+        self.prior = check_prior(estimator.prior, len(self.classes))
+        self.costs = check_cost_matrix(estimator.cost_matrix, len(self.classes))
+
+    def shared(self) -> tuple[Schema, np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """The arguments of a `Model`."""
+        return self.schema, self.classes, self.prior, self.costs
+
+    def seconds(self) -> dict[str, float]:
+        """The time of each stage, where growing has lasted until now."""
+        return {
+            "read": self._read - self._started,
+            "bin": self._binned - self._read,
+            "grow": time.perf_counter() - self._binned,
+        }
+
+
+class Training(Preparation):
     """With an `earlier` model, the data is read in terms of its columns and classes.
 
     `fixed` are the fields of `Rules` that are not the estimator's parameters of that name.
@@ -38,10 +69,8 @@ class Training:
         earlier: Model | None = None,
         **fixed: Any,
     ) -> None:
-        self._started = time.perf_counter()
+        super().__init__(estimator)
         self.team = Team(count_threads(estimator.n_jobs))
-        self.seed = parameters.draw_seed(estimator.random_state)
-        self.verbose = parameters.flag("verbose", estimator.verbose)
         if earlier is None:
             self.schema, table = read_training_table(X, estimator.categorical_features)
             self.classes, self.labels = encode_labels(y, table.n_rows)
@@ -49,21 +78,15 @@ class Training:
             self.schema, self.classes = earlier.schema, earlier.classes
             every_column, name = np.arange(self.schema.n_columns), type(estimator).__name__
             table = self.schema.read(X, every_column, estimator_name=name)
-            self.labels = _numbered_as(self.classes, *encode_labels(y, table.n_rows))
-        self.rules = parameters.resolve_rules(estimator, table.n_rows, len(table.columns), **fixed)
-        self.prior = check_prior(estimator.prior, len(self.classes))
-        self.costs = check_cost_matrix(estimator.cost_matrix, len(self.classes))
+            self.labels = number_labels(y, table.n_rows, self.classes, "Set warm_start=False.")
+        self._resolve(estimator, table.n_rows, fixed)
         self.weights = combine_weights(sample_weight, class_weight, self.classes, self.labels)
         if earlier is None and self.schema.n_levels.any() and not self.weights.counts.all():
-            self.schema = _with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
+            self.schema = with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
             table = self.schema.read(X, np.arange(self.schema.n_columns))
         self._read = time.perf_counter()
         self.binned = bin_table(table, self.schema.n_levels, self.team)
         self._binned = time.perf_counter()
-
-    def shared(self) -> tuple[Schema, np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """The arguments of a `Model`."""
-        return self.schema, self.classes, self.prior, self.costs
 
     def grow_tree(self, weights: Weights | None = None, rules: Rules | None = None) -> Tree:
         """One tree, by the fit's own weights and rules unless others are given."""
@@ -72,28 +95,3 @@ class Training:
         with progress_bar(self.verbose, sample.n_rows, "row") as advance:
             builder = Builder(self.binned, n_classes, rules or self.rules, self.team, advance)
             return builder.build(sample, self.seed)
-
-    def seconds(self) -> dict[str, float]:
-        """The time of each stage, where growing has lasted until now."""
-        return {
-            "read": self._read - self._started,
-            "bin": self._binned - self._read,
-            "grow": time.perf_counter() - self._binned,
-        }
-
-
-def _numbered_as(known: np.ndarray, classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    number_of = {label: number for number, label in enumerate(known.tolist())}
-    if new := [label for label in classes.tolist() if label not in number_of]:
-        raise ValueError(f"y has classes that the earlier trees lack: {new}. Set warm_start=False.")
-    return np.array([number_of[label] for label in classes.tolist()], np.uint16)[labels]
-
-
-def _with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
-    """Forget the levels that only rows of no weight have, as if those rows were not there."""
-    specs, keys = dict(schema.specs), np.empty((1, len(rows)), np.int64)
-    for j in np.flatnonzero(schema.n_levels).tolist():
-        sample_keys(table.columns[j : j + 1], rows, keys)
-        kept, levels = np.flatnonzero(np.bincount(keys[keys != MISSING])), schema.levels(j) or ()
-        specs[j] = replace(specs[j], levels=tuple(levels[level] for level in kept))
-    return replace(schema, specs=specs)

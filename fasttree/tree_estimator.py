@@ -14,7 +14,7 @@ from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
 from fasttree.rule_lists.rules import RuleList, tree_rules
 from fasttree.text import tree_to_text
-from fasttree.training import Training
+from fasttree.training import Preparation
 from fasttree.tree import Tree
 from fasttree.tree_model import TreeModel
 from fasttree.views.mixin import TreeViews
@@ -25,10 +25,10 @@ class TreeClassifier(ExportsMixin, TreeViews):
 
     _model: TreeModel
 
-    def _keep_tree(self, data: Training, tree: Tree) -> None:
+    def _keep_tree(self, data: Preparation, tree: Tree) -> None:
         self._keep_model(data, TreeModel(*data.shared(), tree))
 
-    def _keep_model(self, data: Training, model: TreeModel, **attributes: Any) -> None:
+    def _keep_model(self, data: Preparation, model: TreeModel, **attributes: Any) -> None:
         facts = {"max_features_": data.rules.max_features, "fit_seconds_": data.seconds()}
         self._keep(model, tree_=model.tree, **facts, **attributes)
 

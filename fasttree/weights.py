@@ -23,7 +23,18 @@ class Weights(NamedTuple):
 UNWEIGHTED = Weights(np.zeros(0, np.int64), 1.0, np.zeros(0))
 
 
+ALL_ZERO = "sample_weight is all zero. Give at least one row a non-zero weight."
+NO_WEIGHT_LEFT = "class_weight leaves every row with zero weight, or one overflows."
+
+
 def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
+    weights = read_sample_weight(sample_weight, n_rows)
+    if not weights.any():
+        raise ValueError(ALL_ZERO)
+    return weights
+
+
+def read_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
     try:
         weights = np.asarray(sample_weight, np.float64)
     except (TypeError, ValueError) as error:
@@ -40,8 +51,6 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
         raise ValueError(
             f"sample_weight must be finite and not negative, but is {weights[row]} at row {row}."
         )
-    if not weights.any():
-        raise ValueError("sample_weight is all zero. Give at least one row a non-zero weight.")
     return weights
 
 
@@ -77,7 +86,7 @@ def combine_weights(
         factors = class_factors(class_weight, classes, labels, given)
         weights = factors[labels] if given is None else factors[labels] * given
         if not 0 < weights.max() < np.inf:
-            raise ValueError("class_weight leaves every row with zero weight, or one overflows.")
+            raise ValueError(NO_WEIGHT_LEFT)
     assert weights is not None
     counts, unit = to_counts(weights)
     if given is not None and np.array_equal(given, np.rint(given)):
@@ -92,15 +101,22 @@ def to_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
     """
     magnitude = math.frexp(weights.max())[1]
     scaled = np.ldexp(weights, -magnitude)  # exactly, and out of the reach of overflow
-    finest = math.ldexp(1.0, math.frexp(scaled.sum())[1] - _TOTAL_BITS)
+    finest = finest_unit(scaled.sum())
     unit = _common_unit(scaled) if np.count_nonzero(scaled) == np.count_nonzero(weights) else 0.0
     if unit >= finest:
         ratios = scaled / unit
         counts = np.rint(ratios)
         if (np.abs(ratios - counts) <= _ROUNDING * ratios).all():
             return counts.astype(np.int64), math.ldexp(unit, magnitude)
-    counts = np.maximum(np.rint(scaled / finest), weights > 0)
-    return counts.astype(np.int64), math.ldexp(finest, magnitude)
+    return np.maximum(in_units(scaled, finest), weights > 0), math.ldexp(finest, magnitude)
+
+
+def finest_unit(total: float) -> float:
+    return math.ldexp(1.0, math.frexp(total)[1] - _TOTAL_BITS)
+
+
+def in_units(weights: np.ndarray, unit: float) -> np.ndarray:
+    return np.maximum(np.rint(weights / unit), weights > 0).astype(np.int64)
 
 
 def _common_unit(weights: np.ndarray) -> float:

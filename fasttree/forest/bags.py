@@ -38,8 +38,7 @@ class Bags:
             # The guide is even in weight, so it could not tell apart the rows of a light class.
             chances = to_counts(chances / np.bincount(classes, chances)[classes])[0]
         reach = np.cumsum(chances, dtype=np.int64)
-        self._strata = _strata(classes, reach, _count_draws(bagging, n_rows), bagging.by_class)
-        self._n_draws = int(self._strata[:, 2].sum())
+        self._strata = _strata(classes, reach, count_draws(bagging, n_rows), bagging.by_class)
         self._reach = self._guide = _NONE
         if is_weighted:
             points = np.linspace(0, reach[-1], n_rows, endpoint=False).astype(np.int64)
@@ -50,9 +49,9 @@ class Bags:
         labels, counts, bagging = self._identity
         return zlib.crc32(repr(bagging).encode(), zlib.crc32(counts.data, zlib.crc32(labels.data)))
 
-    def _counts(self, seed: int) -> np.ndarray:
+    def _counts(self, seed: int, strata: np.ndarray) -> np.ndarray:
         counts = np.empty(len(self._entries), np.uint32)
-        draw_counts(seed, self._strata, self._reach, self._guide, counts)
+        draw_counts(seed, strata, self._reach, self._guide, counts)
         return counts
 
     def draw(self, seed: int, room: np.ndarray | None) -> Sample:
@@ -61,19 +60,28 @@ class Bags:
             entries = np.empty_like(self._entries) if room is None else room
             entries.view(np.int64)[:] = self._entries.view(np.int64)
             return self._all._replace(entries=entries)
-        counts = self._counts(seed)
-        dtype = entry_dtype(counts.max(), self._n_draws)
+        return self._draw(seed, self._strata, room)
+
+    def draw_by_class(self, seed: int, draws: np.ndarray) -> Sample:
+        """With so many draws from each class. The bagging must be by class."""
+        strata = self._strata.copy()
+        strata[:, 2] = draws[np.bincount(self._entries["label"], minlength=len(draws)) > 0]
+        return self._draw(seed, strata, None)
+
+    def _draw(self, seed: int, strata: np.ndarray, room: np.ndarray | None) -> Sample:
+        counts, n_draws = self._counts(seed, strata), int(strata[:, 2].sum())
+        dtype = entry_dtype(counts.max(), n_draws)
         if room is None or room.dtype != dtype:
-            room = np.empty(min(len(counts), self._n_draws) + 1, dtype)
+            room = np.empty(min(len(counts), n_draws) + 1, dtype)
         n_rows = keep_drawn(self._entries, counts, room)
-        return Sample(room, n_rows, self._n_draws, 1.0, UNWEIGHTED.copy_counts)
+        return Sample(room, n_rows, n_draws, 1.0, UNWEIGHTED.copy_counts)
 
     def left_out(self, seed: int) -> np.ndarray:
         """The rows of positive weight that this bag lacks, ascending."""
-        return np.sort(self._entries["row"][self._counts(seed) == 0]).astype(np.int64)
+        return np.sort(self._entries["row"][self._counts(seed, self._strata) == 0]).astype(np.int64)
 
 
-def _count_draws(bagging: Bagging, n_rows: int) -> int:
+def count_draws(bagging: Bagging, n_rows: int) -> int:
     wanted = bagging.max_samples or n_rows
     if not isinstance(wanted, float):
         return wanted
@@ -85,11 +93,13 @@ def _count_draws(bagging: Bagging, n_rows: int) -> int:
     return round(wanted * n_rows)
 
 
-def _strata(labels: np.ndarray, reach: np.ndarray, n_draws: int, by_class: bool) -> np.ndarray:
-    """Rows of (start, stop, draws), over the running sums of the entries' weights.
+def draws_by_class(n_draws: int, n_classes: int) -> np.ndarray:
+    """Even shares, of at least one draw."""
+    return np.diff(np.arange(n_classes + 1) * max(n_draws, n_classes) // n_classes)
 
-    Each gets at least one draw.
-    """
+
+def _strata(labels: np.ndarray, reach: np.ndarray, n_draws: int, by_class: bool) -> np.ndarray:
+    """Rows of (start, stop, draws), over the running sums of the entries' weights."""
     stops = reach[np.append(np.flatnonzero(np.diff(labels)), -1) if by_class else [-1]]
-    draws = np.diff(np.arange(len(stops) + 1) * max(n_draws, len(stops)) // len(stops))
+    draws = draws_by_class(n_draws, len(stops))
     return np.column_stack([np.append(0, stops[:-1]), stops, draws]).astype(np.int64)

@@ -16,8 +16,8 @@ from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
 from fasttree.forest.model import ForestModel
 from fasttree.forest.out_of_bag import OutOfBag
-from fasttree.forest.planting import grow_trees, tree_seeds
-from fasttree.inputs import encode_labels
+from fasttree.forest.planting import grow_trees, pruned, tree_seeds
+from fasttree.inputs import encode_labels, is_dask
 from fasttree.leaves import cheapest_classes
 from fasttree.progress import progress_bar
 from fasttree.threads import Team, count_threads
@@ -77,6 +77,8 @@ class ForestClassifier(ExportsMixin, Classifier):
         )
         is_random = self._splitter == "random"
         rules = {"random_cuts": is_random, "ties_by_seed": True}
+        if is_dask(X):
+            return self._fit_on_dask(X, y, sample_weight, bagging, alpha, rules)
         data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **rules)
         bags = Bags(data.labels, len(data.classes), data.weights, bagging)
         seed, trees = (earlier.seed, earlier.trees) if earlier else (data.seed, [])
@@ -113,6 +115,31 @@ class ForestClassifier(ExportsMixin, Classifier):
         self._keep(
             model, max_features_=data.rules.max_features, fit_seconds_=data.seconds(), **scores
         )
+        return self
+
+    def _fit_on_dask(
+        self, X: Any, y: Any, sample_weight: Any, bagging: Bagging, alpha: float, rules: Any
+    ) -> Self:
+        from fasttree.distributed.training import ShardedTraining
+
+        n_trees, weighting, trees = int(self.n_estimators), self._weighting(bagging), []
+        data = ShardedTraining(self, X, y, sample_weight, weighting, n_trees, bagging, **rules)
+        with progress_bar(data.verbose, n_trees, "tree") as advance:
+            for tree in data.grow_trees(tree_seeds(data.seed, n_trees)):
+                trees.append(pruned(tree, data, alpha))
+                if advance is not None:
+                    advance(1)
+        model = ForestModel(
+            *data.shared(),
+            trees=trees,
+            is_soft=self.voting == "soft",
+            tree_weights=np.ones(n_trees),
+            seed=data.seed,
+            bagging=bagging,
+            fingerprint=None,
+            accuracies=np.zeros(0),
+        )
+        self._keep(model, max_features_=data.rules.max_features, fit_seconds_=data.seconds())
         return self
 
     def _bagging(self) -> Bagging:

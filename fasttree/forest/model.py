@@ -20,7 +20,7 @@ class ForestModel(Model):
     # What it takes to draw the same bags again, or the next ones.
     seed: int
     bagging: Bagging
-    fingerprint: int | None  # of the bags; None where the trees were fitted to different data
+    fingerprint: int | None  # of the bags; None where no one table in memory gives them
     accuracies: np.ndarray  # out of bag, of as many of the first trees as have been judged
 
     @cached_property

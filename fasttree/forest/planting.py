@@ -9,7 +9,7 @@ from fasttree.forest.bags import Bags
 from fasttree.growth.builder import Builder
 from fasttree.pruning.cost_complexity import Path
 from fasttree.threads import Team, even_ranges
-from fasttree.training import Training
+from fasttree.training import Preparation, Training
 from fasttree.tree import Tree
 from fasttree.tree_model import TreeModel
 
@@ -18,6 +18,10 @@ def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
     """Per tree, the seeds of its bag and of its root. More trees leave the earlier ones' alone."""
     words = np.random.SeedSequence(forest_seed).generate_state(2 * n_trees, np.uint64)
     return (words >> np.uint64(1)).astype(np.int64).reshape(n_trees, 2)
+
+
+def pruned(tree: Tree, data: Preparation, ccp_alpha: float) -> Tree:
+    return Path(TreeModel(*data.shared(), tree), "error").subtree(ccp_alpha) if ccp_alpha else tree
 
 
 def grow_trees(
@@ -43,10 +47,7 @@ def grow_trees(
             if builder is None or sample.entries is not room:
                 builder = Builder(data.binned, n_classes, data.rules, own_team)
                 room = sample.entries
-            tree = builder.build(sample, root_seed)
-            if ccp_alpha:
-                tree = Path(TreeModel(*data.shared(), tree), "error").subtree(ccp_alpha)
-            trees[number] = tree
+            trees[number] = pruned(builder.build(sample, root_seed), data, ccp_alpha)
             if on_tree is not None:
                 on_tree(1)
 

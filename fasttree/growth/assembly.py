@@ -1,5 +1,6 @@
 """From the nodes that threads wrote, in any order, to one `Tree`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ class Grown(NamedTuple):
     details: np.ndarray  # of `DETAIL` records
 
 
-def concatenate_records(arrays: list[np.ndarray]) -> np.ndarray:
+def concatenate_records(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """NumPy copies records field by field, and words at full speed."""
     return np.concatenate([array.view(np.int64) for array in arrays]).view(arrays[0].dtype)
 
@@ -28,7 +29,7 @@ def enlarged(records: np.ndarray, size: int) -> np.ndarray:
 
 
 def join_grown(pieces: list[Grown]) -> Grown:
-    nodes, details = (concatenate_records(list(arrays)) for arrays in zip(*pieces, strict=True))
+    nodes, details = (concatenate_records(arrays) for arrays in zip(*pieces, strict=True))
     start = n_details = 0
     for piece in pieces:
         nodes["first_detail"][start : start + len(piece.nodes)] += n_details

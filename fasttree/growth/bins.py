@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,9 +33,24 @@ class BinnedTable:
     spaces: np.ndarray  # of each column's keys
 
 
-def bin_table(table: Table, n_levels: np.ndarray, team: Team) -> BinnedTable:
+class Bins(NamedTuple):
+    tops: np.ndarray
+    mixed: np.ndarray
+    n_bins: np.ndarray
+
+    def copy(self) -> "Bins":
+        return Bins(*(array.copy() for array in self))
+
+
+def bin_table(
+    table: Table, n_levels: np.ndarray, team: Team, chosen: Bins | None = None
+) -> BinnedTable:
+    """In the `chosen` bins, whose `mixed` it adds to, or else in bins of its own."""
     n_rows, n_columns = table.n_rows, len(n_levels)
-    tops, mixed, n_bins = _place_all_bins(table, n_levels, team)
+    if chosen is None:
+        n_samples = min(n_rows, tuning.TUNING.sample_rows, max(1024, n_rows // 32))
+        chosen = choose_bins(table, n_levels, team, sample_rows(n_rows, n_samples))
+    tops, mixed, n_bins = chosen
     flat_bins = np.empty(n_rows * n_columns + BYTE_WIDTH, np.uint8)
     bins = flat_bins[:-BYTE_WIDTH].reshape(n_rows, n_columns)
     may_be_exact = np.count_nonzero(mixed, axis=1) == 0
@@ -72,8 +88,9 @@ def sample_rows(n_rows: int, n_samples: int) -> np.ndarray:
     return np.minimum(((numbers + jitter) * (n_rows / n_samples)).astype(np.int64), n_rows - 1)
 
 
-def _place_all_bins(table: Table, n_levels: np.ndarray, team: Team) -> tuple[np.ndarray, ...]:
-    limits, n_rows = tuning.TUNING, table.n_rows
+def choose_bins(table: Table, n_levels: np.ndarray, team: Team, rows: np.ndarray) -> Bins:
+    """From a sample of the rows."""
+    limits = tuning.TUNING
     # A bin for each level, where they fit.
     n_bins = np.where(n_levels < limits.max_bins, n_levels + 1, 0)
     level_of_bin = np.arange(-1, MAX_BINS - 1)
@@ -81,7 +98,6 @@ def _place_all_bins(table: Table, n_levels: np.ndarray, team: Team) -> tuple[np.
     tops[:, 0] = MISSING
     mixed = np.zeros(tops.shape, np.bool_)
     mixed[n_bins == 0] = True  # whatever their bytes happen to hold
-    rows = sample_rows(n_rows, min(n_rows, limits.sample_rows, max(1024, n_rows // 32)))
     ordered = np.flatnonzero(n_levels == 0)
 
     def place(start: int, stop: int) -> None:
@@ -95,4 +111,4 @@ def _place_all_bins(table: Table, n_levels: np.ndarray, team: Team) -> tuple[np.
 
     # Sorting a value costs several times as much as binning one.
     team.map(place, even_ranges(0, len(ordered), count_jobs(5 * len(ordered) * len(rows), team)))
-    return tops, mixed, n_bins
+    return Bins(tops, mixed, n_bins)

@@ -54,8 +54,7 @@ class Builder:
         if rules.grows_by_level:
             sample = in_heavy_entries(sample, is_divisible=rules.missing == "fractional")
             self._free_workspaces = []  # they were sized for the last sample
-        self._sample = sample
-        fill_settings(self._settings, rules, len(features), n_classes, sample)
+        self._adopt(sample)
         root = np.zeros(1, PENDING)
         root["stop"], root["seed"] = sample.n_rows, seed
         least_gain, max_leaves = float(self._settings["min_gain"]), rules.max_leaf_nodes
@@ -68,6 +67,15 @@ class Builder:
             grown = grow_enough(self._grow, root, least_gain, max_leaves, sample.total)
         tree = assemble_tree(grown, self._binned, rules, sample.unit, n_classes)
         return tree if max_leaves == UNLIMITED else keep_best(tree, grown, max_leaves, sample.total)
+
+    def grow_below(self, sample: Sample, roots: np.ndarray) -> Grown:
+        """Subtrees of a tree whose totals the sample has, from ranges of its entries."""
+        self._adopt(sample)
+        return self._grow(roots, float(self._settings["min_gain"]))
+
+    def _adopt(self, sample: Sample) -> None:
+        self._sample, n_columns = sample, len(self._binned.features)
+        fill_settings(self._settings, self._rules, n_columns, self._n_classes, sample)
 
     def last_net_gain(self) -> float:
         """After a stump of one column on one thread: its gain per weight, less the charges."""

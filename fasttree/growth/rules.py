@@ -76,7 +76,7 @@ def fill_settings(
     settings: Any, rules: Rules, n_columns: int, n_classes: int, sample: Sample
 ) -> None:
     """Write the kernels' record of the rules."""
-    total, is_uniform = sample.total, sample.total == sample.n_rows
+    total, is_uniform = sample.total, sample.is_uniform
     shuffles = rules.max_features < n_columns
     counts_rows = rules.min_samples_leaf > 1 and not is_uniform
     values = {

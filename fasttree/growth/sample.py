@@ -15,6 +15,14 @@ class Sample(NamedTuple):
     unit: float  # as in `Weights`
     copy_counts: np.ndarray
 
+    @property
+    def is_uniform(self) -> bool:
+        return self.total == self.n_rows
+
+    @property
+    def count_dtype(self) -> type:
+        return np.int32 if self.entries.dtype == LIGHT_ENTRY else np.int64
+
 
 def entry_dtype(heaviest: int, total: int) -> np.dtype:
     return LIGHT_ENTRY if heaviest < 2**16 and total < 2**31 else HEAVY_ENTRY

@@ -9,20 +9,20 @@ from fasttree import tuning
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
 from fasttree_kernels import workspace as types
-from fasttree_kernels.entries import LIGHT_ENTRY
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
 from fasttree_kernels.partition import BLOCK
 from fasttree_kernels.workspace import COLUMN_ROOM, Workspace
 
 
 def make_workspace(
-    binned: BinnedTable, settings: Any, sample: Sample, n_idle: np.ndarray
+    binned: BinnedTable, settings: Any, sample: Sample, n_idle: np.ndarray, n_rows: int = 0
 ) -> Workspace:
+    """With room for the sample's entries, or for `n_rows` if those are more."""
     limits, features, entries = tuning.TUNING, binned.features, sample.entries
-    n_rows = len(entries)
+    n_rows = max(len(entries), n_rows)
     n_columns, n_classes = len(features), int(settings["size_plane"])
     n_planes, n_places = n_classes + 2, n_rows.bit_length() + 1
-    count = np.int32 if entries.dtype == LIGHT_ENTRY else np.int64
+    count = sample.count_dtype
     widest = int(features["n_bins"].sum()) + 2 * WIDTH * n_columns
     table_width = min(widest, limits.table_cells // n_planes) // WIDTH * WIDTH + COLUMN_ROOM
     # Each zoom takes at least this many bits off the keys' range, and no table has under 15 cuts.

@@ -7,7 +7,7 @@ its `ColumnSpec` puts it in the terms of the fit, and `table` describes it to th
 from fasttree.inputs.column import ColumnType
 from fasttree.inputs.labels import encode_labels
 from fasttree.inputs.schema import Schema, read_training_table
-from fasttree.inputs.sources import as_table_like
+from fasttree.inputs.sources import as_table_like, is_dask
 from fasttree.inputs.spec import ColumnSpec
 from fasttree.inputs.table import Table
 
@@ -18,5 +18,6 @@ __all__ = [
     "Table",
     "as_table_like",
     "encode_labels",
+    "is_dask",
     "read_training_table",
 ]

@@ -91,12 +91,12 @@ def _needs_int64(values: np.ndarray, missing: np.ndarray) -> bool:
     """Whether float64 would round known values that int64 can hold beside NAT."""
     if values.dtype.kind == "f" or values.itemsize < 8:
         return False
-    if _magnitude(values) <= EXACT_FLOAT_LIMIT:  # the usual case, settled without a copy
+    if magnitude(values) <= EXACT_FLOAT_LIMIT:  # the usual case, settled without a copy
         return False
-    return EXACT_FLOAT_LIMIT < _magnitude(values[~missing]) < 2**63
+    return EXACT_FLOAT_LIMIT < magnitude(values[~missing]) < 2**63
 
 
-def _magnitude(integers: np.ndarray) -> int:
+def magnitude(integers: np.ndarray) -> int:
     return max(-int(integers.min(initial=0)), int(integers.max(initial=0)))
 
 

@@ -37,6 +37,16 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
+def number_labels(y: Any, n_rows: int, known: np.ndarray, fix: str) -> np.ndarray:
+    """Each row's position among the `known` classes. `fix` says what to do about other labels."""
+    classes, labels = encode_labels(y, n_rows)
+    number_of = {label: number for number, label in enumerate(known.tolist())}
+    if new := [label for label in classes.tolist() if label not in number_of]:
+        raise ValueError(f"y has classes that were not there before: {new}. {fix}")
+    numbers = np.array([number_of[label] for label in classes.tolist()])
+    return _renumber(labels, np.arange(len(classes)), numbers)
+
+
 def _open_labels(y: Any) -> Source:
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,10 @@ from fasttree.inputs.categorical_features import choose_categorical
 from fasttree.inputs.column import ColumnType, named_error
 from fasttree.inputs.sources import MAX_ROWS, Source, list_some, open_table
 from fasttree.inputs.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
-from fasttree.inputs.table import Encoded, Table, build_table, is_float_matrix
+from fasttree.inputs.table import Arrays, Table, build_table, is_float_matrix
 from fasttree.inputs.thresholds import format_threshold
+from fasttree_kernels.binning import sample_keys
+from fasttree_kernels.columns import MISSING
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ class Schema:
             n_rows, n_columns = X.shape  # a shortcut, for one row at a time
             if n_columns == self.n_columns and 0 < n_rows <= MAX_ROWS:
                 return Table(n_rows, X)
+        return self.describe(self.encode(X, used, estimator_name))
+
+    def encode(self, X: Any, used: np.ndarray, estimator_name: str = "the model") -> Arrays:
         source = open_table(X)
         positions = self._find_columns(source, estimator_name)
         encoded = {}
@@ -68,7 +73,7 @@ class Schema:
                 encoded[j] = self.spec(j).encode(source.read_column(positions[j]))
             except (TypeError, ValueError) as error:
                 raise named_error(f"Column {self.name(j)!r}", error) from error
-        return self._table(source, encoded)
+        return Arrays(source.n_rows, self.n_columns, source.numbers, encoded)
 
     def _columns_to_encode(self, source: Source, used: np.ndarray) -> list[int]:
         if source.numbers is None:
@@ -77,10 +82,10 @@ class Schema:
             return []
         return [j for j in used.tolist() if self.type(j) not in (NUMBER.type, BOOLEAN.type)]
 
-    def _table(self, source: Source, encoded: dict[int, Encoded]) -> Table:
-        if not self.specs and is_float_matrix(source.numbers):
-            return Table(source.n_rows, source.numbers)
-        return build_table(source.n_rows, self.n_columns, source.numbers, encoded)
+    def describe(self, arrays: Arrays) -> Table:
+        if not self.specs and is_float_matrix(arrays.numbers):
+            return Table(arrays.n_rows, arrays.numbers)
+        return build_table(arrays)
 
     def _find_columns(self, source: Source, estimator_name: str) -> Sequence[int]:
         """The position in `source` of each fitted column."""
@@ -109,6 +114,11 @@ class Schema:
 
 def read_training_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[Schema, Table]:
     """Find the names, types and levels of X's columns, and describe them all to the kernels."""
+    schema, arrays = learn_columns(X, categorical_features)
+    return schema, schema.describe(arrays)
+
+
+def learn_columns(X: Any, categorical_features: Any) -> tuple[Schema, Arrays]:
     source = open_table(X)
     names = source.names()
     chosen = choose_categorical(categorical_features, source.n_columns, names)
@@ -124,8 +134,18 @@ def read_training_table(X: Any, categorical_features: Any = "from_dtype") -> tup
             raise named_error(f"Column {_column_name(names, j)!r}", error) from error
         if spec is not NUMBER:
             specs[j] = spec
-    schema = Schema(source.n_columns, names, specs)
-    return schema, schema._table(source, encoded)
+    arrays = Arrays(source.n_rows, source.n_columns, source.numbers, encoded)
+    return Schema(source.n_columns, names, specs), arrays
+
+
+def with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
+    """Forget the levels that only rows of no weight have, as if those rows were not there."""
+    specs, keys = dict(schema.specs), np.empty((1, len(rows)), np.int64)
+    for j in np.flatnonzero(schema.n_levels).tolist():
+        sample_keys(table.columns[j : j + 1], rows, keys)
+        kept, levels = np.flatnonzero(np.bincount(keys[keys != MISSING])), schema.levels(j) or ()
+        specs[j] = replace(specs[j], levels=tuple(levels[level] for level in kept))
+    return replace(schema, specs=specs)
 
 
 def _column_name(names: tuple[str, ...] | None, j: int) -> str:
@@ -140,4 +160,4 @@ def _match_names(names: tuple[str, ...], labels: tuple[Any, ...]) -> list[int]:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, UserWarning, stacklevel=4)
+    warnings.warn(message, UserWarning, stacklevel=5)

@@ -46,6 +46,11 @@ def list_some(values: list[Any], limit: int = 20) -> str:
 def open_table(X: Any) -> Source:
     if isinstance(X, Source):
         source = X
+    elif is_dask(X):
+        raise TypeError(
+            "This takes no lazy table. Collect it first, with compute(); or see docs/dask.md for "
+            "what runs on Dask."
+        )
     elif sparse.issparse(X):
         return _open_sparse(X)
     elif (frame := open_frame(X)) is not None:
@@ -56,13 +61,17 @@ def open_table(X: Any) -> Source:
     return source
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
 def as_table_like(x: Any) -> tuple[Any, bool]:
     """Something that `read_training_table` takes, and whether x was a single column."""
     if (series := open_series(x)) is not None:
         return series, True
     if sparse.issparse(x):
         return (x.reshape((-1, 1)), True) if x.ndim == 1 else (x, False)
-    if open_frame(x) is not None:
+    if is_dask(x) or open_frame(x) is not None:
         return x, False
     array = from_numpy.as_array(x, "X")
     return (array[:, np.newaxis], True) if array.ndim == 1 else (array, False)
@@ -151,5 +160,9 @@ def _check_shape(shape: tuple[int, ...]) -> None:
     for count, noun in zip(shape, ("sample", "feature"), strict=True):
         if count == 0:
             raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
-    if shape[0] > MAX_ROWS:
-        raise ValueError(f"X has {shape[0]:,} rows, and the limit is {MAX_ROWS:,}. Pass fewer.")
+    check_row_limit(shape[0])
+
+
+def check_row_limit(n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"X has {n_rows:,} rows, and the limit is {MAX_ROWS:,}. Pass fewer.")

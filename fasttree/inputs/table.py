@@ -32,6 +32,20 @@ class Encoded(NamedTuple):
     code_keys: np.ndarray | None = None  # the key of each code, from -1 on
 
 
+class Arrays(NamedTuple):
+    """A table's values: an array or CSC matrix of `numbers`, if any, and columns over it."""
+
+    n_rows: int
+    n_columns: int
+    numbers: Any
+    encoded: dict[int, Encoded]
+
+    @property
+    def n_bytes(self) -> int:
+        columns = [column.values for column in self.encoded.values()]
+        return sum(array.nbytes for array in [self.numbers, *columns] if array is not None)
+
+
 class Table:
     """Rows that kernels can read. Its addresses are valid for as long as it is alive.
 
@@ -68,8 +82,8 @@ def is_float_matrix(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned
 
 
-def build_table(n_rows: int, n_columns: int, numbers: Any, encoded: dict[int, Encoded]) -> Table:
-    """Describe an array or CSC matrix of `numbers`, if any, then the `encoded` columns over it."""
+def build_table(arrays: Arrays) -> Table:
+    n_rows, n_columns, numbers, encoded = arrays
     stored = None
     if numbers is None:
         columns = np.zeros(n_columns, COLUMN)
@@ -80,7 +94,7 @@ def build_table(n_rows: int, n_columns: int, numbers: Any, encoded: dict[int, En
         columns = _describe_sparse(*stored, numbers.indptr.astype(np.int64))
     for j, column in encoded.items():
         columns[j] = _describe_column(column)
-    return Table(n_rows, None, columns, (numbers, stored, encoded))
+    return Table(n_rows, None, columns, (arrays, stored))
 
 
 def _address(array: np.ndarray) -> int:

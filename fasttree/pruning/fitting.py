@@ -82,9 +82,7 @@ def grow_and_prune(data: Training, plan: Plan) -> tuple[TreeModel, dict[str, flo
         return model.with_tree(tree), {}
     model = _grow(data, plan, data.weights)
     if plan.pruning == "pessimistic":
-        scale = model.observations_per_count
-        tree = prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, data.costs, scale)
-        return model.with_tree(tree), {}
+        return _pessimistic(model), {}
     if plan.pruning == "cost_complexity":
         rows = training_rows(data)
         trials = (
@@ -110,7 +108,21 @@ def _grow(data: Training, plan: Plan, weights: Weights) -> TreeModel:
     tree = data.grow_tree(weights, rules)
     if plan.significance is not None:
         tree = cut_insignificant(tree, plan.significance, data, weights, observations)
-    model = TreeModel(*data.shared(), tree, observations.per_weight)
+    return _at_alpha(TreeModel(*data.shared(), tree, observations.per_weight), plan)
+
+
+def prune_without_rows(model: TreeModel, plan: Plan) -> TreeModel:
+    """For a plan that needs no more than the grown tree's counts."""
+    model = _at_alpha(model, plan)
+    return _pessimistic(model) if plan.pruning == "pessimistic" else model
+
+
+def _pessimistic(model: TreeModel) -> TreeModel:
+    scale = model.observations_per_count
+    return model.with_tree(prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, model.costs, scale))
+
+
+def _at_alpha(model: TreeModel, plan: Plan) -> TreeModel:
     if plan.ccp_alpha:
         return model.with_tree(Path(model, plan.loss).subtree(plan.ccp_alpha))
     return model

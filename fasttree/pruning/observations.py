@@ -24,11 +24,18 @@ def count_observations(labels: np.ndarray, n_classes: int, weights: Weights) -> 
     if weights.is_uniform:
         return Observations(np.ones(n_classes), len(labels), 1.0, True)
     counts = weights.counts.astype(np.float64)
-    sums = np.bincount(labels, counts, n_classes)
-    is_present, per_count = sums > 0, np.zeros(n_classes)
-    if len(weights.copy_counts):
-        np.divide(1, weights.copy_counts, out=per_count, where=is_present)
+    sums, squares = (np.bincount(labels, terms, n_classes) for terms in (counts, counts**2))
+    return observations_in(sums, squares, weights.copy_counts, weights.unit)
+
+
+def observations_in(
+    sums: np.ndarray, squares: np.ndarray, copy_counts: np.ndarray, unit: float
+) -> Observations:
+    """From each class's sum of counts, and of their squares."""
+    is_present, per_count = sums > 0, np.zeros(len(sums))
+    if len(copy_counts):
+        np.divide(1, copy_counts, out=per_count, where=is_present)
     else:
-        np.divide(sums, np.bincount(labels, counts**2, n_classes), out=per_count, where=is_present)
+        np.divide(sums, squares, out=per_count, where=is_present)
     total, is_even = float(sums @ per_count), bool(np.ptp(per_count[is_present]) == 0)
-    return Observations(per_count, total, float(total / sums.sum() / weights.unit), is_even)
+    return Observations(per_count, total, float(total / sums.sum() / unit), is_even)

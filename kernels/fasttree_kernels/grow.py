@@ -17,8 +17,9 @@ from fasttree_kernels.nodes import (
     may_split,
     open_node,
     table_pays,
+    tally_entries,
 )
-from fasttree_kernels.partition import partition
+from fasttree_kernels.partition import partition_node
 from fasttree_kernels.search.batches import adopt_batch, draw_batch, list_counted, start_search
 from fasttree_kernels.search.columns import (
     plan_opening,
@@ -52,6 +53,7 @@ _CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is see
 @inlined
 def _open(work: Workspace) -> int:
     open_node(work)
+    tally_entries(work)
     if work.stack[work.progress.top].table != OWES_SIBLING:
         return BEGIN
     adopt_batch(work)
@@ -176,33 +178,30 @@ def _choose(work: Workspace) -> int:
 
 
 @inlined
-def _partition_all(work: Workspace) -> None:
-    node = work.node
-    node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.block)
-    right, spare = work.entries[node.start + node.n_left : node.stop], work.spare
-    for i in range(len(right)):
-        right[i] = spare[i]
+def decide(work: Workspace, step: int) -> int:
+    """One of the steps that need no rows: BEGIN, DRAW, SURVEY, PICK or CHOOSE. Return the next."""
+    if step == PICK:
+        return _pick(work)
+    if step == BEGIN:
+        return _begin(work)
+    if step == DRAW:
+        return _draw(work)
+    return _survey(work) if step == SURVEY else _choose(work)
 
 
 @inlined
 def take_step(work: Workspace, step: int) -> int:
     """Any step but REFINE, PARTITION and BRANCH. Return the next."""
     node = work.node
-    if step == PICK:
-        return _pick(work)
     if step == SELECT:
         node.n_items = select_items(work, node.start, node.stop)
         return REFINE
     if step == OPEN:
         return _open(work)
-    if step == BEGIN:
-        return _begin(work)
-    if step == DRAW:
-        return _draw(work)
     if step == COUNT:
         count_bins(work, node.start, node.stop, work.tables[work.progress.top])
         return SURVEY
-    return _survey(work) if step == SURVEY else _choose(work)
+    return decide(work, step)
 
 
 @inlined
@@ -266,7 +265,7 @@ def grow(work: Workspace, roots: np.ndarray) -> int:
         if step == REFINE:
             progress.step = _refine(work)
         elif step == PARTITION:
-            _partition_all(work)
+            partition_node(work)
             progress.step = BRANCH
         elif step == BRANCH:
             branch(work)

@@ -75,10 +75,20 @@ def _all_may_vary(work: Workspace) -> bool:
     return n_varying == len(work.features)
 
 
+@inlined
+def _assume_full_ranges(work: Workspace) -> None:
+    for column in range(len(work.features)):
+        work.ranges[0, column] = 0
+        work.ranges[1, column] = max(work.features[column].n_bins - 1, 1)
+    work.node.has_tight_ranges = False
+
+
 @helper
 def find_ranges(work: Workspace) -> None:
     """Each column's lowest and highest bin at the node, 32 columns at a time."""
     node = work.node
+    if len(work.entries) == 0:  # the rows lie in shards
+        return _assume_full_ranges(work)
     # A large node tabulates every bin anyway. If it draws only a few columns, all it needs to know
     # is which are constant, and its first rows often show that none is.
     may_stop = work.settings.shuffles_columns and node.stop - node.start > 16 * _ROWS_AT_ONCE
@@ -86,11 +96,7 @@ def find_ranges(work: Workspace) -> None:
     for start in range(node.start, node.stop, _ROWS_AT_ONCE):
         _widen_ranges(work, start, min(start + _ROWS_AT_ONCE, node.stop), start == node.start)
         if may_stop and start == node.start + _ROWS_AT_ONCE and _all_may_vary(work):
-            for column in range(len(work.features)):
-                work.ranges[0, column] = 0
-                work.ranges[1, column] = max(work.features[column].n_bins - 1, 1)
-            node.has_tight_ranges = False
-            return
+            return _assume_full_ranges(work)
 
 
 @inlined

@@ -51,7 +51,7 @@ def tally_entries(work: Workspace) -> None:
 
 @inlined
 def open_node(work: Workspace) -> None:
-    """Make the top of the stack the current node, and tally its classes."""
+    """Make the top of the stack the current node."""
     node, progress = work.node, work.progress
     pending, grown = work.stack[progress.top], work.grown[progress.n_grown]
     grown.start = node.start = pending.start
@@ -59,7 +59,6 @@ def open_node(work: Workspace) -> None:
     grown.seed = node.seed = pending.seed
     grown.depth, grown.gain = pending.depth, -1.0
     progress.n_grown += 1
-    tally_entries(work)
 
 
 @inlined

@@ -125,3 +125,12 @@ def partition(work: Workspace, start: int, stop: int, block: np.ndarray) -> tupl
             n_left += sides[i]
         first += len(moving)
     return n_left, near[0], near[1]
+
+
+@inlined
+def partition_node(work: Workspace) -> None:
+    node = work.node
+    node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.block)
+    right, spare = work.entries[node.start + node.n_left : node.stop], work.spare
+    for i in range(len(right)):
+        right[i] = spare[i]

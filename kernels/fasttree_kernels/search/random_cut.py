@@ -23,8 +23,10 @@ def column_seed(work: Workspace, split: Any) -> int:
 
 
 @inlined
-def _key_between(low: int, high: int, is_float: bool, share: float) -> int:
-    if is_float:
+def draw_key(work: Workspace, split: Any, low: int, high: int) -> int:
+    """Uniformly among the values from `low` up to `high`."""
+    share = fraction(column_seed(work, split), -1)
+    if work.features[split.column].n_levels == 0 and work.columns[split.column]["kind"] <= FLOAT64:
         lowest, highest = max(key_float(low), -_LARGEST_FLOAT), min(key_float(high), _LARGEST_FLOAT)
         key = float_key(lowest * (1 - share) + highest * share)
     else:
@@ -41,9 +43,7 @@ def try_random_cut(work: Workspace, split: Any, n_items: int) -> bool:
     low, high, has_missing = key_range(work.keys[1], FIRST_ITEM, FIRST_ITEM + n_items)
     if low > high or (low == high and not has_missing):
         return False
-    is_ordered = work.features[split.column].n_levels == 0
-    is_float = is_ordered and work.columns[split.column]["kind"] <= FLOAT64
-    split.key = _key_between(low, high, is_float, fraction(column_seed(work, split), -1))
+    split.key = draw_key(work, split, low, high)
     limits = lanes.where(lanes.positions() > 0, lanes.convert(split.key, keys), MISSING)
     tabulate_pairwise(work, 0, items, keys, limits, 0)
     note_missing(work, split, work.fine_tables[0], 0)

@@ -64,6 +64,17 @@ def tabulate_pairwise(
 
 
 @inlined
+def bucket_of(low: int, shift: int, key: int) -> int:
+    """Buckets are numbered from 1, and each holds 2^shift keys, from `low` on."""
+    return int((np.uint64(key) - np.uint64(low)) >> np.uint64(shift)) + 1
+
+
+@inlined
+def bucket_top(low: int, shift: int, bucket: int) -> int:
+    return wrapped(np.uint64(low) + (np.uint64(bucket) << np.uint64(shift)) - np.uint64(1))
+
+
+@inlined
 def _tabulate_buckets(
     work: Workspace,
     zoom: int,
@@ -80,9 +91,7 @@ def _tabulate_buckets(
     counts_rows = work.settings.min_side_rows > 0
     for i in range(len(items)):
         item, key = items[i], keys[i]
-        bucket = (np.uint64(key) - np.uint64(low)) >> np.uint64(shift)
-        position = choose(key == MISSING, 0, int(bucket) + 1)
-        item.position = position
+        item.position = position = choose(key == MISSING, 0, bucket_of(low, shift, key))
         table[item.label, position] += item.weight
         if counts_rows:
             table[size_plane + 1, position] += item.rows
@@ -118,8 +127,9 @@ def group_open_items(
 
 
 @inlined
-def _bucket_shift(span: Any, n_buckets: int) -> int:
-    shift = 0
+def bucket_shift(work: Workspace, low: int, high: int, n_rows: int) -> int:
+    n_buckets = min(resolution(work, n_rows), work.settings.max_buckets)
+    span, shift = np.uint64(high) - np.uint64(low), 0
     for step in (32, 16, 8, 4, 2, 1):  # the largest shift that leaves too many buckets
         shift += step * (span >> np.uint64(shift + step) >= np.uint64(n_buckets))
     return shift + (span >= np.uint64(n_buckets))
@@ -141,9 +151,8 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
             limits = lanes.where(lanes.positions() > -at, limits, MISSING)
             tabulate_pairwise(work, zoom, items, keys, limits, at)
     else:
-        span = np.uint64(high) - np.uint64(low)
-        shift = _bucket_shift(span, min(resolution(work, len(items)), work.settings.max_buckets))
-        width = int(span >> np.uint64(shift)) + 2
+        shift = bucket_shift(work, low, high, len(items))
+        width = bucket_of(low, shift, high) + 1
         _tabulate_buckets(work, zoom, items, keys, low, shift, width)
     if zoom == 0:
         note_missing(work, split, table, 0)
@@ -151,8 +160,7 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
     if won and is_pairwise:
         split.key = keys[won - 1]
     elif won:
-        top = np.uint64(low) + (np.uint64(won) << np.uint64(shift)) - np.uint64(1)
-        split.key = wrapped(top) if won < width - 1 else high
+        split.key = bucket_top(low, shift, won) if won < width - 1 else high
     if floor > cutoff(work, split):
         return 0
     group_open_items(work, split, zoom, start, stop, width)

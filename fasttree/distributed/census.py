@@ -1,0 +1,145 @@
+"""The first pass over the partitions: their columns, classes and weights, and a sample of rows."""
+
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+from dask.delayed import Delayed
+from scipy import sparse
+
+from fasttree import tuning
+from fasttree.distributed.cluster import Cluster, constant
+from fasttree.distributed.columns import Columns, join_rows, take_rows
+from fasttree.distributed.partitions import Partition
+from fasttree.growth.bins import sample_rows
+from fasttree.inputs import encode_labels
+from fasttree.inputs.column import named_error
+from fasttree.inputs.labels import number_labels
+from fasttree.inputs.schema import learn_columns, with_levels_of
+from fasttree.inputs.sources import check_row_limit
+from fasttree.inputs.table import Arrays
+from fasttree.weights import ALL_ZERO, read_sample_weight
+
+CHANGED = "The data changed between two passes over it. Write it to files first, or persist it."
+
+_LEAST_SAMPLE = 16
+
+
+class Headcount(NamedTuple):
+    """Of one partition. The arrays are by class, and count only rows of positive weight."""
+
+    number: int
+    n_rows: int
+    n_bytes: int
+    classes: np.ndarray
+    rows: np.ndarray
+    sums: np.ndarray  # of sample weights
+    squares: np.ndarray
+    heaviest: float
+    is_whole: bool
+
+
+Findings = tuple[list[Columns], list[Headcount]]
+
+
+class Census:
+    """Empty partitions are left out. `rows`, `sums` and `squares` are by partition and class."""
+
+    def __init__(self, partitions: list[Delayed], categorical: Any, cluster: Cluster) -> None:
+        self.columns, counts, samples = _visit_all(partitions, categorical, cluster)
+        is_categorical = self.columns.schema.n_levels > 0
+        if (is_categorical & ~self.columns.is_always_categorical).any():
+            # Where such a column held only numbers, they are levels too.
+            self.columns, counts, samples = _visit_all(partitions, is_categorical, cluster)
+        self.headcounts = counts
+        self.partitions = [partitions[count.number] for count in counts]
+        self._samples = [samples[count.number] for count in counts]
+        self.n_rows = sum(count.n_rows for count in counts)
+        check_row_limit(self.n_rows)
+        seen = np.concatenate([count.classes for count in counts])
+        self.classes, labels = encode_labels(seen, len(seen))
+        owners = np.repeat(np.arange(len(counts)), [len(count.classes) for count in counts])
+        self.rows, self.sums, self.squares = np.zeros((3, len(counts), len(self.classes)))
+        for name in ("rows", "sums", "squares"):
+            values = np.concatenate([getattr(count, name) for count in counts])
+            getattr(self, name)[owners, labels] = values
+        if not self.rows.any():
+            raise ValueError(ALL_ZERO)
+
+    def sample(self) -> Delayed:
+        """The `Arrays` of some rows, from each partition by its size."""
+        shares = [count.n_rows / self.n_rows for count in self.headcounts]
+        return dask.delayed(_join_samples)(self._samples, shares, constant(self.columns))
+
+
+def read_labels(partition: Partition, classes: np.ndarray) -> np.ndarray:
+    return number_labels(partition.y, partition.X.shape[0], classes, CHANGED)
+
+
+def _visit_all(
+    partitions: list[Delayed], categorical: Any, cluster: Cluster
+) -> tuple[Columns, list[Headcount], list[Delayed]]:
+    n_samples = max(tuning.TUNING.sample_rows // len(partitions), _LEAST_SAMPLE)
+    visit = dask.delayed(_visit)
+    visits = cluster.keep([visit(p, i, categorical, n_samples) for i, p in enumerate(partitions)])
+    findings, samples = ([dask.delayed(itemgetter(i))(one) for one in visits] for i in (0, 1))
+    columns, counts = cluster.reduce(findings, _join_findings)
+    if not counts:
+        raise ValueError("X has 0 sample(s) while a minimum of 1 is required.")
+    return columns[0], counts, samples
+
+
+def _visit(
+    partition: Partition, number: int, categorical: Any, n_samples: int
+) -> tuple[Findings, Any]:
+    X, n_rows = partition.X, partition.X.shape[0]
+    if sparse.issparse(X):
+        raise TypeError("X has sparse chunks, which are not supported on Dask. Make them dense.")
+    if n_rows != len(partition.y):
+        raise ValueError(
+            f"Partition {number} has {n_rows} rows of X and {len(partition.y)} of y. "
+            "Take both from one collection, so that they are partitioned alike."
+        )
+    if n_rows == 0:
+        return ([], []), None
+    try:
+        schema, arrays = learn_columns(X, categorical)
+        classes, labels = encode_labels(partition.y, n_rows)
+        weights = None
+        if partition.sample_weight is not None:
+            weights = read_sample_weight(partition.sample_weight, n_rows)
+    except (TypeError, ValueError) as error:
+        raise named_error(f"Partition {number}", error) from error
+    if weights is not None and not weights.all():
+        schema = with_levels_of(schema, schema.describe(arrays), np.flatnonzero(weights))
+    count = Headcount(
+        number, n_rows, arrays.n_bytes, classes, *_weigh(labels, len(classes), weights)
+    )
+    rows = sample_rows(n_rows, min(n_rows, n_samples))
+    return ([Columns.of(schema, arrays)], [count]), X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def _weigh(
+    labels: np.ndarray, n_classes: int, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, bool]:
+    if weights is None:
+        rows = np.bincount(labels, minlength=n_classes)
+        return rows, rows, rows, 1.0, True
+    rows, sums, squares = (
+        np.bincount(labels, w, n_classes) for w in (weights > 0, weights, weights**2)
+    )
+    return rows, sums, squares, weights.max(), np.array_equal(weights, np.rint(weights))
+
+
+def _join_findings(parts: list[Findings]) -> Findings:
+    columns = [one for part in parts for one in part[0]]
+    return [Columns.join(columns)] if columns else [], [one for part in parts for one in part[1]]
+
+
+def _join_samples(samples: list[Any], shares: list[float], columns: Columns) -> Arrays:
+    n_rows, parts = sum(len(sample) for sample in samples), []
+    for sample, share in zip(samples, shares, strict=True):
+        rows = np.linspace(0, len(sample) - 1, 1 + int(share * n_rows)).astype(np.intp)
+        parts.append(take_rows(columns.encode(sample), rows))
+    return join_rows(parts)

@@ -1,0 +1,98 @@
+"""Where tasks run, a cluster or Dask's local scheduler, and how much memory they may use there."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import dask
+from dask.base import get_scheduler
+from dask.delayed import Delayed
+from dask.utils import parse_bytes
+
+from fasttree.threads import count_threads, even_ranges
+
+try:
+    import distributed
+    import psutil
+except ImportError as error:
+    raise ImportError('Fitting on Dask needs: pip install "dask[distributed]"') from error
+
+Result = TypeVar("Result")
+
+_FAN_IN = 4  # the results that are joined at a time
+_SPILLS_AT = 0.6  # of its limit, a worker starts to move data to disk
+_LEAST_ROOM = 0.1
+
+
+class Cluster:
+    """`room` is the bytes that each of `n_workers` has to spare; `n_threads` counts them all."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        client = getattr(get_scheduler(), "__self__", None)
+        self._client = client if isinstance(client, distributed.Client) else None
+        self._options = {} if self._client else {"num_workers": count_threads(n_jobs)}
+        if self._client:
+            self._client.wait_for_workers(1)
+            workers = self._client.run(_describe_worker).values()
+            self.n_workers, self.n_threads = len(workers), sum(n for n, _ in workers)
+            self.room = min(room for _, room in workers)
+        else:
+            self.n_workers, self.n_threads, self.room = 1, count_threads(n_jobs), _spare_bytes(None)
+        if (allowed := dask.config.get("fasttree.memory", None)) is not None:
+            self.room = min(self.room, parse_bytes(allowed))
+
+    def compute(self, tasks: list[Any]) -> list[Any]:
+        return list(dask.compute(*tasks, optimize_graph=False, **self._options))
+
+    def keep(self, tasks: list[Delayed]) -> list[Delayed]:
+        """Hold the tasks' results in memory. Dask computes again any that are lost."""
+        return list(dask.persist(*tasks, optimize_graph=False, **self._options))
+
+    def share(self, value: Any) -> Delayed:
+        """A value that many passes read, sent once."""
+        return self.keep([constant(value)])[0]
+
+    def reduce(self, tasks: list[Delayed], join: Callable[[list[Result]], Result]) -> Result:
+        """Join the tasks' results in order, a few at a time. `join` must leave them as they are."""
+        while len(tasks) > _FAN_IN:
+            groups = even_ranges(0, len(tasks), -(-len(tasks) // _FAN_IN))
+            tasks = [dask.delayed(join)(tasks[start:stop]) for start, stop in groups]
+        return join(self.compute(tasks))
+
+    def by_thread(self, kept: list[Delayed]) -> list[list[Delayed]]:
+        """Kept results in groups that lie on one worker, as many to a worker as it has threads."""
+        by_worker: dict[Any, list[Delayed]] = defaultdict(list)
+        holders = self._client.who_has(kept) if self._client and kept else {}
+        for task in kept:
+            # One that was lost is a group of its own, and Dask places it anew.
+            holder = min(holders.get(task.key) or [task.key]) if self._client else None
+            by_worker[holder].append(task)
+        n_groups = -(-self.n_threads // self.n_workers)
+        return [
+            tasks[start:stop]
+            for tasks in by_worker.values()
+            for start, stop in even_ranges(0, len(tasks), n_groups)
+        ]
+
+
+def constant(value: Any) -> Delayed:
+    """The value as one node of a graph, which Dask neither hashes nor looks into."""
+    return dask.delayed(_Sealed(value), pure=False)()
+
+
+class _Sealed:
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __call__(self) -> Any:
+        return self._value
+
+
+def _describe_worker(dask_worker: Any) -> tuple[int, int]:
+    return dask_worker.state.nthreads, _spare_bytes(dask_worker.memory_manager.memory_limit)
+
+
+def _spare_bytes(limit: int | None) -> int:
+    limit = limit or distributed.system.MEMORY_LIMIT
+    spare = max(_SPILLS_AT * limit - psutil.Process().memory_info().rss, _LEAST_ROOM * limit)
+    return int(min(spare, _SPILLS_AT * psutil.virtual_memory().available))

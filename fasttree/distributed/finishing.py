@@ -1,0 +1,81 @@
+"""Small nodes, whose rows are gathered on one worker and grown there by the usual builder."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.distributed.census import CHANGED
+from fasttree.distributed.columns import join_rows, take_rows
+from fasttree.distributed.shard import Bag, Recipe, Shard, Top
+from fasttree.growth.assembly import Grown, concatenate_records, join_grown
+from fasttree.growth.bins import bin_table
+from fasttree.growth.builder import Builder
+from fasttree.inputs.table import Arrays
+from fasttree.threads import Team
+from fasttree.tree import narrowed
+
+
+class Piece(NamedTuple):
+    """One shard's part of a job. A row that several trees drew is sent once."""
+
+    arrays: Arrays
+    entries: np.ndarray  # of each node in turn
+    sizes: np.ndarray  # by node
+
+
+class Job(NamedTuple):
+    """The lists have an item for each tree."""
+
+    tops: list[Top]
+    nodes: list[list[int]]
+    roots: list[np.ndarray]  # the nodes' `PENDING` records
+
+    def gather(self, shards: list[Shard], bags: dict[int, Bag]) -> list[Piece]:
+        return [self._gather_one(shard, bags) for shard in shards]
+
+    def _gather_one(self, shard: Shard, bags: dict[int, Bag]) -> Piece:
+        by_tree, sizes = [], []
+        for top, nodes in zip(self.tops, self.nodes, strict=True):
+            with shard.placed(top, bags.get(top.tree)) as (work, places):
+                own = [work.entries[start:stop] for start, stop, *_ in places[nodes].tolist()]
+                by_tree.append(concatenate_records(own))
+            sizes += map(len, own)
+        entries, is_needed = concatenate_records(by_tree), np.zeros(shard.arrays.n_rows, np.bool_)
+        is_needed[entries["row"]] = True
+        entries["row"] = np.cumsum(is_needed, dtype=np.uint32)[entries["row"]] - 1
+        return Piece(take_rows(shard.arrays, np.flatnonzero(is_needed)), entries, np.array(sizes))
+
+    def finish(self, gathered: list[list[Piece]], recipe: Recipe) -> list[Grown]:
+        """The nodes and all below them, placed as in their whole trees."""
+        pieces, schema = [piece for pieces in gathered for piece in pieces], recipe.columns.schema
+        sizes = np.sum([piece.sizes for piece in pieces], axis=0)
+        if (
+            sizes != np.concatenate([roots["stop"] - roots["start"] for roots in self.roots])
+        ).any():
+            raise ValueError(CHANGED)
+        sample = recipe.sample(_join_entries(pieces, len(recipe.classes)))
+        table = schema.describe(join_rows([piece.arrays for piece in pieces]))
+        binned = bin_table(table, schema.n_levels, Team(1))
+        builder, grown, first = Builder(binned, len(recipe.classes), recipe.rules, Team(1)), [], 0
+        for placed in self.roots:
+            roots, own_sizes = placed.copy(), placed["stop"] - placed["start"]
+            roots["stop"] = first + np.cumsum(own_sizes)
+            roots["start"], first = roots["stop"] - own_sizes, roots["stop"][-1]
+            grown.append(join_grown([builder.grow_below(sample, roots)]))
+            nodes = grown[-1].nodes
+            moves = (placed["start"] - roots["start"])[
+                np.searchsorted(roots["stop"], nodes["stop"])
+            ]
+            nodes["start"] += moves
+            nodes["stop"] += moves
+        return grown
+
+
+def _join_entries(pieces: list[Piece], n_classes: int) -> np.ndarray:
+    """By node and then by class, with rows numbered through all pieces."""
+    entries = concatenate_records([piece.entries for piece in pieces])
+    n_rows = np.array([piece.arrays.n_rows for piece in pieces], np.uint32)
+    firsts = np.cumsum(n_rows, dtype=np.uint32) - n_rows
+    entries["row"] += np.repeat(firsts, [len(piece.entries) for piece in pieces])
+    nodes = np.concatenate([np.repeat(np.arange(len(p.sizes)), p.sizes) for p in pieces])
+    return entries.take(np.argsort(narrowed(nodes * n_classes + entries["label"]), kind="stable"))

@@ -1,0 +1,125 @@
+"""One pass over the shards: many nodes' questions put together, answered, and handed back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.distributed.census import CHANGED
+from fasttree.distributed.shard import Bag, Shard, Top
+from fasttree.growth.assembly import concatenate_records
+from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.shards.answering import answer
+from fasttree_kernels.shards.asking import group_rows
+from fasttree_kernels.shards.messages import LISTED_ROW, QUESTION, WINDOW, Answers
+from fasttree_kernels.workspace import LAYOUT
+
+_NO_LAYOUTS, _NO_WINDOWS = np.zeros(0, LAYOUT), np.zeros(0, WINDOW)
+
+
+class Question(NamedTuple):
+    """About one node: its tally; its counts in these layouts, `width` in all; and these windows."""
+
+    node: int
+    layouts: np.ndarray = _NO_LAYOUTS
+    width: int = 0
+    windows: np.ndarray = _NO_WINDOWS
+
+
+class Answer(NamedTuple):
+    tally: np.ndarray
+    neighbours: np.ndarray
+    counts: np.ndarray  # [plane, position]
+    # The answers to the whole pass, in which its windows start at `first_window`.
+    whole: Answers
+    windows: np.ndarray  # as they were sent, with their offsets
+    first_window: int
+    row_bounds: np.ndarray
+
+
+def window_bytes(windows: np.ndarray, position_bytes: int) -> np.ndarray:
+    """What each window and its answer take."""
+    listed = windows["n_rows"] * np.int64(LISTED_ROW.itemsize)
+    counted = windows["width"] * np.int64(position_bytes)
+    return np.where(counted, counted, listed) + 2 * WINDOW.itemsize
+
+
+class Questionnaire:
+    """`asked` has the questions about each of `tops`."""
+
+    def __init__(self, tops: list[Top], asked: list[list[Question]]) -> None:
+        flat = [question for questions in asked for question in questions]
+        self._tops, self._ends = tops, np.cumsum([len(questions) for questions in asked]).tolist()
+        self._layouts = np.concatenate([q.layouts.view(np.uint8) for q in flat]).view(LAYOUT)
+        self._windows = windows = concatenate_records([q.windows for q in flat])
+        widths = np.append([q.width for q in flat], windows["width"])
+        offsets = np.cumsum(widths) - widths
+        self._questions = questions = np.empty(len(flat), QUESTION)
+        questions["node"] = [q.node for q in flat]
+        questions["layouts_end"] = np.cumsum([len(q.layouts) for q in flat])
+        questions["windows_end"] = np.cumsum([len(q.windows) for q in flat])
+        questions["offset"], windows["offset"] = np.split(offsets, [len(flat)])
+        self._offsets = np.cumsum([0, *widths[: len(flat)]]).tolist()
+        self._width = int(widths.sum()) + 2 * WIDTH  # lanes may run past the last position
+        self._n_listed = int(windows["n_rows"][windows["width"] == 0].sum())
+
+    @property
+    def n_bytes(self) -> int:
+        arrays = [self._layouts, self._windows, self._questions]
+        return sum(array.nbytes for array in arrays + [top.forks for top in self._tops])
+
+    def fill_in(self, shards: list[Shard], bags: dict[int, Bag]) -> Answers:
+        """The task that a worker runs."""
+        recipe, n_questions, n_listed = shards[0].recipe, len(self._questions), 0
+        n_planes = len(recipe.classes) + 2
+        out = Answers(
+            tallies=np.zeros((n_questions, n_planes), np.int64),
+            neighbours=np.full((n_questions, 2), [MISSING, LARGEST]),
+            table=np.zeros(
+                (n_planes - recipe.whole.is_uniform, self._width), recipe.whole.count_dtype
+            ),
+            extremes=np.full((len(self._windows), 2), [MISSING, LARGEST]),
+            rows=np.empty(self._n_listed + 1, LISTED_ROW),
+        )
+        asked = self._questions.copy(), self._layouts.copy(), self._windows.copy()
+        for shard in shards:
+            for top, start, stop in zip(self._tops, [0, *self._ends], self._ends, strict=False):
+                with shard.placed(top, bags.get(top.tree)) as (work, places):
+                    n_listed = answer(work, places, *asked, start, stop, out, n_listed)
+        return out._replace(rows=concatenate_records([out.rows[:n_listed]]))
+
+    def hand_back(self, whole: Answers) -> list[Answer]:
+        """For each question, in the order in which they were given."""
+        windows, rows = self._windows, whole.rows
+        bounds, by_class = np.empty(len(windows) + 1, np.int64), np.empty_like(whole.tallies[0])
+        group_rows(rows, np.empty_like(rows), by_class, bounds)
+        if (np.diff(bounds) != windows["n_rows"] * (windows["width"] == 0)).any():
+            raise ValueError(CHANGED)
+        ends, offsets = [0, *self._questions["windows_end"].tolist()], self._offsets
+        return [
+            Answer(
+                whole.tallies[q],
+                whole.neighbours[q],
+                whole.table[:, offsets[q] : offsets[q + 1]],
+                whole,
+                windows[ends[q] : ends[q + 1]],
+                ends[q],
+                bounds,
+            )
+            for q in range(len(self._questions))
+        ]
+
+
+def join_answers(parts: list[Answers]) -> Answers:
+    tallies, neighbours, tables, extremes, rows = zip(*parts, strict=True)
+    table = tables[0] + tables[1] if len(tables) > 1 else tables[0].copy()
+    for other in tables[2:]:
+        table += other
+    return Answers(
+        np.sum(tallies, 0), _widest(neighbours), table, _widest(extremes), concatenate_records(rows)
+    )
+
+
+def _widest(pairs: tuple[np.ndarray, ...]) -> np.ndarray:
+    """The highest of each first number, and the lowest of each second."""
+    return np.where([True, False], np.max(pairs, 0), np.min(pairs, 0))

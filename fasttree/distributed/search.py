@@ -1,0 +1,208 @@
+"""The search of each large node, written as a generator that yields its questions to the shards."""
+
+from collections.abc import Callable, Generator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree import tuning
+from fasttree.distributed.census import CHANGED
+from fasttree.distributed.questions import Answer, Question, window_bytes
+from fasttree.distributed.shard import Recipe, Top
+from fasttree.growth.assembly import Grown, concatenate_records
+from fasttree.growth.bins import BinnedTable
+from fasttree_kernels.grow import BRANCH, COUNT, DRAW, OPEN, SURVEY
+from fasttree_kernels.shards.asking import CUTS, Windows, advance, search_windows
+from fasttree_kernels.shards.messages import FORK, LISTED_ROW, WINDOW
+from fasttree_kernels.workspace import HAS_TABLE, NO_TABLE, PENDING, Workspace
+
+# The part of a workspace that a node keeps while it waits. All nodes share the rest.
+_OWN = ("planes", "totals", "swapped", "drawn", "counted", "splits", "left_levels")
+
+
+class GrowingTree:
+    """`grown` has the nodes that are done, and `small` those that one worker is to finish."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.grown: list[Grown] = []
+        self.small: list[tuple[int, np.ndarray]] = []
+        self._forks: list[tuple[Any, ...]] = []
+        self._levels: list[int] = []
+
+    def fork(self, node: int, split: Any, left_levels: np.ndarray) -> int:
+        """Return the number of the left child."""
+        test = split["column"], split["key"], split["missing_left"]
+        self._forks.append((node, *test, len(self._levels), len(left_levels)))
+        self._levels += left_levels.tolist()
+        return 2 * len(self._forks) - 1
+
+    def top(self) -> Top:
+        return Top(self.number, np.array(self._forks, FORK), np.array(self._levels, np.int32))
+
+
+class Node(NamedTuple):
+    tree: GrowingTree
+    number: int
+    pending: np.ndarray  # of one record
+    tally: np.ndarray  # by plane
+    inherited: tuple[np.ndarray, np.ndarray] | None = None  # its parent's layouts, and its counts
+
+
+# It is sent the answers to what it yields, and returns the nodes to search next.
+Search = Generator[list[Question], list[Answer], list[Node]]
+
+
+class Searcher:
+    """A pass may carry `pass_bytes` of answers, and a worker can finish `small_rows`."""
+
+    def __init__(
+        self, recipe: Recipe, binned: BinnedTable, pass_bytes: int, small_rows: int
+    ) -> None:
+        self._rules, self._pass_bytes, self._small_rows = recipe.rules, pass_bytes, small_rows
+        self._n_rows = recipe.whole.n_rows or recipe.whole.total  # a bag has at most its draws
+        n_cells = (int(binned.features["n_levels"].max()) + 1) * len(recipe.classes)
+        n_listed = max(pass_bytes // LISTED_ROW.itemsize, tuning.TUNING.listed_rows)
+        self._shared = work = recipe.workspace(binned, min(max(n_cells, n_listed), self._n_rows))
+        self._free: list[Workspace] = []
+        self._opened = self._room_for_windows(work.tables.shape[2] + len(work.features))
+        self.position_bytes = (len(work.planes) - recipe.whole.is_uniform) * work.tables.itemsize
+        self._table_bytes = work.tables.shape[2] * self.position_bytes
+
+    def root(self, tree: GrowingTree, seed: int) -> Search:
+        (answer,) = yield [Question(0)]
+        pending = np.zeros(1, PENDING)
+        pending["stop"], pending["seed"] = answer.tally[-1], seed
+        return [Node(tree, 0, pending, answer.tally)]
+
+    def search(self, node: Node, on_rows: Callable[[int], object] | None) -> Search:
+        work, children = self._workspace_at(node), []
+        step = advance(work, OPEN, self._opened)
+        if step != OPEN and self._is_small(node.tally[-1], node.pending["depth"][0]):
+            node.tree.small.append((node.number, node.pending))
+        else:
+            while step in (COUNT, DRAW):
+                yield from self._count(node, work) if step == COUNT else self._look(node, work)
+                step = advance(work, SURVEY if step == COUNT else DRAW, self._opened)
+            if step != OPEN:
+                children = yield from self._branch(node, work)
+            elif on_rows is not None:
+                on_rows(int(node.tally[-1]))
+            details = work.details[: work.progress["n_details"]]
+            node.tree.grown.append(Grown(work.grown.copy(), details.copy()))
+        self._free.append(work)
+        return children
+
+    def _is_small(self, n_rows: float, depth: int) -> bool:
+        """Whether one worker can take the rows, and they are fewer bytes than the counts below."""
+        n_tables = 2 ** min(self._rules.max_depth - int(depth) - 1, 32)
+        is_cheaper = 4 * n_rows * len(self._shared.features) <= n_tables * self._table_bytes
+        return n_rows <= tuning.TUNING.pairwise_rows or (n_rows <= self._small_rows and is_cheaper)
+
+    def _workspace_at(self, node: Node) -> Workspace:
+        work = self._free.pop() if self._free else self._new_workspace()
+        work.stack[:1], work.totals[:] = node.pending, node.tally
+        if node.inherited is not None:
+            work.stack["table"] = HAS_TABLE
+            work.layouts[0], counts = node.inherited
+            work.tables[0, : len(counts), : counts.shape[1]] = counts
+        work.progress["top"] = work.progress["n_grown"] = work.progress["n_details"] = 0
+        return work
+
+    def _new_workspace(self) -> Workspace:
+        work = self._shared
+        return work._replace(
+            **{name: np.empty_like(getattr(work, name)) for name in _OWN},
+            node=np.zeros(1, work.node.dtype)[0],
+            progress=np.zeros(1, work.progress.dtype)[0],
+            order=np.arange(len(work.order)),
+            stack=np.empty(2, PENDING),
+            layouts=np.empty((2, len(work.features)), work.layouts.dtype),
+            tables=np.empty_like(work.tables[:1]),
+            grown=np.zeros(1, work.grown.dtype),
+            details=np.empty(len(work.levels) + len(work.planes), work.details.dtype),
+        )
+
+    def _count(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
+        width = int(work.stack["table_width"][0])
+        (answer,) = yield [Question(node.number, work.counted[: work.node["n_counted"]], width)]
+        _check_same(answer.tally, node.tally)
+        work.tables[0, : len(answer.counts), :width] = answer.counts
+
+    def _look(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
+        """Search the windows that were just opened, and the finer ones that they open in turn."""
+        waiting = self._in_batches(self._opened, node)
+        while waiting:
+            asked = waiting.pop()
+            (answer,) = yield [Question(node.number, windows=asked.windows)]
+            _check_same(answer.tally, node.tally)
+            finer = self._room_for_windows(int(asked.windows["width"].sum()))
+            asked = asked._replace(windows=answer.windows)
+            search_windows(work, asked, answer.whole, answer.first_window, answer.row_bounds, finer)
+            waiting += self._in_batches(finer, node)
+
+    def _in_batches(self, opened: Windows, node: Node) -> list[Windows]:
+        """Copies of the windows, as many as a pass can carry, with the first batch last."""
+        if (size := opened.size[0]) == 0:
+            return []
+        windows = concatenate_records([opened.windows[:size]])
+        # Listing saves a pass, and each node may have its share of one.
+        can_list, share = windows["purpose"] == CUTS, node.tally[-1] / self._n_rows
+        if windows["n_rows"][can_list].sum() * LISTED_ROW.itemsize > share * self._pass_bytes:
+            can_list &= windows["n_rows"] <= tuning.TUNING.listed_rows
+        windows["width"][can_list] = 0
+        batches = np.cumsum(window_bytes(windows, self.position_bytes)) // self._pass_bytes
+        starts = [0, *(np.flatnonzero(batches[1:] > batches[:-1]) + 1).tolist()]
+        return [
+            Windows(
+                opened.size,
+                windows[at:end],
+                opened.before[at:end].copy(),
+                opened.missing[at:end].copy(),
+            )
+            for at, end in zip(starts[::-1], [size, *starts[:0:-1]], strict=True)
+        ]
+
+    def _room_for_windows(self, size: int) -> Windows:
+        before, missing = np.empty((2, size, len(self._shared.planes)), np.int64)
+        return Windows(np.zeros(1, np.int64), np.empty(size, WINDOW), before, missing)
+
+    def _branch(self, node: Node, work: Workspace) -> Search:
+        """Fork the node. The same pass counts the lighter child, which gives the other's counts."""
+        split, pending = work.splits[work.node["draw"]], work.stack[0]
+        feature = work.features[split["column"]]
+        n_levels = split["n_left_levels"] if feature["n_levels"] else 0
+        left = node.tree.fork(
+            node.number, split, work.left_levels[feature["first_level"] :][:n_levels]
+        )
+        left_share, depth = split["left_weight"] / work.node["weight"], pending["depth"] + 1
+        lighter, questions = int(left_share > 0.5), [Question(left), Question(left + 1)]
+        subtracts = pending["table"] == HAS_TABLE and depth < self._rules.max_depth
+        if subtracts and not self._is_small(
+            node.tally[-1] * max(left_share, 1 - left_share), depth
+        ):
+            layouts = work.layouts[0, : pending["n_laid_out"]]
+            counted = layouts.compress(layouts["width"] > 0)
+            questions[lighter] = Question(left + lighter, counted, int(pending["table_width"]))
+
+        answers = yield questions
+        _check_same(answers[0].tally + answers[1].tally, node.tally)
+        inherited: list[Any] = [None, None]
+        if width := questions[lighter].width:
+            layouts, counts = work.layouts[0].copy(), answers[lighter].counts
+            inherited[lighter] = layouts, counts
+            inherited[1 - lighter] = layouts, work.tables[0, : len(counts), :width] - counts
+        work.node["n_left"] = answers[0].tally[-1]
+        work.node["low"], work.node["high"] = answers[0].neighbours
+        advance(work, BRANCH, self._opened)
+        places = work.stack.take(np.argsort(work.stack["start"]))
+        places["table"] = NO_TABLE
+        return [
+            Node(node.tree, left + i, places[i : i + 1], answers[i].tally.copy(), inherited[i])
+            for i in (0, 1)
+        ]
+
+
+def _check_same(tally: np.ndarray, expected: np.ndarray) -> None:
+    if (tally != expected).any():
+        raise ValueError(CHANGED)

@@ -1,0 +1,148 @@
+"""A partition, binned, and where its rows lie in the trees that are being grown."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.distributed.census import read_labels
+from fasttree.distributed.columns import Columns
+from fasttree.distributed.partitions import Partition
+from fasttree.distributed.weighing import Weighing
+from fasttree.forest.bags import Bagging, Bags
+from fasttree.growth.bins import BinnedTable, Bins, bin_table
+from fasttree.growth.rules import Rules, fill_settings
+from fasttree.growth.sample import Sample, all_rows
+from fasttree.growth.scratch import make_workspace
+from fasttree.inputs.table import Arrays
+from fasttree.threads import Team
+from fasttree_kernels.shards.answering import follow_forks
+from fasttree_kernels.shards.messages import PLACE
+from fasttree_kernels.workspace import SETTINGS, Workspace
+
+
+class Recipe(NamedTuple):
+    """All that is the same for every shard of a fit."""
+
+    columns: Columns
+    classes: np.ndarray
+    weighing: Weighing
+    bins: Bins
+    rules: Rules
+    whole: Sample  # a tree's rows in all shards: their totals, and no entries
+
+    def bin(self, arrays: Arrays) -> BinnedTable:
+        schema = self.columns.schema
+        return bin_table(schema.describe(arrays), schema.n_levels, Team(1), self.bins.copy())
+
+    def workspace(self, binned: BinnedTable, n_rows: int) -> Workspace:
+        """With room for so many rows, and no entries yet."""
+        settings, whole = np.zeros(1, SETTINGS)[0], self.sample(self.whole.entries.copy())
+        fill_settings(settings, self.rules, len(binned.features), len(self.classes), whole)
+        if not settings["unit_weights"]:  # what may travel goes by rows, so they are counted too
+            settings["min_side_rows"] = self.rules.min_samples_leaf
+        return make_workspace(binned, settings, whole, np.zeros(1, np.int64), n_rows)
+
+    def sample(self, entries: np.ndarray) -> Sample:
+        # What a worker receives may be read-only, for which kernels would be compiled again.
+        return self.whole._replace(entries=entries, copy_counts=self.whole.copy_counts.copy())
+
+
+class Bag(NamedTuple):
+    """One tree's draw of rows."""
+
+    seed: int
+    draws: np.ndarray  # [shard, class]
+
+
+class Top(NamedTuple):
+    """A tree as far as it is grown."""
+
+    tree: int
+    forks: np.ndarray
+    levels: np.ndarray
+
+
+class _Placement(NamedTuple):
+    entries: np.ndarray
+    places: np.ndarray  # by node
+
+
+class Shard:
+    """Every answer follows from the partition alone, so Dask may move it or make it again.
+
+    Only to save work, it remembers where its rows lie in the last `n_remembered` trees.
+    """
+
+    def __init__(
+        self, partition: Partition, number: int, recipe: Recipe, n_remembered: int
+    ) -> None:
+        self.arrays, self.recipe = recipe.columns.encode(partition.X), recipe
+        self._number, self._n_remembered = number, n_remembered
+        self._labels = read_labels(partition, recipe.classes)
+        self._weights = recipe.weighing.weights(self._labels, partition.sample_weight)
+        self._start()
+
+    def _start(self) -> None:
+        self.binned = self.recipe.bin(self.arrays)
+        self._placements: dict[int, _Placement] = {}
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        made_anew = ("binned", "_placements", "_lock", "_bags")
+        return {name: value for name, value in vars(self).items() if name not in made_anew}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _labels=state["_labels"].copy())
+        self._weights = self._weights._replace(counts=self._weights.counts.copy())
+        self._start()
+
+    def __sizeof__(self) -> int:
+        extra = bytes_per_row(self.recipe, self._n_remembered)
+        return self.arrays.n_bytes + self.arrays.n_rows * extra
+
+    @contextmanager
+    def placed(self, top: Top, bag: Bag | None) -> Iterator[tuple[Workspace, np.ndarray]]:
+        """A workspace whose entries are partitioned by the top's forks, and each node's place."""
+        with self._lock:
+            known = self._placements.pop(top.tree, None)
+            if known is None or len(known.places) > 2 * len(top.forks) + 1:
+                entries = self._draw(bag)
+                known = _Placement(entries, np.array([(0, len(entries), 0, 0)], PLACE))
+            work = self.recipe.workspace(self.binned, self.arrays.n_rows)
+            work, places = (
+                work._replace(entries=known.entries),
+                np.empty(2 * len(top.forks) + 1, PLACE),
+            )
+            places[: len(known.places)] = known.places
+            follow_forks(work, top.forks.copy(), len(known.places) // 2, top.levels.copy(), places)
+            yield work, places
+            self._placements[top.tree] = _Placement(known.entries, places)
+            if len(self._placements) > self._n_remembered:
+                del self._placements[min(self._placements)]
+
+    def _draw(self, bag: Bag | None) -> np.ndarray:
+        dtype, n_classes = self.recipe.whole.entries.dtype, len(self.recipe.classes)
+        if bag is None:
+            sample = all_rows(self._labels, n_classes, self._weights)
+        elif bag.draws[self._number].any():
+            seed = np.random.SeedSequence([bag.seed, self._number]).generate_state(1)[0]
+            sample = self._bags.draw_by_class(int(seed), bag.draws[self._number])
+        else:
+            return np.empty(0, dtype)
+        return sample.entries[: sample.n_rows].astype(dtype, copy=False)
+
+    @cached_property
+    def _bags(self) -> Bags:
+        n_classes = len(self.recipe.classes)
+        return Bags(self._labels, n_classes, self._weights, Bagging(True, None, by_class=True))
+
+
+def bytes_per_row(recipe: Recipe, n_remembered: int) -> int:
+    """What a shard holds beside the values: bins, labels, weights and entries."""
+    for_weights = 0 if recipe.weighing.is_uniform else 24
+    for_entries = recipe.whole.entries.itemsize * (n_remembered + (n_remembered > 1))
+    return recipe.columns.schema.n_columns + 2 + for_weights + for_entries
