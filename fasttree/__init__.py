@@ -10,6 +10,7 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.neighbors.estimator import KNeighborsClassifier
 from fasttree.overfitting import overfitting_curve
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
@@ -21,6 +22,7 @@ __all__ = [
     "DecisionTreeClassifier",
     "ExtraTreesClassifier",
     "ID3Classifier",
+    "KNeighborsClassifier",
     "ModelFileError",
     "RandomForestClassifier",
     "RuleListClassifier",

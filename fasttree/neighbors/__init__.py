@@ -1,0 +1,1 @@
+"""Classification by exact nearest neighbours."""

@@ -1,0 +1,159 @@
+"""The two ways to search points: a k-d tree for an array, and lists by column for sparse rows.
+
+Each `search` returns a [query, neighbour] array of `NEIGHBOR` records, nearest first.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fasttree.neighbors.points import Points
+from fasttree.threads import Team, even_ranges
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.neighbors.build import NODE, TILE, KdTree, fill_leaves, join_boxes, split_nodes
+from fasttree_kernels.neighbors.heaps import NEIGHBOR, sort_heaps
+from fasttree_kernels.neighbors.search import GROUP, Block, find_homes, search_tree
+from fasttree_kernels.neighbors.sparse import Lines, search_sparse
+
+_ROWS_PER_SPLIT_CALL = 50_000
+_CELLS_PER_FILL_CALL = 2**18
+_BLOCK_QUERIES = 512
+_BLOCK_CELLS = 2**17  # so that a block's queries, and its heaps, stay in cache
+# In products of a query's value and a row's, if nothing is ruled out:
+_WORK_PER_THREAD = 2**22  # the least that pays for waking a thread
+_WORK_PER_CALL = 2**33  # the most that is done between checks for Ctrl-C
+_SPARSE_COST = 32  # a sparse product takes as long as so many dense ones
+
+
+def leaf_rows(n_columns: int) -> int:
+    """The more columns, the less a box rules out, and the more rows it takes to pay for one."""
+    return min(max(16 * n_columns, 64), 1024)
+
+
+class TreeIndex:
+    """A k-d tree over the rows of an array."""
+
+    def __init__(self, points: np.ndarray, team: Team) -> None:
+        points, n_columns = np.require(points, requirements="CAW"), points.shape[1]
+        order = np.arange(len(points), dtype=np.int32)
+        levels = _split_levels(points, order, team)
+        nodes = np.concatenate(levels, dtype=NODE).view(NODE)
+        ends = np.cumsum(nodes["n_tiles"])
+        nodes["first_tile"] = ends - nodes["n_tiles"]
+        self.cells_per_query, self._depth = _whole_lanes(n_columns), len(levels)
+        lows, highs = _aligned((2, len(nodes), self.cells_per_query), np.float64)
+        tiles = _aligned((int(ends[-1]), n_columns + 1, TILE), np.float32)
+        self._tree = tree = KdTree(points, order, nodes, lows, highs, tiles)
+        leaves = np.flatnonzero(nodes["left"] == 0)
+        parts = even_ranges(0, len(leaves), tiles.size // _CELLS_PER_FILL_CALL)
+        team.map(fill_leaves, [(tree, leaves[start:stop]) for start, stop in parts])
+        join_boxes(nodes, lows, highs)
+
+    def search(self, points: Points, k: int, team: Team) -> np.ndarray:
+        tree, (n_queries, n_columns) = self._tree, points.shape
+        queries = np.zeros((n_queries, self.cells_per_query))
+        queries[:, :n_columns] = points.toarray() if sparse.issparse(points) else points
+        homes = np.empty(n_queries, np.int64)
+        find_homes(tree.nodes, queries, 2 * k, homes)
+        # Queries that lie close together need the same leaves.
+        in_order = np.argsort(tree.nodes["start"].take(homes))
+        found = np.empty((n_queries, k), NEIGHBOR)
+
+        def search_block(start: int, stop: int) -> None:
+            chosen = in_order[start:stop]
+            block = self._block(queries, homes, chosen, k)
+            search_tree(tree, block)
+            sort_heaps(block.heaps)
+            found.view(np.int64)[chosen] = block.heaps.view(np.int64)  # records copy slowly
+
+        most = min(_BLOCK_QUERIES, _BLOCK_CELLS // max(n_columns, 2 * k))
+        team.map(search_block, _blocks(n_queries, most, tree.points.size, team))
+        return found
+
+    def _block(self, queries: np.ndarray, homes: np.ndarray, chosen: np.ndarray, k: int) -> Block:
+        n_places = len(chosen) + GROUP
+        return Block(
+            queries=queries.take(chosen, axis=0),
+            homes=homes.take(chosen),
+            heaps=np.empty((len(chosen), k), NEIGHBOR),
+            active=np.empty(len(chosen), np.int64),
+            stack=np.empty((self._depth + 1, 2), np.int64),
+            offsets=np.zeros((n_places, self.cells_per_query), np.float32),
+            lengths=np.empty(n_places),
+            limits=np.empty(n_places, np.float32),
+        )
+
+
+class SparseIndex:
+    """The rows of a CSR matrix, and the same values by column."""
+
+    def __init__(self, points: Points) -> None:
+        self._rows, self._columns = _lines(points), _lines(points.tocsc())
+        self._lengths = points.power(2).sum(axis=1)
+        self.cells_per_query = points.shape[1]
+
+    def search(self, points: Points, k: int, team: Team) -> np.ndarray:
+        queries, n_rows = _lines(sparse.csr_array(points)), len(self._lengths)
+        found = np.empty((points.shape[0], k), NEIGHBOR)
+
+        def search_block(start: int, stop: int) -> None:
+            block, heaps = queries._replace(bounds=queries.bounds[start:]), found[start:stop]
+            search_sparse(self._rows, self._columns, self._lengths, block, np.empty(n_rows), heaps)
+            sort_heaps(heaps)
+
+        work = _SPARSE_COST * (n_rows + len(self._rows.values))
+        team.map(search_block, _blocks(len(found), _BLOCK_QUERIES, work, team))
+        return found
+
+
+def build_index(points: Points, team: Team) -> TreeIndex | SparseIndex:
+    return SparseIndex(points) if sparse.issparse(points) else TreeIndex(points, team)
+
+
+def _split_levels(points: np.ndarray, order: np.ndarray, team: Team) -> list[np.ndarray]:
+    """The nodes, level by level. Each one's rows are brought together in `order`."""
+    spare, n_columns = np.empty_like(order), points.shape[1]
+
+    def split(nodes: np.ndarray) -> None:
+        split_nodes(points, order, nodes, leaf_rows(n_columns), spare, np.empty((2, n_columns)))
+
+    levels, level, n_nodes = [], np.zeros(1, NODE), 0
+    level["stop"] = len(order)
+    while len(level):
+        parts = even_ranges(0, len(level), len(order) // _ROWS_PER_SPLIT_CALL)
+        team.map(split, [(level[start:stop],) for start, stop in parts])
+        levels.append(level)
+        n_nodes += len(level)
+        parents = np.flatnonzero(level["middle"] < level["stop"])
+        level["left"][parents] = n_nodes + 2 * np.arange(len(parents))
+        children = np.zeros((len(parents), 2), NODE)
+        children["start"][:, 0] = level["start"][parents]
+        children["stop"][:, 0] = children["start"][:, 1] = level["middle"][parents]
+        children["stop"][:, 1] = level["stop"][parents]
+        level = children.ravel()
+    return levels
+
+
+def _blocks(n_queries: int, most: int, work_per_query: int, team: Team) -> list[tuple[int, int]]:
+    size = max(1, min(most, _WORK_PER_CALL // work_per_query))
+    n_threads = min(team.size, n_queries * work_per_query // _WORK_PER_THREAD)
+    return even_ranges(0, n_queries, max(math.ceil(n_queries / size), n_threads))
+
+
+def _lines(matrix: Any) -> Lines:
+    parts = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float64)
+    return Lines(*(np.require(array, dtype, "CAW") for array, dtype in parts))
+
+
+def _whole_lanes(n_columns: int) -> int:
+    return n_columns + -n_columns % WIDTH
+
+
+def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that start on a cache line, so that no load of lanes touches a line too many."""
+    size = math.prod(shape)
+    room = np.zeros(size + WIDTH, dtype)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + size].reshape(shape)
