@@ -104,8 +104,8 @@ def compare(name):
         for n_jobs in (-1, 1)
     )
     return (
-        f"| {name} | {len(y):,} x {X.shape[1]:,} | {k} | {seconds:.3g} | {times[best]:.3g} ({best}) "
-        f"| {times[best] / seconds:.1f}x | {peer_row / best_seconds(5, ours.predict, row):.1f}x |"
+        f"| {name} | {len(y):,} x {X.shape[1]:,} | {k} | {seconds:.3g} | {times[best]:.3g} "
+        f"({best}) | {times[best] / seconds:.1f}x | {peer_row / best_seconds(5, ours.predict, row):.1f}x |"
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numba import int64
+from scipy import sparse
 from tqdm import tqdm
 
 import fasttree
@@ -39,6 +40,7 @@ def compile_kernels() -> None:
     # Only a class of many rules is searched by climbing: here, one rule for each of 20 levels.
     levels = np.arange(2 * _ROWS)[:, np.newaxis] % 40
     fasttree.RuleListClassifier(categorical_features=[0]).fit(levels, levels[:, 0] % 2)
+    _compile_neighbors(np.nan_to_num(X), y)
     _compile_shared_passes()
 
 
@@ -60,6 +62,11 @@ def _use(model: Any, X: np.ndarray) -> None:
         model.predict_proba(rows)
         model.apply(rows)
     getattr(model, "feature_importances_", None)
+
+
+def _compile_neighbors(X: np.ndarray, y: np.ndarray) -> None:
+    for rows in (X.astype(np.int16), X.astype(np.int64), sparse.csr_array(X)):
+        fasttree.KNeighborsClassifier().fit(rows, y).predict(rows)
 
 
 def _compile_shared_passes() -> None:

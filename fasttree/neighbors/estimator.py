@@ -136,7 +136,7 @@ class KNeighborsClassifier(Classifier):
         return sparse.csr_matrix((values, rows.ravel(), bounds), shape)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, with all its training rows, to the file at `path` for `fasttree.load`."""
+        """Write the model, with all its training rows, to `path`, for `fasttree.load`."""
         if callable(self.weights):
             raise TypeError("A function for weights cannot be saved. Use pickle.")
         super().save(path)

@@ -12,7 +12,14 @@ from scipy import sparse
 from fasttree.neighbors.points import Points
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.neighbors.build import NODE, TILE, KdTree, fill_leaves, join_boxes, split_nodes
+from fasttree_kernels.neighbors.build import (
+    NODE,
+    TILE,
+    KdTree,
+    fill_leaves,
+    join_boxes,
+    split_nodes,
+)
 from fasttree_kernels.neighbors.heaps import NEIGHBOR, sort_heaps
 from fasttree_kernels.neighbors.search import GROUP, Block, find_homes, search_tree
 from fasttree_kernels.neighbors.sparse import Lines, search_sparse
@@ -29,7 +36,7 @@ _SPARSE_COST = 32  # a sparse product takes as long as so many dense ones
 
 def leaf_rows(n_columns: int) -> int:
     """The more columns, the less a box rules out, and the more rows it takes to pay for one."""
-    return min(max(16 * n_columns, 64), 1024)
+    return min(max(24 * n_columns, 128), 1024)
 
 
 class TreeIndex:

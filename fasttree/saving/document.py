@@ -14,6 +14,7 @@ from fasttree.inputs import Schema
 from fasttree.inputs.spec import ColumnSpec
 from fasttree.saving import checks
 from fasttree.saving.archive import ArrayWriter, read_array
+from fasttree.saving.neighbors import build_neighbors, neighbors_parts
 from fasttree.saving.rule_lists import build_rule_list, rule_list_parts
 from fasttree.saving.scalars import FORMS, Form, form_name
 from fasttree.saving.trees import build_trees, trees_parts
@@ -33,6 +34,7 @@ _RECORD_NAMED = {kind.__name__: kind for kind in RECORDS}
 _FORMS = FORMS | {
     "Tree": Form(lambda tree: trees_parts([tree]), lambda *parts: build_trees(*parts)[0]),
     "trees": Form(trees_parts, build_trees),
+    "NeighborsModel": Form(neighbors_parts, build_neighbors),
     "RuleListModel": Form(rule_list_parts, build_rule_list),
 }
 

@@ -35,6 +35,8 @@ for i, table in enumerate(tables):
         model.fit(table, target, weight).predict_proba(table)
         model.apply(table), model.predict(table[:1]), model.feature_importances_
     models[2].oob_permutation_importance(table, target, weight)
+    if getattr(table, "dtype", None) != "U3" and not isinstance(table, pd.DataFrame):
+        fasttree.KNeighborsClassifier().fit(table, target).predict(table)
 
 print(json.dumps({
     name: len(function.signatures)
@@ -47,6 +49,8 @@ print(json.dumps({
 # Light and heavy entries; for the walk, float32, float64 and keys, to leaves or votes.
 MOST_SIGNATURES = {
     **dict.fromkeys(["grow", "count_bins", "select_items", "partition", "make_entries"], 2),
+    # Points of float32 and of float64.
+    **dict.fromkeys(["read_coordinates", "split_nodes", "fill_leaves", "search_tree"], 2),
     "keep_drawn": 4,
     "walk": 6,
 }

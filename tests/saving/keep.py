@@ -6,21 +6,29 @@ Those that exist stand for users' files, which every later version must open. Ne
 import json
 from pathlib import Path
 
+from fasttree import KNeighborsClassifier
 from fasttree.saving.archive import FORMAT_VERSION
 from tests.model_kinds import KINDS, mixed_table
 
 KEPT = Path(__file__).parent / "kept"
 
 
+def table_for(model, *args):
+    X, y = mixed_table(*args)
+    if isinstance(model, KNeighborsClassifier):  # it takes no categories or missing values
+        X = X[["dose", "visits", "smokes"]].fillna(0)
+    return X, y
+
+
 def answers(model):
-    X, _ = mixed_table(30, seed=1)
+    X, _ = table_for(model, 30, 1)
     return {"labels": model.predict(X).tolist(), "probabilities": model.predict_proba(X).tolist()}
 
 
 if __name__ == "__main__":
-    for kind, make in KINDS.items():
+    for kind, make in (KINDS | {"neighbors": KNeighborsClassifier}).items():
         path = KEPT / f"{kind}-format{FORMAT_VERSION}.fasttree"
         if not path.exists():
-            model = make().fit(*mixed_table())
-            model.save(path)
+            model = make()
+            model.fit(*table_for(model)).save(path)
             path.with_suffix(".json").write_text(json.dumps(answers(model)) + "\n")

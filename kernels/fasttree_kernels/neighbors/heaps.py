@@ -6,13 +6,16 @@ Rows are ordered by squared distance and then by number, so the order of offers 
 import numpy as np
 
 from fasttree_kernels.jit import helper, inlined, kernel, record
+from fasttree_kernels.jit.native import reinterpret
 
 NEIGHBOR = record(square=np.float64, row=np.int64)
 
 
 @inlined
 def _is_after(square: float, row: int, other_square: float, other_row: int) -> bool:
-    return (square > other_square) | ((square == other_square) & (row > other_row))
+    """Floats that are not negative are ordered as their bits, which are quicker to compare."""
+    bits, other_bits = reinterpret(square, np.int64(0)), reinterpret(other_square, np.int64(0))
+    return bits + (row > other_row) > other_bits
 
 
 @inlined
