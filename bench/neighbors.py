@@ -50,6 +50,7 @@ CASES = {
     "gaussian-28": (lambda: gaussian(50_000, 28), 5),
     "gaussian-784": (lambda: gaussian(10_000, 784), 5),
     "letter-k500": (lambda: stored("small/letter"), 500),
+    "gaussian-784-k500": (lambda: gaussian(10_000, 784), 500),
     "walking-k200": (lambda: stored("large/walking-activity"), 200),
     "duplicates": (lambda: generated(lambda rng: rng.integers(3, size=(100_000, 4)) * 1.0), 5),
     "sparse": (
@@ -103,9 +104,11 @@ def compare(name):
         for model in peers.values()
         for n_jobs in (-1, 1)
     )
+    row_ratio = peer_row / best_seconds(5, ours.predict, row)
+    once = [fit_and_predict_seconds(m, *data[:2], row) for m in (peer(k, "brute"), ours)]
     return (
         f"| {name} | {len(y):,} x {X.shape[1]:,} | {k} | {seconds:.3g} | {times[best]:.3g} "
-        f"({best}) | {times[best] / seconds:.1f}x | {peer_row / best_seconds(5, ours.predict, row):.1f}x |"
+        f"({best}) | {times[best] / seconds:.1f}x | {row_ratio:.1f}x | {once[0] / once[1]:.1f}x |"
     )
 
 
@@ -115,8 +118,8 @@ def main():
     arguments = parser.parse_args()
     if not os.environ.get("FASTTREE_DATA"):
         parser.error("set FASTTREE_DATA to the folder that holds small/ and large/")
-    print("| case | size | k | fasttree, s | scikit-learn, s | ratio | predicting one row |")
-    print("|---|---|---|---|---|---|---|")
+    print("| case | size | k | fasttree, s | scikit-learn, s | ratio | one row | fit and one row |")
+    print("|---|---|---|---|---|---|---|---|")
     for name in arguments.cases:
         print(compare(name), flush=True)
 

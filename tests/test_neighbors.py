@@ -72,8 +72,21 @@ def test_equals_measuring_every_pair(shape, seed, monkeypatch):
     k = min(pick(rng, [1, 2, 5, 40, 700]), n_rows - 1)
     stored, asked = (pick(rng, [np.asarray, np.asarray, sparse.csr_array]) for _ in range(2))
     model = fit(stored(X), k, n_jobs=pick(rng, [1, 3]))
+    few = queries[: indexes.SCANS_PER_TREE]
+    assert_same(model.kneighbors(asked(few)), measure_every_pair(X, few, k))
     assert_same(model.kneighbors(asked(queries)), measure_every_pair(X, queries, k))
     assert_same(model.kneighbors(), measure_every_pair(X, X, k, skips_own=True))
+
+
+@pytest.mark.parametrize("n_columns", [64, 79, 800])
+@pytest.mark.parametrize("shape", ["float32", "ties", "near ties", "far clusters", "underflow"])
+def test_wide_rows(shape, n_columns):
+    X, queries = np.split(SHAPES[shape](np.random.default_rng(0), (1208, n_columns)), [1200])
+    model = fit(X, 20)
+    scanned, searched = model.kneighbors(queries), model.kneighbors(queries)
+    assert_same(searched, scanned)
+    # Their terms are added in another order.
+    assert_allclose(searched[0], measure_every_pair(X, queries, 20)[0], rtol=1e-13, atol=1e-160)
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: np.exp(-d)])
@@ -179,7 +192,7 @@ def test_bad_parameters(params, match):
 def test_sparse_rows_are_never_all_dense(is_fit_sparse):
     X = sparse.eye_array(8000, format="csr")  # 512 MB if dense
     fitted = X if is_fit_sparse else X[:8].toarray()
-    fit(fitted).predict(X[:1])  # compiles
+    fit(fitted).predict(X[:9])  # compiles
     tracemalloc.start()
     fit(fitted, n_jobs=2).predict(X)
     peak = tracemalloc.get_traced_memory()[1]

@@ -66,7 +66,9 @@ def _use(model: Any, X: np.ndarray) -> None:
 
 def _compile_neighbors(X: np.ndarray, y: np.ndarray) -> None:
     for rows in (X.astype(np.int16), X.astype(np.int64), sparse.csr_array(X)):
-        fasttree.KNeighborsClassifier().fit(rows, y).predict(rows)
+        model = fasttree.KNeighborsClassifier().fit(rows, y)
+        model.predict(rows[:1])  # too few to build a tree for
+        model.predict(rows)
 
 
 def _compile_shared_passes() -> None:

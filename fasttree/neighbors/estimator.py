@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from fasttree import parameters
 from fasttree.estimator import Classifier, Model
 from fasttree.inputs import encode_labels
-from fasttree.neighbors.indexes import SparseIndex, TreeIndex, build_index
+from fasttree.neighbors.indexes import DenseIndex, SparseIndex
 from fasttree.neighbors.points import Points, open_queries, read_training_points
 from fasttree.threads import Team, count_threads, even_ranges
 
@@ -26,11 +27,10 @@ class NeighborsModel(Model):
     points: Points
     labels: np.ndarray
 
-    def index(self, team: Team) -> TreeIndex | SparseIndex:
-        """Built when first needed and never saved, so kernels need not trust a file's."""
-        if "_index" not in vars(self):
-            self._index = build_index(self.points, team)
-        return self._index
+    @cached_property
+    def index(self) -> DenseIndex | SparseIndex:
+        """Never saved, so kernels need not trust a file's."""
+        return (SparseIndex if sparse.issparse(self.points) else DenseIndex)(self.points)
 
 
 class KNeighborsClassifier(Classifier):
@@ -73,14 +73,13 @@ class KNeighborsClassifier(Classifier):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Copy and index the rows. If that fails, the estimator stays as it was."""
+        """Copy the rows. If that fails, the estimator stays as it was."""
         parameters.count("n_neighbors", self.n_neighbors)
         _weighing(self.weights)
         team = Team(count_threads(self.n_jobs))
         schema, origins, points = read_training_points(X, team)
         classes, labels = encode_labels(y, points.shape[0])
         model = NeighborsModel(schema, classes, None, None, origins, points, labels)
-        model.index(team)
         self._keep(model, n_samples_fit_=len(labels))
         return self
 
@@ -160,7 +159,7 @@ class KNeighborsClassifier(Classifier):
                 f"n_neighbors is {k}, but the fit had only n_samples = {n_fitted}"
                 f"{', and a row is not its own neighbour' if X is None else ''}. Ask for fewer."
             )
-        index = model.index(team)
+        index = model.index
         if X is None:
             n_rows, read = n_fitted, lambda start, stop: model.points[start:stop]
         else:

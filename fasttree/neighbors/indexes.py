@@ -21,9 +21,10 @@ from fasttree_kernels.neighbors.build import (
     split_nodes,
 )
 from fasttree_kernels.neighbors.heaps import NEIGHBOR, sort_heaps
-from fasttree_kernels.neighbors.search import GROUP, Block, find_homes, search_tree
+from fasttree_kernels.neighbors.search import GROUP, Block, find_homes, scan_rows, search_tree
 from fasttree_kernels.neighbors.sparse import Lines, search_sparse
 
+SCANS_PER_TREE = 8  # so many queries measure every row in about the time that a tree takes to build
 _ROWS_PER_SPLIT_CALL = 50_000
 _CELLS_PER_FILL_CALL = 2**18
 _BLOCK_QUERIES = 512
@@ -31,7 +32,7 @@ _BLOCK_CELLS = 2**17  # so that a block's queries, and its heaps, stay in cache
 # In products of a query's value and a row's, if nothing is ruled out:
 _WORK_PER_THREAD = 2**22  # the least that pays for waking a thread
 _WORK_PER_CALL = 2**33  # the most that is done between checks for Ctrl-C
-_SPARSE_COST = 32  # a sparse product takes as long as so many dense ones
+_SCALAR_COST = 32  # a product outside the screen takes as long as so many in it
 
 
 def leaf_rows(n_columns: int) -> int:
@@ -39,18 +40,43 @@ def leaf_rows(n_columns: int) -> int:
     return min(max(24 * n_columns, 128), 1024)
 
 
-class TreeIndex:
+class DenseIndex:
+    """The rows of an array. They are scanned, until enough queries have come to pay for a tree."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self._points, self._n_asked = np.require(points, requirements="CAW"), 0
+        self._tree: _TreeIndex | None = None
+        self.cells_per_query = _whole_lanes(points.shape[1])
+
+    def search(self, points: Points, k: int, team: Team) -> np.ndarray:
+        queries = np.zeros((points.shape[0], self.cells_per_query))
+        queries[:, : points.shape[1]] = points.toarray() if sparse.issparse(points) else points
+        self._n_asked += len(queries)
+        if self._n_asked <= SCANS_PER_TREE:
+            return self._scan(queries, k, team)
+        if self._tree is None:
+            self._tree = _TreeIndex(self._points, team)
+        return self._tree.search(queries, k, team)
+
+    def _scan(self, queries: np.ndarray, k: int, team: Team) -> np.ndarray:
+        found = np.empty((len(queries), k), NEIGHBOR)
+        blocks = _blocks(len(queries), SCANS_PER_TREE, _SCALAR_COST * self._points.size, team)
+        team.map(scan_rows, [(self._points, queries[a:b], found[a:b]) for a, b in blocks])
+        sort_heaps(found)
+        return found
+
+
+class _TreeIndex:
     """A k-d tree over the rows of an array."""
 
     def __init__(self, points: np.ndarray, team: Team) -> None:
-        points, n_columns = np.require(points, requirements="CAW"), points.shape[1]
-        order = np.arange(len(points), dtype=np.int32)
+        order, n_columns = np.arange(len(points), dtype=np.int32), points.shape[1]
         levels = _split_levels(points, order, team)
         nodes = np.concatenate(levels, dtype=NODE).view(NODE)
         ends = np.cumsum(nodes["n_tiles"])
         nodes["first_tile"] = ends - nodes["n_tiles"]
-        self.cells_per_query, self._depth = _whole_lanes(n_columns), len(levels)
-        lows, highs = _aligned((2, len(nodes), self.cells_per_query), np.float64)
+        self._depth = len(levels)
+        lows, highs = _aligned((2, len(nodes), _whole_lanes(n_columns)), np.float64)
         tiles = _aligned((int(ends[-1]), n_columns + 1, TILE), np.float32)
         self._tree = tree = KdTree(points, order, nodes, lows, highs, tiles)
         leaves = np.flatnonzero(nodes["left"] == 0)
@@ -58,10 +84,8 @@ class TreeIndex:
         team.map(fill_leaves, [(tree, leaves[start:stop]) for start, stop in parts])
         join_boxes(nodes, lows, highs)
 
-    def search(self, points: Points, k: int, team: Team) -> np.ndarray:
-        tree, (n_queries, n_columns) = self._tree, points.shape
-        queries = np.zeros((n_queries, self.cells_per_query))
-        queries[:, :n_columns] = points.toarray() if sparse.issparse(points) else points
+    def search(self, queries: np.ndarray, k: int, team: Team) -> np.ndarray:
+        tree, (n_queries, n_columns) = self._tree, queries.shape
         homes = np.empty(n_queries, np.int64)
         find_homes(tree.nodes, queries, 2 * k, homes)
         # Queries that lie close together need the same leaves.
@@ -87,7 +111,7 @@ class TreeIndex:
             heaps=np.empty((len(chosen), k), NEIGHBOR),
             active=np.empty(len(chosen), np.int64),
             stack=np.empty((self._depth + 1, 2), np.int64),
-            offsets=np.zeros((n_places, self.cells_per_query), np.float32),
+            offsets=np.zeros((n_places, queries.shape[1]), np.float32),
             lengths=np.empty(n_places),
             limits=np.empty(n_places, np.float32),
         )
@@ -110,13 +134,9 @@ class SparseIndex:
             search_sparse(self._rows, self._columns, self._lengths, block, np.empty(n_rows), heaps)
             sort_heaps(heaps)
 
-        work = _SPARSE_COST * (n_rows + len(self._rows.values))
+        work = _SCALAR_COST * (n_rows + len(self._rows.values))
         team.map(search_block, _blocks(len(found), _BLOCK_QUERIES, work, team))
         return found
-
-
-def build_index(points: Points, team: Team) -> TreeIndex | SparseIndex:
-    return SparseIndex(points) if sparse.issparse(points) else TreeIndex(points, team)
 
 
 def _split_levels(points: np.ndarray, order: np.ndarray, team: Team) -> list[np.ndarray]:

@@ -36,7 +36,8 @@ for i, table in enumerate(tables):
         model.apply(table), model.predict(table[:1]), model.feature_importances_
     models[2].oob_permutation_importance(table, target, weight)
     if getattr(table, "dtype", None) != "U3" and not isinstance(table, pd.DataFrame):
-        fasttree.KNeighborsClassifier().fit(table, target).predict(table)
+        model = fasttree.KNeighborsClassifier().fit(table, target)
+        model.predict(table[:1]), model.predict(table)
 
 print(json.dumps({
     name: len(function.signatures)
@@ -51,6 +52,7 @@ MOST_SIGNATURES = {
     **dict.fromkeys(["grow", "count_bins", "select_items", "partition", "make_entries"], 2),
     # Points of float32 and of float64.
     **dict.fromkeys(["read_coordinates", "split_nodes", "fill_leaves", "search_tree"], 2),
+    "scan_rows": 2,
     "keep_drawn": 4,
     "walk": 6,
 }

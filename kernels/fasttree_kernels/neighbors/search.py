@@ -15,6 +15,7 @@ from fasttree_kernels.neighbors.build import TILE, KdTree, rounding
 from fasttree_kernels.neighbors.heaps import clear, offer
 
 GROUP = 4  # queries that are screened together
+_WIDE = 64  # columns, from which a distance is summed in lanes
 _LONGEST = 1e30  # of squared lengths that the screen can take without overflow
 _UNDERFLOW_32, _UNDERFLOW_64 = 1e-30, 1e-300  # more than is lost to it
 
@@ -46,13 +47,30 @@ def find_homes(nodes: np.ndarray, queries: np.ndarray, least_rows: int, homes: n
 
 
 @inlined
-def _measure(tree: KdTree, block: Block, query: int, row: int) -> float:
-    """The squared distance, as it is defined: float64 terms, added in the order of the columns."""
-    square = 0.0
-    for j in range(tree.points.shape[1]):
-        difference = block.queries[query, j] - tree.points[row, j]
+def _measure(queries: np.ndarray, query: int, points: Any, row: int) -> float:
+    """The squared distance, as it is defined: float64 terms, added in a fixed order."""
+    n_columns, square, done = points.shape[1], 0.0, 0
+    if n_columns >= _WIDE:
+        squares, done = lanes.convert(0.0, queries), n_columns - n_columns % WIDTH
+        for j in range(0, done, WIDTH):
+            differences = lanes.load(queries, query, j) - lanes.load(points, row, j)
+            squares += differences * differences
+        square = lanes.total(squares)
+    for j in range(done, n_columns):
+        difference = queries[query, j] - points[row, j]
         square += difference * difference
     return square
+
+
+@kernel
+def scan_rows(points: Any, queries: np.ndarray, heaps: np.ndarray) -> None:
+    """Fill the heaps without a tree, by measuring every row."""
+    for query in range(len(queries)):
+        clear(heaps, query)
+        for row in range(len(points)):
+            square = _measure(queries, query, points, row)
+            if rarely(square < heaps[query, 0].square):
+                offer(heaps, query, square, row)
 
 
 @inlined
@@ -111,7 +129,7 @@ def _offer_rows(tree: KdTree, block: Block, node: Any, start: int, place: int, b
     bits &= (1 << min(node.stop - start, TILE)) - 1
     while bits:
         row = tree.order[start + lowest_bit(bits)]
-        offer(block.heaps, query, _measure(tree, block, query, row), row)
+        offer(block.heaps, query, _measure(block.queries, query, tree.points, row), row)
         bits &= bits - 1
     _set_limit(block, place, node.scale)
 
@@ -161,7 +179,7 @@ def _scan_equal_rows(tree: KdTree, block: Block, node: Any, n_active: int) -> No
     """They are in order, so after one is refused all the others would be."""
     for place in range(n_active):
         query = block.active[place]
-        square = _measure(tree, block, query, tree.order[node.start])
+        square = _measure(block.queries, query, tree.points, tree.order[node.start])
         for i in range(node.start, node.stop):
             if not offer(block.heaps, query, square, tree.order[i]):
                 break

@@ -21,7 +21,7 @@ class Lines(NamedTuple):
 
 @helper
 def _measure(queries: Lines, query: int, rows: Lines, row: int) -> float:
-    """The same sum as for dense rows, without the terms that are zero."""
+    """The squared distance, added up in the order of the columns."""
     a, a_stop = queries.bounds[query], queries.bounds[query + 1]
     b, b_stop = rows.bounds[row], rows.bounds[row + 1]
     square = 0.0
