@@ -1,7 +1,7 @@
 """Nearest neighbours against scikit-learn's: `python -m bench.neighbors [CASE ...]`.
 
 Both fit 80% of the rows and predict the others, on every core. scikit-learn's time is that of its
-fastest algorithm, which a trial on a few of the rows picks. Named sets come from $FASTTREE_DATA.
+fastest algorithm; a trial on a few rows drops the hopeless. Named sets come from $FASTTREE_DATA.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from fasttree.cli.measure import best_seconds, timed
 
 TRIAL_ROWS = 400
 LONG_SECONDS = 1.0  # a run that takes longer is not repeated
+SLOWEST_TREE_SECONDS = 10  # brute force takes less in every case
 WIDEST_TREE = 100  # columns; beyond them, scikit-learn's trees take minutes
 
 
@@ -67,15 +68,16 @@ def peer(k, algorithm):
 
 
 def promising_algorithms(k, X, y, X_test):
-    """Those whose time, as a trial foretells it, is within twice the best."""
+    """Brute force, and the trees whose time, as a trial foretells it, is within twice the best."""
     if sparse.issparse(X) or X.shape[1] > WIDEST_TREE:
         return ["brute"]
     foretold, n_test = {}, len(X_test)
-    for algorithm in ("brute", "kd_tree", "ball_tree"):
+    for algorithm in ("kd_tree", "ball_tree"):
         model, fit_seconds = timed(peer(k, algorithm).fit, X, y)
         one, some = (best_seconds(2, model.predict, X_test[:n]) for n in (1, TRIAL_ROWS))
         foretold[algorithm] = fit_seconds + one + max(some - one, 0) * n_test / TRIAL_ROWS
-    return [name for name, seconds in foretold.items() if seconds <= 2 * min(foretold.values())]
+    limit = min(2 * min(foretold.values()), SLOWEST_TREE_SECONDS)
+    return ["brute", *(name for name, seconds in foretold.items() if seconds <= limit)]
 
 
 def fit_and_predict_seconds(model, X, y, X_test):

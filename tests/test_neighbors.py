@@ -66,6 +66,7 @@ def test_equals_measuring_every_pair(shape, seed, monkeypatch):
     monkeypatch.setattr(indexes, "_BLOCK_QUERIES", pick(rng, [1, 7, 512]))
     monkeypatch.setattr(indexes, "_ROWS_PER_SPLIT_CALL", pick(rng, [50, 10**6]))
     monkeypatch.setattr(indexes, "_CELLS_PER_FILL_CALL", pick(rng, [5000, 10**6]))
+    monkeypatch.setattr(indexes, "_MANY_NEIGHBORS", pick(rng, [5, 100]))
     monkeypatch.setattr(estimator, "_CELLS_PER_PART", pick(rng, [1000, 10**6]))
     n_rows, n_columns = pick(rng, [2, 33, 300, 700]), pick(rng, [1, 2, 5, 16, 17, 40])
     X, queries = np.split(SHAPES[shape](rng, (n_rows + 50, n_columns)), [n_rows])
@@ -76,6 +77,12 @@ def test_equals_measuring_every_pair(shape, seed, monkeypatch):
     assert_same(model.kneighbors(asked(few)), measure_every_pair(X, few, k))
     assert_same(model.kneighbors(asked(queries)), measure_every_pair(X, queries, k))
     assert_same(model.kneighbors(), measure_every_pair(X, X, k, skips_own=True))
+
+
+def test_a_sample_that_misleads():
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    X[:: indexes._SAMPLE_STEP] += 100
+    assert_same(fit(X, 120).kneighbors(X), measure_every_pair(X, X, 120))
 
 
 @pytest.mark.parametrize("n_columns", [64, 79, 800])

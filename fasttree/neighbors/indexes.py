@@ -20,11 +20,13 @@ from fasttree_kernels.neighbors.build import (
     join_boxes,
     split_nodes,
 )
-from fasttree_kernels.neighbors.heaps import NEIGHBOR, sort_heaps
+from fasttree_kernels.neighbors.heaps import NEIGHBOR, NO_ROW, sort_heaps
 from fasttree_kernels.neighbors.search import GROUP, Block, find_homes, scan_rows, search_tree
 from fasttree_kernels.neighbors.sparse import Lines, search_sparse
 
 SCANS_PER_TREE = 8  # so many queries measure every row in about the time that a tree takes to build
+_MANY_NEIGHBORS = 100  # from which it pays to guess how far they reach
+_SAMPLE_STEP = 17  # a prime, since few tables repeat with such a period
 _ROWS_PER_SPLIT_CALL = 50_000
 _CELLS_PER_FILL_CALL = 2**18
 _BLOCK_QUERIES = 512
@@ -76,6 +78,7 @@ class _TreeIndex:
         ends = np.cumsum(nodes["n_tiles"])
         nodes["first_tile"] = ends - nodes["n_tiles"]
         self._depth = len(levels)
+        self._sample: _TreeIndex | None = None
         lows, highs = _aligned((2, len(nodes), _whole_lanes(n_columns)), np.float64)
         tiles = _aligned((int(ends[-1]), n_columns + 1, TILE), np.float32)
         self._tree = tree = KdTree(points, order, nodes, lows, highs, tiles)
@@ -85,6 +88,28 @@ class _TreeIndex:
         join_boxes(nodes, lows, highs)
 
     def search(self, queries: np.ndarray, k: int, team: Team) -> np.ndarray:
+        found = self._search_within(self._guess_bounds(queries, k, team), queries, k, team)
+        short = np.flatnonzero(found["row"][:, -1] == NO_ROW)
+        if len(short):
+            found[short] = self._search_within(np.full(len(short), np.inf), queries[short], k, team)
+        return found
+
+    def _guess_bounds(self, queries: np.ndarray, k: int, team: Team) -> np.ndarray:
+        """Squared distances that nearly always take in k rows, judging by a sample of the rows.
+
+        They keep out most of the rows that would enter a large heap only to leave it again.
+        """
+        sample, expected = self._tree.points[::_SAMPLE_STEP], k / _SAMPLE_STEP
+        rank = math.ceil(expected + 3 * math.sqrt(expected))
+        if k < _MANY_NEIGHBORS or rank > len(sample):
+            return np.full(len(queries), np.inf)
+        if self._sample is None:
+            self._sample = _TreeIndex(sample.copy(), team)
+        return self._sample.search(queries, rank, team)["square"][:, -1].copy()
+
+    def _search_within(
+        self, bounds: np.ndarray, queries: np.ndarray, k: int, team: Team
+    ) -> np.ndarray:
         tree, (n_queries, n_columns) = self._tree, queries.shape
         homes = np.empty(n_queries, np.int64)
         find_homes(tree.nodes, queries, 2 * k, homes)
@@ -94,7 +119,7 @@ class _TreeIndex:
 
         def search_block(start: int, stop: int) -> None:
             chosen = in_order[start:stop]
-            block = self._block(queries, homes, chosen, k)
+            block = self._block(queries.take(chosen, axis=0), homes[chosen], bounds[chosen], k)
             search_tree(tree, block)
             sort_heaps(block.heaps)
             found.view(np.int64)[chosen] = block.heaps.view(np.int64)  # records copy slowly
@@ -103,13 +128,14 @@ class _TreeIndex:
         team.map(search_block, _blocks(n_queries, most, tree.points.size, team))
         return found
 
-    def _block(self, queries: np.ndarray, homes: np.ndarray, chosen: np.ndarray, k: int) -> Block:
-        n_places = len(chosen) + GROUP
+    def _block(self, queries: np.ndarray, homes: np.ndarray, bounds: np.ndarray, k: int) -> Block:
+        n_places = len(queries) + GROUP
         return Block(
-            queries=queries.take(chosen, axis=0),
-            homes=homes.take(chosen),
-            heaps=np.empty((len(chosen), k), NEIGHBOR),
-            active=np.empty(len(chosen), np.int64),
+            queries=queries,
+            homes=homes,
+            bounds=bounds,
+            heaps=np.empty((len(queries), k), NEIGHBOR),
+            active=np.empty(len(queries), np.int64),
             stack=np.empty((self._depth + 1, 2), np.int64),
             offsets=np.zeros((n_places, queries.shape[1]), np.float32),
             lengths=np.empty(n_places),

@@ -9,6 +9,7 @@ from fasttree_kernels.jit import helper, inlined, kernel, record
 from fasttree_kernels.jit.native import reinterpret
 
 NEIGHBOR = record(square=np.float64, row=np.int64)
+NO_ROW = 2**31  # after every real one
 
 
 @inlined
@@ -33,9 +34,10 @@ def _replace_top(heaps: np.ndarray, query: int, size: int, square: float, row: i
 
 
 @helper
-def clear(heaps: np.ndarray, query: int) -> None:
+def clear(heaps: np.ndarray, query: int, bound: float) -> None:
+    """From now on, take only rows whose squared distance is at most `bound`."""
     for i in range(heaps.shape[1]):
-        heaps[query, i].square, heaps[query, i].row = np.inf, 0
+        heaps[query, i].square, heaps[query, i].row = bound, NO_ROW
 
 
 @helper

@@ -24,6 +24,7 @@ _UNDERFLOW_32, _UNDERFLOW_64 = 1e-30, 1e-300  # more than is lost to it
 class Block(NamedTuple):
     queries: np.ndarray  # [query, column], padded like the boxes
     homes: np.ndarray  # the node that each query searches first
+    bounds: np.ndarray  # the squared distance within which it searches
     heaps: np.ndarray
     active: np.ndarray  # query numbers; those that may gain from a node are moved to the front
     stack: np.ndarray  # of (node, how many queries were active at its parent)
@@ -66,7 +67,7 @@ def _measure(queries: np.ndarray, query: int, points: Any, row: int) -> float:
 def scan_rows(points: Any, queries: np.ndarray, heaps: np.ndarray) -> None:
     """Fill the heaps without a tree, by measuring every row."""
     for query in range(len(queries)):
-        clear(heaps, query)
+        clear(heaps, query, np.inf)
         for row in range(len(points)):
             square = _measure(queries, query, points, row)
             if rarely(square < heaps[query, 0].square):
@@ -224,7 +225,7 @@ def search_tree(tree: KdTree, block: Block) -> None:
     """Fill the heaps. Each query's home comes first, since what it finds there rules out most."""
     homes, start = block.homes, 0
     for query in range(len(homes)):
-        clear(block.heaps, query)
+        clear(block.heaps, query, block.bounds[query])
         if query + 1 == len(homes) or homes[query + 1] != homes[query]:
             _search_under(tree, block, homes[query], start, query + 1, False)
             start = query + 1

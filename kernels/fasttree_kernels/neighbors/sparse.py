@@ -58,7 +58,7 @@ def search_sparse(
     """Fill the heaps. `lengths` are the rows' squared lengths, and `screened` is scratch."""
     shrink = 1 - (len(columns.bounds) + 8) * 2.0**-50  # a margin for rounding
     for query in range(len(heaps)):
-        clear(heaps, query)
+        clear(heaps, query, np.inf)
         for row in range(len(lengths)):
             screened[row] = lengths[row] * shrink
         length = _screen(queries, query, columns, screened) * shrink - _UNDERFLOW
