@@ -195,16 +195,24 @@ def test_bad_parameters(params, match):
         fit(np.eye(6), **params).predict(None)
 
 
+def peak_bytes(fitted, queries):
+    fit(fitted).predict(queries[:9])  # compiles
+    tracemalloc.start()
+    fit(fitted, n_jobs=2).predict(queries)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def test_one_hot_columns_do_not_swell_the_tree():
+    X = np.eye(1500)
+    assert peak_bytes(X, X[:9]) < 2 * X.nbytes
+
+
 @pytest.mark.parametrize("is_fit_sparse", [False, True])
 def test_sparse_rows_are_never_all_dense(is_fit_sparse):
     X = sparse.eye_array(8000, format="csr")  # 512 MB if dense
-    fitted = X if is_fit_sparse else X[:8].toarray()
-    fit(fitted).predict(X[:9])  # compiles
-    tracemalloc.start()
-    fit(fitted, n_jobs=2).predict(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 64e6
+    assert peak_bytes(X if is_fit_sparse else X[:8].toarray(), X) < 64e6
 
 
 @pytest.mark.parametrize("table", [np.float32, np.int64, sparse.csr_array, lambda X: X + 2**60])

@@ -15,7 +15,7 @@ NODE = record(
     stop=np.int64,
     left=np.int64,  # the right child follows it; 0 at a leaf
     column=np.int64,
-    threshold=np.float64,  # values up to this go left
+    threshold=np.float64,  # queries up to this look left first; only the boxes rule anything out
     middle=np.int64,  # where the right child's range starts; `stop` at a leaf
     first_tile=np.int64,
     n_tiles=np.int64,  # 0 at a leaf of many equal rows
@@ -31,7 +31,7 @@ class KdTree(NamedTuple):
     """
 
     points: np.ndarray  # [row, column]
-    order: np.ndarray  # row numbers, ascending within each leaf
+    order: np.ndarray  # row numbers, ascending among equal rows
     nodes: np.ndarray
     lows: np.ndarray  # [node, column] corners of boxes, padded with zeros to whole lanes
     highs: np.ndarray
@@ -95,7 +95,7 @@ def _find_difference(points: Any, order: Any, node: Any) -> bool:
 def split_nodes(
     points: Any, order: Any, nodes: np.ndarray, leaf_rows: int, spare: Any, sums: np.ndarray
 ) -> None:
-    """Split the nodes of more than `leaf_rows`. Equal rows always stay together."""
+    """Split the nodes of more than `leaf_rows`. Those whose rows are all equal stay whole."""
     for number in range(len(nodes)):
         node = nodes[number]
         node.middle, size = node.stop, node.stop - node.start
@@ -103,11 +103,14 @@ def split_nodes(
             node.n_tiles = (size + TILE - 1) // TILE
             continue
         _choose_split(points, order, node, max(1, size // _SAMPLE_ROWS), sums)
-        if _partition(points, order, node, spare):
-            continue
-        node.middle = node.stop
-        if _find_difference(points, order, node):  # a rare one, which the sample missed
+        if not _partition(points, order, node, spare):
+            node.middle = node.stop
+            if not _find_difference(points, order, node):  # a rare one, which the sample missed
+                continue
             _partition(points, order, node, spare)
+        # Peeling off a row at a time, as one-hot columns invite, would fill tiles with padding.
+        if min(node.middle - node.start, node.stop - node.middle) < min(TILE, leaf_rows) // 2:
+            node.middle = node.start + size // 2
 
 
 @helper
