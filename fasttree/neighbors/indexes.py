@@ -46,7 +46,7 @@ class DenseIndex:
     """The rows of an array. They are scanned, until enough queries have come to pay for a tree."""
 
     def __init__(self, points: np.ndarray) -> None:
-        self._points, self._n_asked = np.require(points, requirements="CAW"), 0
+        self._points, self._n_asked = _for_kernels(points, points.dtype), 0
         self._tree: _TreeIndex | None = None
         self.cells_per_query = _whole_lanes(points.shape[1])
 
@@ -197,7 +197,12 @@ def _blocks(n_queries: int, most: int, work_per_query: int, team: Team) -> list[
 
 def _lines(matrix: Any) -> Lines:
     parts = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float64)
-    return Lines(*(np.require(array, dtype, "CAW") for array, dtype in parts))
+    return Lines(*(_for_kernels(array, dtype) for array, dtype in parts))
+
+
+def _for_kernels(array: np.ndarray, dtype: Any) -> np.ndarray:
+    """A read-only array, as from a memory map, would have each kernel compiled again."""
+    return np.require(array, dtype, ("C", "A", "W"))
 
 
 def _whole_lanes(n_columns: int) -> int:
@@ -207,6 +212,6 @@ def _whole_lanes(n_columns: int) -> int:
 def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """Zeros that start on a cache line, so that no load of lanes touches a line too many."""
     size = math.prod(shape)
-    room = np.zeros(size + WIDTH, dtype)
+    room: np.ndarray = np.zeros(size + WIDTH, dtype)
     start = -room.ctypes.data % 64 // room.itemsize
     return room[start : start + size].reshape(shape)
