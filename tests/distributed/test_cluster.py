@@ -1,0 +1,122 @@
+"""On worker processes, on loopback."""
+
+import contextlib
+import logging
+import threading
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+
+from fasttree import RandomForestClassifier
+from fasttree.distributed.growth import LOG
+from tests.conftest import assert_identical, fit, smooth_problem
+
+ROWS = 60_000
+
+
+@pytest.fixture(scope="module")
+def shared_client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        LocalCluster(host="127.0.0.1", **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(shared_client, no_threads):
+    with shared_client.as_current(), dask.config.set(scheduler=shared_client.get):
+        shared_client.wait_for_workers(2)
+        yield shared_client
+
+
+@pytest.fixture(scope="module")
+def data():
+    X, y = smooth_problem(ROWS, classes=3)
+    frame = pd.DataFrame(X).add_prefix("x")
+    frame["word"] = np.array(list("abcdefg"))[(y + np.arange(ROWS) % 5)]
+    frame.loc[::7, "x1"] = np.nan
+    return frame, y
+
+
+def lazy(data, n_partitions):
+    frame = dd.from_pandas(data[0].assign(y=data[1]), n_partitions)
+    return frame.drop(columns="y"), frame["y"]
+
+
+@contextlib.contextmanager
+def after_each_pass(function):
+    handler, level = logging.Handler(), LOG.level
+    handler.emit = function
+    LOG.setLevel(logging.DEBUG)
+    LOG.addHandler(handler)
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+        LOG.setLevel(level)
+
+
+@pytest.mark.parametrize(("n_partitions", "max_depth"), [(1, 4), (7, None)])
+def test_the_tree_is_the_one_in_memory(client, data, tune, n_partitions, max_depth):
+    tune(job_bytes=1_000_000)
+    X, y = lazy(data, n_partitions)
+    model = fit(X, y, max_depth=max_depth)
+    assert_identical(model, fit(*data, max_depth=max_depth))
+    assert_array_equal(model.predict_proba(X).compute(), model.predict_proba(data[0]))
+
+
+def test_a_forest_is_the_one_of_the_local_scheduler(client, data, tune):
+    tune(job_bytes=2_000_000)
+    forest = RandomForestClassifier(3, random_state=0).fit(*lazy(data, 4))
+    with dask.config.set(scheduler="threads"):
+        other = RandomForestClassifier(3, random_state=0).fit(*lazy(data, 4))
+    assert_array_equal(forest.apply(data[0]), other.apply(data[0]))
+
+
+def _block(number):
+    X, y = smooth_problem(100_000, columns=20, seed=number)
+    return pd.DataFrame(X.astype(float)).add_prefix("x").assign(y=y)
+
+
+def _peak_growth(stop):
+    process = psutil.Process()
+    start = peak = process.memory_info().rss
+    while not stop.wait(0.01):
+        peak = max(peak, process.memory_info().rss)
+    return peak - start
+
+
+def test_files_of_three_times_the_workers_room(client, data, tmp_path):
+    room, n_files = 90_000_000, 32
+    dd.from_map(_block, range(n_files)).to_parquet(tmp_path, write_index=False)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) > 3 * room
+    frame = dd.read_parquet(tmp_path)
+    X, y = frame.drop(columns="y"), frame["y"]
+    with dask.config.set({"fasttree.memory": room // 2}):
+        model = fit(X, y, max_depth=3)
+    whole = frame.compute(scheduler="threads")
+    assert_identical(model, fit(whole.drop(columns="y"), whole["y"], max_depth=3))
+
+
+def test_ending_a_worker_changes_nothing(client, data, tune):
+    tune(job_bytes=500_000)
+    victim, passes = psutil.Process(min(client.run(lambda: psutil.Process().pid).values())), []
+
+    def end_worker(record):
+        passes.append(record)
+        if len(passes) == 4:
+            threading.Timer(0.02, victim.kill).start()
+
+    with after_each_pass(end_worker):
+        model = fit(*lazy(data, 6), max_depth=8)
+    assert not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE
+    assert_identical(model, fit(*data, max_depth=8))
