@@ -11,6 +11,7 @@ from fasttree.information import (
     mutual_information,
 )
 from fasttree.overfitting import overfitting_curve
+from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
 from fasttree.saving.mixin import load
@@ -21,6 +22,7 @@ __all__ = [
     "DecisionTreeClassifier",
     "ExtraTreesClassifier",
     "ID3Classifier",
+    "JointClassifier",
     "ModelFileError",
     "RandomForestClassifier",
     "RuleListClassifier",

@@ -1,6 +1,8 @@
 """Each column's class counts by value, or by quantile where it has too many numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +13,11 @@ from fasttree.inputs import Table
 from fasttree.threads import Team, even_ranges
 from fasttree.weights import Weights
 from fasttree_kernels.binning import MAX_BINS, sample_keys
-from fasttree_kernels.columns import LARGEST, MISSING
-from fasttree_kernels.contingency import count_values
+from fasttree_kernels.columns import INT8, LARGEST, MISSING, UINT8
+from fasttree_kernels.contingency import BYTE_CELLS, count_bytes, count_values
 from fasttree_kernels.jit.lanes import WIDTH
 
-_BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
+BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
 
 
 class Contingency(NamedTuple):
@@ -28,8 +30,26 @@ def _first_of_each(keys: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
 
 
+def _tables_of_bytes(columns: np.ndarray, counts: np.ndarray) -> Iterator[Contingency]:
+    """From `counts[class, column, byte]`. The bytes that occur are read as if a column."""
+    every_byte, stand_ins = np.arange(256, dtype=np.uint8), columns.copy()
+    stand_ins["address"], stand_ins["stride"] = every_byte.ctypes.data, 1
+    totals = counts.sum(axis=0)
+    for j in range(len(columns)):
+        (used,) = totals[j].nonzero()
+        keys = np.empty((1, len(used)), np.int64)
+        sample_keys(stand_ins[j : j + 1], used, keys)
+        order = keys[0].argsort()
+        ordered, table = keys[0, order], counts[:, j].T[used[order]]
+        firsts = _first_of_each(ordered)  # two codes may stand for the same level
+        yield Contingency(ordered[firsts], np.add.reduceat(table, firsts))
+
+
 class Counter:
-    """Counts in one pass the columns whose values a sample shows, and sorts the others first."""
+    """Counts in one pass the columns of bytes, and those whose values a sample shows.
+
+    The others are sorted first.
+    """
 
     def __init__(
         self, table: Table, labels: np.ndarray, n_classes: int, weights: Weights, team: Team
@@ -39,15 +59,59 @@ class Counter:
 
     def tables(self, n_levels: np.ndarray, max_bins: int) -> Iterator[Contingency]:
         """One for each column. Only an ordered column is cut, and only past `max_bins` values."""
-        limits = np.where(n_levels > 0, LARGEST, max_bins).tolist()
+        return self._each_column(np.where(n_levels > 0, LARGEST, max_bins), self._count_sorted)
+
+    def distinct_keys(self) -> Iterator[np.ndarray]:
+        """The keys of `tables` that cut nothing, without counting the columns that need a sort."""
+
+        def find_sorted(column: np.ndarray, _: int) -> Contingency:
+            ordered = np.sort(self._read_keys(column)[1])
+            return Contingency(ordered[_first_of_each(ordered)], np.empty(0))
+
+        limits = np.full(len(self._table.columns), LARGEST)
+        return (keys for keys, _ in self._each_column(limits, find_sorted))
+
+    def _each_column(
+        self, limits: np.ndarray, last_resort: Callable[[np.ndarray, int], Contingency]
+    ) -> Iterator[Contingency]:
         batch = max(self._team.size, tuning.TUNING.table_cells // (MAX_BINS * self._n_classes))
         for first in range(0, len(limits), batch):
-            columns = self._table.columns[first : first + batch]
-            found = self._count_sampled(columns, limits[first:])
-            rest = [j for j in range(len(columns)) if j not in found]
-            calls = [(columns[j : j + 1], limits[first + j]) for j in rest]
-            found.update(zip(rest, self._team.map(self._count_sorted, calls), strict=True))
+            columns, own_limits = (
+                self._table.columns[first : first + batch],
+                limits[first:].tolist(),
+            )
+            found = self._count_bytes(columns, own_limits)
+            if rest := [j for j in range(len(columns)) if j not in found]:
+                sampled = self._count_sampled(columns[rest], [own_limits[j] for j in rest])
+                found.update({rest[i]: table for i, table in sampled.items()})
+            rest = [j for j in rest if j not in found]
+            calls = [(columns[j : j + 1], own_limits[j]) for j in rest]
+            found.update(zip(rest, self._team.map(last_resort, calls), strict=True))
             yield from (found[j] for j in range(len(columns)))
+
+    def _count_bytes(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:
+        is_byte = (columns["kind"] == INT8) | (columns["kind"] == UINT8)
+        chosen = np.flatnonzero(is_byte & (columns["n_stored"] < 0))
+        if not len(chosen) or self._table.n_rows < BYTE_CELLS * self._n_classes:
+            return {}
+        columns = columns[chosen]
+
+        def count(start: int, stop: int) -> np.ndarray:
+            counts = np.zeros((self._n_classes, len(columns) * BYTE_CELLS), np.int64)
+            count_bytes(columns, self._labels, self._weights, start, stop, counts)
+            return counts
+
+        counts = self._add_up(count, self._n_jobs(len(columns)))
+        tables = _tables_of_bytes(columns, counts.reshape(self._n_classes, -1, BYTE_CELLS))
+        pairs = zip(chosen.tolist(), tables, strict=True)
+        return {j: table for j, table in pairs if len(table.keys) <= limits[j]}
+
+    def _n_jobs(self, n_columns: int) -> int:
+        """More than there are threads, so that one that starts late does fewer."""
+        return 3 * count_jobs(self._table.n_rows * n_columns, self._team) - 2
+
+    def _add_up(self, count: Callable[[int, int], np.ndarray], n_jobs: int) -> np.ndarray:
+        return reduce(iadd, self._team.map(count, even_ranges(0, self._table.n_rows, n_jobs)))
 
     def _count_sampled(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:
         n_rows = self._table.n_rows
@@ -65,23 +129,28 @@ class Counter:
                 guesses[j] = values
         if not guesses:
             return {}
-        n_jobs = 3 * count_jobs(n_rows * len(guesses), self._team) - 2  # a late thread does fewer
+        n_jobs = self._n_jobs(len(guesses))
         tables, has_others = self._count(columns[list(guesses)], list(guesses.values()), n_jobs)
         return {j: tables[i] for i, j in enumerate(guesses) if not has_others[i]}
 
-    def _count_sorted(self, column: np.ndarray, max_bins: int) -> Contingency:
+    def _read_keys(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have some weight, and their keys."""
         is_weighted = len(self._weights) > 0
         rows = np.flatnonzero(self._weights) if is_weighted else np.arange(self._table.n_rows)
         keys = np.empty((1, len(rows)), np.int64)
         sample_keys(column, rows, keys)
-        ordered = np.sort(keys[0])
+        return rows, keys[0]
+
+    def _count_sorted(self, column: np.ndarray, max_bins: int) -> Contingency:
+        rows, keys = self._read_keys(column)
+        ordered = np.sort(keys)
         n_missing = np.searchsorted(ordered, MISSING, "right")
         known = ordered[n_missing:]
         values = known[_first_of_each(known)]
         if len(values) > max_bins:
             shares = np.arange(1, max_bins + 1) / max_bins
-            if is_weighted:
-                reached = np.cumsum(self._weights[rows[np.argsort(keys[0])[n_missing:]]])
+            if len(self._weights):
+                reached = np.cumsum(self._weights[rows[np.argsort(keys)[n_missing:]]])
                 places = np.searchsorted(reached, shares * reached[-1])
             else:
                 places = np.ceil(shares * len(known)).astype(np.intp) - 1
@@ -105,15 +174,13 @@ class Counter:
         def count(start: int, stop: int) -> np.ndarray:
             counts = np.zeros((len(values), n_cells), np.int64)
             rows = self._labels, self._weights, self._n_classes, start, stop
-            count_values(
-                columns, tops, n_tops, *rows, rank_scratch(_BLOCK_ROWS), counts, has_others
-            )
+            count_values(columns, tops, n_tops, *rows, rank_scratch(BLOCK_ROWS), counts, has_others)
             return counts.reshape(len(values), -1, self._n_classes)
 
-        counts = sum(self._team.map(count, even_ranges(0, self._table.n_rows, n_jobs)))
+        counts = self._add_up(count, n_jobs)
         is_used = np.any(counts, axis=2)
         tables = [
-            Contingency(tops[j, : len(used)][used], counts[j, used])  # type: ignore[index]
+            Contingency(tops[j, : len(used)][used], counts[j, used])
             for j, used in enumerate(is_used)
         ]
         return tables, has_others

@@ -1,17 +1,15 @@
 """Entropy and its relatives, as plug-in estimates from class counts."""
 
-import math
 from collections.abc import Callable, Iterator
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree import parameters
 from fasttree.contingency import Contingency, Counter
-from fasttree.inputs import ColumnType, as_table_like, encode_labels, read_training_table
-from fasttree.inputs.objects import object_array
-from fasttree.key_spaces import FLOAT, key_spaces, key_values
+from fasttree.inputs import as_table_like, encode_labels, read_training_table
+from fasttree.key_spaces import column_values, key_spaces
+from fasttree.probability.estimates import check_distribution
 from fasttree.threads import Team, count_threads
 from fasttree.weights import combine_weights, to_counts
 from fasttree_kernels.columns import MISSING
@@ -78,26 +76,6 @@ def _gain_ratio(counts: np.ndarray) -> float:
     return gain and gain / _entropy(counts.sum(axis=1))
 
 
-def _bits_per_unit(base: Any) -> float:
-    if not isinstance(base, Real) or not 1 < float(base) < math.inf:
-        raise parameters.refuse("base", base, "a number above 1")
-    return math.log2(base)
-
-
-def _distribution_counts(p: Any) -> np.ndarray:
-    try:
-        shares = np.asarray(p, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"p must hold numbers: {error}") from error
-    if (
-        shares.ndim != 1
-        or not (shares >= 0).all()
-        or not math.isclose(shares.sum(), 1, rel_tol=1e-4)
-    ):
-        raise ValueError("p must be a list of probabilities: not negative, and adding up to 1.")
-    return to_counts(shares)[0]
-
-
 def entropy(
     y: Any = None,
     *,
@@ -111,11 +89,11 @@ def entropy(
     Missing is a value of its own. `sample_weight` weighs the rows, `base` 2 gives bits, and
     `n_jobs` limits the threads.
     """
-    bits_per_unit = _bits_per_unit(base)
+    bits_per_unit = parameters.bits_per_unit(base)
     if (y is None) == (p is None) or (p is not None and sample_weight is not None):
         raise ValueError("Give either labels y, with sample_weight if any, or a distribution p.")
     if p is not None:
-        return _entropy(_distribution_counts(p)) / bits_per_unit
+        return _entropy(to_counts(check_distribution("p", p))[0]) / bits_per_unit
     if np.ndim(y) != 1:
         raise ValueError(f"y must be one column of labels, but has shape {np.shape(y)}.")
     counted = _Counted(y, np.zeros(np.shape(y), np.uint8), sample_weight, None, n_jobs)
@@ -137,7 +115,10 @@ def conditional_entropy(
     With `by_value`, an array of H(Y | X = x) for each column instead, in the order of
     `class_counts`. The other parameters are as for `mutual_information` and `entropy`.
     """
-    bits_per_unit, counted = _bits_per_unit(base), _Counted(X, y, sample_weight, max_bins, n_jobs)
+    bits_per_unit, counted = (
+        parameters.bits_per_unit(base),
+        _Counted(X, y, sample_weight, max_bins, n_jobs),
+    )
     if not parameters.flag("by_value", by_value):
         return counted.measure(_remaining) / bits_per_unit
     results = [_entropies(counts) / bits_per_unit for _, counts in counted.tables()]
@@ -200,22 +181,8 @@ def class_counts(
     )
     results = [
         ClassCounts(
-            _values(counted.schema.spec(j), keys, spaces[j]), counted.classes, counts * unit
+            column_values(counted.schema.spec(j), keys, spaces[j]), counted.classes, counts * unit
         )
         for j, (keys, counts) in enumerate(counted.tables())
     ]
     return results[0] if counted.is_single else results
-
-
-def _values(spec: Any, keys: np.ndarray, space: int) -> np.ndarray:
-    """Missing becomes NaN among floats, NaT among times, and otherwise None."""
-    if spec.unit is not None:
-        return keys.view(f"{'m' if spec.type is ColumnType.DURATION else 'M'}8[{spec.unit}]")
-    known = key_values(keys[keys != MISSING], space)
-    if spec.levels is not None:
-        known = object_array([spec.levels[key] for key in known])
-    elif spec.type is ColumnType.BOOLEAN:
-        known = known.astype(bool)
-    if len(known) == len(keys):
-        return known
-    return np.append(known, np.array([np.nan if space == FLOAT else None]))

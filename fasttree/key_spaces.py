@@ -5,6 +5,8 @@ A threshold is a float64 plus a whole remainder. That is zero except among integ
 
 import numpy as np
 
+from fasttree.inputs import ColumnSpec, ColumnType
+from fasttree.inputs.objects import object_array
 from fasttree_kernels import columns as kinds
 from fasttree_kernels.columns import LARGEST, MISSING
 
@@ -31,6 +33,41 @@ def key_values(keys: np.ndarray, space: int) -> np.ndarray:
     if space == FLOAT:
         return _flip_negative(keys).view(np.float64)
     return keys.view(np.uint64) + _UNSIGNED_ORIGIN if space == UNSIGNED else keys
+
+
+def value_keys(values: np.ndarray, space: int) -> np.ndarray:
+    """The inverse of `key_values`, for values that the space can hold."""
+    if space == FLOAT:
+        return _flip_negative((values.astype(np.float64) + 0.0).view(np.int64))
+    if space == UNSIGNED:
+        return (np.minimum(values.astype(np.uint64), 2**64 - 2) - _UNSIGNED_ORIGIN).view(np.int64)
+    return np.maximum(values.astype(np.int64), MISSING + 1)
+
+
+def convert_keys(keys: np.ndarray, space: int, new_space: int) -> tuple[np.ndarray, np.ndarray]:
+    """The new keys of the values that both spaces hold exactly, and their positions in `keys`."""
+    if space == new_space:
+        return keys, np.arange(len(keys))
+    values = key_values(keys, space)
+    with np.errstate(invalid="ignore"):
+        converted = value_keys(values, new_space)
+    # As Python's numbers, since NumPy rounds a large integer to compare it with a float.
+    is_exact = key_values(converted, new_space).astype(object) == values.astype(object)
+    return converted[is_exact], np.flatnonzero(is_exact)
+
+
+def column_values(spec: ColumnSpec, keys: np.ndarray, space: int) -> np.ndarray:
+    """Missing must be last. It becomes NaN among floats, NaT among times, and otherwise None."""
+    if spec.unit is not None:
+        return keys.view(f"{'m' if spec.type is ColumnType.DURATION else 'M'}8[{spec.unit}]")
+    known = key_values(keys[keys != MISSING], space)
+    if spec.levels is not None:
+        known = object_array([spec.levels[key] for key in known])
+    elif spec.type is ColumnType.BOOLEAN:
+        known = known.astype(bool)
+    if len(known) == len(keys):
+        return known
+    return np.append(known, np.array([np.nan if space == FLOAT else None]))
 
 
 def thresholds_between(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.probability import map_estimate
+from fasttree.probability.estimates import finite_numbers, map_estimate
 from fasttree.tree import Tree, narrowed
 
 COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
@@ -19,20 +19,10 @@ class Ballots(NamedTuple):
     shares: np.ndarray
 
 
-def _numbers(name: str, value: Any) -> np.ndarray:
-    try:
-        numbers = np.array(value, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers, not {value!r}.") from error
-    if not np.isfinite(numbers).all():
-        raise ValueError(f"{name} must be finite, not {value!r}.")
-    return numbers
-
-
 def check_prior(prior: Any, n_classes: int) -> np.ndarray | None:
     if prior is None:
         return None
-    concentration = _numbers("prior", prior)
+    concentration = finite_numbers("prior", prior)
     if concentration.shape not in ((), (n_classes,)) or (concentration < 1).any():
         raise ValueError(
             f"prior must be a number of at least 1, or one for each of the {n_classes} classes, "
@@ -44,7 +34,7 @@ def check_prior(prior: Any, n_classes: int) -> np.ndarray | None:
 def check_cost_matrix(cost_matrix: Any, n_classes: int) -> np.ndarray | None:
     if cost_matrix is None:
         return None
-    costs = _numbers("cost_matrix", cost_matrix)
+    costs = finite_numbers("cost_matrix", cost_matrix)
     if costs.shape != (n_classes, n_classes):
         raise ValueError(
             f"cost_matrix has shape {costs.shape}, but y has {n_classes} classes. Give a row for "

@@ -89,6 +89,12 @@ def fraction(name: str, value: Any) -> float:
     return float(value)
 
 
+def bits_per_unit(base: Any) -> float:
+    if not isinstance(base, Real) or not 1 < float(base) < math.inf:
+        raise refuse("base", base, "a number above 1")
+    return math.log2(base)
+
+
 def _max_features(value: Any, n_columns: int) -> int:
     if value is None:
         return n_columns

@@ -55,7 +55,7 @@ class Training:
         self.costs = check_cost_matrix(estimator.cost_matrix, len(self.classes))
         self.weights = combine_weights(sample_weight, class_weight, self.classes, self.labels)
         if earlier is None and self.schema.n_levels.any() and not self.weights.counts.all():
-            self.schema = _with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
+            self.schema = with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
             table = self.schema.read(X, np.arange(self.schema.n_columns))
         self._read = time.perf_counter()
         self.binned = bin_table(table, self.schema.n_levels, self.team)
@@ -89,7 +89,7 @@ def _numbered_as(known: np.ndarray, classes: np.ndarray, labels: np.ndarray) -> 
     return np.array([number_of[label] for label in classes.tolist()], np.uint16)[labels]
 
 
-def _with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
+def with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
     """Forget the levels that only rows of no weight have, as if those rows were not there."""
     specs, keys = dict(schema.specs), np.empty((1, len(rows)), np.int64)
     for j in np.flatnonzero(schema.n_levels).tolist():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -162,3 +163,25 @@ def test_mutual_information_selects_columns():
 def test_bad_input(call, pattern):
     with pytest.raises((ValueError, TypeError), match=pattern):
         call()
+
+
+@pytest.mark.parametrize("max_bins", [None, 7])
+@pytest.mark.parametrize("n_columns", [1, 8, 21])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "?"])
+def test_bytes_count_as_wider_integers_do(dtype, n_columns, max_bins):
+    rng = np.random.default_rng(0)
+    X = (rng.integers(256, size=(2000, n_columns)) % rng.integers(1, 300, n_columns)).astype(dtype)
+    y = rng.integers(3, size=2000)
+    for table, weights in [(X, None), (X[::-1], rng.integers(3, size=2000)), (X[:, ::-1], None)]:
+        narrow, wide = (
+            class_counts(same, y, sample_weight=weights, max_bins=max_bins)
+            for same in (table, table.astype(np.int64))
+        )
+        np.testing.assert_equal(narrow, wide)
+
+
+def test_byte_codes_of_the_same_level_are_added_up():
+    codes = pa.array([0, 1, 2, 2, 3] * 200, pa.int8())
+    column = pa.DictionaryArray.from_arrays(codes, ["b", None, "a", "b"])
+    values, _, counts = class_counts(column, np.zeros(1000))
+    assert (values.tolist(), counts.tolist()) == (["a", "b", None], [[400], [400], [200]])

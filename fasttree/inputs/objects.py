@@ -20,22 +20,38 @@ from fasttree.inputs.column import (
     with_missing,
 )
 from fasttree.inputs.times import TIME_CLASSES, read_time_objects
+from fasttree_kernels.identity import SLOT_BITS, number_objects
 
-_NUMBER_CLASSES = (Real, Decimal, np.bool_)
+_MANY_OBJECTS = 100_000
+NUMBER_CLASSES = (Real, Decimal, np.bool_)
 _CASTABLE_TO_FLOAT = {float, int, type(None), np.float64, np.float32, np.int64, np.int32}
 
 
 def read_objects(objects: np.ndarray) -> Column:
     """Numbers or times where all the known values are such, and otherwise categories."""
-    values = objects.tolist()
-    if not isinstance(values[0], str) and set(map(type, values)) <= _CASTABLE_TO_FLOAT:
+    if not isinstance(objects[0], str) and set(map(type, objects.tolist())) <= _CASTABLE_TO_FLOAT:
         floats = _as_exact_floats(objects)
         if floats is not None:
             return Plain(floats)
-    coded = hash_values(values)
+    coded = _hash_shared_objects(objects) or hash_values(objects.tolist())
     if any(issubclass(cls, complex | np.complexfloating) for cls in set(map(type, coded.levels))):
         raise ValueError(NO_COMPLEX)
     return coded if first_unordered(coded.levels) is not None else decode(coded)
+
+
+def _hash_shared_objects(objects: np.ndarray) -> Coded | None:
+    """`hash_values` for many rows that point at few objects, as the text from a parser does."""
+    if len(objects) < _MANY_OBJECTS:
+        return None
+    slots, first_rows = np.zeros((2**SLOT_BITS, 2), np.int64), np.empty(2**SLOT_BITS // 2, np.int64)
+    codes = np.empty(len(objects), np.int32)
+    n_found = number_objects(objects.ctypes.data, objects.strides[0], slots, first_rows, codes)
+    if n_found < 0:
+        return None
+    distinct = hash_values(objects[first_rows[:n_found]].tolist())
+    return Coded(
+        codes if len(distinct.levels) == n_found else distinct.codes[codes], distinct.levels
+    )
 
 
 def hash_values(values: list[Any]) -> Coded:
@@ -67,7 +83,7 @@ def first_unordered(values: np.ndarray) -> Any:
     for value in values:
         if is_missing(value):
             continue
-        if not isinstance(value, TIME_CLASSES + _NUMBER_CLASSES):
+        if not isinstance(value, TIME_CLASSES + NUMBER_CLASSES):
             return value
         families.add(isinstance(value, TIME_CLASSES))
         if len(families) > 1:

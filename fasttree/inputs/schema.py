@@ -14,6 +14,9 @@ from fasttree.inputs.sources import MAX_ROWS, Source, list_some, open_table
 from fasttree.inputs.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
 from fasttree.inputs.table import Encoded, Table, build_table, is_float_matrix
 from fasttree.inputs.thresholds import format_threshold
+from fasttree.threads import Team
+
+_SHARED_ROWS = 50_000  # the least that pays for waking a thread
 
 
 @dataclass(frozen=True)
@@ -107,21 +110,34 @@ class Schema:
         return Schema, (self.n_columns, self.names, self.specs)  # without the cache
 
 
-def read_training_table(X: Any, categorical_features: Any = "from_dtype") -> tuple[Schema, Table]:
-    """Find the names, types and levels of X's columns, and describe them all to the kernels."""
+def read_training_table(
+    X: Any, categorical_features: Any = "from_dtype", team: Team | None = None
+) -> tuple[Schema, Table]:
+    """Find the names, types and levels of X's columns, and describe them all to the kernels.
+
+    A `team` reads several long columns at once.
+    """
     source = open_table(X)
     names = source.names()
     chosen = choose_categorical(categorical_features, source.n_columns, names)
     specs: dict[int, ColumnSpec] = {}
     if source.numbers is not None and source.numbers.dtype.kind == "b":
         specs = dict.fromkeys(range(source.n_columns), BOOLEAN)
-    encoded = {}
-    for j in range(source.n_columns) if source.numbers is None else sorted(chosen or ()):
-        is_categorical = None if chosen is None else j in chosen
+
+    def learn(j: int) -> tuple[ColumnSpec, Encoded]:
         try:
-            spec, encoded[j] = learn_column(source.read_column(j), is_categorical)
+            return learn_column(source.read_column(j), None if chosen is None else j in chosen)
         except (TypeError, ValueError) as error:
             raise named_error(f"Column {_column_name(names, j)!r}", error) from error
+
+    positions = range(source.n_columns) if source.numbers is None else sorted(chosen or ())
+    if team is None or source.n_rows < _SHARED_ROWS:
+        learned = list(map(learn, positions))
+    else:
+        learned = team.map(learn, zip(positions))
+    encoded = {}
+    for j, (spec, column) in zip(positions, learned, strict=True):
+        encoded[j] = column
         if spec is not NUMBER:
             specs[j] = spec
     schema = Schema(source.n_columns, names, specs)

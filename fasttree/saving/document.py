@@ -12,8 +12,11 @@ from fasttree.forest.bags import Bagging
 from fasttree.forest.model import ForestModel
 from fasttree.inputs import Schema
 from fasttree.inputs.spec import ColumnSpec
+from fasttree.probability.classifier import JointModel
+from fasttree.probability.coding import Domain
 from fasttree.saving import checks
 from fasttree.saving.archive import ArrayWriter, read_array
+from fasttree.saving.joint import check_domain, check_joint_model
 from fasttree.saving.rule_lists import build_rule_list, rule_list_parts
 from fasttree.saving.scalars import FORMS, Form, form_name
 from fasttree.saving.trees import build_trees, trees_parts
@@ -25,6 +28,8 @@ from fasttree.tree_model import TreeModel
 RECORDS: dict[type, Callable[[Any], None]] = {
     ColumnSpec: checks.check_spec,
     Schema: checks.check_schema,
+    Domain: check_domain,
+    JointModel: check_joint_model,
     TreeModel: checks.check_tree_model,
     Bagging: checks.check_bagging,
     ForestModel: checks.check_forest_model,

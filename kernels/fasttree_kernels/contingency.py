@@ -1,10 +1,17 @@
-"""Class weights by a column's values: the tables that entropy and its relatives are read from."""
+"""Class weights by a column's values, and the cell of each row in a joint table."""
+
+from typing import Any
 
 import numpy as np
 
 from fasttree_kernels.binning import rank_keys
-from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.keys import read_key_range
+from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.native import peek, rarely
+from fasttree_kernels.keys import fill_one_word, read_key_range
+
+BYTE_CELLS = 256 + 24  # tables a power of two apart would evict each other from the cache
+_BYTE_BLOCK_ROWS = 512
 
 
 @inlined
@@ -16,6 +23,18 @@ def _rank_in_range(keys: np.ndarray, lowest: int, highest: int, ranks: np.ndarra
         is_outside |= bool(above > span)
         ranks[i] = above + np.uint64(1)
     return not is_outside
+
+
+@helper
+def _rank_block(
+    block: np.ndarray, n_keys: int, tops: np.ndarray, n_tops: int, ranks: np.ndarray
+) -> bool:
+    """Put each key in its bin. Return whether they are all tops."""
+    lowest, highest = tops[1], tops[n_tops - 2]
+    is_range = n_tops > 2 and np.uint64(highest) - np.uint64(lowest) == np.uint64(n_tops - 3)
+    if is_range and _rank_in_range(block[:n_keys], lowest, highest, ranks):
+        return True
+    return rank_keys(block, n_keys, tops, n_tops, True, ranks)
 
 
 @inlined
@@ -52,10 +71,85 @@ def count_values(
         keys = block[: min(len(block), stop - first)]
         for j in range(len(columns)):
             read_key_range(columns, j, first, words, keys)
-            lowest, highest = tops[j, 1], tops[j, n_tops[j] - 2]
-            is_range = np.uint64(highest) - np.uint64(lowest) == np.uint64(n_tops[j] - 3)
-            if not (is_range and _rank_in_range(keys, lowest, highest, ranks)):
-                are_tops = rank_keys(block, len(keys), tops[j], n_tops[j], True, ranks)
-                if not are_tops:  # only ever set, since threads share it
-                    has_others[j] = True
+            if not _rank_block(block, len(keys), tops[j], n_tops[j], ranks):
+                has_others[j] = True  # only ever set, since threads share it
             _add_ranked(ranks[: len(keys)], labels[first:], weights[first:], n_classes, counts[j])
+
+
+@inlined
+def _add_bytes(
+    column: Any,
+    width: int,
+    start: int,
+    stop: int,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    counts: np.ndarray,
+    j: int,
+) -> None:
+    """Count `width` columns from j on: 1, or 8 that lie side by side, which one load fetches."""
+    address, stride = column["address"], column["stride"]
+    for row in range(start, stop):
+        at, label = address + row * stride, labels[row]
+        word = peek(at, np.int64(0)) if width == 8 else int(peek(at, np.uint8(0)))
+        weight = weights[row] if len(weights) else 1
+        for place in range(width):
+            counts[label, (j + place) * BYTE_CELLS + ((word >> 8 * place) & 255)] += weight
+
+
+@kernel
+def count_bytes(
+    columns: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    start: int,
+    stop: int,
+    counts: np.ndarray,
+) -> None:
+    """Add rows to `counts[class, column * BYTE_CELLS + byte]`, for dense columns of single bytes.
+
+    A byte can index a table as it is, so these need no keys or ranks.
+    """
+    for first in range(start, stop, _BYTE_BLOCK_ROWS):
+        last, j = min(first + _BYTE_BLOCK_ROWS, stop), 0
+        while j < len(columns):
+            if fill_one_word(columns, j, 1):
+                _add_bytes(columns[j], 8, first, last, labels, weights, counts, j)
+                j += 8
+            else:
+                _add_bytes(columns[j], 1, first, last, labels, weights, counts, j)
+                j += 1
+
+
+@kernel
+def pack_codes(
+    columns: np.ndarray,
+    tops: np.ndarray,
+    terms: np.ndarray,
+    bounds: np.ndarray,
+    word_of: np.ndarray,
+    start: int,
+    stop: int,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    packed: np.ndarray,
+    is_outside: np.ndarray,
+) -> None:
+    """For each column, add the term of each row's value to `packed[word_of[column], row]`.
+
+    A column's tops, with a lane of padding, lie between its `bounds`, and so do their terms. A
+    value that is no top, or whose term is negative, adds nothing and marks its row as outside.
+    """
+    block, words, ranks = scratch
+    for first in range(start, stop, len(block)):
+        keys = block[: min(len(block), stop - first)]
+        for j in range(len(columns)):
+            read_key_range(columns, j, first, words, keys)
+            own_tops, own_terms = tops[bounds[j] : bounds[j + 1]], terms[bounds[j] :]
+            are_tops = _rank_block(block, len(keys), own_tops, len(own_tops) - WIDTH, ranks)
+            sums = packed[word_of[j], first:]
+            for i in range(len(keys)):
+                term = own_terms[ranks[i]]
+                if rarely(term < 0 or not (are_tops or own_tops[ranks[i]] == keys[i])):
+                    is_outside[first + i] = True
+                else:
+                    sums[i] += term

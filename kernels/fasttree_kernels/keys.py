@@ -104,7 +104,7 @@ def read_keys(column: Any, keys: np.ndarray) -> None:
 
 
 @inlined
-def _fill_one_word(columns: np.ndarray, first: int, size: int) -> bool:
+def fill_one_word(columns: np.ndarray, first: int, size: int) -> bool:
     """Whether so many columns from `first` on lie side by side in 8 bytes of each row."""
     if first + 8 // size > len(columns):
         return False
@@ -129,7 +129,7 @@ def read_key_range(
     column, kind = columns[j], columns[j]["kind"]
     size, address, stride = _SIZES[kind], column["address"], column["stride"]
     place = j % (8 // size)
-    if not _fill_one_word(columns, j - place, size):
+    if not fill_one_word(columns, j - place, size):
         for i in range(len(keys)):
             keys[i] = row + i
         read_keys(column, keys)

@@ -31,6 +31,7 @@ models = [
 for i, table in enumerate(tables):
     target, weight = labels[i % len(labels)], weights[i % len(weights)]
     fasttree.mutual_information(table, target, sample_weight=weight)
+    fasttree.JointClassifier().fit(table, target, weight).predict(table[:1])
     for model in models:
         model.fit(table, target, weight).predict_proba(table)
         model.apply(table), model.predict(table[:1]), model.feature_importances_

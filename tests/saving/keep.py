@@ -6,6 +6,7 @@ Those that exist stand for users' files, which every later version must open. Ne
 import json
 from pathlib import Path
 
+from fasttree import JointClassifier
 from fasttree.saving.archive import FORMAT_VERSION
 from tests.model_kinds import KINDS, mixed_table
 
@@ -18,7 +19,7 @@ def answers(model):
 
 
 if __name__ == "__main__":
-    for kind, make in KINDS.items():
+    for kind, make in (KINDS | {"joint": JointClassifier}).items():
         path = KEPT / f"{kind}-format{FORMAT_VERSION}.fasttree"
         if not path.exists():
             model = make().fit(*mixed_table())

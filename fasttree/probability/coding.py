@@ -1,0 +1,91 @@
+"""From a table's rows to the words of their combinations."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.contingency import BLOCK_ROWS, Counter
+from fasttree.growth.bins import count_jobs, rank_scratch
+from fasttree.inputs import ColumnType, Schema, Table
+from fasttree.key_spaces import convert_keys, key_spaces, value_keys
+from fasttree.probability.combinations import Layout
+from fasttree.threads import Team, even_ranges
+from fasttree.weights import UNWEIGHTED, check_sample_weight
+from fasttree_kernels.binning import MAX_BINS
+from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.contingency import pack_codes
+from fasttree_kernels.jit.lanes import WIDTH
+
+
+class Domain(NamedTuple):
+    """The values that a column can take. They are coded in this order, with missing last."""
+
+    keys: np.ndarray  # of the known values, ascending
+    space: int
+    has_missing: bool
+
+    @property
+    def size(self) -> int:
+        return len(self.keys) + self.has_missing
+
+
+def row_weights(sample_weight: object, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = check_sample_weight(sample_weight, n_rows)
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            raise ValueError("The sum of sample_weight overflows. Scale the weights down.")
+    return weights
+
+
+def find_domains(
+    schema: Schema, table: Table, weights: np.ndarray | None, team: Team
+) -> list[Domain]:
+    """The values that rows of some weight have, and those that a column's type declares."""
+    counted = UNWEIGHTED
+    if weights is not None and not weights.all():
+        counted = UNWEIGHTED._replace(counts=(weights > 0).astype(np.int64))
+    counter = Counter(table, np.zeros(table.n_rows, np.uint16), 1, counted, team)
+    spaces, domains = key_spaces(table.columns).tolist(), []
+    for j, keys in enumerate(counter.distinct_keys()):
+        known = keys[keys != MISSING]
+        if schema.type(j) is ColumnType.BOOLEAN:
+            known = value_keys(np.arange(2), spaces[j])
+        elif schema.type(j) is ColumnType.ORDERED:
+            known = np.arange(len(schema.levels(j) or ()))
+        domains.append(Domain(known, spaces[j], bool(keys[0] == MISSING)))
+    return domains
+
+
+class Coder:
+    """Codes tables whose keys are in `spaces`, which need not be those of the domains.
+
+    `layout` may have more columns than there are domains. Their digits are left 0.
+    """
+
+    def __init__(self, domains: Sequence[Domain], layout: Layout, spaces: np.ndarray) -> None:
+        self._layout, tops, terms = layout, [], []
+        for domain, (_, worth), space in zip(domains, layout.places, spaces, strict=False):
+            keys, codes = convert_keys(domain.keys, domain.space, space)
+            tops.append(np.concatenate([[MISSING], keys, np.full(1 + WIDTH, LARGEST)]))
+            missing = len(domain.keys) * worth if domain.has_missing else -1
+            terms.append(np.concatenate([[missing], codes * worth, np.full(1 + WIDTH, -1)]))
+        self._tops, self._terms = np.concatenate(tops), np.concatenate(terms)
+        self._bounds = np.cumsum([0, *map(len, tops)])
+        self._word_of = layout.places[:, 0].copy()
+        # Of a row, in cells of few values. A search among many misses the cache.
+        self._cost = sum(1 if domain.size <= MAX_BINS else 20 for domain in domains)
+
+    def code(self, table: Table, team: Team) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's words, and whether it has a value outside the domains, which adds nothing."""
+        words, is_outside = self._layout.zeros(table.n_rows), np.zeros(table.n_rows, np.bool_)
+        coding = table.columns, self._tops, self._terms, self._bounds, self._word_of
+
+        def code_rows(start: int, stop: int) -> None:
+            pack_codes(*coding, start, stop, rank_scratch(BLOCK_ROWS), words, is_outside)
+
+        n_jobs = count_jobs(table.n_rows * self._cost, team)
+        team.map(code_rows, even_ranges(0, table.n_rows, n_jobs))
+        return words, is_outside

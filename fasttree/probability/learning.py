@@ -1,0 +1,81 @@
+"""Reading a table into a `Measure`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fasttree.inputs import ColumnSpec, as_table_like, read_training_table
+from fasttree.inputs.sources import Source, open_table
+from fasttree.key_spaces import column_values, key_spaces
+from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
+from fasttree.probability.combinations import Layout, tally
+from fasttree.probability.imagined import Imagined
+from fasttree.probability.measure import Measure
+from fasttree.probability.variables import Variable, Variables
+from fasttree.threads import Team
+from fasttree_kernels.columns import FLOAT32, MISSING
+
+
+def open_named(table: Any, names: Any) -> Source:
+    """Open any table, one column, a dict of columns or a list of dicts, and label its columns."""
+    if isinstance(table, list | tuple) and table and isinstance(table[0], Mapping):
+        table = _columns_of_records(table)
+    source = _open_columns(table) if isinstance(table, Mapping) else _open(table)
+    if names is None and source.labels is None:
+        name = getattr(table, "name", None)  # of a series
+        names = [name] if name and source.n_columns == 1 else range(source.n_columns)
+    if names is None:
+        return source
+    labels = (names,) if isinstance(names, str) else tuple(names)
+    if len(labels) != source.n_columns:
+        raise ValueError(f"columns has {len(labels)} names, for {source.n_columns} columns.")
+    return replace(source, labels=labels)
+
+
+def _open(table: Any) -> Source:
+    return open_table(as_table_like(table)[0])
+
+
+def _columns_of_records(rows: Any) -> dict[Any, Any]:
+    for number, row in enumerate(rows):
+        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
+            raise ValueError(f"Row {number} is not a dict with the keys of row 0, {list(rows[0])}.")
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _open_columns(table: Mapping[Any, Any]) -> Source:
+    columns = [_open(column) for column in table.values()]
+    shapes = {(column.n_rows, column.n_columns) for column in columns}
+    if len(shapes) != 1 or columns[0].n_columns != 1:
+        raise ValueError("A dict must hold at least one column, and all of the same length.")
+    return Source(columns[0].n_rows, len(columns), lambda j: columns[j].read_column(0), (*table,))
+
+
+def learn(
+    source: Source, sample_weight: Any, imagined: float, team: Team, *, all_values: bool = False
+) -> Measure:
+    """Each combination weighs as its rows do, plus `imagined`.
+
+    With `all_values`, those that only rows of no weight have still belong to their columns.
+    """
+    weights = row_weights(sample_weight, source.n_rows)
+    schema, table = read_training_table(source, team=team)
+    domains = find_domains(schema, table, None if all_values else weights, team)
+    layout = Layout(tuple(domain.size for domain in domains))
+    words, _ = Coder(domains, layout, key_spaces(table.columns)).code(table, team)
+    variables = [
+        _variable(name, schema.spec(j), domains[j], table.columns["kind"][j])
+        for j, name in enumerate(source.labels or ())
+    ]
+    prior = Imagined.uniform(imagined, layout.sizes) if imagined else None
+    return Measure(Variables(variables), tally(layout, words, weights), prior)
+
+
+def _variable(name: Any, spec: ColumnSpec, domain: Domain, kind: int) -> Variable:
+    keys = np.append(domain.keys, MISSING) if domain.has_missing else domain.keys
+    values = column_values(spec, keys, domain.space)
+    if kind == FLOAT32 and values.dtype == np.float64:  # so that 0.1 finds the float32 nearest it
+        values = values.astype(np.float32)
+    return Variable(name, values, domain.has_missing)

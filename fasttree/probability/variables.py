@@ -1,0 +1,138 @@
+"""A joint distribution's columns, as its user names them and their values."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fasttree.inputs.objects import NUMBER_CLASSES, is_missing
+from fasttree.inputs.sources import list_some
+from fasttree.inputs.times import TIME_CLASSES, as_numpy_times, read_time_objects
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A column's name and its values by code, with missing last."""
+
+    name: Any
+    values: np.ndarray
+    has_missing: bool
+
+    def matches(self, wanted: Any) -> np.ndarray:
+        """A mask of the values that are this one, are among these, or pass this function."""
+        if callable(wanted):
+            return as_mask(wanted(self.values.copy()), len(self.values))
+        mask = np.zeros(len(self.values), bool)
+        for value in wanted if self._is_several(wanted) else [wanted]:
+            mask[self._find(value)] = True
+        return mask
+
+    def _is_several(self, wanted: Any) -> bool:
+        if isinstance(wanted, tuple | frozenset) and self.values.dtype == object:
+            return wanted not in self._code_of  # it may be a level itself
+        is_single = isinstance(wanted, str | bytes) or getattr(wanted, "ndim", 1) == 0
+        return hasattr(wanted, "__iter__") and not is_single
+
+    @cached_property
+    def _code_of(self) -> dict[Any, int]:
+        return {value: code for code, value in enumerate(self.values)}
+
+    def _find(self, value: Any) -> Any:
+        """An index that picks the value's code, or none."""
+        kind = self.values.dtype.kind
+        if is_missing(value):
+            return -1 if self.has_missing else []
+        if kind == "O":
+            return self._code_of.get(value, [])
+        if kind in "biuf" and isinstance(value, NUMBER_CLASSES):
+            return self.values == value
+        if kind == "M" and isinstance(value, str):
+            return self.values == np.datetime64(value)
+        if kind in "mM" and isinstance(value, TIME_CLASSES):
+            return self.values == as_numpy_times(read_time_objects([value]))[0]
+        raise TypeError(
+            f"Column {self.name!r} holds values such as {self.values[0]}, "
+            f"which cannot be compared with {value!r}."
+        )
+
+
+class Variables(Sequence[Variable]):
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self._variables = variables
+        self.names = tuple(variable.name for variable in variables)
+        # Elsewhere in fasttree, the unnamed column 3 is shown as x3.
+        self._position_of = {
+            f"x{name}": j for j, name in enumerate(self.names) if type(name) is int
+        }
+        self._position_of.update({name: j for j, name in enumerate(self.names)})
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+    def __getitem__(self, j: Any) -> Any:
+        return self._variables[j]
+
+    def position(self, name: Any) -> int:
+        try:
+            return self._position_of[name]
+        except (KeyError, TypeError):
+            listed = list_some(list(self.names))
+            raise ValueError(f"There is no column {name!r}. The columns are {listed}.") from None
+
+    def positions(self, names: Any) -> list[int]:
+        """Of one column or of a list of them, once each."""
+        is_one = isinstance(names, str) or not hasattr(names, "__iter__") or is_event(names)
+        if is_one or (isinstance(names, tuple) and names in self.names):
+            names = [names]
+        return list(dict.fromkeys(map(self.position, names)))
+
+
+class Columns(Mapping[Any, np.ndarray]):
+    """What a user's function is given: by name or as an attribute, each column's values."""
+
+    def __init__(self, variables: Variables, codes: Callable[[int], np.ndarray]) -> None:
+        self._variables, self._codes = variables, codes
+
+    def __getitem__(self, name: Any) -> np.ndarray:
+        j = self._variables.position(name)
+        return self._variables[j].values[self._codes(j)]
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._variables.names
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._variables.names)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+
+def is_event(value: Any) -> bool:
+    return isinstance(value, Mapping) or callable(value)
+
+
+def one_for_each(result: Any, n_rows: int) -> np.ndarray:
+    array = np.asarray(result)
+    if array.shape not in ((), (n_rows,)):
+        raise ValueError(
+            f"The function was given columns of {n_rows} values, and must return one result for "
+            f"each, but returned shape {array.shape}."
+        )
+    return np.broadcast_to(array, n_rows)
+
+
+def as_mask(result: Any, n_rows: int) -> np.ndarray:
+    mask = one_for_each(result, n_rows)
+    if mask.dtype != bool:
+        raise TypeError(
+            f"An event's function must return booleans, not {mask.dtype}. "
+            "Compare the columns, and join the comparisons with &, | and ~."
+        )
+    return mask
