@@ -1,5 +1,6 @@
 """Each column's class counts by value, or by quantile where it has too many numbers."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import iadd
@@ -13,11 +14,13 @@ from fasttree.inputs import Table
 from fasttree.threads import Team, even_ranges
 from fasttree.weights import Weights
 from fasttree_kernels.binning import MAX_BINS, sample_keys
-from fasttree_kernels.columns import INT8, LARGEST, MISSING, UINT8
-from fasttree_kernels.contingency import BYTE_CELLS, count_bytes, count_values
+from fasttree_kernels.columns import INT8, LARGEST, MISSING, SIZES, UINT32
+from fasttree_kernels.contingency import count_values
 from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.small_integers import CELLS, GROUP, count_bytes
 
 BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
+_EVERY_BYTE = np.arange(256, dtype=np.int64)  # little-endian, so any kind of integer can read it
 
 
 class Contingency(NamedTuple):
@@ -30,23 +33,36 @@ def _first_of_each(keys: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
 
 
-def _tables_of_bytes(columns: np.ndarray, counts: np.ndarray) -> Iterator[Contingency]:
-    """From `counts[class, column, byte]`. The bytes that occur are read as if a column."""
-    every_byte, stand_ins = np.arange(256, dtype=np.uint8), columns.copy()
-    stand_ins["address"], stand_ins["stride"] = every_byte.ctypes.data, 1
-    totals = counts.sum(axis=0)
-    for j in range(len(columns)):
-        (used,) = totals[j].nonzero()
-        keys = np.empty((1, len(used)), np.int64)
-        sample_keys(stand_ins[j : j + 1], used, keys)
-        order = keys[0].argsort()
-        ordered, table = keys[0, order], counts[:, j].T[used[order]]
-        firsts = _first_of_each(ordered)  # two codes may stand for the same level
-        yield Contingency(ordered[firsts], np.add.reduceat(table, firsts))
+def _byte_groups(columns: np.ndarray, n_rows: int) -> np.ndarray:
+    """The positions of the columns that seem to suit `count_bytes`, a group to a row.
+
+    A short group repeats its last column.
+    """
+    kinds, rows = columns["kind"], sample_rows(n_rows, 256)
+    sample = np.empty((len(columns), len(rows)), np.int64)
+    sample_keys(columns, rows, sample)
+    is_small = ~(sample >> 8).any(axis=1) & (columns["code_keys"] == 0)
+    is_integer = (kinds >= INT8) & (kinds <= UINT32) & (columns["n_stored"] < 0)
+    sizes, alike = SIZES[kinds], defaultdict(list)
+    for j in np.flatnonzero(is_integer & (is_small | (sizes == 1))).tolist():
+        alike[sizes[j], columns["stride"][j]].append(j)
+    positions = [j for same in alike.values() for j in same + same[-1:] * (-len(same) % GROUP)]
+    return np.array(positions, np.intp).reshape(-1, GROUP)
+
+
+def _table_of_bytes(column: np.ndarray, counts: np.ndarray) -> Contingency:
+    """From `counts[byte, class]`. The bytes that occur get their keys as the column's rows do."""
+    stand_in, (used,) = column.copy(), counts.any(axis=1).nonzero()
+    stand_in["address"], stand_in["stride"] = _EVERY_BYTE.ctypes.data, _EVERY_BYTE.itemsize
+    keys = np.empty((1, len(used)), np.int64)
+    sample_keys(stand_in, used, keys)
+    order = keys[0].argsort()
+    firsts = _first_of_each(ordered := keys[0, order])  # two codes may stand for the same level
+    return Contingency(ordered[firsts], np.add.reduceat(counts[used[order]], firsts))
 
 
 class Counter:
-    """Counts in one pass the columns of bytes, and those whose values a sample shows.
+    """Counts in one pass the columns of small integers, and those whose values a sample shows.
 
     The others are sorted first.
     """
@@ -90,21 +106,27 @@ class Counter:
             yield from (found[j] for j in range(len(columns)))
 
     def _count_bytes(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:
-        is_byte = (columns["kind"] == INT8) | (columns["kind"] == UINT8)
-        chosen = np.flatnonzero(is_byte & (columns["n_stored"] < 0))
-        if not len(chosen) or self._table.n_rows < BYTE_CELLS * self._n_classes:
+        n_rows = self._table.n_rows
+        if n_rows < 4 * CELLS * self._n_classes:  # the tables would outweigh the rows
             return {}
-        columns = columns[chosen]
+        positions = _byte_groups(columns, n_rows)
+        if not len(positions):
+            return {}
+        groups, has_others = columns[positions], np.zeros(len(positions), np.bool_)
 
         def count(start: int, stop: int) -> np.ndarray:
-            counts = np.zeros((self._n_classes, len(columns) * BYTE_CELLS), np.int64)
-            count_bytes(columns, self._labels, self._weights, start, stop, counts)
+            counts = np.zeros((len(groups), self._n_classes * GROUP * CELLS), np.int64)
+            count_bytes(groups, self._labels, self._weights, start, stop, counts, has_others)
             return counts
 
-        counts = self._add_up(count, self._n_jobs(len(columns)))
-        tables = _tables_of_bytes(columns, counts.reshape(self._n_classes, -1, BYTE_CELLS))
-        pairs = zip(chosen.tolist(), tables, strict=True)
-        return {j: table for j, table in pairs if len(table.keys) <= limits[j]}
+        counts = self._add_up(count, self._n_jobs(groups.size))
+        counts = counts.reshape(len(groups), self._n_classes, GROUP, CELLS)
+        tables = {
+            j: _table_of_bytes(columns[j : j + 1], counts[g, :, i].T)
+            for g in np.flatnonzero(~has_others)
+            for i, j in enumerate(positions[g].tolist())
+        }
+        return {j: table for j, table in tables.items() if len(table.keys) <= limits[j]}
 
     def _n_jobs(self, n_columns: int) -> int:
         """More than there are threads, so that one that starts late does fewer."""

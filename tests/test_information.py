@@ -167,21 +167,24 @@ def test_bad_input(call, pattern):
 
 @pytest.mark.parametrize("max_bins", [None, 7])
 @pytest.mark.parametrize("n_columns", [1, 8, 21])
-@pytest.mark.parametrize("dtype", ["i1", "u1", "?"])
-def test_bytes_count_as_wider_integers_do(dtype, n_columns, max_bins):
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_small_integers_count_as_their_floats_do(dtype, n_columns, max_bins):
     rng = np.random.default_rng(0)
-    X = (rng.integers(256, size=(2000, n_columns)) % rng.integers(1, 300, n_columns)).astype(dtype)
-    y = rng.integers(3, size=2000)
-    for table, weights in [(X, None), (X[::-1], rng.integers(3, size=2000)), (X[:, ::-1], None)]:
-        narrow, wide = (
+    X = rng.integers(256, size=(4000, n_columns)) % rng.integers(1, 300, n_columns)
+    X[1234, 5:6], X[2345, 13:14] = 256, -1  # too rare for a sample to show
+    X, y = X.astype(dtype), rng.integers(3, size=4000)
+    X[X.astype(float) > 2**53] = 2**40 if dtype == "u8" else 0
+    frame = pd.DataFrame(X).astype({0: "i2"})
+    for table, weights in [(X, None), (X[::-1, ::-1], rng.integers(3, size=4000)), (frame, None)]:
+        whole, floats = (
             class_counts(same, y, sample_weight=weights, max_bins=max_bins)
-            for same in (table, table.astype(np.int64))
+            for same in (table, table.astype(float))
         )
-        np.testing.assert_equal(narrow, wide)
+        np.testing.assert_equal(whole, floats)
 
 
 def test_byte_codes_of_the_same_level_are_added_up():
-    codes = pa.array([0, 1, 2, 2, 3] * 200, pa.int8())
+    codes = pa.array([0, 1, 2, 2, 3] * 2000, pa.int8())
     column = pa.DictionaryArray.from_arrays(codes, ["b", None, "a", "b"])
-    values, _, counts = class_counts(column, np.zeros(1000))
-    assert (values.tolist(), counts.tolist()) == (["a", "b", None], [[400], [400], [200]])
+    values, _, counts = class_counts(column, np.zeros(10_000))
+    assert (values.tolist(), counts.tolist()) == (["a", "b", None], [[4000], [4000], [2000]])

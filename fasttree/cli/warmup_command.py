@@ -36,8 +36,9 @@ def compile_kernels() -> None:
     for model, weights in tqdm(jobs, "Compiling", leave=False, disable=None):
         _use(model.fit(X, y, weights), X)
     fasttree.mutual_information(X, y)
-    # Long columns of objects have a kernel of their own.
+    # Long columns of objects, and of small integers, have kernels of their own.
     fasttree.JointClassifier().fit(np.full((2**17, 1), "a", object), np.zeros(2**17))
+    fasttree.entropy(np.zeros(2**17, np.uint8))
     # Only a class of many rules is searched by climbing: here, one rule for each of 20 levels.
     levels = np.arange(2 * _ROWS)[:, np.newaxis] % 40
     fasttree.RuleListClassifier(categorical_features=[0]).fit(levels, levels[:, 0] % 2)

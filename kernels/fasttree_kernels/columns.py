@@ -4,6 +4,7 @@ import numpy as np
 
 # Each kind names the dtype in memory. TIME is int64 whose smallest value, NaT, is missing.
 FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, TIME = range(11)
+SIZES = np.array([4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 8])  # in bytes, by kind
 
 # Kernels compare values as int64 keys of the same order. The smallest key stands for "missing".
 MISSING = np.iinfo(np.int64).min

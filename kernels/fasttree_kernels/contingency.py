@@ -1,17 +1,12 @@
 """Class weights by a column's values, and the cell of each row in a joint table."""
 
-from typing import Any
-
 import numpy as np
 
 from fasttree_kernels.binning import rank_keys
 from fasttree_kernels.jit import helper, inlined, kernel
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.jit.native import peek, rarely
-from fasttree_kernels.keys import fill_one_word, read_key_range
-
-BYTE_CELLS = 256 + 24  # tables a power of two apart would evict each other from the cache
-_BYTE_BLOCK_ROWS = 512
+from fasttree_kernels.jit.native import rarely
+from fasttree_kernels.keys import read_key_range
 
 
 @inlined
@@ -74,51 +69,6 @@ def count_values(
             if not _rank_block(block, len(keys), tops[j], n_tops[j], ranks):
                 has_others[j] = True  # only ever set, since threads share it
             _add_ranked(ranks[: len(keys)], labels[first:], weights[first:], n_classes, counts[j])
-
-
-@inlined
-def _add_bytes(
-    column: Any,
-    width: int,
-    start: int,
-    stop: int,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    counts: np.ndarray,
-    j: int,
-) -> None:
-    """Count `width` columns from j on: 1, or 8 that lie side by side, which one load fetches."""
-    address, stride = column["address"], column["stride"]
-    for row in range(start, stop):
-        at, label = address + row * stride, labels[row]
-        word = peek(at, np.int64(0)) if width == 8 else int(peek(at, np.uint8(0)))
-        weight = weights[row] if len(weights) else 1
-        for place in range(width):
-            counts[label, (j + place) * BYTE_CELLS + ((word >> 8 * place) & 255)] += weight
-
-
-@kernel
-def count_bytes(
-    columns: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    start: int,
-    stop: int,
-    counts: np.ndarray,
-) -> None:
-    """Add rows to `counts[class, column * BYTE_CELLS + byte]`, for dense columns of single bytes.
-
-    A byte can index a table as it is, so these need no keys or ranks.
-    """
-    for first in range(start, stop, _BYTE_BLOCK_ROWS):
-        last, j = min(first + _BYTE_BLOCK_ROWS, stop), 0
-        while j < len(columns):
-            if fill_one_word(columns, j, 1):
-                _add_bytes(columns[j], 8, first, last, labels, weights, counts, j)
-                j += 8
-            else:
-                _add_bytes(columns[j], 1, first, last, labels, weights, counts, j)
-                j += 1
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Values of any dtype as int64 keys of the same order. No other training kernel sees a dtype."""
+"""Values of any dtype as int64 keys of the same order. The grower never sees a dtype."""
 
 from typing import Any
 
@@ -10,7 +10,6 @@ from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.native import address_of, choose, peek, reinterpret
 
 _ZERO = np.zeros(1, np.int64)
-_SIZES = np.array([4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 8])  # in bytes, by kind
 
 
 @inlined
@@ -104,7 +103,7 @@ def read_keys(column: Any, keys: np.ndarray) -> None:
 
 
 @inlined
-def fill_one_word(columns: np.ndarray, first: int, size: int) -> bool:
+def _fill_one_word(columns: np.ndarray, first: int, size: int) -> bool:
     """Whether so many columns from `first` on lie side by side in 8 bytes of each row."""
     if first + 8 // size > len(columns):
         return False
@@ -127,9 +126,9 @@ def read_key_range(
     In a row-major matrix, one load fetches several columns' values, which `words` keeps for them.
     """
     column, kind = columns[j], columns[j]["kind"]
-    size, address, stride = _SIZES[kind], column["address"], column["stride"]
+    size, address, stride = kinds.SIZES[kind], column["address"], column["stride"]
     place = j % (8 // size)
-    if not fill_one_word(columns, j - place, size):
+    if not _fill_one_word(columns, j - place, size):
         for i in range(len(keys)):
             keys[i] = row + i
         read_keys(column, keys)
