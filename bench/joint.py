@@ -1,6 +1,7 @@
 """Time learning a joint distribution against pandas' groupby().size(), for each type of column."""
 
 import argparse
+import calendar
 import io
 
 import numpy as np
@@ -14,7 +15,7 @@ from fasttree.cli.tables import figure, markdown_table, ratio
 from fasttree.probability import JointDistribution
 
 LEVELS = (2, 3, 5, 8, 10, 12)
-NAMES = np.array([f"level {number:02}" for number in range(max(LEVELS))], object)
+NAMES = np.array(sorted(calendar.month_name[1:]), object)  # of 3 to 9 letters
 
 
 def _parsed(codes):

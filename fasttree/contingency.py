@@ -52,7 +52,7 @@ def _byte_groups(columns: np.ndarray, n_rows: int) -> np.ndarray:
 
 def _table_of_bytes(column: np.ndarray, counts: np.ndarray) -> Contingency:
     """From `counts[byte, class]`. The bytes that occur get their keys as the column's rows do."""
-    stand_in, (used,) = column.copy(), counts.any(axis=1).nonzero()
+    stand_in, (used,) = column.copy(), np.nonzero(counts.any(axis=1))
     stand_in["address"], stand_in["stride"] = _EVERY_BYTE.ctypes.data, _EVERY_BYTE.itemsize
     keys = np.empty((1, len(used)), np.int64)
     sample_keys(stand_in, used, keys)

@@ -11,6 +11,7 @@ from fasttree.inputs.column import (
     read_numbers,
     with_missing,
 )
+from fasttree.inputs.interning import MANY_ROWS, Chunk, intern
 from fasttree.inputs.objects import object_array, read_objects
 from fasttree.inputs.times import read_times
 
@@ -37,7 +38,29 @@ def read_column(array: pa.Array | pa.ChunkedArray) -> Column:
         return _read_times(array)
     if isinstance(dtype, pa.BaseExtensionType) or dtype not in _TEXT:
         return read_objects(object_array(array.to_pylist()))
-    return _read_dictionary(_one_chunk(array.dictionary_encode()))
+    return _read_repeated_text(array) or _read_dictionary(_one_chunk(array.dictionary_encode()))
+
+
+def _read_repeated_text(array: pa.Array | pa.ChunkedArray) -> Coded | None:
+    if len(array) < MANY_ROWS:
+        return None
+    codes = np.zeros(len(array), np.int32)
+    if array.null_count:
+        codes -= _to_numpy(array.is_null())
+    chunks = [array] if isinstance(array, pa.Array) else array.chunks
+    first_rows = intern((_text_chunk(chunk) for chunk in chunks if len(chunk)), codes)
+    if first_rows is None:
+        return None
+    # Row by row, since `take` would first join the chunks.
+    return Coded(codes, object_array([array[row].as_py() for row in first_rows.tolist()]))
+
+
+def _text_chunk(array: pa.Array) -> Chunk:
+    _, offsets, text = array.buffers()
+    dtype = np.dtype(np.int32 if array.type in (pa.string(), pa.binary()) else np.int64)
+    own = np.frombuffer(offsets, dtype, len(array) + 1, array.offset * dtype.itemsize)
+    address = 0 if text is None else text.address
+    return Chunk(len(array), address, offsets=own.astype(np.int64, copy=False))
 
 
 def _one_chunk(array: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -19,10 +19,9 @@ from fasttree.inputs.column import (
     read_numbers,
     with_missing,
 )
+from fasttree.inputs.interning import MANY_ROWS, Chunk, intern
 from fasttree.inputs.times import TIME_CLASSES, read_time_objects
-from fasttree_kernels.identity import SLOT_BITS, number_objects
 
-_MANY_OBJECTS = 100_000
 NUMBER_CLASSES = (Real, Decimal, np.bool_)
 _CASTABLE_TO_FLOAT = {float, int, type(None), np.float64, np.float32, np.int64, np.int32}
 
@@ -41,17 +40,16 @@ def read_objects(objects: np.ndarray) -> Column:
 
 def _hash_shared_objects(objects: np.ndarray) -> Coded | None:
     """`hash_values` for many rows that point at few objects, as the text from a parser does."""
-    if len(objects) < _MANY_OBJECTS:
+    if len(objects) < MANY_ROWS or objects.itemsize != 8:
         return None
-    slots, first_rows = np.zeros((2**SLOT_BITS, 2), np.int64), np.empty(2**SLOT_BITS // 2, np.int64)
-    codes = np.empty(len(objects), np.int32)
-    n_found = number_objects(objects.ctypes.data, objects.strides[0], slots, first_rows, codes)
-    if n_found < 0:
+    codes = np.zeros(len(objects), np.int32)
+    first_rows = intern([Chunk(len(objects), objects.ctypes.data, objects.strides[0])], codes)
+    if first_rows is None:
         return None
-    distinct = hash_values(objects[first_rows[:n_found]].tolist())
-    return Coded(
-        codes if len(distinct.levels) == n_found else distinct.codes[codes], distinct.levels
-    )
+    distinct = hash_values(objects[first_rows].tolist())
+    if len(distinct.levels) < len(first_rows):  # equal values in separate objects
+        codes = distinct.codes[codes]
+    return Coded(codes, distinct.levels)
 
 
 def hash_values(values: list[Any]) -> Coded:

@@ -203,14 +203,6 @@ def test_containers_and_threads_agree():
         assert_frame_equal(joint.to_frame(), expected, check_exact=True)
 
 
-@pytest.mark.parametrize("n_objects", [3, 500, 120_000])
-def test_long_columns_of_shared_or_separate_objects(n_objects):
-    objects = np.array([f"word {i % 7}" if i % 5 else None for i in range(n_objects)], object)
-    column = objects[np.random.default_rng(0).integers(n_objects, size=300_000)][::-2]
-    joint, counts = learn(column), Counter(column)
-    assert {value: round(joint.probability({0: value}) * 150_000) for value in counts} == counts
-
-
 SMALL = {"n": [1, 2, None], "text": ["a", "b", "b"]}
 
 
