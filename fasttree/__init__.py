@@ -10,6 +10,7 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.neighbors.estimator import KNeighborsClassifier
 from fasttree.overfitting import overfitting_curve
 from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
@@ -23,6 +24,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ID3Classifier",
     "JointClassifier",
+    "KNeighborsClassifier",
     "ModelFileError",
     "RandomForestClassifier",
     "RuleListClassifier",

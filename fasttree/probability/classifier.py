@@ -10,13 +10,13 @@ from scipy import sparse
 
 from fasttree.estimator import Classifier, Model
 from fasttree.inputs import Table, encode_labels, read_training_table
+from fasttree.inputs.schema import with_levels_of
 from fasttree.key_spaces import key_spaces
 from fasttree.leaves import check_prior, probabilities_from
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
 from fasttree.probability.combinations import Combinations, Layout, as_scalars, starts_run, tally
 from fasttree.probability.estimates import mle
 from fasttree.threads import Team, count_threads, even_ranges
-from fasttree.training import with_levels_of
 
 _CELLS_PER_JOB = 2**18  # of probabilities
 

@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 from fasttree.classic import C45Classifier, ID3Classifier
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.neighbors.estimator import KNeighborsClassifier
 from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
@@ -23,6 +24,7 @@ ESTIMATORS: dict[str, type] = {
         ExtraTreesClassifier,
         ID3Classifier,
         JointClassifier,
+        KNeighborsClassifier,
         RandomForestClassifier,
         RuleListClassifier,
     )
