@@ -9,6 +9,7 @@ from fasttree.classic import C45Classifier, ID3Classifier
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.neighbors.estimator import KNeighborsClassifier
+from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
 from fasttree.saving.checks import require, require_type
@@ -22,6 +23,7 @@ ESTIMATORS: dict[str, type] = {
         DecisionTreeClassifier,
         ExtraTreesClassifier,
         ID3Classifier,
+        JointClassifier,
         KNeighborsClassifier,
         RandomForestClassifier,
         RuleListClassifier,

@@ -6,7 +6,7 @@ Those that exist stand for users' files, which every later version must open. Ne
 import json
 from pathlib import Path
 
-from fasttree import KNeighborsClassifier
+from fasttree import JointClassifier, KNeighborsClassifier
 from fasttree.saving.archive import FORMAT_VERSION
 from tests.model_kinds import KINDS, mixed_table
 
@@ -26,7 +26,9 @@ def answers(model):
 
 
 if __name__ == "__main__":
-    for kind, make in (KINDS | {"neighbors": KNeighborsClassifier}).items():
+    for kind, make in (
+        KINDS | {"joint": JointClassifier, "neighbors": KNeighborsClassifier}
+    ).items():
         path = KEPT / f"{kind}-format{FORMAT_VERSION}.fasttree"
         if not path.exists():
             model = make()
