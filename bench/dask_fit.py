@@ -58,7 +58,9 @@ def fit_xgboost(client, X, y):
     settings = {"objective": "binary:logistic", "max_depth": DEPTH, "eta": 1, "base_score": 0.5}
     tracker = collective.Config(tracker_host_ip=LOOPBACK)
     matrix = xgboost.DaskQuantileDMatrix(client, X, y)
-    return xgboost.train(client, settings, matrix, 1, coll_cfg=tracker, verbose_eval=False)["booster"]
+    return xgboost.train(client, settings, matrix, 1, coll_cfg=tracker, verbose_eval=False)[
+        "booster"
+    ]
 
 
 class Passes(logging.Handler):
@@ -91,7 +93,9 @@ def main():
     args = parser.parse_args()
 
     def best(function, *arguments):
-        return min((timed(function, *arguments) for _ in range(args.repeats)), key=lambda run: run[1])
+        return min(
+            (timed(function, *arguments) for _ in range(args.repeats)), key=lambda run: run[1]
+        )
 
     X_test, y_test = dense(200_000, seed=10**6)
     with two_workers() as client:
@@ -99,7 +103,10 @@ def main():
         in_memory = dask.compute(X, y)
         fit_tree(X[: 2 * PARTITION_ROWS], y[: 2 * PARTITION_ROWS])  # loads the kernels
         fit_tree(X_test, y_test)
-        runs = {"fasttree on Dask": best(fit_tree, X, y), "fasttree in memory": best(fit_tree, *in_memory)}
+        runs = {
+            "fasttree on Dask": best(fit_tree, X, y),
+            "fasttree in memory": best(fit_tree, *in_memory),
+        }
         del in_memory
         if len({model.to_text() for model, _ in runs.values()}) > 1:
             raise SystemExit("The two trees differ.")
@@ -113,7 +120,11 @@ def main():
         [name, figure(seconds), ratio(seconds / runs["fasttree on Dask"][1]), f"{accuracy:.3f}"]
         for (name, (_, seconds)), accuracy in zip(runs.items(), accuracies, strict=True)
     ]
-    print(markdown_table(["fit", "seconds", "vs fasttree on Dask", "accuracy"], rows), passes, sep="\n\n")
+    print(
+        markdown_table(["fit", "seconds", "vs fasttree on Dask", "accuracy"], rows),
+        passes,
+        sep="\n\n",
+    )
     print(f"\n{sent / 1e6:.0f} MB crossed the network, for {X.nbytes / 1e6:.0f} MB of data.")
     print(describe([FASTTREE, *(peer for peer in PEERS if peer.module == "xgboost")]))
 

@@ -34,7 +34,7 @@ class Job(NamedTuple):
         return [self._gather_one(shard, bags) for shard in shards]
 
     def _gather_one(self, shard: Shard, bags: dict[int, Bag]) -> Piece:
-        by_tree, sizes = [], []
+        by_tree, sizes = [], list[int]()
         for top, nodes in zip(self.tops, self.nodes, strict=True):
             with shard.placed(top, bags.get(top.tree)) as (work, places):
                 own = [work.entries[start:stop] for start, stop, *_ in places[nodes].tolist()]

@@ -19,7 +19,6 @@ from fasttree.distributed.questions import (
     Question,
     Questionnaire,
     join_answers,
-    window_bytes,
 )
 from fasttree.distributed.search import GrowingTree, Search, Searcher
 from fasttree.distributed.shard import Bag, Recipe, Shard, bytes_per_row
@@ -116,18 +115,11 @@ class ShardedBuilder:
             served, n_bytes = [], 0
             while waiting and n_bytes < self._pass_bytes:
                 served.append(waiting.pop())
-                n_bytes += sum(map(self._answer_bytes, served[-1].questions))
+                n_bytes += sum(map(self._searcher.sizes.of_question, served[-1].questions))
             served.sort(key=lambda one: one.tree.number)
             answers = iter(self._ask(served, bags))
             for tree, search, questions in served:
                 waiting += self._resume(tree, search, [next(answers) for _ in questions], on_rows)
-
-    def _answer_bytes(self, question: Question) -> int:
-        position_bytes = self._searcher.position_bytes
-        for_windows = (
-            window_bytes(question.windows, position_bytes).sum() if len(question.windows) else 0
-        )
-        return (question.width + 2) * position_bytes + int(for_windows)
 
     def _resume(
         self,

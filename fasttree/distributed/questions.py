@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.distributed.census import CHANGED
-from fasttree.distributed.shard import Bag, Shard, Top
+from fasttree.distributed.shard import Bag, Recipe, Shard, Top
 from fasttree.growth.assembly import concatenate_records
 from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.jit.lanes import WIDTH
@@ -37,11 +37,30 @@ class Answer(NamedTuple):
     row_bounds: np.ndarray
 
 
-def window_bytes(windows: np.ndarray, position_bytes: int) -> np.ndarray:
-    """What each window and its answer take."""
-    listed = windows["n_rows"] * np.int64(LISTED_ROW.itemsize)
-    counted = windows["width"] * np.int64(position_bytes)
-    return np.where(counted, counted, listed) + 2 * WINDOW.itemsize
+class Sizes(NamedTuple):
+    """The bytes that an answer takes for a position of its table, and for a listed row."""
+
+    position: int
+    row: int
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Sizes":
+        position = _n_planes(recipe) * np.dtype(recipe.whole.count_dtype).itemsize
+        return cls(position, LISTED_ROW[recipe.whole.entries.dtype].itemsize)
+
+    def of_windows(self, windows: np.ndarray) -> np.ndarray:
+        counted = windows["width"] * np.int64(self.position)
+        listed = windows["n_rows"] * np.int64(self.row)
+        return np.where(counted, counted, listed) + 2 * WINDOW.itemsize
+
+    def of_question(self, question: Question) -> int:
+        for_windows = self.of_windows(question.windows).sum() if len(question.windows) else 0
+        return (question.width + 2) * self.position + int(for_windows)
+
+
+def _n_planes(recipe: Recipe) -> int:
+    """Where each row weighs 1, the size plane counts the rows too."""
+    return len(recipe.classes) + 2 - recipe.whole.is_uniform
 
 
 class Questionnaire:
@@ -71,15 +90,12 @@ class Questionnaire:
     def fill_in(self, shards: list[Shard], bags: dict[int, Bag]) -> Answers:
         """The task that a worker runs."""
         recipe, n_questions, n_listed = shards[0].recipe, len(self._questions), 0
-        n_planes = len(recipe.classes) + 2
         out = Answers(
-            tallies=np.zeros((n_questions, n_planes), np.int64),
+            tallies=np.zeros((n_questions, len(recipe.classes) + 2), np.int64),
             neighbours=np.full((n_questions, 2), [MISSING, LARGEST]),
-            table=np.zeros(
-                (n_planes - recipe.whole.is_uniform, self._width), recipe.whole.count_dtype
-            ),
+            table=np.zeros((_n_planes(recipe), self._width), recipe.whole.count_dtype),
             extremes=np.full((len(self._windows), 2), [MISSING, LARGEST]),
-            rows=np.empty(self._n_listed + 1, LISTED_ROW),
+            rows=np.empty(self._n_listed + 1, LISTED_ROW[recipe.whole.entries.dtype]),
         )
         asked = self._questions.copy(), self._layouts.copy(), self._windows.copy()
         for shard in shards:

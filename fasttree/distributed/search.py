@@ -7,13 +7,13 @@ import numpy as np
 
 from fasttree import tuning
 from fasttree.distributed.census import CHANGED
-from fasttree.distributed.questions import Answer, Question, window_bytes
+from fasttree.distributed.questions import Answer, Question, Sizes
 from fasttree.distributed.shard import Recipe, Top
 from fasttree.growth.assembly import Grown, concatenate_records
 from fasttree.growth.bins import BinnedTable
 from fasttree_kernels.grow import BRANCH, COUNT, DRAW, OPEN, SURVEY
 from fasttree_kernels.shards.asking import CUTS, Windows, advance, search_windows
-from fasttree_kernels.shards.messages import FORK, LISTED_ROW, WINDOW
+from fasttree_kernels.shards.messages import FORK, WINDOW
 from fasttree_kernels.workspace import HAS_TABLE, NO_TABLE, PENDING, Workspace
 
 # The part of a workspace that a node keeps while it waits. All nodes share the rest.
@@ -61,13 +61,13 @@ class Searcher:
     ) -> None:
         self._rules, self._pass_bytes, self._small_rows = recipe.rules, pass_bytes, small_rows
         self._n_rows = recipe.whole.n_rows or recipe.whole.total  # a bag has at most its draws
+        self.sizes = Sizes.of(recipe)
         n_cells = (int(binned.features["n_levels"].max()) + 1) * len(recipe.classes)
-        n_listed = max(pass_bytes // LISTED_ROW.itemsize, tuning.TUNING.listed_rows)
+        n_listed = max(pass_bytes // self.sizes.row, tuning.TUNING.listed_rows)
         self._shared = work = recipe.workspace(binned, min(max(n_cells, n_listed), self._n_rows))
         self._free: list[Workspace] = []
         self._opened = self._room_for_windows(work.tables.shape[2] + len(work.features))
-        self.position_bytes = (len(work.planes) - recipe.whole.is_uniform) * work.tables.itemsize
-        self._table_bytes = work.tables.shape[2] * self.position_bytes
+        self._table_bytes = work.tables.shape[2] * self.sizes.position
 
     def root(self, tree: GrowingTree, seed: int) -> Search:
         (answer,) = yield [Question(0)]
@@ -148,10 +148,10 @@ class Searcher:
         windows = concatenate_records([opened.windows[:size]])
         # Listing saves a pass, and each node may have its share of one.
         can_list, share = windows["purpose"] == CUTS, node.tally[-1] / self._n_rows
-        if windows["n_rows"][can_list].sum() * LISTED_ROW.itemsize > share * self._pass_bytes:
+        if windows["n_rows"][can_list].sum() * self.sizes.row > share * self._pass_bytes:
             can_list &= windows["n_rows"] <= tuning.TUNING.listed_rows
         windows["width"][can_list] = 0
-        batches = np.cumsum(window_bytes(windows, self.position_bytes)) // self._pass_bytes
+        batches = np.cumsum(self.sizes.of_windows(windows)) // self._pass_bytes
         starts = [0, *(np.flatnonzero(batches[1:] > batches[:-1]) + 1).tolist()]
         return [
             Windows(

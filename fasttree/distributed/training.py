@@ -101,7 +101,7 @@ class ShardedTraining(Preparation):
         """Its number of rows is left 0, since each bag has its own."""
         n_draws, totals = count_draws(self._bagging, self._totals().n_rows), self._chances.sum(0)
         if self._bagging.by_class:
-            n_draws = int(draws_by_class(n_draws, np.count_nonzero(totals)).sum())
+            n_draws = int(draws_by_class(n_draws, int(np.count_nonzero(totals))).sum())
         least_total = totals[totals > 0].min() if self._bagging.by_class else totals.sum()
         expected = n_draws * self._weighing.heaviest * self._weighing.unit / least_total
         no_entries = np.empty(0, entry_dtype(int(2 * expected), n_draws))
@@ -118,8 +118,8 @@ class ShardedTraining(Preparation):
         strata = [(chances > 0, n_draws)]
         if self._bagging.by_class:
             present = np.flatnonzero(chances.any(axis=0))
-            cells = [(chances > 0) & (np.arange(chances.shape[1]) == k) for k in present]
-            strata = list(zip(cells, draws_by_class(n_draws, len(present)), strict=True))
+            by_class = [(chances > 0) & (np.arange(chances.shape[1]) == k) for k in present]
+            strata = list(zip(by_class, draws_by_class(n_draws, len(present)), strict=True))
         for cells, n in strata:
             draws[cells] = generator.multinomial(n, chances[cells] / chances[cells].sum())
         return Bag(seeds[tree], draws)

@@ -65,5 +65,7 @@ def test_accuracy_is_that_of_the_forest_in_memory(tmp_path):
     forest = RandomForestClassifier(40, random_state=0).fit(*lazy)
     in_memory = RandomForestClassifier(40, random_state=0).fit(X[order], y[order])
     forest.save(tmp_path / "forest")
-    scores = [model.score(X[10_000:], y[10_000:]) for model in (load(tmp_path / "forest"), in_memory)]
+    scores = [
+        model.score(X[10_000:], y[10_000:]) for model in (load(tmp_path / "forest"), in_memory)
+    ]
     assert scores[0] == pytest.approx(scores[1], abs=0.005)

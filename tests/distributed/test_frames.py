@@ -23,7 +23,9 @@ def _ints(rng, low=0, dtype="Int64", missing=False):
 
 
 def _times(rng, unit):
-    return (rng.integers(90, size=ROWS) * np.timedelta64(1, "D") + np.datetime64("2024")).astype(unit)
+    return (rng.integers(90, size=ROWS) * np.timedelta64(1, "D") + np.datetime64("2024")).astype(
+        unit
+    )
 
 
 def _words(rng, words, dtype=object):
@@ -136,7 +138,9 @@ def test_predictions_are_lazy(model):
         assert_array_equal(method(frame).compute(), expected)
         assert isinstance(method(_unreadable()), da.Array)
     assert model.predict_proba(frame).columns.tolist() == ["a", "bb", "c"]
-    assert_array_equal(frame.assign(label=model.predict(frame)).compute()["label"], model.predict(X))
+    assert_array_equal(
+        frame.assign(label=model.predict(frame)).compute()["label"], model.predict(X)
+    )
 
 
 @pytest.mark.parametrize(

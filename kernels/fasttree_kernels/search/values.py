@@ -131,8 +131,8 @@ def bucket_shift(work: Workspace, low: int, high: int, n_rows: int) -> int:
     n_buckets = min(resolution(work, n_rows), work.settings.max_buckets)
     span, shift = np.uint64(high) - np.uint64(low), 0
     for step in (32, 16, 8, 4, 2, 1):  # the largest shift that leaves too many buckets
-        shift += step * (span >> np.uint64(shift + step) >= np.uint64(n_buckets))
-    return shift + (span >= np.uint64(n_buckets))
+        shift += step * int(span >> np.uint64(shift + step) >= np.uint64(n_buckets))
+    return shift + int(span >= np.uint64(n_buckets))
 
 
 @helper

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree_kernels.entries import HEAVY_ENTRY, LIGHT_ENTRY
 from fasttree_kernels.jit import by_reference, record
 
 # A split, as far as it takes to send rows left or right. Its left levels are in a list apart.
@@ -41,8 +42,11 @@ WINDOW = record(
     floor=np.float64,
 )
 
-# A row of a listed window.
-LISTED_ROW = record(key=np.int64, window=np.int32, label=np.uint16, weight=np.int64)
+# A row of a listed window, by the dtype of its entry.
+LISTED_ROW = {
+    entry: record(key=np.int64, window=np.int32, label=np.uint16, weight=entry["weight"].type)
+    for entry in (LIGHT_ENTRY, HEAVY_ENTRY)
+}
 
 # Its layouts and windows end at these places in the lists of all questions. The counts of its
 # layouts go to the answer's table from `offset` on.
