@@ -19,23 +19,37 @@ from fasttree.inputs.column import (
     read_numbers,
     with_missing,
 )
+from fasttree.inputs.interning import MANY_ROWS, Chunk, intern
 from fasttree.inputs.times import TIME_CLASSES, read_time_objects
 
-_NUMBER_CLASSES = (Real, Decimal, np.bool_)
+NUMBER_CLASSES = (Real, Decimal, np.bool_)
 _CASTABLE_TO_FLOAT = {float, int, type(None), np.float64, np.float32, np.int64, np.int32}
 
 
 def read_objects(objects: np.ndarray) -> Column:
     """Numbers or times where all the known values are such, and otherwise categories."""
-    values = objects.tolist()
-    if not isinstance(values[0], str) and set(map(type, values)) <= _CASTABLE_TO_FLOAT:
+    if not isinstance(objects[0], str) and set(map(type, objects.tolist())) <= _CASTABLE_TO_FLOAT:
         floats = _as_exact_floats(objects)
         if floats is not None:
             return Plain(floats)
-    coded = hash_values(values)
+    coded = _hash_shared_objects(objects) or hash_values(objects.tolist())
     if any(issubclass(cls, complex | np.complexfloating) for cls in set(map(type, coded.levels))):
         raise ValueError(NO_COMPLEX)
     return coded if first_unordered(coded.levels) is not None else decode(coded)
+
+
+def _hash_shared_objects(objects: np.ndarray) -> Coded | None:
+    """`hash_values` for many rows that point at few objects, as the text from a parser does."""
+    if len(objects) < MANY_ROWS or objects.itemsize != 8:
+        return None
+    codes = np.zeros(len(objects), np.int32)
+    first_rows = intern([Chunk(len(objects), objects.ctypes.data, objects.strides[0])], codes)
+    if first_rows is None:
+        return None
+    distinct = hash_values(objects[first_rows].tolist())
+    if len(distinct.levels) < len(first_rows):  # equal values in separate objects
+        codes = distinct.codes[codes]
+    return Coded(codes, distinct.levels)
 
 
 def hash_values(values: list[Any]) -> Coded:
@@ -67,7 +81,7 @@ def first_unordered(values: np.ndarray) -> Any:
     for value in values:
         if is_missing(value):
             continue
-        if not isinstance(value, TIME_CLASSES + _NUMBER_CLASSES):
+        if not isinstance(value, TIME_CLASSES + NUMBER_CLASSES):
             return value
         families.add(isinstance(value, TIME_CLASSES))
         if len(families) > 1:
