@@ -47,7 +47,7 @@ OPEN, BEGIN, DRAW, COUNT, SURVEY, PICK, SELECT, REFINE, CHOOSE, PARTITION, BRANC
 # Why the grower stopped, if it did.
 GO_ON, DONE, PAUSED, FULL, ROW_PASS, HANDOVER = range(6)
 
-_CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is seen
+CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is seen
 
 
 @inlined
@@ -68,7 +68,7 @@ def _leave_as_leaf(work: Workspace) -> int:
 
 
 @inlined
-def _begin(work: Workspace) -> int:
+def begin(work: Workspace) -> int:
     node, pending = work.node, work.stack[work.progress.top]
     is_heavy_enough = node.weight >= 2 * work.settings.min_side_weight
     if node.n_classes < 2 or not is_heavy_enough or not may_split(work, pending):
@@ -170,7 +170,7 @@ def adopt_winner(work: Workspace, draw: int) -> int:
 
 
 @inlined
-def _choose(work: Workspace) -> int:
+def choose_split(work: Workspace) -> int:
     if not work.node.has_split and work.node.criterion == ERROR_RATE:
         start_search(work, BALANCE)
         return DRAW
@@ -183,10 +183,10 @@ def decide(work: Workspace, step: int) -> int:
     if step == PICK:
         return _pick(work)
     if step == BEGIN:
-        return _begin(work)
+        return begin(work)
     if step == DRAW:
         return _draw(work)
-    return _survey(work) if step == SURVEY else _choose(work)
+    return _survey(work) if step == SURVEY else choose_split(work)
 
 
 @inlined
@@ -232,7 +232,7 @@ def reason_to_stop(work: Workspace, roots: np.ndarray, shares_partition: bool) -
     progress, node, step = work.progress, work.node, work.progress.step
     if step in (COUNT, SELECT) or (step == PARTITION and shares_partition):
         n_cells = (node.stop - node.start) * (node.n_counted if step == COUNT else 4)
-        if progress.n_cells > _CELLS_PER_CALL:
+        if progress.n_cells > CELLS_PER_CALL:
             progress.n_cells = 0
             return PAUSED
         progress.n_cells += n_cells + node.n_classes * (

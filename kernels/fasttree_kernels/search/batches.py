@@ -47,16 +47,23 @@ def start_search(work: Workspace, criterion: int) -> None:
 
 
 @inlined
+def column_at(work: Workspace, cursor: int) -> int:
+    """The node's next column: in order, or by a step of a Fisher-Yates shuffle."""
+    if not work.settings.shuffles_columns:
+        return cursor
+    order = work.order
+    other = cursor + below(work.node.seed, 2 + cursor, len(order) - cursor)  # 0 and 1 seed children
+    column, order[other], work.swapped[cursor] = order[other], order[cursor], other
+    return column
+
+
+@inlined
 def _draw_columns(work: Workspace, wanted: int) -> None:
-    """Add columns that may vary, in order or by steps of a Fisher-Yates shuffle."""
-    node, order, drawn, seed = work.node, work.order, work.drawn, work.node.seed
+    """Add columns that may vary."""
+    node, order, drawn = work.node, work.order, work.drawn
     cursor, n_drawn, stop = node.cursor, node.n_chosen, node.n_drawn + wanted
     while cursor < len(order) and n_drawn < stop:
-        column = cursor
-        if work.settings.shuffles_columns:
-            other = cursor + below(seed, 2 + cursor, len(order) - cursor)  # 0 and 1 seed children
-            column, order[other], work.swapped[cursor] = order[other], order[cursor], other
-        drawn[n_drawn] = column
+        drawn[n_drawn] = column = column_at(work, cursor)
         cursor, n_drawn = cursor + 1, n_drawn + may_vary(work, column)
     node.cursor, node.n_chosen = cursor, n_drawn
 
