@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from fasttree.inputs import Schema, is_dask
+from fasttree.inputs import Schema, Table, is_dask
+from fasttree.inputs.from_sparse import dense_blocks
 from fasttree.saving.mixin import SaveMixin
+from fasttree.threads import Team, count_threads, even_ranges
+
+_SPARSE_ROWS_PER_THREAD = 1_000
 
 
 @dataclass(eq=False)
@@ -37,6 +41,12 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn inspects `__init__` thrice for each clone, which outlasts a small fit."""
+        return super()._get_param_names()
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep the `locals()` of `__init__` as they are: scikit-learn has them checked at fit."""
@@ -77,7 +87,7 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows, or of their `sample_weight`, whose label is predicted."""
         if not is_dask(X):
-            return super().score(X, y, sample_weight)
+            return _accuracy(y, self.predict(X), sample_weight)
         from fasttree.distributed.prediction import score_partitions
 
         self._fitted()
@@ -89,8 +99,38 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
             return np.log(self.predict_proba(X))
 
 
+def _accuracy(y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
+    """scikit-learn sorts the labels to check them, which takes far longer than to predict them."""
+    is_alike = isinstance(y, np.ndarray) and y.shape == predicted.shape
+    if is_alike and y.dtype.kind == predicted.dtype.kind in "biuU" and sample_weight is None:
+        return int(np.count_nonzero(y == predicted)) / len(y)
+    from sklearn.metrics import accuracy_score
+
+    return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+
 def _walk_rows(
     model: Any, name: str, finish: Callable, n_jobs: int | None, votes: bool, X: Any
 ) -> np.ndarray:
+    if type(X) is not np.ndarray and (rows := model.schema.read_sparse_rows(X)) is not None:
+        return _walk_sparse_rows(model.predictor, finish, n_jobs, votes, rows)
     table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
     return model.predictor.map_rows(table, finish, n_jobs, votes)
+
+
+def _walk_sparse_rows(
+    predictor: Any, finish: Callable, n_jobs: int | None, votes: bool, csr: Any
+) -> np.ndarray:
+    """A few rows at a time as a dense matrix, whose zeros are neither written nor all read."""
+    n_rows = csr.shape[0]
+    team = Team(max(1, min(count_threads(n_jobs), n_rows // _SPARSE_ROWS_PER_THREAD)))
+
+    def walk(start: int, stop: int) -> list[np.ndarray]:
+        parts = []
+        for block in dense_blocks(csr, start, stop):
+            parts.append(predictor.map_rows(Table(len(block), block), finish, 1, votes))
+            team.check()
+        return parts
+
+    shares = team.map(walk, even_ranges(0, n_rows, team.size))
+    return np.concatenate([part for parts in shares for part in parts])

@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree import parameters
 from fasttree.estimator import Model
-from fasttree.growth.bins import bin_table
+from fasttree.growth.bins import prepare_table
 from fasttree.growth.builder import Builder
 from fasttree.growth.rules import Rules
 from fasttree.growth.sample import all_rows
@@ -85,7 +85,7 @@ class Training(Preparation):
             self.schema = with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
             table = self.schema.read(X, np.arange(self.schema.n_columns))
         self._read = time.perf_counter()
-        self.binned = bin_table(table, self.schema.n_levels, self.team)
+        self.binned = prepare_table(table, self.schema.n_levels, self.rules, self.team)
         self._binned = time.perf_counter()
 
     def grow_tree(self, weights: Weights | None = None, rules: Rules | None = None) -> Tree:

@@ -18,6 +18,7 @@ from fasttree.training import Preparation
 from fasttree.tree import Tree
 from fasttree.tree_model import TreeModel
 from fasttree.views.mixin import TreeViews
+from fasttree_kernels.arrange import trace_paths
 
 
 class TreeClassifier(ExportsMixin, TreeViews):
@@ -59,15 +60,13 @@ class TreeClassifier(ExportsMixin, TreeViews):
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse [row, node] matrix with a 1 for each node that a row passes through."""
-        nodes, tree = self.apply(X), self.tree_
-        bounds = np.concatenate([[0], np.cumsum(tree.depths[nodes] + 1)])
-        passed, places = np.zeros(bounds[-1], np.intp), bounds[1:] - 1
-        while len(nodes):  # up from the leaves, all rows a level at a time
-            passed[places] = nodes
-            nodes, places = tree.parents[nodes[nodes > 0]], places[nodes > 0] - 1
-        return csr_matrix(
-            (np.ones_like(passed), passed, bounds), (len(bounds) - 1, tree.node_count)
-        )
+        leaves, tree = self.apply(X), self.tree_
+        bounds = np.zeros(len(leaves) + 1, np.int64)
+        np.cumsum(tree.depths.take(leaves) + 1, out=bounds[1:])
+        passed = np.empty(bounds[-1], np.int32)
+        trace_paths(tree.parents, leaves, bounds, passed)
+        ones = np.ones(len(passed), np.intp)
+        return csr_matrix((ones, passed, bounds), (len(leaves), tree.node_count))
 
     @property
     def feature_importances_(self) -> np.ndarray:

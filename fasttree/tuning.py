@@ -27,6 +27,8 @@ class Tuning:
     handover_rows: int = 1_000
     # The nodes that a thread has room for at first.
     node_buffer: int = 262_144
+    # A sparse matrix that stores more of its values than this is binned like a dense one.
+    sparse_share: float = 0.1
     # On Dask: the most that the answers of one pass take, and the rows of one worker's job.
     pass_bytes: int = 64_000_000
     job_bytes: int = 256_000_000

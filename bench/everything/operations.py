@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import scipy.stats
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -19,8 +20,8 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OrdinalEncoder
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
 import fasttree
 from bench import cli_fit
@@ -55,7 +56,9 @@ class Case:
         if self.text and type(estimator).__module__.startswith("sklearn"):
             encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
             columns = make_column_transformer((encoder, list(self.text)), remainder="passthrough")
-            estimator = Pipeline([("encode", columns), ("model", estimator)])
+            is_arrow = isinstance(self.X, pa.Table)  # which a ColumnTransformer refuses
+            steps = [FunctionTransformer(lambda X: X.to_pandas())] if is_arrow else []
+            estimator = make_pipeline(*steps, columns, estimator)
         return partial(estimator.fit, self.X, self.y, **weights)
 
     def predictor(self, estimator):

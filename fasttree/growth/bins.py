@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree import tuning
+from fasttree.growth.rules import Rules
+from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
 from fasttree.inputs import Table
 from fasttree.key_spaces import LEVELS, key_spaces
 from fasttree.threads import Team, even_ranges
@@ -31,6 +33,7 @@ class BinnedTable:
     tops: np.ndarray
     mixed: np.ndarray
     spaces: np.ndarray  # of each column's keys
+    sparse: SparseKeys | None = None  # in place of the bins, whose arrays are then empty
 
 
 class Bins(NamedTuple):
@@ -40,6 +43,19 @@ class Bins(NamedTuple):
 
     def copy(self) -> "Bins":
         return Bins(*(array.copy() for array in self))
+
+
+def prepare_table(table: Table, n_levels: np.ndarray, rules: Rules, team: Team) -> BinnedTable:
+    """Bin the table, unless trees by these rules grow faster from its stored values."""
+    if not is_worth_keeping_sparse(table):
+        return bin_table(table, n_levels, team)
+    is_c45 = rules.min_cases is not None
+    if rules.missing != "learn" and (not is_c45 or np.isnan(table.sparse.data).any()):
+        return bin_table(table, n_levels, team)
+    features, bins = np.zeros(len(n_levels), FEATURE), np.zeros((0, len(n_levels)), np.uint8)
+    tops, mixed = np.zeros((0, MAX_BINS), np.int64), np.zeros((0, MAX_BINS), np.bool_)
+    spaces, keys = key_spaces(table.columns), sparse_keys(table.sparse)
+    return BinnedTable(table, features, bins, bins.ravel(), tops, mixed, spaces, keys)
 
 
 def bin_table(

@@ -8,11 +8,12 @@ import numpy as np
 from fasttree.growth.assembly import Grown, assemble_tree, enlarged, join_grown
 from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
-from fasttree.growth.levels import Grower, grow_levels
+from fasttree.growth.levels import Grower, grow_levels, make_level, with_scratch
 from fasttree.growth.row_passes import share_row_pass
 from fasttree.growth.rules import UNLIMITED, Rules, fill_settings
 from fasttree.growth.sample import Sample, in_heavy_entries
 from fasttree.growth.scratch import make_workspace
+from fasttree.growth.sparse import SparseGrower
 from fasttree.threads import Team, even_ranges
 from fasttree.tree import Tree
 from fasttree_kernels.grow import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
@@ -48,18 +49,22 @@ class Builder:
         self._on_progress = on_progress
         self._settings = np.zeros(1, SETTINGS)[0]
         self._free_workspaces: list[Workspace] = []
+        self._sparse = None if binned.sparse is None else SparseGrower(binned.sparse, n_classes)
 
     def build(self, sample: Sample, seed: int) -> Tree:
         rules, n_classes, features = self._rules, self._n_classes, self._binned.features
-        if rules.grows_by_level:
+        is_classic = rules.needs_classic_steps(features["n_levels"].any())
+        if is_classic:
             sample = in_heavy_entries(sample, is_divisible=rules.missing == "fractional")
             self._free_workspaces = []  # they were sized for the last sample
         self._adopt(sample)
         root = np.zeros(1, PENDING)
         root["stop"], root["seed"] = sample.n_rows, seed
         least_gain, max_leaves = float(self._settings["min_gain"]), rules.max_leaf_nodes
-        if rules.grows_by_level:
-            grow_levels(self._run, root, sample, features["n_levels"], self._team)
+        if is_classic or self._sparse:
+            self._level = make_level(sample, features["n_levels"], rules)
+        if is_classic and not self._sparse:
+            grow_levels(self._run, root, sample.entries, self._level, self._team)
             grown = self._collect()
         elif max_leaves == UNLIMITED:
             grown = self._grow(root, least_gain)
@@ -94,7 +99,11 @@ class Builder:
         return pieces[0] if len(pieces) == 1 else join_grown(pieces)
 
     def _job(self, roots: np.ndarray, waiting: _Waiting | None = None) -> Callable[[], None]:
-        return lambda: self._run(lambda work: grow(work, roots), self._sample.entries, waiting)
+        sparse, entries = self._sparse, self._sample.entries
+        if sparse is None:
+            return lambda: self._run(lambda work: grow(work, roots), entries, waiting)
+        level = with_scratch(self._level)
+        return lambda: self._run(lambda work: sparse(work, roots, level), entries, waiting)
 
     def _run(self, grower: Grower, entries: np.ndarray, waiting: _Waiting | None = None) -> None:
         work = self._take_workspace()

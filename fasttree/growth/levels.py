@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fasttree.growth.assembly import concatenate_records, enlarged
+from fasttree.growth.rules import Rules
 from fasttree.growth.sample import Sample
 from fasttree.threads import Team
 from fasttree_kernels.classic.grow import grow_level
@@ -14,30 +15,53 @@ from fasttree_kernels.grow import FULL
 from fasttree_kernels.workspace import PENDING, Workspace
 
 _ENTRIES_PER_JOB = 1_000
+_MOST_LOGARITHMS = 2**20
 _MAX_ENTRIES = 2**31 - 1
 _MANY_LEVELS = 0.3  # of the rows; C4.5 leaves such a column out of the mean gain
 
 Grower = Callable[[Workspace], int]
 
 
+def make_level(sample: Sample, n_levels: np.ndarray, rules: Rules) -> Level:
+    """With what holds for the whole tree. `with_scratch` makes one that a thread can use."""
+    is_averaged = n_levels < _MANY_LEVELS * sample.total * sample.unit
+    state = np.zeros(1, LEVEL_STATE)
+    state["unit_weight"] = 1 / sample.unit
+    numbers = np.arange(1.0)
+    if rules.min_cases is not None:
+        state["n_classes"] = np.count_nonzero(np.bincount(sample.entries["label"]))
+        numbers = np.arange(min(sample.n_rows + 1.0, _MOST_LOGARITHMS))
+    return Level(
+        state=state[0],
+        is_averaged=is_averaged | (n_levels == 0) | (n_levels.all() and not is_averaged.any()),
+        n_log_n=numbers * np.log2(np.maximum(numbers, 1)),
+        digit_ends=np.empty(257, np.int64),
+        branches=np.empty(int(n_levels.max()) + 2, BRANCH),
+        entries=np.empty(0, sample.entries.dtype),
+        children=np.empty(0, PENDING),
+    )
+
+
+def with_scratch(level: Level, n_entries: int = 0, n_roots: int = 0) -> Level:
+    """A copy for one thread, with room for the children of so many nodes and entries."""
+    widest = len(level.branches)
+    return Level(
+        state=np.array([level.state], LEVEL_STATE)[0],
+        is_averaged=level.is_averaged,
+        n_log_n=level.n_log_n,
+        digit_ends=np.empty_like(level.digit_ends),
+        branches=np.empty_like(level.branches),
+        entries=np.empty(min(2 * n_entries + widest, _MAX_ENTRIES), level.entries.dtype),
+        children=np.empty(4 * n_roots + widest, PENDING),
+    )
+
+
 class _Part:
     """Grows some of a level's nodes, into entries and children of its own."""
 
-    def __init__(
-        self, roots: np.ndarray, sample: Sample, n_levels: np.ndarray, n_classes: int
-    ) -> None:
-        n_entries = int((roots["stop"] - roots["start"]).sum())
-        is_averaged = n_levels < _MANY_LEVELS * sample.total * sample.unit
-        self._roots, widest = roots, int(n_levels.max()) + 2
-        self.level = Level(
-            state=np.zeros(1, LEVEL_STATE)[0],
-            is_averaged=is_averaged | (n_levels == 0) | (n_levels.all() and not is_averaged.any()),
-            digit_ends=np.empty(257, np.int64),
-            branches=np.empty(widest, BRANCH),
-            entries=np.empty(min(2 * n_entries + widest, _MAX_ENTRIES), sample.entries.dtype),
-            children=np.empty(4 * len(roots) + widest, PENDING),
-        )
-        self.level.state["unit_weight"], self.level.state["n_classes"] = 1 / sample.unit, n_classes
+    def __init__(self, roots: np.ndarray, level: Level) -> None:
+        n_entries = int(roots["stop"][-1] - roots["start"][0])
+        self._roots, self.level = roots, with_scratch(level, n_entries, len(roots))
 
     def __call__(self, work: Workspace) -> int:
         while (reason := grow_level(work, self._roots, self.level)) == FULL and self._make_room():
@@ -66,20 +90,23 @@ def _check_size(n_entries: int) -> None:
 def grow_levels(
     run: Callable[[Grower, np.ndarray], None],
     roots: np.ndarray,
-    sample: Sample,
-    n_levels: np.ndarray,
+    entries: np.ndarray,
+    level: Level,
     team: Team,
 ) -> None:
     """`run(grower, entries)` runs a grower to its end, on a workspace that has these entries."""
-    entries = sample.entries
-    n_classes = int(np.count_nonzero(np.bincount(entries["label"])))
     while len(roots):
         n_jobs = min(1 + len(entries) // _ENTRIES_PER_JOB, 4 * team.size - 3)
-        bounds = np.searchsorted(roots["stop"], np.arange(1, n_jobs) * (len(entries) / n_jobs))
-        groups = [group for group in np.split(roots, bounds) if len(group)]
-        parts = [_Part(group, sample, n_levels, n_classes) for group in groups]
+        parts = [_Part(group, level) for group in _even_groups(roots, len(entries), n_jobs)]
         team.run(functools.partial(run, part, entries) for part in parts)
         entries, roots = _join([part.level for part in parts])
+
+
+def _even_groups(roots: np.ndarray, n_entries: int, n_groups: int) -> list[np.ndarray]:
+    if n_groups == 1:
+        return [roots]
+    bounds = np.searchsorted(roots["stop"], np.arange(1, n_groups) * (n_entries / n_groups))
+    return [group for group in np.split(roots, bounds) if len(group)]
 
 
 def _join(levels: list[Level]) -> tuple[np.ndarray, np.ndarray]:

@@ -67,9 +67,8 @@ class Rules:
     missing: str = "learn"
     min_cases: float | None = None  # set for C4.5 alone
 
-    @property
-    def grows_by_level(self) -> bool:
-        return self.is_multiway or self.missing != "learn"
+    def needs_classic_steps(self, has_levels: bool) -> bool:
+        return (self.is_multiway and has_levels) or self.missing != "learn"
 
 
 def fill_settings(

@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fasttree.inputs.categorical_features import choose_categorical
 from fasttree.inputs.column import ColumnType, named_error
+from fasttree.inputs.from_sparse import as_float_rows
 from fasttree.inputs.sources import MAX_ROWS, Source, list_some, open_table
 from fasttree.inputs.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
 from fasttree.inputs.table import Arrays, Encoded, Table, build_table, is_float_matrix
@@ -66,6 +68,17 @@ class Schema:
             if n_columns == self.n_columns and 0 < n_rows <= MAX_ROWS:
                 return Table(n_rows, X)
         return self.describe(self.encode(X, used, estimator_name))
+
+    def read_sparse_rows(self, X: Any) -> Any:
+        """X as a CSR matrix, if it is sparse and its rows can be predicted as plain floats."""
+        if not (sparse.issparse(X) and self._takes_floats):
+            return None
+        is_usable = X.shape[1:] == (self.n_columns,) and 0 < X.shape[0] <= MAX_ROWS
+        return as_float_rows(X) if is_usable else None
+
+    @cached_property
+    def _takes_floats(self) -> bool:
+        return self.names is None and all(spec == BOOLEAN for spec in self.specs.values())
 
     def encode(self, X: Any, used: np.ndarray, estimator_name: str = "the model") -> Arrays:
         source = open_table(X)

@@ -50,10 +50,11 @@ class Table:
     """Rows that kernels can read. Its addresses are valid for as long as it is alive.
 
     `columns` has a `COLUMN` record for each column. `matrix` is X itself where X is an aligned
-    float32 or float64 array of plain numbers, and otherwise None.
+    float32 or float64 array of plain numbers, and otherwise None. `sparse` is likewise X as a
+    canonical CSC matrix.
     """
 
-    __slots__ = ("_buffers", "_columns", "matrix", "n_rows")
+    __slots__ = ("_buffers", "_columns", "matrix", "n_rows", "sparse")
 
     def __init__(
         self,
@@ -61,9 +62,11 @@ class Table:
         matrix: np.ndarray | None,
         columns: np.ndarray | None = None,
         buffers: object = None,
+        sparse: Any = None,
     ) -> None:
         self.n_rows = n_rows
         self.matrix = matrix
+        self.sparse = sparse
         self._columns = columns
         self._buffers = buffers
 
@@ -94,7 +97,8 @@ def build_table(arrays: Arrays) -> Table:
         columns = _describe_sparse(*stored, numbers.indptr.astype(np.int64))
     for j, column in encoded.items():
         columns[j] = _describe_column(column)
-    return Table(n_rows, None, columns, (arrays, stored))
+    is_sparse = stored is not None and not encoded
+    return Table(n_rows, None, columns, (arrays, stored), numbers if is_sparse else None)
 
 
 def _address(array: np.ndarray) -> int:

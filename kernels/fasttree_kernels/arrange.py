@@ -50,3 +50,14 @@ def sum_up(n_children: np.ndarray, values: np.ndarray) -> None:
             child -= 1
             for k in range(values.shape[1]):
                 values[node, k] += values[child, k]
+
+
+@kernel
+def trace_paths(
+    parents: np.ndarray, leaves: np.ndarray, bounds: np.ndarray, passed: np.ndarray
+) -> None:
+    """Between each row's bounds, write the nodes from the root down to its leaf."""
+    for row in range(len(leaves)):
+        node = leaves[row]
+        for place in range(bounds[row + 1] - 1, bounds[row] - 1, -1):
+            passed[place], node = node, parents[node]

@@ -74,18 +74,37 @@ def _bits_to_keys(keys: np.ndarray, kind: int) -> None:
 
 
 @inlined
+def _stored_row(column: Any, place: int) -> int:
+    is_stored = place < column["n_stored"]
+    return int(peek(column["stored_rows"] + 4 * place, np.int32(0))) if is_stored else LARGEST
+
+
+@helper
+def _first_stored(column: Any, row: int, low: int) -> int:
+    """The first place from `low` on that holds this row or a later one. It is often near."""
+    high, leap = low, 1
+    while _stored_row(column, high) < row:
+        low, high, leap = high + 1, high + leap, 2 * leap
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if _stored_row(column, middle) < row else (low, middle)
+    return low
+
+
+@inlined
 def _locate_stored(column: Any, keys: np.ndarray) -> None:
-    """Replace the row numbers of a sparse column by the addresses of their values."""
+    """Replace the row numbers of a sparse column by the addresses of their values.
+
+    Rows mostly ascend, and then only those past a stored one need a search.
+    """
+    place, last, next_stored = 0, LARGEST, -1
     for i in range(len(keys)):
-        row, low, high = keys[i], 0, column["n_stored"]
-        keys[i] = address_of(_ZERO)
-        while low < high:
-            middle = (low + high) >> 1
-            stored_row = peek(column["stored_rows"] + 4 * middle, np.int32(0))
-            if stored_row == row:
-                keys[i] = column["address"] + middle * column["stride"]
-                break
-            low, high = (middle + 1, high) if stored_row < row else (low, middle)
+        row = keys[i]
+        if not last <= row <= next_stored:
+            place = _first_stored(column, row, place if last <= row else 0)
+            next_stored = _stored_row(column, place)
+        address = column["address"] + place * column["stride"]
+        keys[i], last = choose(row == next_stored, address, address_of(_ZERO)), row
 
 
 @helper

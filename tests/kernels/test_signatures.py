@@ -19,6 +19,7 @@ frozen.flags.writeable = False
 tables = [X.astype(dtype) for dtype in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 >f8 O U3".split()]
 tables += [frozen, frozen[:, :1], frozen[::-1, ::2], np.asfortranarray(frozen), X.tolist()]
 tables += [sparse.csr_array(X), sparse.csc_array(frozen), pd.DataFrame(X).astype({0: "category"})]
+tables += [sparse.csr_array(X * (X > 95)), sparse.coo_array(frozen > 95)]
 labels = [y, y > 0, y.astype(str), y[::-1], np.zeros(300, np.uint16), pd.Series(y), y.tolist()]
 weights = [None, rng.random(300), y + 1, np.broadcast_to(2.0, 300), rng.random((300, 2))[:, 0]]
 models = [
@@ -54,6 +55,7 @@ MOST_SIGNATURES = {
     # Points of float32 and of float64.
     **dict.fromkeys(["read_coordinates", "split_nodes", "fill_leaves", "search_tree"], 2),
     "scan_rows": 2,
+    "grow_sparse": 2,
     "keep_drawn": 4,
     "walk": 6,
 }

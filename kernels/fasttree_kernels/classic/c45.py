@@ -59,6 +59,17 @@ def _start_sides(work: Workspace, items: np.ndarray) -> tuple[int, int]:
     return known, shift
 
 
+@inlined
+def _side_cost(level: Level, weights: np.ndarray, total: int) -> float:
+    """`cost_of` for entropy."""
+    if total >= len(level.n_log_n):
+        return cost_of(ENTROPY, weights)
+    folded = 0.0
+    for weight in weights:
+        folded += level.n_log_n[weight]
+    return level.n_log_n[total] - folded
+
+
 @helper
 def offer_threshold(work: Workspace, level: Level, split: Any, buffer: int, n: int) -> None:
     """Offer the best cut of sorted items, less the bits that it takes to name one of the cuts."""
@@ -74,7 +85,8 @@ def offer_threshold(work: Workspace, level: Level, split: Any, buffer: int, n: i
         left[p], right[p] = left[p] + (weight >> shift), right[p] - (weight >> shift)
         left_weight += weight
         if keys[i] < keys[i + 1] and min(left_weight, known - left_weight) >= least:
-            gain = (cost - cost_of(ENTROPY, left) - cost_of(ENTROPY, right)) * (1 << shift)
+            rest = cost - _side_cost(level, left, left_weight >> shift)
+            gain = (rest - _side_cost(level, right, (known - left_weight) >> shift)) * (1 << shift)
             n_cuts += 1
             if gain > best + TOLERANCE * node.weight:
                 best, split.key, split.known_left = gain, keys[i], left_weight

@@ -41,16 +41,11 @@ def _sort_by_byte(
 
 
 @helper
-def sort_known(work: Workspace, level: Level) -> tuple[int, int]:
-    """Sort the entries that have a key in buffer 1. Return their buffer, 0 or 2, and number."""
-    entries, keys, n = work.entries[work.node.start : work.node.stop], work.keys[1, FIRST_ITEM:], 0
-    for i in range(len(entries)):
-        item = work.items[0, n]
-        item.label, item.weight, work.keys[0, n] = entries[i].label, entries[i].weight, keys[i]
-        n += keys[i] != MISSING
+def sort_items(work: Workspace, level: Level, n: int) -> int:
+    """Sort the first items of buffer 0 by key. Return their buffer, 0 or 2."""
     if n <= _FEW:
         _insertion_sort(work.items[0], work.keys[0], n)
-        return 0, n
+        return 0
     low, differing, buffer = key_range(work.keys[0], 0, n)[0], 0, 0
     for i in range(n):
         differing |= wrapped(np.uint64(work.keys[0, i]) - np.uint64(low))
@@ -58,7 +53,18 @@ def sort_known(work: Workspace, level: Level) -> tuple[int, int]:
         shift = min(lowest_bit(differing), 56)
         _sort_by_byte(work, level.digit_ends, buffer, n, low, shift)
         differing, buffer = differing & ~(255 << shift), 2 - buffer
-    return buffer, n
+    return buffer
+
+
+@helper
+def sort_known(work: Workspace, level: Level) -> tuple[int, int]:
+    """Sort the entries that have a key in buffer 1. Return their buffer, 0 or 2, and number."""
+    entries, keys, n = work.entries[work.node.start : work.node.stop], work.keys[1, FIRST_ITEM:], 0
+    for i in range(len(entries)):
+        item = work.items[0, n]
+        item.label, item.weight, work.keys[0, n] = entries[i].label, entries[i].weight, keys[i]
+        n += keys[i] != MISSING
+    return sort_items(work, level, n), n
 
 
 @helper

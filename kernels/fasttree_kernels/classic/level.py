@@ -21,6 +21,7 @@ BRANCH = record(weight=np.int64, rows=np.int64, start=np.int64, stop=np.int64)
 class Level(NamedTuple):
     state: Any
     is_averaged: np.ndarray  # by column: whether C4.5's mean gain includes it
+    n_log_n: np.ndarray  # for C4.5, which scores every cut: a longer table than `impurity`'s
     digit_ends: np.ndarray  # scratch for sorting
     branches: np.ndarray  # of the split being weighed or made
     entries: np.ndarray  # of the next level

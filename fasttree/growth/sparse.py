@@ -1,0 +1,77 @@
+"""Growing from the stored values of a sparse matrix, in place of bins."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fasttree import tuning
+from fasttree.inputs import Table
+from fasttree.inputs.table import Arrays, build_table
+from fasttree_kernels.binning import sample_keys
+from fasttree_kernels.classic.level import Level
+from fasttree_kernels.sparse.grow import grow_sparse
+from fasttree_kernels.sparse.stored import CELL, STORED_STATE, Stored
+from fasttree_kernels.workspace import Workspace
+
+
+class SparseKeys(NamedTuple):
+    """The first six fields of `Stored`, and the key of zero."""
+
+    arrays: tuple[np.ndarray, ...]
+    zero: int
+
+
+def is_worth_keeping_sparse(table: Table) -> bool:
+    """Searching a stored value costs about ten times as much as counting a binned one."""
+    csc = table.sparse
+    return csc is not None and csc.nnz <= tuning.TUNING.sparse_share * csc.shape[0] * csc.shape[1]
+
+
+def sparse_keys(csc: Any) -> SparseKeys:
+    values = np.append(csc.data, csc.dtype.type(0))[:, np.newaxis]
+    column, keys = build_table(Arrays(len(values), 1, values, {})), np.empty(len(values), np.int64)
+    sample_keys(column.columns, np.arange(len(values)), keys[np.newaxis])
+    by_column = sparse.csc_array((keys[:-1], csc.indices, csc.indptr), csc.shape)
+    if not csc.data.all():
+        kept = np.flatnonzero(csc.data)
+        stored = keys[kept], csc.indices[kept], np.searchsorted(kept, csc.indptr)
+        by_column = sparse.csc_array(stored, csc.shape)
+    return SparseKeys((*_arrays_of(by_column), *_arrays_of(by_column.tocsr())), int(keys[-1]))
+
+
+def _arrays_of(matrix: Any) -> tuple[np.ndarray, ...]:
+    """In the one set of types that the kernel is compiled for."""
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+
+
+class SparseGrower:
+    """Lends `grow_sparse` its scratch, on any number of threads."""
+
+    def __init__(self, keys: SparseKeys, n_classes: int) -> None:
+        self._keys, self._n_classes = keys, n_classes
+        self._free: list[Stored] = []
+
+    def __call__(self, work: Workspace, roots: np.ndarray, level: Level) -> int:
+        try:
+            stored = self._free.pop()
+        except IndexError:
+            stored = self._make_stored()
+        reason = grow_sparse(work, roots, stored, level)
+        self._free.append(stored)
+        return reason
+
+    def _make_stored(self) -> Stored:
+        column_starts, rows, _, row_starts, _, _ = self._keys.arrays
+        n_columns, state = len(column_starts) - 1, np.zeros(1, STORED_STATE)[0]
+        state["zero"], state["next_mark"] = self._keys.zero, 1
+        return Stored(
+            *self._keys.arrays,
+            state=state,
+            marks=np.zeros(len(row_starts) - 1, np.int64),
+            cells=np.empty(len(rows), CELL),
+            present=np.empty(n_columns + 1, np.uint32),
+            n_cells=np.zeros(n_columns, np.int32),
+            cell_ends=np.empty(n_columns, np.int64),
+            class_cells=np.empty((2, self._n_classes), np.int64),
+        )
