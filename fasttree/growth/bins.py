@@ -109,21 +109,20 @@ def choose_bins(table: Table, n_levels: np.ndarray, team: Team, rows: np.ndarray
     limits = tuning.TUNING
     # A bin for each level, where they fit.
     n_bins = np.where(n_levels < limits.max_bins, n_levels + 1, 0)
-    level_of_bin = np.arange(-1, MAX_BINS - 1)
-    tops = np.where(level_of_bin < n_levels[:, None], level_of_bin, LARGEST)
-    tops[:, 0] = MISSING
-    mixed = np.zeros(tops.shape, np.bool_)
-    mixed[n_bins == 0] = True  # whatever their bytes happen to hold
-    ordered = np.flatnonzero(n_levels == 0)
+    tops = np.empty((len(n_levels), MAX_BINS), np.int64)
+    mixed, ordered = np.zeros(tops.shape, np.bool_), np.flatnonzero(n_levels == 0)
+    if len(ordered) < len(n_levels):
+        has_levels, level_of_bin = n_levels > 0, np.arange(-1, MAX_BINS - 1)
+        is_level = level_of_bin < n_levels[has_levels, np.newaxis]
+        tops[has_levels], tops[:, 0] = np.where(is_level, level_of_bin, LARGEST), MISSING
+        mixed[n_bins == 0] = True  # whatever their bytes happen to hold
 
     def place(start: int, stop: int) -> None:
         chosen = ordered[start:stop]
         samples = np.empty((len(chosen), len(rows)), np.int64)
-        sample_keys(table.columns[chosen], rows, samples)
+        sample_keys(table.columns.take(chosen), rows, samples)
         samples.sort(axis=1)
-        placed = tops[chosen], mixed[chosen], n_bins[chosen]
-        place_bins(samples, limits.max_bins, *placed)
-        tops[chosen], mixed[chosen], n_bins[chosen] = placed
+        place_bins(samples, chosen, limits.max_bins, tops, mixed, n_bins)
 
     # Sorting a value costs several times as much as binning one.
     team.map(place, even_ranges(0, len(ordered), count_jobs(5 * len(ordered) * len(rows), team)))

@@ -92,14 +92,20 @@ def _place_column(sample: np.ndarray, max_bins: int, tops: np.ndarray, mixed: np
 
 @kernel
 def place_bins(
-    samples: np.ndarray, max_bins: int, tops: np.ndarray, mixed: np.ndarray, n_bins: np.ndarray
+    samples: np.ndarray,
+    chosen: np.ndarray,
+    max_bins: int,
+    tops: np.ndarray,
+    mixed: np.ndarray,
+    n_bins: np.ndarray,
 ) -> None:
-    """Choose each column's bins from its sorted sample. The last takes whatever lies above.
+    """Place each chosen column's bins from its sorted sample. The last takes whatever lies above.
 
     Where every sampled value gets a bin, none is mixed until `assign_bins` finds otherwise.
     """
-    for j in range(len(samples)):
-        n_bins[j] = _place_column(samples[j], max_bins, tops[j], mixed[j])
+    for i in range(len(samples)):
+        j = chosen[i]
+        n_bins[j] = _place_column(samples[i], max_bins, tops[j], mixed[j])
 
 
 @inlined
