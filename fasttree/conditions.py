@@ -1,5 +1,6 @@
 """What a branch of a tree asks of a row, and how that is worded."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fasttree.inputs import Schema
+from fasttree.inputs.thresholds import format_threshold
 from fasttree.tree import Tree
 
 Step = TypeVar("Step")
@@ -15,7 +17,11 @@ Step = TypeVar("Step")
 
 def display(value: Any) -> str:
     """Bare where that is unambiguous; otherwise quoted, and on one line."""
-    text = str(value)
+    return _quoted_if_unclear(str(value))
+
+
+@functools.lru_cache(maxsize=4096)  # a large tree names the same few columns and classes throughout
+def _quoted_if_unclear(text: str) -> str:
     is_plain = text.isprintable() and text == text.strip() and not set(text) & set(",{}'\"")
     return text if text and is_plain else repr(text)
 
@@ -96,13 +102,13 @@ class Condition:
         return f"{name} {'not in' if self.excludes else 'in'} {{{listed}}}"
 
     def _limit_text(self, name: str) -> str:
-        above, up_to = (
-            None if limit is None else self.schema.format_threshold(self.column, limit)
-            for limit in (self.above, self.up_to)
-        )
-        if up_to is None:
-            return f"{name} is not missing" if above is None else f"{name} > {above}"
-        return f"{name} <= {up_to}" if above is None else f"{above} < {name} <= {up_to}"
+        above, up_to, spec = self.above, self.up_to, self.schema.spec(self.column)
+        if up_to is not None:
+            text = f"{name} <= {format_threshold(spec, up_to)}"
+            return text if above is None else f"{format_threshold(spec, above)} < {text}"
+        if above is not None:
+            return f"{name} > {format_threshold(spec, above)}"
+        return f"{name} is not missing"
 
 
 def _levels_of_both(first: Condition, second: Condition) -> tuple[frozenset[int], bool]:
@@ -125,9 +131,9 @@ def _shortest(condition: Condition) -> Condition:
 
 def branch_condition(tree: Tree, schema: Schema, node: int) -> Condition:
     """What holds for the rows that `node`'s parent sends to it, whole."""
-    parent = int(tree.parents[node])
-    column, branch = int(tree.feature[parent]), node - int(tree.children_left[parent])
-    missing = not tree.spreads_missing and branch == int(tree.missing_branch[parent])
+    parent = tree.parents.item(node)
+    column, branch = tree.feature.item(parent), node - tree.children_left.item(parent)
+    missing = not tree.spreads_missing and branch == tree.missing_branch.item(parent)
     threshold = tree.exact_threshold(parent)
     if threshold == math.inf:
         return Condition(schema, column, excludes=branch == 0, missing=missing)

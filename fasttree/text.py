@@ -15,21 +15,23 @@ SPREAD_NOTE = "A missing value goes down every branch, in the shares of the trai
 
 def whole_rows(tree: Tree, node: int) -> int | None:
     """The training rows at a node, or None where some may be fractions of rows."""
-    n_rows = int(tree.n_node_samples[node])
-    is_whole = math.isclose(tree.weighted_n_node_samples[node], n_rows)
-    return n_rows if is_whole or not tree.spreads_missing else None
+    n_rows = tree.n_node_samples.item(node)
+    is_whole = not tree.spreads_missing or math.isclose(tree.weighted_n_node_samples[node], n_rows)
+    return n_rows if is_whole else None
 
 
 def outcome_text(label: Any, n_rows: int | None, weights: np.ndarray, classes: np.ndarray) -> str:
     """A label, and the training rows and class weights behind it."""
-    return f"{display(label)} ({support_text(n_rows, weights, classes)})"
+    present = weights > 0
+    names = [display(name) for name in classes[present]]
+    return f"{display(label)} ({support_text(n_rows, weights[present].tolist(), names)})"
 
 
-def support_text(n_rows: int | None, weights: np.ndarray, classes: np.ndarray) -> str:
-    """The size of a node and then, after a semicolon, its classes."""
-    total, present = weights.sum(), np.flatnonzero(weights)
+def support_text(n_rows: int | None, weights: list[float], names: list[str]) -> str:
+    """The size of a node and then, after a semicolon, its classes by their displayed names."""
+    total = sum(weights)
     number = "{:.10g}".format if n_rows is not None else _rounded
-    shares = ", ".join(f"{display(classes[k])}: {number(weights[k])}" for k in present)
+    shares = ", ".join([f"{names[k]}: {number(part)}" for k, part in enumerate(weights) if part])
     if not total:
         support = "no rows"
     elif n_rows is None:
@@ -49,18 +51,18 @@ def tree_to_text(
     tree: Tree, schema: Schema, classes: np.ndarray, labels: np.ndarray, max_depth: int
 ) -> str:
     """`labels` has each node's predicted class, by number."""
-    lines, stack = [], [(0, 0)]
+    lines, stack, names = [], [(0, 0)], [display(label) for label in classes]
     while stack:
         node, depth = stack.pop()
         indent = "|   " * min(depth, _MAX_INDENT) + (f"[{depth}] " if depth > _MAX_INDENT else "")
         condition = branch_condition(tree, schema, node) if node else "all rows"
-        support = whole_rows(tree, node), tree.class_weights[node], classes
-        lines.append(f"{indent}{condition} -> {outcome_text(classes[labels[node]], *support)}")
-        if tree.n_children[node] and depth == max_depth:
+        support = support_text(whole_rows(tree, node), tree.class_weights[node].tolist(), names)
+        lines.append(f"{indent}{condition} -> {names[labels.item(node)]} ({support})")
+        first, n_children = tree.children_left.item(node), tree.n_children.item(node)
+        if n_children and depth == max_depth:
             lines[-1] += " ... splits further"
-        elif tree.n_children[node]:
-            children = range(tree.children_right[node], tree.children_left[node] - 1, -1)
-            stack += [(child, depth + 1) for child in children]
+        elif n_children:
+            stack += [(child, depth + 1) for child in range(first + n_children - 1, first - 1, -1)]
     if tree.spreads_missing and len(lines) > 1:
         lines.append(SPREAD_NOTE)
     return "\n".join(lines)

@@ -150,7 +150,7 @@ class Tree:
 
     def exact_threshold(self, node: int) -> int | float:
         """`threshold`, but an integer where a float would lose digits."""
-        threshold = float(self.threshold[node])
+        threshold = self.threshold.item(node)
         if not 2**53 <= abs(threshold) <= 2**64:
             return threshold
         return int(threshold) + int(self.split_remainders[np.searchsorted(self.splits, node)])

@@ -1,6 +1,7 @@
 """Printing a `<=` threshold in its column's own terms."""
 
 import datetime as dt
+import functools
 import math
 import re
 from zoneinfo import ZoneInfo
@@ -32,6 +33,7 @@ def format_threshold(spec: ColumnSpec, threshold: int | float) -> str:
     return _instant(nanoseconds, spec.zone)
 
 
+@functools.lru_cache(maxsize=1024)  # all the rules below a split repeat its threshold
 def _number(value: float) -> str:
     """Seven digits, and more where fewer would hide a difference that the data may have."""
     # The midpoint of two short decimals is short too, but for noise in the last bits.

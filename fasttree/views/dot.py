@@ -5,6 +5,7 @@ from fasttree.views.colours import LINE, class_tint
 from fasttree.views.outline import Card, Room, outline
 
 _ROOM = Room(ends=1000, depth=100)  # Graphviz lays out this much in seconds
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _HEADER = f"""digraph Tree {{
   graph [rankdir=LR, ordering=out, nodesep=0.12, ranksep=0.35, fontname="Helvetica", labelloc=t];
   node [shape=box, fontname="Helvetica", fontsize=10, color="{LINE}"];
@@ -35,5 +36,4 @@ def _attributes(card: Card) -> str:
 
 def _quoted(lines: list[str]) -> str:
     """Lines aligned left. Graphviz would expand both `\\N` and `&lt;` in a plain string."""
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "".join(line.translate(escapes) + "\\l" for line in lines) + '"'
+    return '"' + "".join(line.translate(_ESCAPES) + "\\l" for line in lines) + '"'

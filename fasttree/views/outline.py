@@ -79,6 +79,8 @@ def class_name(label: Any) -> str:
 
 def wrapped(text: str) -> list[str]:
     """Lines that break after a comma, or before a value and its operator, where they can."""
+    if len(text) <= _LINE_WIDTH:
+        return [text] if text else []
     lines: list[str] = []
     for phrase in _GOOD_BREAKS.split(text):
         if lines and len(lines[-1]) + len(phrase) < _LINE_WIDTH:
@@ -133,6 +135,8 @@ def _cards(model: TreeModel, top: int, max_depth: int, widest: int) -> list[Card
 
 def _heaviest_children(tree: Tree, node: int, most: int) -> list[int]:
     children = np.arange(tree.children_left[node], tree.children_right[node] + 1)
+    if len(children) <= most:
+        return children.tolist()
     order = np.argsort(-tree.weighted_n_node_samples[children], kind="stable")
     return np.sort(children[order[:most]]).tolist()
 
@@ -164,7 +168,8 @@ class _Writer:
         shares = zip(present.tolist(), (weights[present] / weights.sum()).tolist(), strict=True)
         if len(present) > _CLASSES_IN_ORDER:
             present = present[np.argsort(-weights[present], kind="stable")]
-        support = support_text(whole_rows(tree, node), weights[present], classes[present])
+        names = [display(name) for name in classes[present]]
+        support = support_text(whole_rows(tree, node), weights[present].tolist(), names)
         size, _, counts = support.partition("; ")
         condition = branch_condition(tree, self._model.schema, node) if node else "all rows"
         is_cut = is_last and not is_leaf

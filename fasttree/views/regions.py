@@ -61,7 +61,7 @@ def plot_regions(
     ax = new_axes() if ax is None else ax
     _draw_surface(ax, axes, surface, len(classes))
     _draw_rows(ax, axes, labels if y is not None else None)
-    _draw_legend(ax, classes, np.union1d(surface, labels))
+    _draw_legend(ax, classes, np.flatnonzero(np.bincount(np.append(surface, labels))))
     for j, side in enumerate((ax.xaxis, ax.yaxis)):
         side.set_label_text(schema.name(j), **LITERAL)
         if ticks := axes[j].ticks:
@@ -166,9 +166,14 @@ def _draw_surface(ax: Any, axes: list[_Axis], surface: np.ndarray, n_classes: in
 
 
 def _draw_rows(ax: Any, axes: list[_Axis], labels: np.ndarray | None) -> None:
+    from matplotlib.colors import to_rgba_array
+
     rows = np.flatnonzero(~np.isnan(axes[0].points) & ~np.isnan(axes[1].points))
     rows = np.random.default_rng(0).permutation(rows)[:_MAX_POINTS]
-    colours = "grey" if labels is None else [class_colour(number) for number in labels[rows]]
+    colours: Any = "grey"
+    if labels is not None:
+        present, places = np.unique(labels[rows], return_inverse=True)
+        colours = to_rgba_array([class_colour(number) for number in present])[places]
     size = 22 if len(rows) < 500 else 8
     xs, ys = (axis.points[rows] for axis in axes)
     ax.scatter(xs, ys, size, colours, edgecolors="white", linewidths=0.3)
