@@ -11,21 +11,23 @@ from fasttree.inputs.column import (
     read_numbers,
     with_missing,
 )
-from fasttree.inputs.objects import object_array, read_objects
+from fasttree.inputs.objects import hash_values, object_array, read_objects
 from fasttree.inputs.times import read_times
 
 _NUMPY_INTEGERS = {pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
 _NUMPY_INTEGERS |= {pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+_FEW_ROWS = 1_000  # Python hashes so many in the time that Polars takes to plan its queries
+_SAMPLE_ROWS = 10_000
 
 
 def read_column(series: pl.Series) -> Column:
     dtype = series.dtype
+    if dtype.is_float():
+        return read_numbers(series.to_numpy())
     if dtype.is_nested():
         raise nested_error(dtype)
     if series.null_count() == len(series):
         return all_missing(len(series))
-    if dtype.is_float():
-        return read_numbers(series.to_numpy())
     if type(dtype) in _NUMPY_INTEGERS:
         return _read_integers(series)
     if dtype.is_decimal():  # by way of text, to get the nearest float as Python does
@@ -36,6 +38,8 @@ def read_column(series: pl.Series) -> Column:
         return read_times(series.to_numpy(), getattr(dtype, "time_zone", None))
     if isinstance(dtype, pl.Enum):
         return Coded(_codes(series), dtype.categories.to_numpy(), ordered=True)
+    if isinstance(dtype, pl.Categorical | pl.String) and len(series) <= _FEW_ROWS:
+        return hash_values(series.to_list())
     if isinstance(dtype, pl.Categorical):
         return _read_categorical(series)
     if isinstance(dtype, pl.String):
@@ -51,6 +55,12 @@ def _read_integers(series: pl.Series) -> Column:
 
 
 def _read_text(series: pl.Series) -> Coded:
+    # Most text columns show all their levels in a sample, and are then hashed once, not twice.
+    levels = series.gather_every(1 + len(series) // _SAMPLE_ROWS).unique().drop_nulls()
+    if 10 * len(levels) < min(len(series), _SAMPLE_ROWS):
+        coded = series.cast(pl.Enum(levels), strict=False)
+        if coded.null_count() == series.null_count():
+            return Coded(_codes(coded), levels.to_numpy())
     levels = series.unique().drop_nulls()
     return Coded(_codes(series.cast(pl.Enum(levels))), levels.to_numpy())
 
