@@ -8,9 +8,12 @@ import numpy as np
 
 from fasttree import parameters
 from fasttree.decision_tree import DecisionTreeClassifier
+from fasttree.growth.bins import count_jobs
+from fasttree.growth.empty_leaves import with_empty_leaves
 from fasttree.key_spaces import LEVELS, key_limits, thresholds_between
 from fasttree.pruning import collapse, prune_c45
 from fasttree.pruning.pessimistic import check_confidence
+from fasttree.threads import even_ranges
 from fasttree.training import Training
 from fasttree.tree import Tree, narrowed
 from fasttree.tree_estimator import TreeClassifier
@@ -44,27 +47,29 @@ def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Training
 
 
 def grow_c45(data: Training) -> Tree:
-    """The unpruned tree."""
+    """The unpruned tree, which may lack the empty leaves of columns of many levels."""
     return _with_training_thresholds(collapse(data.grow_tree(), data.costs), data)
 
 
 def _with_training_thresholds(tree: Tree, data: Training) -> Tree:
     """Lower each threshold to the largest training value that is not above it."""
-    table, spaces, weights = data.binned.table, data.binned.spaces, data.weights
+    table, spaces, weights = data.binned.table, data.binned.spaces[tree.split_columns], data.weights
     rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
-    thresholds, remainders = tree.split_thresholds.copy(), tree.split_remainders.astype(np.int16)
+    limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces)
+    used = np.unique(tree.split_columns[spaces != LEVELS]).tolist()
 
-    def lower(column: int) -> None:
-        splits = np.flatnonzero(tree.split_columns == column)
-        keys, space = np.empty((1, len(rows)), np.int64), np.full(len(splits), spaces[column])
-        sample_keys(table.columns[column : column + 1], rows, keys)
-        keys.sort()
-        limits = key_limits(thresholds[splits], remainders[splits], space)
-        values = keys[0, np.searchsorted(keys[0], limits, "right") - 1]
-        thresholds[splits], remainders[splits] = thresholds_between(values, values, space)
+    def lower(start: int, stop: int) -> None:
+        keys = np.empty((1, len(rows)), np.int64)
+        for column in used[start:stop]:
+            sample_keys(table.columns[column : column + 1], rows, keys)
+            keys.sort()
+            splits = tree.split_columns == column
+            limits[splits] = keys[0, keys[0].searchsorted(limits[splits], "right") - 1]
 
-    used = np.unique(tree.split_columns).tolist()
-    data.team.map(lower, [(column,) for column in used if spaces[column] != LEVELS])
+    # Sorting a value costs several times as much as binning one.
+    n_jobs = count_jobs(5 * len(used) * len(rows), data.team)
+    data.team.map(lower, even_ranges(0, len(used), n_jobs))
+    thresholds, remainders = thresholds_between(limits, limits, spaces)
     return replace(tree, split_thresholds=thresholds, split_remainders=narrowed(remainders))
 
 
@@ -122,8 +127,9 @@ class C45Classifier(C45Settings, TreeClassifier):
         raises = parameters.flag("subtree_raising", self.subtree_raising)
         data = read_for_c45(self, X, y, sample_weight)
         tree = grow_c45(data)
-        self._keep_tree(data, prune_c45(tree, data, confidence, raises) if prunes else tree)
+        tree = prune_c45(tree, data, confidence, raises) if prunes else tree
+        self._keep_tree(data, with_empty_leaves(tree, data.schema.n_levels))
         return self
 
-    def _with_final_thresholds(self, tree: Tree, data: Training) -> Tree:
-        return _with_training_thresholds(tree, data)
+    def _finished(self, tree: Tree, data: Training) -> Tree:
+        return with_empty_leaves(_with_training_thresholds(tree, data), data.schema.n_levels)

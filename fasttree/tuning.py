@@ -27,6 +27,10 @@ class Tuning:
     handover_rows: int = 1_000
     # The nodes that a thread has room for at first.
     node_buffer: int = 262_144
+    # C4.5 grows the empty leaves of a column of up to this many levels; others get them later.
+    few_levels: int = 32
+    # With `max_leaf_nodes`, a table of up to this many values grows in full and is then cut back.
+    whole_tree_cells: int = 20_000
     # A sparse matrix that stores more of its values than this is binned like a dense one.
     sparse_share: float = 0.1
     # On Dask: the most that the answers of one pass take, and the rows of one worker's job.

@@ -29,6 +29,8 @@ TUNING_CHOICES = {
     "handover_rows": [1, 20, 10**9],
     "node_buffer": [4, 5, 64, 4096],
     "precise_rows": [1, 50, 100_000],
+    "few_levels": [0, 3],
+    "whole_tree_cells": [0],
 }
 
 

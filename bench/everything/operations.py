@@ -179,7 +179,9 @@ def _regions(estimator, draw):
 
 
 def _peer_regions(model, X, y, ax):
-    DecisionBoundaryDisplay.from_estimator(model, X, ax=ax, response_method="predict")
+    DecisionBoundaryDisplay.from_estimator(
+        model, X, grid_resolution=300, ax=ax, response_method="predict"
+    )
     ax.scatter(*X.T, c=y)
 
 

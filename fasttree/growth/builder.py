@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree import tuning
 from fasttree.growth.assembly import Grown, assemble_tree, enlarged, join_grown
 from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
@@ -61,12 +62,13 @@ class Builder:
         root = np.zeros(1, PENDING)
         root["stop"], root["seed"] = sample.n_rows, seed
         least_gain, max_leaves = float(self._settings["min_gain"]), rules.max_leaf_nodes
+        is_small = sample.n_rows * len(features) <= tuning.TUNING.whole_tree_cells
         if is_classic or self._sparse:
             self._level = make_level(sample, features["n_levels"], rules)
         if is_classic and not self._sparse:
             grow_levels(self._run, root, sample.entries, self._level, self._team)
             grown = self._collect()
-        elif max_leaves == UNLIMITED:
+        elif max_leaves == UNLIMITED or is_small:
             grown = self._grow(root, least_gain)
         else:
             grown = grow_enough(self._grow, root, least_gain, max_leaves, sample.total)

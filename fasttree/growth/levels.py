@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fasttree import tuning
 from fasttree.growth.assembly import concatenate_records, enlarged
 from fasttree.growth.rules import Rules
 from fasttree.growth.sample import Sample
@@ -26,7 +27,7 @@ def make_level(sample: Sample, n_levels: np.ndarray, rules: Rules) -> Level:
     """With what holds for the whole tree. `with_scratch` makes one that a thread can use."""
     is_averaged = n_levels < _MANY_LEVELS * sample.total * sample.unit
     state = np.zeros(1, LEVEL_STATE)
-    state["unit_weight"] = 1 / sample.unit
+    state["unit_weight"], state["few_levels"] = 1 / sample.unit, tuning.TUNING.few_levels
     numbers = np.arange(1.0)
     if rules.min_cases is not None:
         state["n_classes"] = np.count_nonzero(np.bincount(sample.entries["label"]))

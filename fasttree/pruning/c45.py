@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fasttree.growth.assembly import enlarged
+from fasttree.growth.empty_leaves import lacks_levels, ranges, with_empty_leaves
 from fasttree.predictor import Predictor
 from fasttree.pruning.held_out import training_rows
 from fasttree.pruning.losses import regrets
@@ -43,7 +44,7 @@ def prune_c45(tree: Tree, data: Training, confidence: float, subtree_raising: bo
     Parameters
     ----------
     tree : Tree
-        One that spreads missing values.
+        One that spreads missing values. It may lack empty leaves, and then so may the result.
     data : Training
         What it was grown from. Weights count as rows, and its cost matrix prices the errors.
     confidence : float
@@ -54,11 +55,20 @@ def prune_c45(tree: Tree, data: Training, confidence: float, subtree_raising: bo
     confidence = check_confidence(confidence)
     if not subtree_raising or tree.max_depth < 2:
         return prune_pessimistic(tree, confidence, data.costs, tree.weight_unit)
-    work = _start_raising(tree, data, confidence)
+    n_levels = data.schema.n_levels
+    while True:  # Raising brings new rows to a split, and so may fill leaves that were left out.
+        work = _prune_and_raise(_start_raising(tree, data, confidence))
+        too_narrow = lacks_levels(tree, n_levels) & work.nodes["needs_all_levels"][tree.splits]
+        if not too_narrow.any():
+            return _raised_tree(tree, work)
+        tree = with_empty_leaves(tree, n_levels, too_narrow)
+
+
+def _prune_and_raise(work: Raising) -> Raising:
     while (reason := prune_and_raise(work)) != DONE:
         if reason == FULL:
             work = work._replace(parts=enlarged(work.parts, 2 * len(work.parts)))
-    return _raised_tree(tree, work)
+    return work
 
 
 def _start_raising(tree: Tree, data: Training, confidence: float) -> Raising:
@@ -87,16 +97,11 @@ def _start_raising(tree: Tree, data: Training, confidence: float) -> Raising:
     )
 
 
-def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The numbers of all these ranges, end to end."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-
-
 def _remaining_nodes(tree: Tree, nodes: np.ndarray) -> np.ndarray:
     """The nodes that can still be reached, level by level."""
     first_children, levels = tree.children_left[nodes["source"][:-1]], [np.zeros(1, np.intp)]
     while len(level := levels[-1]):
-        levels.append(_ranges(first_children[level], nodes["n_children"][level]))
+        levels.append(ranges(first_children[level], nodes["n_children"][level]))
     return np.concatenate(levels)
 
 
@@ -110,7 +115,7 @@ def _raised_tree(tree: Tree, work: Raising) -> Tree:
     raised = replace(
         tree,
         n_children=narrowed(n_children),
-        levels=tree.levels[_ranges((np.cumsum(n_listed) - n_listed)[splits], n_listed[splits])],
+        levels=tree.levels[ranges((np.cumsum(n_listed) - n_listed)[splits], n_listed[splits])],
         leaf_rows=narrowed(work.nodes["n_rows"][leaves]),
         **tree.split_fields(splits),
         **sparse_counts(counts),

@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix, vstack
 
 from fasttree.conditions import Condition, merged
 from fasttree.estimator import Model
+from fasttree.growth.empty_leaves import with_empty_leaves
 from fasttree.leaves import cheapest_classes, probabilities_from, tie_tolerance
 from fasttree.predictor import Predictor
 from fasttree.progress import progress_bar
@@ -27,6 +28,7 @@ Premise = tuple[Condition, ...]
 
 def unpruned_list(data: Training, tree: Tree) -> RuleList:
     """The tree's own rules, and a default for the rows that a missing value keeps from them all."""
+    tree = with_empty_leaves(tree, data.schema.n_levels)
     model = TreeModel(*data.shared(), tree)
     rules = tree_rules(model, tree, model.class_numbers())
     if len(rules) == 1:

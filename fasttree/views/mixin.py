@@ -99,8 +99,8 @@ class TreeViews(Classifier):
         """
         return split_table(self, X, y, node, sample_weight)
 
-    def _with_final_thresholds(self, tree: Tree, data: Training) -> Tree:
-        """A learner that moves the grower's thresholds does so here, for `split_table`."""
+    def _finished(self, tree: Tree, data: Training) -> Tree:
+        """A learner that changes the grower's splits does so here, for `split_table`."""
         return tree
 
     @property

@@ -52,7 +52,7 @@ def split_table(estimator: Any, X: Any, y: Any, node: int, sample_weight: Any) -
     rules, offers = _stump_rules(data, sample), []
     for column in range(model.schema.n_columns):
         stump, net_gain = _grow_stump(data, column, rules, sample)
-        stump = estimator._with_final_thresholds(stump, data)
+        stump = estimator._finished(stump, data)
         offer = _offer(stump, column, net_gain, data, sample)
         offers.append(offer._replace(chosen=column == model.tree.feature[node]))
     offers.sort(key=_rank)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel, record
 from fasttree_kernels.keys import read_keys
 from fasttree_kernels.pessimism import TOLERANCE, Pessimism, leaf_estimate
@@ -35,6 +36,7 @@ NODE = record(
     weight=np.float64,
     estimate=np.float64,  # of its pruned subtree
     spreads=np.bool_,  # whether a value is missing anywhere in that subtree
+    needs_all_levels=np.bool_,  # of a source: its split has had work for a branch that it lacks
 )
 PROGRESS = record(node=np.int64, is_closing=np.bool_, n_divided=np.int64)
 
@@ -108,8 +110,11 @@ def _measure_branches(work: Raising, node: Any, adds: bool) -> None:
         keys[i] = parts[i].row
     read_keys(work.columns[step.test >> 3], keys)
     for i in range(len(parts)):
+        is_known = keys[i] != MISSING
         keys[i] = branch = known_branch(step, keys[i], work.level_sets)
-        if branch != EVERY_BRANCH:
+        if branch == EVERY_BRANCH:
+            nodes[node.source].needs_all_levels |= is_known
+        else:
             nodes[first + branch].known_stop += 1
             nodes[first + branch].share += parts[i].weight
 
@@ -129,6 +134,7 @@ def _divide(work: Raising, number: int, adds: bool) -> int:
         at += size
     for child in nodes[first:last]:
         child.share = child.share / known if known > 0 else 1 / node.n_children
+    nodes[node.source].needs_all_levels |= known == 0
     node.missing_start, n_parts = at, node.stop - node.start
     for i in range(n_parts):
         work.spare_parts[i] = work.parts[node.start + i]

@@ -5,7 +5,6 @@ import logging
 import threading
 
 import dask
-import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd

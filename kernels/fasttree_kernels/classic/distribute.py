@@ -20,7 +20,7 @@ _EVERY_BRANCH = -1
 @inlined
 def _list_levels(work: Workspace, level: Level, n_levels: int) -> tuple[int, int]:
     """Write the levels that get a branch. Return the number of branches, and of those levels."""
-    if work.settings.by_c45:
+    if work.settings.by_c45 and n_levels <= level.state.few_levels:
         for number in range(n_levels):
             work.levels[number] = number
         return n_levels, n_levels

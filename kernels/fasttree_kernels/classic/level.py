@@ -9,6 +9,7 @@ from fasttree_kernels.jit import by_reference, record
 LEVEL_STATE = record(
     unit_weight=np.float64,  # the count that weighs 1 in the user's terms
     n_classes=np.int64,  # those with any weight in the whole tree
+    few_levels=np.int64,  # C4.5 gives a column of more no branches for absent levels
     n_entries=np.int64,
     n_children=np.int64,
     room_needed=np.int64,  # in `entries`, by the node that did not fit
