@@ -24,7 +24,7 @@ from fasttree.cli.contenders import FASTTREE, PEERS
 from fasttree.cli.data import DENSE_COLUMNS, dense
 from fasttree.cli.measure import timed
 from fasttree.cli.tables import figure, markdown_table, ratio
-from fasttree.distributed.growth import LOG
+from fasttree.distributed.cluster import LOG
 
 LOOPBACK = "127.0.0.1"
 DEPTH = 10
@@ -63,26 +63,32 @@ def fit_xgboost(client, X, y):
     ]
 
 
+def _gauges():
+    return np.array([time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent])
+
+
 class Passes(logging.Handler):
-    """A row for each pass that the fit logs."""
+    """A row for each pass that the fit logs, with all the bytes that crossed the network in it."""
 
     def __init__(self):
         super().__init__()
-        self.rows, self._last = [], time.perf_counter()
+        self.rows, self._last = [], _gauges()
 
     def emit(self, record):
-        seconds, self._last = time.perf_counter() - self._last, time.perf_counter()
-        self.rows.append([record.getMessage(), figure(seconds)])
+        (seconds, sent), self._last = _gauges() - self._last, _gauges()
+        facts = record.args if isinstance(record.args, dict) else {}
+        depths = "{lowest} to {deepest}".format(**facts) if facts else record.getMessage()
+        sizes = [figure(facts[name] / 1e6) if facts else "" for name in ("counts", "values")]
+        nodes = str(facts.get("nodes", ""))
+        self.rows.append([depths, nodes, *sizes, figure(sent / 1e6), figure(seconds)])
 
 
 def passes_of(X, y):
-    """The table of passes, and all the bytes that crossed the loopback interface."""
     LOG.setLevel(logging.DEBUG)
     LOG.addHandler(passes := Passes())
-    before = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
     fit_tree(X, y)
-    sent = psutil.net_io_counters(pernic=True)["lo"].bytes_sent - before
-    return markdown_table(["pass", "seconds"], passes.rows), sent
+    header = ["depths", "nodes", "counts, MB", "values, MB", "network, MB", "seconds"]
+    return markdown_table(header, passes.rows)
 
 
 def main():
@@ -115,7 +121,7 @@ def main():
             fit_xgboost(client, X[: 2 * PARTITION_ROWS], y[: 2 * PARTITION_ROWS])
             booster, _ = runs["xgboost.dask"] = best(fit_xgboost, client, X, y)
             accuracies.append(np.mean((booster.inplace_predict(X_test) > 0.5) == y_test))
-        passes, sent = passes_of(X, y)
+        passes = passes_of(X, y)
     rows = [
         [name, figure(seconds), ratio(seconds / runs["fasttree on Dask"][1]), f"{accuracy:.3f}"]
         for (name, (_, seconds)), accuracy in zip(runs.items(), accuracies, strict=True)
@@ -125,7 +131,6 @@ def main():
         passes,
         sep="\n\n",
     )
-    print(f"\n{sent / 1e6:.0f} MB crossed the network, for {X.nbytes / 1e6:.0f} MB of data.")
     print(describe([FASTTREE, *(peer for peer in PEERS if peer.module == "xgboost")]))
 
 

@@ -1,5 +1,6 @@
 """Where tasks run, a cluster or Dask's local scheduler, and how much memory they may use there."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -16,6 +17,8 @@ try:
     import psutil
 except ImportError as error:
     raise ImportError('Fitting on Dask needs: pip install "dask[distributed]"') from error
+
+LOG = logging.getLogger("fasttree.passes")  # a line for each pass over the rows
 
 Result = TypeVar("Result")
 

@@ -1,7 +1,6 @@
 """Growing trees on shards: passes for the large nodes, and then jobs for the small ones."""
 
 import itertools
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from dask.delayed import Delayed
 
 from fasttree import tuning
 from fasttree.distributed.census import Census
-from fasttree.distributed.cluster import Cluster, constant
+from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.finishing import Job
 from fasttree.distributed.questions import (
     Answer,
@@ -25,7 +24,10 @@ from fasttree.distributed.shard import Bag, Recipe, Shard, bytes_per_row
 from fasttree.growth.assembly import assemble_tree, concatenate_records, join_grown
 from fasttree.tree import Tree
 
-LOG = logging.getLogger("fasttree.passes")
+_PASS = (
+    "%(nodes)d nodes at depths %(lowest)d to %(deepest)d: "
+    "%(counts)d bytes of counts from each task, %(values)d of values in all"
+)
 
 _TREES_AT_ONCE = 32
 # A thread's room holds so many answers, since Dask keeps some until it can join them; or so many
@@ -48,6 +50,7 @@ class ShardedBuilder:
         self._kept, self._reread, kept_bytes = self._make_shards(census, recipe, n_trees)
         shards = [dask.delayed(_mixed_bins)(shard) for shard in self._kept + self._reread]
         bins = recipe.bins._replace(mixed=cluster.reduce(shards, np.logical_or.reduce))
+        LOG.debug("binning")
         self._local = recipe._replace(bins=bins)
         self._binned = self._local.bin(recipe.columns.no_rows())
 
@@ -145,10 +148,9 @@ class ShardedBuilder:
         shared, fill_in = constant(form), dask.delayed(Questionnaire.fill_in)
         tasks = [fill_in(shared, group, bags) for group in self._groups()]
         whole = self._cluster.reduce(tasks, join_answers)
-        LOG.debug(
-            "%d nodes: %d bytes of questions; %d of counts from each of %d tasks; %d of values",
-            len(served), form.n_bytes, whole.table.nbytes, len(tasks), whole.rows.nbytes,
-        )  # fmt: skip
+        depths = [question.depth for one in served for question in one.questions]
+        facts = {"nodes": len(depths), "lowest": min(depths), "deepest": max(depths)}
+        LOG.debug(_PASS, facts | {"counts": whole.table.nbytes, "values": whole.rows.nbytes})
         return form.hand_back(whole)
 
     def _finish(
@@ -171,13 +173,10 @@ class ShardedBuilder:
         for job in map(constant, jobs):
             gathered = [dask.delayed(Job.gather)(job, group, bags) for group in groups]
             tasks.append(dask.delayed(Job.finish)(job, gathered, self._recipe))
+        grown = self._cluster.compute(tasks)
         if jobs:
-            LOG.debug(
-                "%d small nodes in %d jobs",
-                sum(len(n) for job in jobs for n in job.nodes),
-                len(jobs),
-            )
-        return self._cluster.compute(tasks)
+            LOG.debug("finishing %d nodes", sum(len(nodes) for job in jobs for nodes in job.nodes))
+        return grown
 
     def _plan_jobs(self, trees: list[GrowingTree]) -> list[Job]:
         """Jobs of about equal size, that fit, in a whole number of passes."""

@@ -21,6 +21,7 @@ class Question(NamedTuple):
     """About one node: its tally; its counts in these layouts, `width` in all; and these windows."""
 
     node: int
+    depth: int
     layouts: np.ndarray = _NO_LAYOUTS
     width: int = 0
     windows: np.ndarray = _NO_WINDOWS

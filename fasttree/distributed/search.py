@@ -48,6 +48,10 @@ class Node(NamedTuple):
     tally: np.ndarray  # by plane
     inherited: tuple[np.ndarray, np.ndarray] | None = None  # its parent's layouts, and its counts
 
+    @property
+    def depth(self) -> int:
+        return int(self.pending["depth"][0])
+
 
 # It is sent the answers to what it yields, and returns the nodes to search next.
 Search = Generator[list[Question], list[Answer], list[Node]]
@@ -70,7 +74,7 @@ class Searcher:
         self._table_bytes = work.tables.shape[2] * self.sizes.position
 
     def root(self, tree: GrowingTree, seed: int) -> Search:
-        (answer,) = yield [Question(0)]
+        (answer,) = yield [Question(0, 0)]
         pending = np.zeros(1, PENDING)
         pending["stop"], pending["seed"] = answer.tally[-1], seed
         return [Node(tree, 0, pending, answer.tally)]
@@ -78,7 +82,7 @@ class Searcher:
     def search(self, node: Node, on_rows: Callable[[int], object] | None) -> Search:
         work, children = self._workspace_at(node), []
         step = advance(work, OPEN, self._opened)
-        if step != OPEN and self._is_small(node.tally[-1], node.pending["depth"][0]):
+        if step != OPEN and self._is_small(node.tally[-1], node.depth):
             node.tree.small.append((node.number, node.pending))
         else:
             while step in (COUNT, DRAW):
@@ -95,7 +99,7 @@ class Searcher:
 
     def _is_small(self, n_rows: float, depth: int) -> bool:
         """Whether one worker can take the rows, and they are fewer bytes than the counts below."""
-        n_tables = 2 ** min(self._rules.max_depth - int(depth) - 1, 32)
+        n_tables = 2 ** min(self._rules.max_depth - depth - 1, 32)
         is_cheaper = 4 * n_rows * len(self._shared.features) <= n_tables * self._table_bytes
         return n_rows <= tuning.TUNING.pairwise_rows or (n_rows <= self._small_rows and is_cheaper)
 
@@ -125,7 +129,9 @@ class Searcher:
 
     def _count(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
         width = int(work.stack["table_width"][0])
-        (answer,) = yield [Question(node.number, work.counted[: work.node["n_counted"]], width)]
+        (answer,) = yield [
+            Question(node.number, node.depth, work.counted[: work.node["n_counted"]], width)
+        ]
         _check_same(answer.tally, node.tally)
         work.tables[0, : len(answer.counts), :width] = answer.counts
 
@@ -134,7 +140,7 @@ class Searcher:
         waiting = self._in_batches(self._opened, node)
         while waiting:
             asked = waiting.pop()
-            (answer,) = yield [Question(node.number, windows=asked.windows)]
+            (answer,) = yield [Question(node.number, node.depth, windows=asked.windows)]
             _check_same(answer.tally, node.tally)
             finer = self._room_for_windows(int(asked.windows["width"].sum()))
             asked = asked._replace(windows=answer.windows)
@@ -175,15 +181,17 @@ class Searcher:
         left = node.tree.fork(
             node.number, split, work.left_levels[feature["first_level"] :][:n_levels]
         )
-        left_share, depth = split["left_weight"] / work.node["weight"], pending["depth"] + 1
-        lighter, questions = int(left_share > 0.5), [Question(left), Question(left + 1)]
+        left_share, depth = split["left_weight"] / work.node["weight"], node.depth + 1
+        lighter, questions = int(left_share > 0.5), [Question(left + i, depth) for i in (0, 1)]
         subtracts = pending["table"] == HAS_TABLE and depth < self._rules.max_depth
         if subtracts and not self._is_small(
             node.tally[-1] * max(left_share, 1 - left_share), depth
         ):
             layouts = work.layouts[0, : pending["n_laid_out"]]
             counted = layouts.compress(layouts["width"] > 0)
-            questions[lighter] = Question(left + lighter, counted, int(pending["table_width"]))
+            questions[lighter] = Question(
+                left + lighter, depth, counted, int(pending["table_width"])
+            )
 
         answers = yield questions
         _check_same(answers[0].tally + answers[1].tally, node.tally)

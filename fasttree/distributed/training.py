@@ -9,7 +9,7 @@ import dask
 import numpy as np
 
 from fasttree.distributed.census import Census
-from fasttree.distributed.cluster import Cluster, constant
+from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.growth import ShardedBuilder
 from fasttree.distributed.partitions import partitions_of
 from fasttree.distributed.shard import Bag, Recipe
@@ -60,6 +60,7 @@ class ShardedTraining(Preparation):
         _check_parameters(estimator, fixed)
         partitions, cluster = partitions_of(X, y, sample_weight), Cluster(estimator.n_jobs)
         self._census = census = Census(partitions, estimator.categorical_features, cluster)
+        LOG.debug("census")
         self.schema, self.classes = census.columns.schema, census.classes
         self._resolve(estimator, census.n_rows, fixed)
         self._weighing = Weighing.of(census, sample_weight is not None, class_weight)

@@ -5,7 +5,6 @@ import logging
 import threading
 
 import dask
-import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
 from fasttree import RandomForestClassifier
-from fasttree.distributed.growth import LOG
+from fasttree.distributed.cluster import LOG
 from tests.conftest import assert_identical, fit, smooth_problem
 
 ROWS = 60_000

@@ -1,0 +1,56 @@
+"""Fit a depth-10 tree on Parquet files of three times the workers' combined memory limit.
+
+    python -m bench.dask_memory [--limit MB] [--max-depth N]
+
+The files are written to a temporary folder, which needs six times the limit.
+"""
+
+import argparse
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import dask.dataframe as dd
+import pyarrow as pa
+from pyarrow import parquet
+
+from bench.dask_fit import DEPTH, two_workers
+from fasttree import DecisionTreeClassifier
+from fasttree.cli.arguments import at_least
+from fasttree.cli.data import dense
+from fasttree.cli.measure import peak_memory, timed
+
+_FILE_ROWS = 200_000
+
+
+def write_files(folder, n_bytes):
+    """Return their size, which is at least `n_bytes`, and their rows."""
+    size = number = 0
+    while size < n_bytes:
+        X, y = dense(_FILE_ROWS, seed=number)
+        table = pa.table({f"x{j}": column for j, column in enumerate(X.T)} | {"y": y})
+        parquet.write_table(table, path := folder / f"{number:05}.parquet", use_dictionary=False)
+        size, number = size + path.stat().st_size, number + 1
+    return size, number * _FILE_ROWS
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--limit", type=at_least(100), default=700, help="of each worker, in MB")
+    parser.add_argument("--max-depth", type=at_least(1), default=DEPTH)
+    args = parser.parse_args()
+    with TemporaryDirectory() as folder, two_workers(memory_limit=args.limit * 10**6) as client:
+        size, n_rows = write_files(Path(folder), 6 * args.limit * 10**6)
+        frame, processes = dd.read_parquet(folder), client.run(os.getpid)
+        model = DecisionTreeClassifier(max_depth=args.max_depth)
+        _, seconds = timed(model.fit, frame.drop(columns="y"), frame["y"])
+        if client.run(os.getpid) != processes:
+            raise SystemExit("A worker was restarted.")
+        peaks = " and ".join(f"{peak / 1e6:.0f}" for peak in client.run(peak_memory).values())
+    print(f"{n_rows:,} rows in {size / 1e6:.0f} MB of Parquet: {model.tree_} in {seconds:.0f} s.")
+    print(f"The workers peaked at {peaks} MB, of {args.limit} MB each.")
+    print(f"The client peaked at {peak_memory() / 1e6:.0f} MB.")
+
+
+if __name__ == "__main__":
+    main()
