@@ -10,6 +10,7 @@ from fasttree.information import (
     gain_ratio,
     mutual_information,
 )
+from fasttree.optimal.estimator import OptimalTreeClassifier
 from fasttree.overfitting import overfitting_curve
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
@@ -22,6 +23,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ID3Classifier",
     "ModelFileError",
+    "OptimalTreeClassifier",
     "RandomForestClassifier",
     "RuleListClassifier",
     "class_counts",

@@ -15,6 +15,7 @@ KINDS = {
     "forest": lambda: ft.RandomForestClassifier(5, oob_score=True, random_state=0),
     "extra_trees": lambda: ft.ExtraTreesClassifier(3, voting="hard", random_state=0),
     "rules": ft.RuleListClassifier,
+    "optimal": ft.OptimalTreeClassifier,
 }
 
 

@@ -4,7 +4,9 @@ import argparse
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from fasttree import OptimalTreeClassifier
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,6 +33,22 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a model that `fit -o` saved")
+
+
+def add_time_limit(parser: argparse.ArgumentParser) -> None:
+    meaning = "for --model optimal: the most that one fit searches (default: 60)"
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS", help=meaning)
+
+
+def optimal_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The parameters of `--model optimal`, whose depth has a default limit. Empty otherwise."""
+    if args.model != "optimal":
+        if args.time_limit is not None:
+            raise ValueError("--time-limit is only for --model optimal")
+        return {}
+    defaults = OptimalTreeClassifier().get_params()
+    given = {"max_depth": args.max_depth, "time_limit": args.time_limit}
+    return {name: defaults[name] if value is None else value for name, value in given.items()}
 
 
 def add_column_list(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:

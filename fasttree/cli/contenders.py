@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 import fasttree
 from fasttree.cli.data import Split
-from fasttree.cli.peer_inputs import with_codes, with_codes_and_no_missing
+from fasttree.cli.peer_inputs import with_codes, with_codes_and_no_missing, with_indicators
 
 FOREST_TREES = 50
 # A booster sets aside room for every leaf that its depth allows.
@@ -28,6 +28,7 @@ class Job:
     max_depth: int | None = None
     forest_trees: int | None = None
     n_jobs: int | None = None
+    search_seconds: float | None = None  # set for an optimal tree alone
 
     @property
     def threads(self) -> int:
@@ -69,6 +70,9 @@ def _fit_estimator(library: Any, job: Job, X: Any, y: NDArray[np.int64], **extra
 
 
 def _fit_fasttree(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+    if job.search_seconds is not None:
+        model = fasttree.OptimalTreeClassifier(job.max_depth, job.search_seconds, n_jobs=job.n_jobs)
+        return model.fit(X, y)
     return _fit_estimator(fasttree, job, X, y, n_jobs=job.n_jobs)
 
 
@@ -161,6 +165,12 @@ def _fit_xgboost(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
     return _Adapter(lambda X: model.inplace_predict(X) > 0.5)
 
 
+def _fit_contree(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+    from pycontree import ConTree
+
+    return ConTree(job.max_depth, time_limit=job.search_seconds).fit(X, y)
+
+
 def _has_a_split(job: Job, split: Split) -> bool:
     return job.max_depth != 0 and split.n_classes > 1
 
@@ -180,3 +190,4 @@ PEERS = [
     Contender("LightGBM", "lightgbm", _fit_lightgbm, can_run=_is_one_boosting_round),
     Contender("XGBoost", "xgboost", _fit_xgboost, can_run=_is_one_boosting_round),
 ]
+OPTIMAL_PEERS = [Contender("ConTree", "pycontree", _fit_contree, with_indicators, _has_a_split)]

@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import fasttree
-from fasttree.cli.arguments import add_table_arguments, at_least, check_output, read_file
+from fasttree.cli.arguments import (
+    add_table_arguments,
+    add_time_limit,
+    at_least,
+    check_output,
+    optimal_settings,
+    read_file,
+)
 from fasttree.cli.data import separate_target
 from fasttree.cli.evaluation import HELD_OUT_EVERY, held_out_rows, score_report
 from fasttree.cli.notes import note_doubtful_columns, note_doubtful_target
@@ -25,6 +32,7 @@ MODELS: dict[str, Callable[..., Any]] = {
     "id3": fasttree.ID3Classifier,
     "c45": fasttree.C45Classifier,
     "rules": fasttree.RuleListClassifier,
+    "optimal": fasttree.OptimalTreeClassifier,
     "forest": partial(fasttree.RandomForestClassifier, random_state=0),
 }
 # From here up, a significance test gives far smaller trees that are about as accurate.
@@ -37,14 +45,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="MODEL", help="where to save the model")
     add("--model", choices=MODELS, default="tree", help="default: tree, which is pruned")
     add("--max-depth", type=at_least(0), metavar="N", help="the most questions asked of a row")
+    add_time_limit(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.file)
+    settings = {"max_depth": args.max_depth, **optimal_settings(args)}
     _progress(f"Reading {args.file}")
     X, y = separate_target(read_file(args.file, args), args.target)
     classes, labels = _classes(y, args.target)
-    model = MODELS[args.model](max_depth=args.max_depth, verbose=sys.stderr.isatty())
+    model = MODELS[args.model](**settings, verbose=sys.stderr.isatty())
     if args.model == "tree" and len(y) >= _ROWS_FOR_SIGNIFICANCE:
         model.set_params(significance=0.05)
     score = _held_out_score(model, X, classes, labels)

@@ -52,6 +52,15 @@ def with_codes_and_no_missing(split: Split) -> Split:
     return split.converted(lambda X: X.fillna(below))
 
 
+def with_indicators(split: Split) -> Split:
+    """Categories as a column for each level, and no missing numbers."""
+    if not isinstance(split.X, np.ndarray):
+        import pandas as pd
+
+        split = split.converted(lambda X: pd.get_dummies(X).to_numpy(np.float64))
+    return with_codes_and_no_missing(split)
+
+
 def _ordered_or_category(column: Any) -> Any:
     kind = column.dtype.kind
     if kind in "mM":

@@ -14,6 +14,7 @@ REPEATS = 3
 # Noise cannot close such a gap, and the slowest peers take minutes a fit.
 HOPELESS = 3
 _WARM_UP_TREES = 4
+_WARM_UP_SEARCH_ROWS = 60
 
 
 @dataclass
@@ -32,6 +33,11 @@ def warm_up(contender: Contender, job: Job, split: Split) -> None:
     part = split.head(contender.warm_up_rows)
     if job.forest_trees:
         job = replace(job, forest_trees=_WARM_UP_TREES)
+    if job.search_seconds is not None:
+        if contender is FASTTREE:  # its search starts from a greedy tree
+            warm_up(contender, replace(job, search_seconds=None), split)
+        part = split.head(_WARM_UP_SEARCH_ROWS)
+        job = replace(job, max_depth=min(job.max_depth or 0, 3), search_seconds=600)
     contender.fit(job, part.X, part.y).predict(part.X_test)
 
 

@@ -23,7 +23,15 @@ def preview(model: Any) -> str:
     # The most levels that fit, and always the first split.
     depth = max(1, int(np.count_nonzero(np.bincount(model.tree_.depths).cumsum() < _LINES)) - 1)
     size = f"Leaves: {model.get_n_leaves():,}. Depth: {model.get_depth()}."
+    if hasattr(model, "is_optimal_"):
+        size += f" {optimality(model.is_optimal_, model.lower_bound_)}"
     return _first_lines(f"{size}\n{model.to_text(max_depth=depth)}")
+
+
+def optimality(is_optimal: bool, lower_bound: float) -> str:
+    if is_optimal:
+        return f"Proved optimal, with a training error of {lower_bound:,.10g}."
+    return f"Not proved optimal; the least training error is {lower_bound:,.10g} or more."
 
 
 def forest_summary(forest: Any) -> str:

@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 from fasttree.cli.race import REPEATS, method
+from fasttree.cli.summaries import optimality
 from fasttree.cli.tables import figure, markdown_table, ratio
 
 
@@ -32,6 +33,8 @@ def _outcome(report: dict[str, Any]) -> str:
         "size         {nodes:,} nodes, {leaves:,} leaves, depth {depth}\n"
         "accuracy     {accuracy:.4f} on the test rows"
     ).format_map(report)
+    if "is_optimal" in report:
+        text += f"\nsearch       {optimality(report['is_optimal'], report['lower_bound'])}"
     peak = report["peak_memory_bytes"]
     return text if peak is None else f"{text}\npeak memory  {peak / 1e6:,.0f} MB, data included"
 

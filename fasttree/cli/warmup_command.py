@@ -49,6 +49,7 @@ def _models() -> list[Any]:
         *(tree(pruning=way) for way in ("pessimistic", "reduced_error", "cost_complexity")),
         tree(pruning="reduced_error", pruning_loss="log_loss"),
         fasttree.C45Classifier(),
+        fasttree.OptimalTreeClassifier(time_limit=None),
         fasttree.RuleListClassifier(),
         forest(8, max_depth=2),  # lopsided enough to be swept
         forest(2, max_samples=2**17, class_weight={0: 1e6}),

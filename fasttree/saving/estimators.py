@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 from fasttree.classic import C45Classifier, ID3Classifier
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.optimal.estimator import OptimalTreeClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
 from fasttree.saving.checks import require, require_type
@@ -21,6 +22,7 @@ ESTIMATORS: dict[str, type] = {
         DecisionTreeClassifier,
         ExtraTreesClassifier,
         ID3Classifier,
+        OptimalTreeClassifier,
         RandomForestClassifier,
         RuleListClassifier,
     )

@@ -42,6 +42,15 @@ def test_a_forest_is_summed_over_its_trees(report):
     assert (result["trees"], result["nodes"]) == (FOREST_TREES, 3 * FOREST_TREES)
 
 
+def test_an_optimal_tree_says_whether_its_search_finished(report, capsys):
+    result = report("--rows", "80", "--model", "optimal")
+    assert (result["max_depth"], result["is_optimal"]) == (3, True)
+    assert main(["time", "--rows", "80", "--model", "optimal", "--time-limit", "0"]) == 0
+    assert "Not proved optimal" in capsys.readouterr().out
+    assert main(["time", "--time-limit", "1"]) != 0
+    assert "only for --model optimal" in capsys.readouterr().err
+
+
 def test_a_file_with_the_target_in_another_case(report, weather):
     result = report(weather, "--target", "play")
     assert (result["rows"], result["test_rows"], result["columns"]) == (80, 20, 2)

@@ -44,6 +44,7 @@ def models():
     yield fasttree.RandomForestClassifier(20, oob_score=True, max_depth=3)
     yield fasttree.RandomForestClassifier(2, missing="fractional", max_depth=3)
     yield fasttree.ExtraTreesClassifier(2)
+    yield from (fasttree.OptimalTreeClassifier(depth) for depth in (1, 2, 3))
 
 
 def use_everything():

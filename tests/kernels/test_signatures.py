@@ -27,6 +27,7 @@ models = [
     fasttree.RandomForestClassifier(2, oob_score=True, class_weight="balanced_subsample"),
     fasttree.RandomForestClassifier(1, voting="weighted", random_state=np.uint8(1)),
     fasttree.ExtraTreesClassifier(2, prior=2, n_jobs=np.int32(2)),
+    fasttree.OptimalTreeClassifier(time_limit=None),
 ]
 for i, table in enumerate(tables):
     target, weight = labels[i % len(labels)], weights[i % len(weights)]
@@ -47,6 +48,8 @@ print(json.dumps({
 # Light and heavy entries; for the walk, float32, float64 and keys, to leaves or votes.
 MOST_SIGNATURES = {
     **dict.fromkeys(["grow", "count_bins", "select_items", "partition", "make_entries"], 2),
+    **dict.fromkeys(["open_columns", "take_cut", "settle", "search_depth_two"], 2),
+    **dict.fromkeys(["mark_cut", "keep_side", "best_stump"], 2),
     "keep_drawn": 4,
     "walk": 6,
 }

@@ -217,6 +217,20 @@ def _to_bits(mask: Any) -> Lowering:
     return types.int64, _emit_bits
 
 
+def from_bits(bits: int) -> Lanes:
+    """The mask whose lane i is bit i."""
+    return (int(bits) >> np.arange(WIDTH)) & 1 == 1
+
+
+@lowers(from_bits)
+def _from_bits(bits: Any) -> Lowering:
+    def emit(context: Any, builder: Any, x: Any) -> Any:
+        narrow = context.cast(builder, x, bits, types.uint16)
+        return builder.bitcast(narrow, context.get_value_type(_MASK))
+
+    return _MASK, emit
+
+
 def count(mask: Lanes) -> int:
     return int(mask.sum())
 

@@ -1,0 +1,1 @@
+"""The tree of least training error, by exhaustive search."""
