@@ -17,17 +17,8 @@ from fasttree.cli.data import Split, dense
 from fasttree.cli.measure import best_seconds, timed
 from fasttree.cli.tables import figure, markdown_table, ratio
 
-SETS = [
-    "iris",
-    "glass",
-    "tic-tac-toe",
-    "diabetes",
-    "vehicle",
-    "segment",
-    "ionosphere",
-    "kr-vs-kp",
-    "letter",
-]
+QUICK_SETS = ["iris", "glass", "tic-tac-toe"]
+SETS = [*QUICK_SETS, "diabetes", "vehicle", "segment", "ionosphere", "kr-vs-kp", "letter"]
 (CONTREE,) = OPTIMAL_PEERS
 
 

@@ -11,7 +11,14 @@ from fasttree.training import Training
 from fasttree.weights import Weights
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.optimal.nodes import HEAVY_MARK, LIGHT_MARK, Node, Scratch, keep_side
+from fasttree_kernels.optimal.nodes import (
+    HEAVY_MARK,
+    LIGHT_MARK,
+    Node,
+    Scratch,
+    keep_side,
+    mark_cut,
+)
 from fasttree_kernels.optimal.sweeps import N_FACTS, N_TABLES
 
 _CELLS_PER_CALL = 4_000_000  # the most that a kernel reads between two looks at the clock
@@ -82,9 +89,8 @@ class Problem:
     def scratch(self) -> Scratch:
         """The calling thread's own."""
         if not hasattr(self._local, "scratch"):
-            marks = np.zeros(
-                len(self.labels), LIGHT_MARK if self.counts.sum() < 2**31 else HEAVY_MARK
-            )
+            is_light = self.counts.sum() < 2**31
+            marks = np.zeros(len(self.labels), LIGHT_MARK if is_light else HEAVY_MARK)
             marks["label"], marks["weight"] = self.labels, self.counts
             self._local.scratch = Scratch(
                 marks,
@@ -103,7 +109,7 @@ class Problem:
         per_row = 1 + self.n_classes // 8  # a column of many levels reads every class at each
         return max(1, _CELLS_PER_CALL // (node.items.shape[1] * per_row))
 
-    def keep_side(self, node: Node, side: int, n_rows: int) -> Node:
+    def _keep_side(self, node: Node, side: int, n_rows: int) -> Node:
         """The child that has the rows marked `side`."""
         child, step = self._empty_node(n_rows), self.columns_per_call(node)
         for start in range(0, self.n_columns, step):
@@ -111,22 +117,23 @@ class Problem:
             keep_side(self.scratch, node, side, child, start, min(start + step, self.n_columns))
         return child
 
+    def divide(self, node: Node, *cut: int) -> tuple[Node, Node]:
+        n_left = mark_cut(self.scratch, node, *cut)
+        return self._keep_side(node, 1, n_left), self._keep_side(
+            node, 0, node.items.shape[1] - n_left
+        )
+
     def child(self, node: Node, split: Split, is_left: bool) -> Node:
         rows = (node.items[0] >> 1).astype(np.int64)
         sides = split.sends_left(read_keys(self.binned, split.column, rows), self.binned)
         self.scratch.marks["sides"][rows] = sides
-        return self.keep_side(node, int(is_left), int(np.count_nonzero(sides == is_left)))
+        return self._keep_side(node, int(is_left), int(np.count_nonzero(sides == is_left)))
 
     def cost_of(self, tree: Split | None, node: Node) -> int:
         if tree is None:
             return self.floor(node.totals, 0)
         left = self.cost_of(tree.left, self.child(node, tree, True))
         return left + self.cost_of(tree.right, self.child(node, tree, False)) + 1
-
-    def split_at(self, column: int, row: int, with_missing: int) -> Split:
-        """The split whose last value on the left is that row's."""
-        key = int(read_keys(self.binned, column, np.array([row], np.int64))[0])
-        return Split(column, key, bool(with_missing) or key == MISSING)
 
     def floor(self, totals: np.ndarray, depth: int) -> int:
         """Under the cost of every tree, since a leaf gets only one class right."""

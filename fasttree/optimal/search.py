@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.optimal.problem import OutOfTime, Problem
+from fasttree.optimal.sketches import Cut, Sketch, find_stump, finished, joined
 from fasttree.optimal.splits import Split
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.optimal.agenda import INTERVAL, STATE, Agenda, open_columns, settle, take_cut
 from fasttree_kernels.optimal.nodes import Node, mark_cut
-from fasttree_kernels.optimal.shallow import best_stump, search_depth_two
+from fasttree_kernels.optimal.shallow import search_depth_two
 
 _CACHE_SIZE = 200_000  # answers, of under a kilobyte each
 _FIRST_ROOM = 512  # intervals
@@ -24,7 +25,7 @@ class Answer(NamedTuple):
 
     cost: int
     is_exact: bool
-    tree: Split | None = None
+    tree: Split | Sketch | None = None
 
 
 class Solver:
@@ -112,19 +113,12 @@ class Search:
 
         return job
 
-    def _stump(self, column: int, side: int) -> tuple[int, Split]:
-        """Among the rows marked `side`: the weight that it gets right, and the stump."""
-        problem = self._problem
-        counts = np.zeros((3, problem.n_classes), np.int64)
-        correct, row, with_missing = best_stump(problem.scratch, self._node, column, side, counts)
-        return correct, problem.split_at(column, max(row, 0), with_missing)
-
     def _try_stumps(self) -> None:
         problem, total = self._problem, int(self._node.totals.sum())
         mark_cut(problem.scratch, self._node, 0, 0, 0, 0)
         for column in range(problem.n_columns):
             problem.team.check()
-            correct, stump = self._stump(column, 0)
+            correct, stump = find_stump(problem, self._node, column, 0)
             if (cost := (total - correct) * problem.unit + 1) < self.best.cost:
                 self.best = Answer(cost, True, stump)
 
@@ -140,26 +134,13 @@ class Search:
             self._keep_two_levels(self._agendas[share])
 
     def _keep_two_levels(self, agenda: Agenda) -> None:
-        state, trial = agenda.states[0], agenda.trials[-1]
+        state = agenda.states[0]
         cost, order = int(state["best"]), int(state["best_order"])
-        if order < 0:
-            return
-        self._mark(trial)
-        columns = (int(state["left_column"]), 1), (int(state["right_column"]), 0)
-        left, right = (self._stump(j, side)[1] if j >= 0 else None for j, side in columns)
         with self._lock:
-            if (cost, order) < (self.best.cost, self._best_order):
-                self.best, self._best_order = self._answer(cost, trial, left, right), order
-
-    def _mark(self, trial: Any) -> int:
-        cut = trial["column"], trial["first"], trial["cut"], trial["with_missing"]
-        return mark_cut(self._problem.scratch, self._node, *cut)
-
-    def _answer(self, cost: int, trial: Any, left: Split | None, right: Split | None) -> Answer:
-        column = int(trial["column"])
-        row = int(self._node.items[column, trial["cut"] - 1]) >> 1
-        split = self._problem.split_at(column, row, trial["with_missing"])
-        return Answer(cost, True, split._replace(left=left, right=right))
+            if order >= 0 and (cost, order) < (self.best.cost, self._best_order):
+                columns = int(state["left_column"]), int(state["right_column"])
+                sketch = Sketch(Cut.of(agenda.trials[-1]), *columns)
+                self.best, self._best_order = Answer(cost, True, sketch), order
 
     def _try_cuts(self, slot: int) -> None:
         """Take cuts from the one agenda until it is empty, and call in idle threads."""
@@ -173,29 +154,34 @@ class Search:
                 self._slots_in_use.add(slot)
                 if self._idle_slots:
                     team.submit(self._job(self._try_cuts, self._idle_slots.pop()))
-            left, right = self._solve_sides(trial)
+            cut = Cut.of(trial)
+            children = self._problem.divide(self._node, *cut)
+            left, right = self._solve_sides(trial, children)
             with self._lock:
                 self._agendas[0] = _with_room(self._agendas[0], 2)
                 if settle(scratch, self._agendas[0], slot, left.cost, right.cost):
-                    self.best = self._answer(
-                        left.cost + right.cost + 1, trial, left.tree, right.tree
-                    )
+                    self._keep(cut, children, left, right)
                 self._slots_in_use.remove(slot)
                 self._report()
 
-    def _solve_sides(self, trial: Any) -> tuple[Answer, Answer]:
+    def _keep(self, cut: Cut, children: tuple[Node, Node], left: Answer, right: Answer) -> None:
+        problem = self._problem
+        below = (
+            finished(problem, children[0], left.tree),
+            finished(problem, children[1], right.tree),
+        )
+        tree = joined(problem, self._node, cut, *below)
+        self.best = Answer(left.cost + right.cost + 1, True, tree)
+
+    def _solve_sides(self, trial: Any, children: tuple[Node, Node]) -> tuple[Answer, Answer]:
         """Costs well over the best are still worth knowing, for the cuts that they rule out."""
-        problem, n_left = self._problem, self._mark(trial)
-        nodes = [
-            problem.keep_side(self._node, 1, n_left),
-            problem.keep_side(self._node, 0, self._n_rows - n_left),
-        ]
+        problem, n_left = self._problem, children[0].items.shape[1]
         sides = [Answer(int(trial[floor]), False) for floor in ("left_floor", "right_floor")]
         slack = min(int(trial["reach"]) * problem.mean_cost, problem.highest_cost)
         for side in (0, 1) if 2 * n_left > self._n_rows else (1, 0):  # the larger tells more
             limit = self.best.cost + slack - sides[1 - side].cost
             if limit > sides[side].cost:
-                sides[side] = self._solver.solve(nodes[side], self._depth - 1, limit)
+                sides[side] = self._solver.solve(children[side], self._depth - 1, limit)
         return sides[0], sides[1]
 
     def _open_intervals(self) -> np.ndarray:

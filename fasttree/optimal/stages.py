@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.optimal.problem import OutOfTime, Problem, TimedTeam
-from fasttree.optimal.search import Search, Solver
+from fasttree.optimal.search import Answer, Search, Solver
+from fasttree.optimal.sketches import finished
 from fasttree.optimal.splits import Split, from_tree, to_tree
 from fasttree.progress import progress_bar
 from fasttree.training import Training
@@ -97,7 +98,7 @@ class _Stages:
                 search.run(self._n_threads(node, depth))
             finally:
                 if search.best.is_exact:
-                    self._adopt(self._cost - cost + search.best.cost, path, search.best.tree)
+                    self._adopt(self._cost - cost + search.best.cost, path, node, search.best)
         elif subtree is not None:
             for is_left, below in ((True, subtree.left), (False, subtree.right)):
                 self._mend(problem.child(node, subtree, is_left), (*path, is_left), below, depth)
@@ -122,10 +123,10 @@ class _Stages:
                 raise
             finally:
                 if search.best.is_exact:
-                    self._adopt(search.best.cost, (), search.best.tree)
+                    self._adopt(search.best.cost, (), root, search.best)
 
-    def _adopt(self, cost: int, path: tuple[bool, ...], subtree: Split | None) -> None:
-        self._found = _grafted(self._found, path, subtree)
+    def _adopt(self, cost: int, path: tuple[bool, ...], node: Node, answer: Answer) -> None:
+        self._found = _grafted(self._found, path, finished(self._problem, node, answer.tree))
         self._cost, self._is_greedy = cost, False
 
     def outcome(self) -> Outcome:

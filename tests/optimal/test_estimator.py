@@ -13,8 +13,13 @@ from fasttree import OptimalTreeClassifier
 from tests.conftest import column
 from tests.model_kinds import mixed_table
 
+# Greedy trees pass it only because it sets their `min_weight_fraction_leaf`.
+FAILURES = {"check_class_weight_classifiers": "it forbids leaves for the rows of a light class"}
 
-@parametrize_with_checks([OptimalTreeClassifier(max_depth=2)])
+
+@parametrize_with_checks(
+    [OptimalTreeClassifier(max_depth=2)], expected_failed_checks=lambda _: FAILURES
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

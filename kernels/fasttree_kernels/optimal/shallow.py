@@ -18,6 +18,8 @@ from fasttree_kernels.optimal.sweeps import (
     sweep_column,
 )
 
+_ALL, _MISSING, _PASSED = range(3)  # the rows of `best_stump`'s counts
+
 
 @inlined
 def _mark_trials(scratch: Scratch, node: Node, trials: np.ndarray) -> None:
@@ -85,15 +87,24 @@ def search_depth_two(scratch: Scratch, node: Node, agenda: Agenda, n_sweeps: int
 @helper
 def _count_side(
     marks: np.ndarray, items: np.ndarray, start: int, stop: int, side: int, counts: np.ndarray
-) -> int:
-    """Add up by class the rows marked `side`, and return the last of them, or -1."""
-    last = -1
+) -> tuple[int, int]:
+    """Add up by class the rows marked `side`. Return their weight, and the last of them."""
+    weight = last = 0
     for i in range(start, stop):
         mark = mark_of(marks, items[i])
         if mark.sides == side:
             counts[mark.label] += mark.weight
-            last = items[i] >> 1
-    return last
+            weight, last = weight + int(mark.weight), int(items[i] >> 1)
+    return weight, last
+
+
+@helper
+def _correct_weight(counts: np.ndarray, with_missing: int) -> int:
+    inside = outside = 0
+    for k in range(counts.shape[1]):
+        weight = counts[_PASSED, k] + with_missing * counts[_MISSING, k]
+        inside, outside = max(inside, weight), max(outside, counts[_ALL, k] - weight)
+    return inside + outside
 
 
 @kernel
@@ -104,23 +115,21 @@ def best_stump(
 
     Return the weight that it gets right, a row of its last value on the left, and `with_missing`.
     """
-    marks, items, n_missing = scratch.marks, node.items[column], int(node.n_missing[column])
-    totals, missing, left = counts[0], counts[1], counts[2]
-    _count_side(marks, items, 0, len(items), side, totals)
-    missing_row = _count_side(marks, items, 0, n_missing, side, missing)
-    best, start, stop = (-1, -1, 0), 0, n_missing
-    while start < len(items):
-        row = (
-            missing_row if start < n_missing else _count_side(marks, items, start, stop, side, left)
-        )
-        for with_missing in range(int(start < n_missing), 1 + int(missing_row >= 0)):
-            inside = outside = 0
-            for k in range(len(totals)):
-                weight = left[k] + with_missing * missing[k]
-                inside, outside = max(inside, weight), max(outside, totals[k] - weight)
-            if row >= 0 and inside + outside > best[0]:
-                best = inside + outside, row, with_missing
-        for k in range(len(left) if scratch.by_level[column] else 0):
-            left[k] = 0
+    marks, items, stop = scratch.marks, node.items[column], int(node.n_missing[column])
+    ceiling, _ = _count_side(marks, items, 0, len(items), side, counts[_ALL])
+    missing_weight, row = _count_side(marks, items, 0, stop, side, counts[_MISSING])
+    best = _correct_weight(counts, 1), row, 1
+    while stop < len(items):
         start, stop = stop, value_end(items, stop)
+        weight, row = _count_side(marks, items, start, stop, side, counts[_PASSED])
+        ceiling += weight  # a threshold gains no more than the weight that it passes
+        if weight and (ceiling > best[0] or scratch.by_level[column]):
+            ceiling = 0
+            for with_missing in range(2 if missing_weight else 1):
+                correct = _correct_weight(counts, with_missing)
+                ceiling = max(ceiling, correct)
+                if correct > best[0]:
+                    best = correct, row, with_missing
+        for k in range(counts.shape[1] if weight and scratch.by_level[column] else 0):
+            counts[_PASSED, k] = 0
     return best

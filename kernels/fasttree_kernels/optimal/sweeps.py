@@ -88,7 +88,7 @@ def _sweep_two_classes(scratch: Scratch, items: np.ndarray, start: int, column: 
             left_high, left_low = maximum(left_high, left), minimum(left_low, left)
             right_high, right_low = maximum(right_high, right), minimum(right_low, right)
         mark = mark_of(marks, item)
-        step = mark.weight * (1 - 2 * mark.label)
+        step = int(mark.weight) * (1 - 2 * int(mark.label))
         left, lead = left + _on_left(mark, step, tables), lead + step
     right = lead - left  # after the last value, only rows that were skipped remain
     _offer_leads(scratch, LEFT, maximum(left_high, left), minimum(left_low, left), column)
