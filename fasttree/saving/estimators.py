@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 from fasttree.classic import C45Classifier, ID3Classifier
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.neighbors.estimator import KNeighborsClassifier
 from fasttree.optimal.estimator import OptimalTreeClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
@@ -22,6 +23,7 @@ ESTIMATORS: dict[str, type] = {
         DecisionTreeClassifier,
         ExtraTreesClassifier,
         ID3Classifier,
+        KNeighborsClassifier,
         OptimalTreeClassifier,
         RandomForestClassifier,
         RuleListClassifier,
