@@ -19,8 +19,8 @@ _GREEDY_DEPTHS = 2, 8  # grown before a deeper one, which may not finish in time
 _GREEDY_GRACE = 0.3  # seconds past the deadline
 # The most rows times levels, and splits, of a tree that `to_tree` rebuilds well within a second.
 _REBUILT_ROWS, _REBUILT_SPLITS = 12_000_000, 1024
-_MENDED_DEPTH = 32
-_SHARED_CELLS = 5_000  # the least that pays for waking a thread
+_MENDED_DEPTH = 32  # the deepest tree that is improved subtree by subtree
+_SHARED_CELLS = 5_000  # in a smaller node, threads would mostly wait for the GIL
 
 
 class Outcome(NamedTuple):
@@ -85,8 +85,8 @@ class _Stages:
                 self._has_least_error, self._floor = True, int(errors[0]) * problem.unit
                 return
 
-    def _n_threads(self, node: Node, depth: int) -> int:
-        return self._problem.team.size if depth > 2 or node.items.size > _SHARED_CELLS else 1
+    def _n_threads(self, node: Node) -> int:
+        return self._problem.team.size if node.items.size > _SHARED_CELLS else 1
 
     def _mend(self, node: Node, path: tuple[bool, ...], subtree: Split | None, depth: int) -> None:
         """Make optimal the best tree's last `depth` levels, one subtree at a time."""
@@ -95,7 +95,7 @@ class _Stages:
             cost = problem.cost_of(subtree, node)
             search = Search(self._solver, node, depth, cost)
             try:
-                search.run(self._n_threads(node, depth))
+                search.run(self._n_threads(node))
             finally:
                 if search.best.is_exact:
                     self._adopt(self._cost - cost + search.best.cost, path, node, search.best)
@@ -117,7 +117,7 @@ class _Stages:
                     advance(more)
 
             try:
-                return search.run(self._n_threads(root, depth), shallower, report).cost
+                return search.run(self._n_threads(root), shallower, report).cost
             except OutOfTime:
                 self._floor = max(self._floor, search.floor_so_far() if is_last else 0)
                 raise

@@ -92,7 +92,8 @@ def test_it_finds_the_four_leaves_that_greedy_search_misses():
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(("depth", "rows"), [(2, 3000), (3, 200), (4, 50)])
-def test_threads_change_nothing(depth, rows, seed):
+def test_threads_change_nothing(monkeypatch, depth, rows, seed):
+    monkeypatch.setattr(stages, "_SHARED_CELLS", 0)
     X, y, weights, categorical = random_problem(seed, rows)
     model = OptimalTreeClassifier(depth, None, categorical_features=categorical)
     one, many = (type(model)(**model.get_params() | {"n_jobs": n}) for n in (1, 5))
