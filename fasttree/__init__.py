@@ -13,6 +13,7 @@ from fasttree.information import (
 from fasttree.neighbors.estimator import KNeighborsClassifier
 from fasttree.optimal.estimator import OptimalTreeClassifier
 from fasttree.overfitting import overfitting_curve
+from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
 from fasttree.saving.mixin import load
@@ -23,6 +24,7 @@ __all__ = [
     "DecisionTreeClassifier",
     "ExtraTreesClassifier",
     "ID3Classifier",
+    "JointClassifier",
     "KNeighborsClassifier",
     "ModelFileError",
     "OptimalTreeClassifier",

@@ -1,6 +1,9 @@
 """Each column's class counts by value, or by quantile where it has too many numbers."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +14,13 @@ from fasttree.inputs import Table
 from fasttree.threads import Team, even_ranges
 from fasttree.weights import Weights
 from fasttree_kernels.binning import MAX_BINS, sample_keys
-from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.columns import INT8, LARGEST, MISSING, SIZES, UINT32
 from fasttree_kernels.contingency import count_values
 from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.small_integers import CELLS, GROUP, count_bytes
 
-_BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
+BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
+_EVERY_BYTE = np.arange(256, dtype=np.int64)  # little-endian, so any kind of integer can read it
 
 
 class Contingency(NamedTuple):
@@ -28,8 +33,39 @@ def _first_of_each(keys: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
 
 
+def _byte_groups(columns: np.ndarray, n_rows: int) -> np.ndarray:
+    """The positions of the columns that seem to suit `count_bytes`, a group to a row.
+
+    A short group repeats its last column.
+    """
+    kinds, rows = columns["kind"], sample_rows(n_rows, 256)
+    sample = np.empty((len(columns), len(rows)), np.int64)
+    sample_keys(columns, rows, sample)
+    is_small = ~(sample >> 8).any(axis=1) & (columns["code_keys"] == 0)
+    is_integer = (kinds >= INT8) & (kinds <= UINT32) & (columns["n_stored"] < 0)
+    sizes, alike = SIZES[kinds], defaultdict(list)
+    for j in np.flatnonzero(is_integer & (is_small | (sizes == 1))).tolist():
+        alike[sizes[j], columns["stride"][j]].append(j)
+    positions = [j for same in alike.values() for j in same + same[-1:] * (-len(same) % GROUP)]
+    return np.array(positions, np.intp).reshape(-1, GROUP)
+
+
+def _table_of_bytes(column: np.ndarray, counts: np.ndarray) -> Contingency:
+    """From `counts[byte, class]`. The bytes that occur get their keys as the column's rows do."""
+    stand_in, (used,) = column.copy(), np.nonzero(counts.any(axis=1))
+    stand_in["address"], stand_in["stride"] = _EVERY_BYTE.ctypes.data, _EVERY_BYTE.itemsize
+    keys = np.empty((1, len(used)), np.int64)
+    sample_keys(stand_in, used, keys)
+    order = keys[0].argsort()
+    firsts = _first_of_each(ordered := keys[0, order])  # two codes may stand for the same level
+    return Contingency(ordered[firsts], np.add.reduceat(counts[used[order]], firsts))
+
+
 class Counter:
-    """Counts in one pass the columns whose values a sample shows, and sorts the others first."""
+    """Counts in one pass the columns of small integers, and those whose values a sample shows.
+
+    The others are sorted first.
+    """
 
     def __init__(
         self, table: Table, labels: np.ndarray, n_classes: int, weights: Weights, team: Team
@@ -39,15 +75,65 @@ class Counter:
 
     def tables(self, n_levels: np.ndarray, max_bins: int) -> Iterator[Contingency]:
         """One for each column. Only an ordered column is cut, and only past `max_bins` values."""
-        limits = np.where(n_levels > 0, LARGEST, max_bins).tolist()
+        return self._each_column(np.where(n_levels > 0, LARGEST, max_bins), self._count_sorted)
+
+    def distinct_keys(self) -> Iterator[np.ndarray]:
+        """The keys of `tables` that cut nothing, without counting the columns that need a sort."""
+
+        def find_sorted(column: np.ndarray, _: int) -> Contingency:
+            ordered = np.sort(self._read_keys(column)[1])
+            return Contingency(ordered[_first_of_each(ordered)], np.empty(0))
+
+        limits = np.full(len(self._table.columns), LARGEST)
+        return (keys for keys, _ in self._each_column(limits, find_sorted))
+
+    def _each_column(
+        self, limits: np.ndarray, last_resort: Callable[[np.ndarray, int], Contingency]
+    ) -> Iterator[Contingency]:
         batch = max(self._team.size, tuning.TUNING.table_cells // (MAX_BINS * self._n_classes))
         for first in range(0, len(limits), batch):
-            columns = self._table.columns[first : first + batch]
-            found = self._count_sampled(columns, limits[first:])
-            rest = [j for j in range(len(columns)) if j not in found]
-            calls = [(columns[j : j + 1], limits[first + j]) for j in rest]
-            found.update(zip(rest, self._team.map(self._count_sorted, calls), strict=True))
+            columns, own_limits = (
+                self._table.columns[first : first + batch],
+                limits[first:].tolist(),
+            )
+            found = self._count_bytes(columns, own_limits)
+            if rest := [j for j in range(len(columns)) if j not in found]:
+                sampled = self._count_sampled(columns[rest], [own_limits[j] for j in rest])
+                found.update({rest[i]: table for i, table in sampled.items()})
+            rest = [j for j in rest if j not in found]
+            calls = [(columns[j : j + 1], own_limits[j]) for j in rest]
+            found.update(zip(rest, self._team.map(last_resort, calls), strict=True))
             yield from (found[j] for j in range(len(columns)))
+
+    def _count_bytes(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:
+        n_rows = self._table.n_rows
+        if n_rows < 4 * CELLS * self._n_classes:  # the tables would outweigh the rows
+            return {}
+        positions = _byte_groups(columns, n_rows)
+        if not len(positions):
+            return {}
+        groups, has_others = columns[positions], np.zeros(len(positions), np.bool_)
+
+        def count(start: int, stop: int) -> np.ndarray:
+            counts = np.zeros((len(groups), self._n_classes * GROUP * CELLS), np.int64)
+            count_bytes(groups, self._labels, self._weights, start, stop, counts, has_others)
+            return counts
+
+        counts = self._add_up(count, self._n_jobs(groups.size))
+        counts = counts.reshape(len(groups), self._n_classes, GROUP, CELLS)
+        tables = {
+            j: _table_of_bytes(columns[j : j + 1], counts[g, :, i].T)
+            for g in np.flatnonzero(~has_others)
+            for i, j in enumerate(positions[g].tolist())
+        }
+        return {j: table for j, table in tables.items() if len(table.keys) <= limits[j]}
+
+    def _n_jobs(self, n_columns: int) -> int:
+        """More than there are threads, so that one that starts late does fewer."""
+        return 3 * count_jobs(self._table.n_rows * n_columns, self._team) - 2
+
+    def _add_up(self, count: Callable[[int, int], np.ndarray], n_jobs: int) -> np.ndarray:
+        return reduce(iadd, self._team.map(count, even_ranges(0, self._table.n_rows, n_jobs)))
 
     def _count_sampled(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:
         n_rows = self._table.n_rows
@@ -65,23 +151,28 @@ class Counter:
                 guesses[j] = values
         if not guesses:
             return {}
-        n_jobs = 3 * count_jobs(n_rows * len(guesses), self._team) - 2  # a late thread does fewer
+        n_jobs = self._n_jobs(len(guesses))
         tables, has_others = self._count(columns[list(guesses)], list(guesses.values()), n_jobs)
         return {j: tables[i] for i, j in enumerate(guesses) if not has_others[i]}
 
-    def _count_sorted(self, column: np.ndarray, max_bins: int) -> Contingency:
+    def _read_keys(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have some weight, and their keys."""
         is_weighted = len(self._weights) > 0
         rows = np.flatnonzero(self._weights) if is_weighted else np.arange(self._table.n_rows)
         keys = np.empty((1, len(rows)), np.int64)
         sample_keys(column, rows, keys)
-        ordered = np.sort(keys[0])
+        return rows, keys[0]
+
+    def _count_sorted(self, column: np.ndarray, max_bins: int) -> Contingency:
+        rows, keys = self._read_keys(column)
+        ordered = np.sort(keys)
         n_missing = np.searchsorted(ordered, MISSING, "right")
         known = ordered[n_missing:]
         values = known[_first_of_each(known)]
         if len(values) > max_bins:
             shares = np.arange(1, max_bins + 1) / max_bins
-            if is_weighted:
-                reached = np.cumsum(self._weights[rows[np.argsort(keys[0])[n_missing:]]])
+            if len(self._weights):
+                reached = np.cumsum(self._weights[rows[np.argsort(keys)[n_missing:]]])
                 places = np.searchsorted(reached, shares * reached[-1])
             else:
                 places = np.ceil(shares * len(known)).astype(np.intp) - 1
@@ -105,15 +196,13 @@ class Counter:
         def count(start: int, stop: int) -> np.ndarray:
             counts = np.zeros((len(values), n_cells), np.int64)
             rows = self._labels, self._weights, self._n_classes, start, stop
-            count_values(
-                columns, tops, n_tops, *rows, rank_scratch(_BLOCK_ROWS), counts, has_others
-            )
+            count_values(columns, tops, n_tops, *rows, rank_scratch(BLOCK_ROWS), counts, has_others)
             return counts.reshape(len(values), -1, self._n_classes)
 
-        counts = sum(self._team.map(count, even_ranges(0, self._table.n_rows, n_jobs)))
+        counts = self._add_up(count, n_jobs)
         is_used = np.any(counts, axis=2)
         tables = [
-            Contingency(tops[j, : len(used)][used], counts[j, used])  # type: ignore[index]
+            Contingency(tops[j, : len(used)][used], counts[j, used])
             for j, used in enumerate(is_used)
         ]
         return tables, has_others

@@ -10,6 +10,7 @@ from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.neighbors.estimator import KNeighborsClassifier
 from fasttree.optimal.estimator import OptimalTreeClassifier
+from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
 from fasttree.saving.checks import require, require_type
@@ -23,6 +24,7 @@ ESTIMATORS: dict[str, type] = {
         DecisionTreeClassifier,
         ExtraTreesClassifier,
         ID3Classifier,
+        JointClassifier,
         KNeighborsClassifier,
         OptimalTreeClassifier,
         RandomForestClassifier,
