@@ -9,6 +9,7 @@ from fasttree.classic import C45Classifier, ID3Classifier
 from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.neighbors.estimator import KNeighborsClassifier
+from fasttree.optimal.estimator import OptimalTreeClassifier
 from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
@@ -25,6 +26,7 @@ ESTIMATORS: dict[str, type] = {
         ID3Classifier,
         JointClassifier,
         KNeighborsClassifier,
+        OptimalTreeClassifier,
         RandomForestClassifier,
         RuleListClassifier,
     )
