@@ -11,6 +11,7 @@ from fasttree.information import (
     mutual_information,
 )
 from fasttree.neighbors.estimator import KNeighborsClassifier
+from fasttree.optimal.estimator import OptimalTreeClassifier
 from fasttree.overfitting import overfitting_curve
 from fasttree.probability.classifier import JointClassifier
 from fasttree.rule_lists.estimator import RuleListClassifier
@@ -26,6 +27,7 @@ __all__ = [
     "JointClassifier",
     "KNeighborsClassifier",
     "ModelFileError",
+    "OptimalTreeClassifier",
     "RandomForestClassifier",
     "RuleListClassifier",
     "class_counts",
