@@ -23,7 +23,7 @@ LOG = logging.getLogger("fasttree.passes")  # a line for each pass over the rows
 Result = TypeVar("Result")
 
 _FAN_IN = 4  # the results that are joined at a time
-_SPILLS_AT = 0.6  # of its limit, a worker starts to move data to disk
+_USABLE = 0.7  # of its limit; past that, a worker moves data to disk
 _LEAST_ROOM = 0.1
 
 
@@ -97,5 +97,5 @@ def _describe_worker(dask_worker: Any) -> tuple[int, int]:
 
 def _spare_bytes(limit: int | None) -> int:
     limit = limit or distributed.system.MEMORY_LIMIT
-    spare = max(_SPILLS_AT * limit - psutil.Process().memory_info().rss, _LEAST_ROOM * limit)
-    return int(min(spare, _SPILLS_AT * psutil.virtual_memory().available))
+    spare = max(_USABLE * limit - psutil.Process().memory_info().rss, _LEAST_ROOM * limit)
+    return int(min(spare, _USABLE * psutil.virtual_memory().available))

@@ -17,6 +17,7 @@ from fasttree.distributed.questions import (
     Answer,
     Question,
     Questionnaire,
+    Sizes,
     join_answers,
 )
 from fasttree.distributed.search import GrowingTree, Search, Searcher
@@ -30,9 +31,9 @@ _PASS = (
 )
 
 _TREES_AT_ONCE = 32
-# A thread's room holds so many answers, since Dask keeps some until it can join them; or so many
-# times the rows of a job, which it gathers, joins, bins and grows.
-_ANSWERS_PER_ROOM, _JOBS_PER_ROOM = 16, 6
+_ANSWERS_PER_ROOM = 2  # they are joined, and then sent
+_TABLES_PER_THREAD = 4  # that Dask may hold until it can add them up
+_JOBS_PER_ROOM = 6  # a job's rows are gathered, joined, binned and grown
 _BYTES_PER_ENTRY = 64  # in a job: the entry, its scratch, and its share of the nodes
 
 
@@ -54,12 +55,14 @@ class ShardedBuilder:
         self._local = recipe._replace(bins=bins)
         self._binned = self._local.bin(recipe.columns.no_rows())
 
-        room = (cluster.room * cluster.n_workers - kept_bytes) // cluster.n_threads
+        room = cluster.room - kept_bytes // cluster.n_workers
+        n_threads = -(-cluster.n_threads // cluster.n_workers)
         self._pass_bytes = max(min(room // _ANSWERS_PER_ROOM, tuning.TUNING.pass_bytes), 1)
-        self._job_bytes = min(room // _JOBS_PER_ROOM, tuning.TUNING.job_bytes)
+        self._job_bytes = min(room // n_threads // _JOBS_PER_ROOM, tuning.TUNING.job_bytes)
         self._row_bytes = -(-sum(count.n_bytes for count in census.headcounts) // census.n_rows)
         small_rows = self._job_bytes // (self._row_bytes + _BYTES_PER_ENTRY)
-        self._searcher = Searcher(self._local, self._binned, self._pass_bytes, small_rows)
+        sizes = Sizes.of(recipe, _TABLES_PER_THREAD * n_threads)
+        self._searcher = Searcher(self._local, self._binned, sizes, self._pass_bytes, small_rows)
 
     def _make_shards(
         self, census: Census, recipe: Recipe, n_trees: int
@@ -75,6 +78,8 @@ class ShardedBuilder:
             n_remembered -= 1
         sizes = np.cumsum(n_bytes + n_rows * bytes_per_row(recipe, n_remembered))
         n_kept = int(np.searchsorted(sizes, room, "right"))
+        if n_kept < len(sizes) / 4:  # the room saves more where it lets each pass do more
+            n_kept = 0
         shards = [
             dask.delayed(Shard)(partition, i, self._recipe, n_remembered if i < n_kept else 1)
             for i, partition in enumerate(census.partitions)

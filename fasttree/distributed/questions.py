@@ -39,14 +39,14 @@ class Answer(NamedTuple):
 
 
 class Sizes(NamedTuple):
-    """The bytes that an answer takes for a position of its table, and for a listed row."""
+    """The bytes that answers take on a worker for a position of the table, and for a listed row."""
 
     position: int
     row: int
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "Sizes":
-        position = _n_planes(recipe) * np.dtype(recipe.whole.count_dtype).itemsize
+    def of(cls, recipe: Recipe, n_tables: int) -> "Sizes":
+        position = n_tables * _n_planes(recipe) * np.dtype(recipe.whole.count_dtype).itemsize
         return cls(position, LISTED_ROW[recipe.whole.entries.dtype].itemsize)
 
     def of_windows(self, windows: np.ndarray) -> np.ndarray:

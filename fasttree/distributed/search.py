@@ -61,17 +61,17 @@ class Searcher:
     """A pass may carry `pass_bytes` of answers, and a worker can finish `small_rows`."""
 
     def __init__(
-        self, recipe: Recipe, binned: BinnedTable, pass_bytes: int, small_rows: int
+        self, recipe: Recipe, binned: BinnedTable, sizes: Sizes, pass_bytes: int, small_rows: int
     ) -> None:
         self._rules, self._pass_bytes, self._small_rows = recipe.rules, pass_bytes, small_rows
         self._n_rows = recipe.whole.n_rows or recipe.whole.total  # a bag has at most its draws
-        self.sizes = Sizes.of(recipe)
+        self.sizes = sizes
         n_cells = (int(binned.features["n_levels"].max()) + 1) * len(recipe.classes)
         n_listed = max(pass_bytes // self.sizes.row, tuning.TUNING.listed_rows)
         self._shared = work = recipe.workspace(binned, min(max(n_cells, n_listed), self._n_rows))
         self._free: list[Workspace] = []
         self._opened = self._room_for_windows(work.tables.shape[2] + len(work.features))
-        self._table_bytes = work.tables.shape[2] * self.sizes.position
+        self._table_bytes = work.tables[0].nbytes
 
     def root(self, tree: GrowingTree, seed: int) -> Search:
         (answer,) = yield [Question(0, 0)]
@@ -152,9 +152,10 @@ class Searcher:
         if (size := opened.size[0]) == 0:
             return []
         windows = concatenate_records([opened.windows[:size]])
-        # Listing saves a pass, and each node may have its share of one.
-        can_list, share = windows["purpose"] == CUTS, node.tally[-1] / self._n_rows
-        if windows["n_rows"][can_list].sum() * self.sizes.row > share * self._pass_bytes:
+        # Listing saves a pass. A node may have its share of one, and list half as many as it has.
+        can_list = windows["purpose"] == CUTS
+        per_row = min(self._pass_bytes / self.sizes.row / self._n_rows, 0.5)
+        if windows["n_rows"][can_list].sum() > per_row * node.tally[-1]:
             can_list &= windows["n_rows"] <= tuning.TUNING.listed_rows
         windows["width"][can_list] = 0
         batches = np.cumsum(self.sizes.of_windows(windows)) // self._pass_bytes

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 from numpy.testing import assert_array_equal
 
 from fasttree import RandomForestClassifier
@@ -82,27 +82,34 @@ def test_a_forest_is_the_one_of_the_local_scheduler(client, data, tune):
 
 
 def _block(number):
-    X, y = smooth_problem(100_000, columns=20, seed=number)
+    X, y = smooth_problem(10_000, columns=20, seed=number)
     return pd.DataFrame(X.astype(float)).add_prefix("x").assign(y=y)
 
 
-def _peak_growth(stop):
-    process = psutil.Process()
-    start = peak = process.memory_info().rss
-    while not stop.wait(0.01):
-        peak = max(peak, process.memory_info().rss)
-    return peak - start
+class MostHeld(WorkerPlugin):
+    """The most bytes of results that a worker has held."""
+
+    name, peak = "most-held", 0
+
+    def setup(self, worker):
+        self.state = worker.state
+        self.before = self.state.nbytes
+
+    def transition(self, *args, **kwargs):
+        self.peak = max(self.peak, self.state.nbytes - self.before)
 
 
-def test_files_of_three_times_the_workers_room(client, data, tmp_path):
-    room, n_files = 90_000_000, 32
-    dd.from_map(_block, range(n_files)).to_parquet(tmp_path, write_index=False)
-    assert sum(path.stat().st_size for path in tmp_path.iterdir()) > 3 * room
+def test_files_of_three_times_the_workers_room(client, tmp_path):
+    room = 10_000_000
+    dd.from_map(_block, range(40)).to_parquet(tmp_path, write_index=False)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) > 3 * 2 * room
     frame = dd.read_parquet(tmp_path)
-    X, y = frame.drop(columns="y"), frame["y"]
-    with dask.config.set({"fasttree.memory": room // 2}):
-        model = fit(X, y, max_depth=3)
-    whole = frame.compute(scheduler="threads")
+    client.register_plugin(MostHeld())
+    with dask.config.set({"fasttree.memory": room}):
+        model = fit(frame.drop(columns="y"), frame["y"], max_depth=3)
+    peaks = client.run(lambda dask_worker: dask_worker.plugins["most-held"].peak)
+    assert 0 < max(peaks.values()) < room
+    whole = pd.read_parquet(tmp_path)
     assert_identical(model, fit(whole.drop(columns="y"), whole["y"], max_depth=3))
 
 
