@@ -34,7 +34,7 @@ class Tuning:
     # A sparse matrix that stores more of its values than this is binned like a dense one.
     sparse_share: float = 0.1
     # On Dask: the most that the answers of one pass take, and the rows of one worker's job.
-    pass_bytes: int = 64_000_000
+    pass_bytes: int = 200_000_000
     job_bytes: int = 256_000_000
     # Up to this many values of an opened bin always travel, and are not counted more finely first.
     listed_rows: int = 500
