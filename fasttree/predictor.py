@@ -1,6 +1,7 @@
 """The walk of a table's rows down one tree or many, on as many threads as pay."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -94,6 +95,14 @@ class Predictor:
 
         parts = team.map(find, even_ranges(0, n_rows, team.size * (1 + n_calls // team.size)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    @cached_property
+    def narrowed(self) -> tuple["Predictor", np.ndarray]:
+        """One for a matrix of only the used columns, and each column's place in that, or -1."""
+        used, place_of = self.used_columns, np.full(len(self._n_levels), -1, np.int32)
+        place_of[used] = np.arange(len(used))
+        trees = [replace(tree, split_columns=place_of[tree.split_columns]) for tree in self._trees]
+        return Predictor(trees, self._n_levels[used], self._ballots), place_of
 
     def no_rows(self, votes: bool) -> np.ndarray:
         """What `finish` would be given for an empty table."""
