@@ -101,3 +101,21 @@ def test_memory_does_not_go_with_rows_times_columns():
     tracemalloc.stop()
     assert model.score(X, y) == 1
     assert peak < X.shape[0] * X.shape[1] / 4
+
+
+def test_a_very_wide_matrix_draws_its_columns_evenly_and_by_seed():
+    """Eight copies of a perfect column among empty ones: the first one drawn wins."""
+    y, used = np.arange(20) % 2, np.arange(8) * 1000
+    X = sparse.lil_array((20, 8000))
+    X[np.ix_(np.flatnonzero(y), used)] = 1
+    one, two = (fasttree.ExtraTreesClassifier(400, random_state=0, n_jobs=n) for n in (1, 2))
+    roots = [[view.tree_.feature[0] for view in m.fit(X, y).estimators_] for m in (one, two)]
+    assert roots[0] == roots[1]
+    columns, counts = np.unique(roots[0], return_counts=True)
+    assert_array_equal(columns, used)
+    assert counts.min() > 25
+
+
+def test_a_stump_without_columns():
+    X = sparse.eye(5, format="csr")
+    assert fit(X, [1, 1, 1, 0, 0], max_depth=0).predict(X).tolist() == [1] * 5

@@ -36,8 +36,9 @@ def compile_kernels() -> None:
     jobs = [(model, weights) for model in _models() for weights in (None, rng.random(_ROWS))]
     for model, weights in tqdm(jobs, "Compiling", leave=False, disable=None):
         _use(model.fit(X, y, weights), X)
+    ones = sparse.eye(_ROWS)
     for weights in (None, rng.random(_ROWS)):
-        fasttree.DecisionTreeClassifier().fit(sparse.eye(_ROWS), y, weights)
+        fasttree.DecisionTreeClassifier().fit(ones, y, weights).predict(ones)
     fasttree.DecisionTreeClassifier().fit(X, y).decision_path(X)
     fasttree.mutual_information(X, y)
     # Long columns of objects, and of small integers, have kernels of their own.

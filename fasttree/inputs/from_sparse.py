@@ -1,15 +1,11 @@
 """Reading SciPy's sparse matrices."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fasttree.inputs.column import EXACT_FLOAT_LIMIT, Column, as_readable, magnitude, read_numbers
-
-_BLOCK_CELLS = 2**20
-_FEWEST_ROWS = 16
 
 
 def as_canonical_csc(X: Any) -> sparse.csc_array:
@@ -43,21 +39,9 @@ def as_float_rows(X: Any) -> Any:
     csr = X.tocsr()
     if X.dtype.kind in "iu" and magnitude(csr.data) > EXACT_FLOAT_LIMIT:
         return None
-    if csr.indices.min(initial=0) < 0 or csr.indices.max(initial=0) >= X.shape[1]:
-        raise ValueError("X is not a valid sparse matrix: a column is out of range. Rebuild it.")
+    bounds, columns = csr.indptr, csr.indices  # its constructor does not check, and kernels trust
+    is_inside = bounds[0] == 0 and bounds[-1] <= min(len(columns), len(csr.data))
+    is_inside = is_inside and len(bounds) == X.shape[0] + 1 and (bounds[:-1] <= bounds[1:]).all()
+    if not (is_inside and 0 <= columns.min(initial=0) <= columns.max(initial=0) < X.shape[1]):
+        raise ValueError("X is not a valid sparse matrix: an index is out of range. Rebuild it.")
     return csr
-
-
-def dense_blocks(csr: Any, start: int, stop: int) -> Iterator[np.ndarray]:
-    """These rows as float matrices, each valid until the next. Only stored values are written."""
-    n_columns, dtype = csr.shape[1], np.float32 if csr.dtype == np.float32 else np.float64
-    n_rows = min(max(_BLOCK_CELLS // n_columns, _FEWEST_ROWS), stop - start)
-    cells, origins = np.zeros(n_rows * n_columns, dtype), np.arange(n_rows) * n_columns
-    combine = np.maximum if csr.dtype.kind == "b" else np.add  # a value may be stored in parts
-    for first in range(start, stop, n_rows):
-        bounds = csr.indptr[first : min(first + n_rows, stop) + 1]
-        stored, sizes = slice(bounds[0], bounds[-1]), bounds[1:] - bounds[:-1]
-        places = origins[: len(sizes)].repeat(sizes) + csr.indices[stored]
-        combine.at(cells, places, csr.data[stored].astype(dtype, copy=False))
-        yield cells[: len(sizes) * n_columns].reshape(len(sizes), n_columns)
-        cells[places] = 0

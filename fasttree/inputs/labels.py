@@ -116,6 +116,8 @@ def _number_classes(column: Coded) -> tuple[np.ndarray, np.ndarray]:
         classes = object_array(sort_levels(list(dict.fromkeys(labels))))
         position_of = {label: k for k, label in enumerate(classes)}
         positions = np.array([position_of[label] for label in labels])
+    elif (labels[:-1] < labels[1:]).all():
+        classes, positions = labels, np.arange(len(labels))
     else:
         classes, positions = np.unique(labels, return_inverse=True)
     if len(classes) > MAX_CLASSES:

@@ -8,6 +8,7 @@ from fasttree_kernels.classic.c45 import offer_threshold
 from fasttree_kernels.classic.known import sort_items
 from fasttree_kernels.classic.level import Level
 from fasttree_kernels.columns import LARGEST
+from fasttree_kernels.draws import below
 from fasttree_kernels.impurity import cost_of
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.search.batches import column_at
@@ -17,6 +18,8 @@ from fasttree_kernels.search.values import FIRST_ITEM, search_items
 from fasttree_kernels.sparse.stored import Stored, find_cells, prepare_node
 from fasttree_kernels.workspace import BALANCE, Workspace
 
+# Of more columns, a small node would spend its time drawing those that store nothing there.
+_WIDE = 4_096
 _CELLS_PER_VALUE = 20  # how many counted cells take as long as one searched value
 
 
@@ -87,14 +90,25 @@ def _search_column(
     return search_items(work, split, n_items)
 
 
+@inlined
+def _present_at(work: Workspace, stored: Stored, cursor: int) -> int:
+    """As `column_at`, but shuffle only the columns that store a value at the node."""
+    present = stored.present
+    other = cursor + below(work.node.seed, 2 + cursor, stored.state.n_present - cursor)
+    present[cursor], present[other] = present[other], present[cursor]
+    return int(present[cursor])
+
+
 @helper
 def search_node(work: Workspace, stored: Stored, level: Level) -> None:
-    """Draw the columns that `draw_batch` would, and search them."""
+    """Draw the columns that `draw_batch` would, unless they are very many, and search them."""
     node, cursor, n_columns = work.node, 0, len(work.order)
     quota = 0 if node.criterion == BALANCE else work.settings.max_features
     prepare_node(work, stored)
-    while cursor < n_columns:
-        column, cursor = column_at(work, cursor), cursor + 1
+    is_wide = n_columns > _WIDE and work.settings.shuffles_columns and stored.state.is_by_rows
+    while cursor < (stored.state.n_present if is_wide else n_columns):
+        column = _present_at(work, stored, cursor) if is_wide else column_at(work, cursor)
+        cursor += 1
         start, stop = find_cells(work, stored, column)
         if start == stop:
             continue
@@ -105,5 +119,5 @@ def search_node(work: Workspace, stored: Stored, level: Level) -> None:
         work.progress.n_cells += _CELLS_PER_VALUE * (stop - start + node.n_classes)
         if node.last_useful_draw < node.n_drawn or (node.has_split and node.n_varied >= quota):
             break
-    node.cursor = cursor
+    node.cursor = 0 if is_wide else cursor  # how much of `order` the next node restores
     work.progress.n_cells += cursor + 4 * (node.stop - node.start)

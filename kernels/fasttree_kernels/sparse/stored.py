@@ -18,8 +18,8 @@ STORED_STATE = record(
 # A stored value, and its entry's place in the node.
 CELL = record(key=np.int64, place=np.int64)
 
-# Reading a value through its row costs about this many looks at one through its column.
-_COST_BY_ROWS = 3
+# In looks at a value through its column: reading one through its row, and drawing a column.
+_COST_BY_ROWS, _COST_OF_DRAW = 3, 10
 
 
 @by_reference
@@ -75,8 +75,12 @@ def _group_by_column(stored: Stored, entries: np.ndarray) -> None:
 def prepare_node(work: Workspace, stored: Stored) -> None:
     """A large node picks its rows out of the columns; a small one sorts its rows' values."""
     entries = work.entries[work.node.start : work.node.stop]
-    by_rows = _COST_BY_ROWS * len(entries) * len(work.features)
-    stored.state.is_by_rows = by_rows < len(stored.marks) * work.settings.max_features
+    n_stored, n_columns = len(stored.row_keys), len(work.features)
+    n_here = n_stored * (len(entries) / len(stored.marks))
+    # Columns that store nothing here use up no draw, so a small node draws a large share of all.
+    drawn = min(work.settings.max_features / min(float(n_columns), 1 + n_here / 2), 1.0)
+    draws = _COST_OF_DRAW * n_columns * work.settings.shuffles_columns
+    stored.state.is_by_rows = _COST_BY_ROWS * n_here < drawn * (n_stored + draws)
     if stored.state.is_by_rows:
         _group_by_column(stored, entries)
     else:
