@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import NamedTuple
 
+from numba.core import event
+
 from bench import machine
 from bench.everything.operations import OPERATIONS, Case, Operation, Side
 from bench.everything.shapes import BASE, SHAPES
@@ -19,7 +21,7 @@ from fasttree.cli.measure import timed
 from fasttree.cli.tables import figure, markdown_table, ratio
 
 _REPEAT_SECONDS = 0.05  # a call is repeated for this long
-_SETTLED_SECONDS = 0.7  # a shorter first call may have been loading kernels or filling caches
+_LONG_SECONDS = 0.5  # a longer one is not, unless it may have been loading kernels
 _CLEAR_LEAD, _LEAST_PATIENCE, _STEP, _FEWEST_ROWS = 2, 0.25, 3, 1_000
 
 
@@ -38,13 +40,16 @@ class Timing(NamedTuple):
 
 def seconds(side: Side, case: Case) -> float:
     """The best of some calls, each prepared anew."""
-    best = timed(side(case))[1]
-    started = perf_counter()
-    while best < _SETTLED_SECONDS:
+    call = side(case)
+    with event.install_recorder("numba:compiler_lock") as compiling:
+        best = timed(call)[1]
+    if best > _LONG_SECONDS and not compiling.buffer and case.rows >= _FEWEST_ROWS:
+        return best
+    deadline = perf_counter() + _REPEAT_SECONDS
+    while True:
         best = min(best, timed(side(case))[1])
-        if perf_counter() - started > _REPEAT_SECONDS:
-            break
-    return best
+        if perf_counter() > deadline:
+            return best
 
 
 def time_peer(operation: Operation, case: Case, ours: float) -> tuple[float, int]:
@@ -71,7 +76,8 @@ def plan(options: argparse.Namespace):
     """Each table, with the operations to time on it."""
     names = _matching(OPERATIONS, options.operations)
     for shape in _matching(SHAPES, options.shapes):
-        for rows in options.rows or SHAPES[shape].sizes:
+        sizes = SHAPES[shape].sizes
+        for rows in options.rows if options.rows and len(sizes) > 1 else sizes:
             is_named = options.operations and options.shapes and options.rows
             if chosen := [name for name in names if is_named or is_default(name, shape, rows)]:
                 yield shape, rows, chosen

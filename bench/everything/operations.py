@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import scipy.stats
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -266,6 +267,11 @@ OPERATIONS = {
         _SMALL,
     ),
     "out-of-bag-fit": _fit(OUR_FOREST, PEER_FOREST, _SMALL, oob_score=True),
+    "optimal-fit": _fit(fasttree.OptimalTreeClassifier(), PEER_TREE, _SMALL, max_depth=2),
+    "joint-fit": _of_case(
+        lambda case: fasttree.JointClassifier().fit(case.levels[:, :6], case.y),
+        lambda case: pd.DataFrame(case.levels[:, :6]).assign(y=case.y).value_counts(),
+    ),
     "neighbors-fit": _fit(_OUR_NEIGHBORS, _PEER_NEIGHBORS),
     "predict-proba": _predict("predict_proba", OUR_TREE, PEER_TREE),
     "apply": _predict("apply", OUR_TREE, PEER_TREE),

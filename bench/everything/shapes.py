@@ -89,6 +89,16 @@ def _sparse(layout):
     return make
 
 
+def _words(rows):
+    """Counts of 80 words a row, from 100,000 of which few are common, and four topics."""
+    rng, n_words = np.random.default_rng(0), 100_000
+    words = (n_words ** rng.random(80 * rows)).astype(np.int64) - 1
+    cells = np.ones(len(words), np.float32), (np.arange(len(words)) // 80, words)
+    X = sparse.csr_matrix(cells, (rows, n_words))
+    scores = X @ (rng.standard_normal((n_words, 4)) * (rng.random((n_words, 1)) < 0.2))
+    return Data(X, (scores - scores.mean(axis=0)).argmax(axis=1))
+
+
 def _many_classes(rows):
     X, _ = dense(rows)
     digits = np.clip(2 * X[:, [0, 2]] + X[:, [3, 4]] / 2 + 5, 0, 9).astype(np.int64)
@@ -126,6 +136,7 @@ SHAPES = {
     "fortran": Shape(_converted(np.asfortranarray)),
     "csr": Shape(_sparse("csr"), (100, 10_000, 100_000)),
     "csc": Shape(_sparse("csc"), (100, 10_000, 100_000)),
+    "word-counts": Shape(_words, (100, 10_000)),
     "pandas": Shape(_converted(lambda X: pd.DataFrame(_named(X)))),
     "polars": Shape(_converted(lambda X: pl.DataFrame(_named(X)))),
     "arrow": Shape(_converted(lambda X: pa.table(_named(X)))),

@@ -52,18 +52,30 @@ class Rule:
     @property
     def premise(self) -> str:
         """The conditions, in words."""
-        is_alone = len(self.conditions) == 1
-        parts = [
-            f"({c})" if c.has_alternative and not is_alone else str(c) for c in self.conditions
-        ]
-        return " and ".join(parts) or ("all rows" if self.leaf == 0 else "otherwise")
+        return next(premises([self]))
+
+    def _outcome(self) -> str:
+        return outcome_text(self.label, self.n_rows, self.class_weights, self.basis.classes)
 
     def __str__(self) -> str:
-        outcome = outcome_text(self.label, self.n_rows, self.class_weights, self.basis.classes)
-        return f"{self.premise} -> {outcome}"
+        return f"{self.premise} -> {self._outcome()}"
 
     def __repr__(self) -> str:
         return f"<Rule {self}>"
+
+
+def premises(rules: Sequence[Rule]) -> Iterator[str]:
+    """Each rule's conditions in words. Those that rules share are worded once."""
+    parts: dict[int, str] = {}
+    for rule in rules:
+        for c in rule.conditions:
+            if id(c) not in parts:
+                parts[id(c)] = f"({c})" if c.has_alternative else str(c)
+        if len(rule.conditions) == 1:
+            yield str(rule.conditions[0])
+        else:
+            text = " and ".join([parts[id(c)] for c in rule.conditions])
+            yield text or ("all rows" if rule.leaf == 0 else "otherwise")
 
 
 class RuleList(Sequence[Rule]):
@@ -88,7 +100,8 @@ class RuleList(Sequence[Rule]):
         return len(self._rules)
 
     def __repr__(self) -> str:
-        return "\n".join(map(str, self._rules))
+        pairs = zip(premises(self._rules), self._rules, strict=True)
+        return "\n".join(f"{premise} -> {rule._outcome()}" for premise, rule in pairs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RuleList, (self.basis, self._rules)  # without the cache

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.conditions import display
 from fasttree.pruning.held_out import read_rows
-from fasttree.rule_lists.rules import tree_rules
+from fasttree.rule_lists.rules import premises, tree_rules
 from fasttree.tree_model import TreeModel
 from fasttree.views.report import Report
 from fasttree.weights import check_sample_weight
@@ -31,7 +31,7 @@ def leaf_table(model: TreeModel, X: Any, y: Any, sample_weight: Any, n_jobs: int
         columns |= {
             f"share {display(label)}": shares[:, k] for k, label in enumerate(model.classes)
         }
-    return Report({**columns, "rule": [rule.premise for rule in rules]})
+    return Report({**columns, "rule": list(premises(rules))})
 
 
 def _sizes(rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
