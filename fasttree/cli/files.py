@@ -22,6 +22,7 @@ import pyarrow.compute as pc
 from fasttree.cli.cells import ColumnParser, decimal_mark, is_blank, level_column
 from fasttree.cli.layout import Layout, find_layout
 from fasttree.cli.names import find_column
+from fasttree.cli.plain_text import read_plain_cells
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 
@@ -189,6 +190,9 @@ def _read_cells(
     path: Path, layout: Layout, n_cells: int | None, scratch: Path
 ) -> Iterator[pa.Table]:
     """Every cell as text, with spare columns for trailing separators."""
+    if n_cells is None and (cells := read_plain_cells(path, layout)) is not None:
+        yield cells
+        return
     settings = {
         "separator": layout.separator,
         "skip": layout.rows_before_data,

@@ -1,4 +1,5 @@
 import gzip
+import random
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -157,3 +158,23 @@ def test_another_encoding_needs_its_name(read, encoding, plain_rows):
 def test_broken_files_are_refused(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_short_cut_reads_what_the_full_reader_does(tmp_path, monkeypatch, seed):
+    rng, path = random.Random(seed), tmp_path / "data.csv"
+    cells = ["1", "2.5", " 3 ", "", "NA", "é", "a b", "\\", "#"]
+    rows = [",".join(rng.choices(cells[: 2 + seed % 8], k=3)) for _ in range(6)]
+    rows.insert(rng.randrange(7), rng.choice(["", " ", ",,", "1,2", "1,2,3,", '"1",2,3', "4,5,6"]))
+    head = rng.choice([["a,b,c"], ['"a","b","c"'], ["title", "", "a,b,c"], ['"a\nb",b,c']])
+    path.write_bytes(rng.choice(["\n", "\r\n", "\r"]).join([*head, *rows]).encode())
+
+    def outcome():
+        try:
+            return read_table(path, ReadOptions()).to_pydict()
+        except ValueError as error:
+            return str(error)
+
+    quick = outcome()
+    monkeypatch.setattr("fasttree.cli.files.read_plain_cells", lambda *_: None)
+    assert quick == outcome()
