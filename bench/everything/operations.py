@@ -191,7 +191,8 @@ def _command(*arguments):
 
     def side(case):
         model = case.folder / "command"
-        case.predictor(OUR_TREE).save(model)
+        few = case.with_rows(_PREDICTORS_ROWS)
+        clone(OUR_TREE).fit(pd.DataFrame(few.X).add_prefix("x"), few.y).save(model)
         filled = [part.format(csv=case.csv, model=model) for part in arguments]
         command = [sys.executable, "-m", "fasttree", *filled]
         return partial(subprocess.run, command, check=True, capture_output=True)

@@ -54,7 +54,7 @@ class Builder:
 
     def build(self, sample: Sample, seed: int) -> Tree:
         rules, n_classes, features = self._rules, self._n_classes, self._binned.features
-        is_classic = rules.needs_classic_steps(features["n_levels"].any())
+        is_classic = rules.needs_classic_steps(bool(features["n_levels"].any()))
         if is_classic:
             sample = in_heavy_entries(sample, is_divisible=rules.missing == "fractional")
             self._free_workspaces = []  # they were sized for the last sample

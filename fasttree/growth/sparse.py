@@ -14,11 +14,14 @@ from fasttree_kernels.sparse.grow import grow_sparse
 from fasttree_kernels.sparse.stored import CELL, STORED_STATE, Stored
 from fasttree_kernels.workspace import Workspace
 
+Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, indices and keys
+
 
 class SparseKeys(NamedTuple):
-    """The first six fields of `Stored`, and the key of zero."""
+    """The keys other than that of zero."""
 
-    arrays: tuple[np.ndarray, ...]
+    by_column: Compressed
+    by_row: Compressed
     zero: int
 
 
@@ -37,10 +40,10 @@ def sparse_keys(csc: Any) -> SparseKeys:
         kept = np.flatnonzero(csc.data)
         stored = keys[kept], csc.indices[kept], np.searchsorted(kept, csc.indptr)
         by_column = sparse.csc_array(stored, csc.shape)
-    return SparseKeys((*_arrays_of(by_column), *_arrays_of(by_column.tocsr())), int(keys[-1]))
+    return SparseKeys(_arrays_of(by_column), _arrays_of(by_column.tocsr()), int(keys[-1]))
 
 
-def _arrays_of(matrix: Any) -> tuple[np.ndarray, ...]:
+def _arrays_of(matrix: Any) -> Compressed:
     """In the one set of types that the kernel is compiled for."""
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
 
@@ -62,11 +65,12 @@ class SparseGrower:
         return reason
 
     def _make_stored(self) -> Stored:
-        column_starts, rows, _, row_starts, _, _ = self._keys.arrays
+        (column_starts, rows, _), (row_starts, _, _) = self._keys.by_column, self._keys.by_row
         n_columns, state = len(column_starts) - 1, np.zeros(1, STORED_STATE)[0]
         state["zero"], state["next_mark"] = self._keys.zero, 1
         return Stored(
-            *self._keys.arrays,
+            *self._keys.by_column,
+            *self._keys.by_row,
             state=state,
             marks=np.zeros(len(row_starts) - 1, np.int64),
             cells=np.empty(len(rows), CELL),
