@@ -130,7 +130,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m bench.everything",
         description=__doc__,
-        epilog="Each choice narrows the default run. With all three, every combination is timed.",
+        epilog="Each choice narrows the default run. With all three, every combination is timed; "
+        f"but commands, views and information are written for the shape {BASE}.",
     )
     parser.add_argument("--operations", nargs="+", help=f"patterns for {', '.join(OPERATIONS)}")
     parser.add_argument("--shapes", nargs="+", help=f"patterns for {', '.join(SHAPES)}")
