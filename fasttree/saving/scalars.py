@@ -1,6 +1,7 @@
 """The levels, labels and parameters that JSON lacks, each as a list of simpler values."""
 
 import datetime as dt
+import functools
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -11,7 +12,6 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from sklearn import metrics, model_selection
 
 from fasttree.inputs.column import ColumnType
 
@@ -53,23 +53,29 @@ def _random_state(*state: Any) -> np.random.RandomState:
     return generator
 
 
-_METRICS = {
-    name: getattr(metrics, name)
-    for name in metrics.__all__
-    if name.endswith(("_score", "_loss", "_corrcoef"))
-}
+@functools.cache
+def _metrics() -> dict[str, Callable[..., Any]]:
+    """Imported late, as the splitters are: that takes longer than all the rest of a `load`."""
+    metrics = import_module("sklearn.metrics")
+    names = [name for name in metrics.__all__ if name.endswith(("_score", "_loss", "_corrcoef"))]
+    return {name: getattr(metrics, name) for name in names}
+
+
 _SPLITTERS = [
     *("KFold", "StratifiedKFold", "RepeatedKFold", "RepeatedStratifiedKFold", "TimeSeriesSplit"),
     *("ShuffleSplit", "StratifiedShuffleSplit", "LeaveOneOut", "LeavePOut", "PredefinedSplit"),
 ]
 
 
-def _splitter_form(kind: type) -> Form:
+def _splitter_form(class_name: str) -> Form:
+    def build(arguments: dict[str, Any]) -> Any:
+        return getattr(import_module("sklearn.model_selection"), class_name)(**arguments)
+
     def parts(splitter: Any) -> list[dict[str, Any]]:
         known = vars(splitter) | getattr(splitter, "cvargs", {})
-        return [{name: known[name] for name in signature(kind).parameters}]
+        return [{name: known[name] for name in signature(type(splitter)).parameters}]
 
-    return Form(parts, lambda arguments: kind(**arguments))
+    return Form(parts, build)
 
 
 FORMS: dict[str, Form] = {
@@ -99,8 +105,8 @@ FORMS: dict[str, Form] = {
         lambda shape, items: np.fromiter(items, object, len(items)).reshape(shape),
     ),
     "strings": Form(lambda array: [array.tolist()], lambda items: np.array(items, "T")),
-    "metric": Form(lambda function: [function.__name__], _METRICS.__getitem__),
-    **{name: _splitter_form(getattr(model_selection, name)) for name in _SPLITTERS},
+    "metric": Form(lambda function: [function.__name__], lambda name: _metrics()[name]),
+    **{name: _splitter_form(name) for name in _SPLITTERS},
 }
 
 _HOMES = {"builtins", "datetime", "decimal", "fractions", "uuid"}
@@ -116,6 +122,6 @@ def form_name(value: Any, forms: dict[str, Form]) -> str:
         return "scalar"
     if kind.__name__ in forms and kind.__module__.partition(".")[0] in _HOMES:
         return kind.__name__
-    if _METRICS.get(getattr(value, "__name__", "")) is value:
+    if _metrics().get(getattr(value, "__name__", "")) is value:
         return "metric"
     raise TypeError(f"{value!r}, of type {kind.__name__}, cannot be saved without pickle")

@@ -22,6 +22,7 @@ from fasttree.saving.estimators import ESTIMATORS
 from tests.conftest import column, fit, fit_problem, make_problem
 from tests.model_kinds import KINDS, mixed_table
 from tests.saving.keep import KEPT, answers
+from tests.test_running import output, python
 
 PARIS = ZoneInfo("Europe/Paris")
 VALUES = {
@@ -169,3 +170,14 @@ def test_what_cannot_be_saved_leaves_the_file_alone(tmp_path):
     with pytest.raises(TypeError, match="of type Colour, cannot be saved"):
         fit([[0], [1]], list(enum.Enum("Colour", "red green"))).save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_plain_model_needs_none_of_the_slow_imports(tmp_path):
+    program = f"""
+import sys, fasttree
+fasttree.DecisionTreeClassifier().fit([[0], [1]], [0, 1]).save({str(tmp_path / "model")!r})
+fasttree.load({str(tmp_path / "model")!r})
+print([name for name in ("sklearn.metrics", "sklearn.model_selection") if name in sys.modules])
+"""
+    with python("-c", program) as process:
+        assert output(process).strip() == "[]"
