@@ -9,12 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from fasttree.inputs import Schema, Table, is_dask
-from fasttree.inputs.from_sparse import dense_blocks
+from fasttree.inputs import Schema, is_dask
 from fasttree.saving.mixin import SaveMixin
-from fasttree.threads import Team, count_threads, even_ranges
-
-_SPARSE_ROWS_PER_THREAD = 1_000
 
 
 @dataclass(eq=False)
@@ -113,24 +109,6 @@ def _walk_rows(
     model: Any, name: str, finish: Callable, n_jobs: int | None, votes: bool, X: Any
 ) -> np.ndarray:
     if type(X) is not np.ndarray and (rows := model.schema.read_sparse_rows(X)) is not None:
-        return _walk_sparse_rows(model.predictor, finish, n_jobs, votes, rows)
+        return model.predictor.map_sparse_rows(rows, finish, n_jobs, votes)
     table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
     return model.predictor.map_rows(table, finish, n_jobs, votes)
-
-
-def _walk_sparse_rows(
-    predictor: Any, finish: Callable, n_jobs: int | None, votes: bool, csr: Any
-) -> np.ndarray:
-    """A few rows at a time as a dense matrix, whose zeros are neither written nor all read."""
-    n_rows = csr.shape[0]
-    team = Team(max(1, min(count_threads(n_jobs), n_rows // _SPARSE_ROWS_PER_THREAD)))
-
-    def walk(start: int, stop: int) -> list[np.ndarray]:
-        parts = []
-        for block in dense_blocks(csr, start, stop):
-            parts.append(predictor.map_rows(Table(len(block), block), finish, 1, votes))
-            team.check()
-        return parts
-
-    shares = team.map(walk, even_ranges(0, n_rows, team.size))
-    return np.concatenate([part for parts in shares for part in parts])

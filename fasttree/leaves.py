@@ -12,7 +12,7 @@ COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
 
 
 class Ballots(NamedTuple):
-    """How trees vote. `fasttree_kernels.walk.Packed` explains outcomes."""
+    """How trees vote. `fasttree_kernels.steps.Packed` explains outcomes."""
 
     outcomes: Sequence[np.ndarray | int]  # per tree and leaf
     tree_weights: np.ndarray

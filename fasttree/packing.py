@@ -7,7 +7,8 @@ import numpy as np
 from fasttree.key_spaces import key_limits
 from fasttree.tree import Tree
 from fasttree_kernels.columns import MISSING
-from fasttree_kernels.walk import (
+from fasttree_kernels.narrow import NARROW_STEP, NUMBERED, ONE_BIT, ORDERED, SCALE, narrow_steps
+from fasttree_kernels.steps import (
     LEAF_LIMIT,
     LEVEL_MASK,
     LEVEL_SET,
@@ -31,14 +32,14 @@ def pack_trees(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return (steps, level sets, roots), with each tree's leaves given their `outcomes`.
 
-    With `spaces`, the steps are for keys in those spaces: one column for each of `used_columns`,
-    and then one of zeros. Without, they are for the user's own matrix of floats.
+    With `spaces`, the steps are for keys in those spaces: one column for each of `used_columns`.
+    Without, they are for the user's own matrix of floats.
     """
     bounds = np.cumsum([0, *(tree.node_count for tree in trees)])
     if bounds[-1] > _MAX_NODES:
         raise ValueError(f"A model may have {_MAX_NODES:,} nodes, and this has {bounds[-1]:,}.")
     steps, level_sets, n_words = np.empty(bounds[-1], STEP), [_NO_SETS], 0
-    place_of = np.zeros(len(n_levels), np.uint32)
+    place_of, most_masked = np.zeros(len(n_levels), np.uint32), _most_masked(trees)
     place_of[used_columns] = np.arange(len(used_columns))
     for tree, outcome, root in zip(trees, outcomes, bounds.tolist(), strict=False):
         own, columns = steps[root : root + tree.node_count], tree.split_columns.astype(np.uint32)
@@ -46,28 +47,56 @@ def pack_trees(
         widths = tree.n_children[splits].astype(np.intp)
         flags = MISSING_RIGHT * (tree.split_missing > 0)
         if spaces is None:
-            limits, leaf_column = tree.split_thresholds.view(np.int64), 0
+            limits = tree.split_thresholds.view(np.int64)
         else:
-            n_known, columns, leaf_column = n_levels[columns], place_of[columns], len(used_columns)
+            n_known, columns = n_levels[columns], place_of[columns]
             limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces[columns])
             limits = np.maximum(limits, MISSING + 1) - (flags > 0)
             if n_known.any():
-                level_sets.append(_pack_levels(tree, n_known, limits, flags, n_words))
+                level_sets.append(_pack_levels(tree, n_known, most_masked, limits, flags, n_words))
                 n_words += len(level_sets[-1])
         own["limit"][splits], own["limit"][leaves] = limits, np.int64(LEAF_LIMIT) + outcome
-        own["test"][splits], own["test"][leaves] = columns << 3 | flags, leaf_column << 3
+        own["test"][splits], own["test"][leaves] = columns << 3 | flags, 0
         own["child"][splits] = root + 1 + np.cumsum(widths) - widths
         own["child"][leaves] = root + leaves
     return steps, np.concatenate(level_sets), bounds[:-1]
 
 
+def _most_masked(trees: Sequence[Tree]) -> int:
+    """The most levels of a column that masks test. All trees must read a column alike."""
+    return 0 if any(tree.is_multiway for tree in trees) else MASK_LEVELS
+
+
+def narrowed_steps(
+    trees: Sequence[Tree],
+    steps: np.ndarray,
+    n_levels: np.ndarray,
+    spaces: np.ndarray,
+    column_stride: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return (narrow steps, scales), for steps on columns of so many levels, in these spaces."""
+    scales, narrow = np.empty(len(spaces), SCALE), np.empty(len(steps), NARROW_STEP)
+    has_masks = n_levels <= _most_masked(trees)
+    scales["kind"] = np.where(n_levels, np.where(has_masks, ONE_BIT, NUMBERED), ORDERED)
+    scales["top"] = key_limits(
+        np.full(len(spaces), np.inf), np.zeros(len(spaces), np.int16), spaces
+    )
+    narrow_steps(steps, scales, column_stride, narrow)
+    return narrow, scales
+
+
 def _pack_levels(
-    tree: Tree, n_known: np.ndarray, limits: np.ndarray, flags: np.ndarray, first_word: int
+    tree: Tree,
+    n_known: np.ndarray,
+    most_masked: int,
+    limits: np.ndarray,
+    flags: np.ndarray,
+    first_word: int,
 ) -> np.ndarray:
     """Set the limits and flags of the categorical splits, and return their level sets."""
     n_listed, levels = tree.split_n_levels.astype(np.intp), tree.levels.astype(np.int64)
     owners = np.repeat(np.arange(len(n_listed)), n_listed)
-    has_set = n_known > (0 if tree.is_multiway else MASK_LEVELS)
+    has_set = n_known > most_masked
     has_mask = (n_known > 0) & ~has_set
     has_bits = (n_known <= 32 * (n_listed + _SPARE_WORDS)) & (not tree.is_multiway)
 

@@ -101,6 +101,13 @@ def build_table(arrays: Arrays) -> Table:
     return Table(n_rows, None, columns, (arrays, stored), numbers if is_sparse else None)
 
 
+def describe_keys(keys: np.ndarray) -> np.ndarray:
+    """The columns of a [column, row] array that holds keys already."""
+    columns = _describe_array(keys.T)
+    columns["kind"] = kinds.TIME
+    return columns
+
+
 def _address(array: np.ndarray) -> int:
     return array.ctypes.data
 

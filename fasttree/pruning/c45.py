@@ -82,7 +82,7 @@ def _start_raising(tree: Tree, data: Training, confidence: float) -> Raising:
     nodes["parent"][0] = tree.node_count
     nodes["known_stop"][0] = nodes["free"][-1] = len(rows)
     predictor = Predictor([tree], data.schema.n_levels)
-    packed = predictor.packed_for_keys(table)
+    packed = predictor.key_walker(table).packed
     return Raising(
         steps=packed.steps,
         level_sets=packed.level_sets,

@@ -7,7 +7,7 @@ import numpy as np
 from fasttree_kernels import columns as kinds
 from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.jit.native import address_of, choose, peek, reinterpret
+from fasttree_kernels.jit.native import address_of, choose, peek, peek_nth, reinterpret
 
 _ZERO = np.zeros(1, np.int64)
 
@@ -30,27 +30,30 @@ def key_float(key: int) -> float:
 
 
 @inlined
-def _load(address: int, stride: int, keys: np.ndarray, like: Any) -> None:
+def _load(address: int, stride: int, are_adjacent: bool, keys: np.ndarray, like: Any) -> None:
+    """The values from the address on, or else those in the rows that `keys` holds."""
     for i in range(len(keys)):
-        keys[i] = peek(address + keys[i] * stride, like)
+        keys[i] = (
+            peek_nth(address, i, like) if are_adjacent else peek(address + keys[i] * stride, like)
+        )
 
 
 @inlined
-def _load_bits(address: int, stride: int, keys: np.ndarray, kind: int) -> None:
+def _load_bits(address: int, stride: int, are_adjacent: bool, keys: np.ndarray, kind: int) -> None:
     if kind == kinds.FLOAT32 or kind == kinds.INT32:
-        _load(address, stride, keys, np.int32(0))
+        _load(address, stride, are_adjacent, keys, np.int32(0))
     elif kind == kinds.INT8:
-        _load(address, stride, keys, np.int8(0))
+        _load(address, stride, are_adjacent, keys, np.int8(0))
     elif kind == kinds.INT16:
-        _load(address, stride, keys, np.int16(0))
+        _load(address, stride, are_adjacent, keys, np.int16(0))
     elif kind == kinds.UINT8:
-        _load(address, stride, keys, np.uint8(0))
+        _load(address, stride, are_adjacent, keys, np.uint8(0))
     elif kind == kinds.UINT16:
-        _load(address, stride, keys, np.uint16(0))
+        _load(address, stride, are_adjacent, keys, np.uint16(0))
     elif kind == kinds.UINT32:
-        _load(address, stride, keys, np.uint32(0))
+        _load(address, stride, are_adjacent, keys, np.uint32(0))
     else:
-        _load(address, stride, keys, np.int64(0))
+        _load(address, stride, are_adjacent, keys, np.int64(0))
 
 
 @helper
@@ -110,15 +113,20 @@ def _locate_stored(column: Any, keys: np.ndarray) -> None:
 @helper
 def read_keys(column: Any, keys: np.ndarray) -> None:
     """Replace the row numbers in `keys` by the keys of those rows' values."""
-    address, stride, kind = column["address"], column["stride"], column["kind"]
+    address, stride = column["address"], column["stride"]
     if column["n_stored"] >= 0:
         _locate_stored(column, keys)
         address, stride = 0, 1
-    _load_bits(address, stride, keys, kind)
+    _read_at(column, address, stride, False, keys)
+
+
+@inlined
+def _read_at(column: Any, address: int, stride: int, are_adjacent: bool, keys: np.ndarray) -> None:
+    _load_bits(address, stride, are_adjacent, keys, column["kind"])
     if column["code_keys"]:
-        _load(column["code_keys"] + 8, 8, keys, np.int64(0))
+        _load(column["code_keys"] + 8, 8, False, keys, np.int64(0))
     else:
-        _bits_to_keys(keys, kind)
+        _bits_to_keys(keys, column["kind"])
 
 
 @inlined
@@ -146,6 +154,8 @@ def read_key_range(
     """
     column, kind = columns[j], columns[j]["kind"]
     size, address, stride = kinds.SIZES[kind], column["address"], column["stride"]
+    if stride == size and column["n_stored"] < 0:
+        return _read_at(column, address + row * size, size, True, keys)
     place = j % (8 // size)
     if not _fill_one_word(columns, j - place, size):
         for i in range(len(keys)):

@@ -7,8 +7,7 @@ import numpy as np
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit import inlined, kernel, record
 from fasttree_kernels.jit.native import choose, is_float, peek
-from fasttree_kernels.walk import (
-    BLOCK,
+from fasttree_kernels.steps import (
     MULTIWAY,
     Packed,
     add_vote,
@@ -17,6 +16,7 @@ from fasttree_kernels.walk import (
     outcome_of,
 )
 
+BLOCK = 256  # rows that take their steps in turns
 EVERY_BRANCH = -1
 
 # `share` is the node's part of its parent's training weight.
@@ -119,7 +119,7 @@ def spread(
 ) -> None:
     """Add [row, class] votes to `out` or, given labels, [leaf's step, class] weights.
 
-    `cells` and `like` are as for `walk`.
+    `cells` is as for `walk`, but of floats or of whole keys, by the type of `like`.
     """
     start = spreading.stack[0]
     for tree in range(len(packed.roots)):

@@ -1,192 +1,159 @@
-"""Prediction: many walks down trees take their steps in turns, so none waits for its own loads."""
+"""Prediction: many walks down trees take their steps in turns, so none waits for its own loads.
 
-from typing import Any, NamedTuple
+What is left is the number of instructions in a step, so floats and narrow keys each have their own.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.columns import MISSING
-from fasttree_kernels.jit import inlined, kernel, record
-from fasttree_kernels.jit.native import (
-    address_of,
-    choose,
-    is_float,
-    peek,
-    prefetch,
-    rarely,
-    reinterpret,
-    wrapped,
+from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.jit.native import address_of, is_float, peek, prefetch, rarely, record_at
+from fasttree_kernels.keys import read_keys
+from fasttree_kernels.narrow import numbered_level
+from fasttree_kernels.steps import (
+    LEVEL_SET,
+    Packed,
+    add_vote,
+    branch_by_limit,
+    branch_by_set,
+    outcome_of,
 )
 
-# A walk moves to `child`, or to the node after it if its value is over `limit`: a key, or the bits
-# of a float64. `test` is the column's number times 8, plus the flags below.
-STEP = record(limit=np.int64, child=np.uint32, test=np.uint32)
-
-# A leaf is its own child. Its limit is this NaN plus its *outcome*: no float is over that, nor is
-# the zero that leaves read among keys.
-LEAF_LIMIT = 0x7FF8 << 48
-
-# Where missing goes right, 1 is taken from the key, which turns the lowest into the highest.
-MISSING_RIGHT = 2
-# `limit` is a mask of the levels that go right, under a high bit that no level is over.
-LEVEL_MASK = 1
-MASK_LEVELS = 61  # and then the bit for missing
-# `limit` is a place in `level_sets`: the branch for missing, then a number n and n levels that go
-# left, ascending; or -1 for n, and a bit for each level that goes left.
-LEVEL_SET = 4
-# As a list in LEVEL_SET, but the ith level takes branch i, and all others count as missing.
-MULTIWAY = LEVEL_SET | LEVEL_MASK
-
-SCRATCH_ROWS = 5
-_STEP_BYTES = STEP.itemsize
-BLOCK = 256  # walks in flight
+MOST_WALKS = 2048  # in flight; the scratch has a column for each
 _STEPS_PER_TURN = 5  # between checks for a leaf
+_STEP_SHIFT = 4  # either kind of step has 16 bytes
 
+# The rows of the scratch. A walk's place is the distance of its step from the first, in bytes.
+_PLACES, _ADDRESSES, _WALKS, _LEAVES, _TIED, _SPARE = range(6)
+SCRATCH_ROWS = 6
 
-class Packed(NamedTuple):
-    """Trees ready for walking."""
-
-    steps: np.ndarray
-    level_sets: np.ndarray
-    roots: np.ndarray
-    # For votes. An outcome under the number of classes is a vote for that class alone; the others
-    # number the rows of `shares`, from there on.
-    tree_weights: np.ndarray
-    shares: np.ndarray
-
-
-@inlined
-def index_in_list(level_sets: np.ndarray, place: int, level: int) -> int:
-    """-1 if the level is not there."""
-    first, size = place + 2, level_sets[place + 1]
-    if 0 <= level < size and level_sets[first + level] == level:
-        return level
-    low, high = first, first + size
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if level_sets[middle] <= level else (low, middle)
-    return low - first if size and level_sets[low] == level else -1
+# The address, rows, row stride and column stride of a matrix.
+Cells = tuple[int, int, int, int]
+# The columns that a matrix of narrow keys was made from, and the number of its first row there.
+Source = tuple[np.ndarray, int]
 
 
 @inlined
-def _branch_by_set(step: Any, level: int, level_sets: np.ndarray) -> int:
-    place, is_multiway = step.limit, step.test & MULTIWAY == MULTIWAY
-    if level == MISSING:
-        return level_sets[place]
-    if level_sets[place + 1] < 0:
-        return 1 - ((level_sets[place + 2 + (level >> 5)] >> (level & 31)) & 1)
-    index = index_in_list(level_sets, place, level)
-    if is_multiway:
-        return index if index >= 0 else level_sets[place]
-    return index < 0
-
-
-@inlined
-def _branch_by_limit(step: Any, value: Any) -> int:
-    """For any step without a LEVEL_SET."""
-    test, limit = int(step.test), step.limit
-    missing_right = (test & MISSING_RIGHT) >> 1
-    if is_float(value):
-        if rarely(value != value):
-            return missing_right
-        return int(value > reinterpret(limit, np.float64(0)))
-    bit = choose(np.uint64(value) < np.uint64(MASK_LEVELS), int(value), MASK_LEVELS)
-    lowered = wrapped(np.uint64(value) - np.uint64(missing_right))
-    return (lowered > limit) + ((limit >> bit) & test & LEVEL_MASK)
-
-
-@inlined
-def branch_of(step: Any, value: Any, level_sets: np.ndarray) -> int:
-    """The child that a float or a key goes to, counted from the first."""
-    if step.test & LEVEL_SET:
-        return _branch_by_set(step, int(value), level_sets)
-    return _branch_by_limit(step, value)
-
-
-@inlined
-def _step_all(
-    packed: Packed, column_stride: int, like: Any, n_walking: int, scratch: np.ndarray
+def _step_floats(
+    packed: Packed, cells: Cells, like: Any, n_walking: int, scratch: np.ndarray
 ) -> None:
-    """Steps with a level set are put off to a loop of their own, so that neither has to guess."""
-    steps, nodes, rows, put_off, n_put_off = packed.steps, scratch[0], scratch[1], scratch[4], 0
-    has_sets = len(packed.level_sets) > 0
+    steps, places, addresses = packed.steps, scratch[_PLACES], scratch[_ADDRESSES]
     for i in range(n_walking):
-        step = steps[nodes[i]]
-        value = peek(rows[i] + int(step.test >> 3) * column_stride, like)
-        if not is_float(like) and has_sets:
-            put_off[n_put_off] = nodes[i] * BLOCK + i
-            n_put_off += step.test & LEVEL_SET != 0
-        node = nodes[i] = int(step.child) + _branch_by_limit(step, value)
-        prefetch(address_of(steps) + node * _STEP_BYTES)  # for this walk's next turn
-    for place in put_off[:n_put_off]:
-        i, step = place & (BLOCK - 1), steps[place // BLOCK]
-        level = int(peek(rows[i] + int(step.test >> 3) * column_stride, like))
-        nodes[i] = int(step.child) + _branch_by_set(step, level, packed.level_sets)
+        step = record_at(steps, places[i])
+        value = peek(addresses[i] + int(step.test >> 3) * cells[3], like)
+        place = places[i] = (int(step.child) + branch_by_limit(step, value)) << _STEP_SHIFT
+        prefetch(address_of(steps) + place)  # for this walk's next turn
+
+
+@inlined
+def _step_narrow(packed: Packed, ties_often: bool, n_walking: int, scratch: np.ndarray) -> int:
+    """List the walks that tie, each with the place it came from, and return how many did."""
+    steps, places, addresses = packed.narrow_steps, scratch[_PLACES], scratch[_ADDRESSES]
+    tied, n_tied = scratch[_TIED], 0
+    for i in range(n_walking):
+        step = record_at(steps, places[i])
+        key, limit = peek(addresses[i] + step.offset, np.uint32(0)) & step.mask, step.limit
+        if ties_often or rarely(key == limit):  # a wrong guess costs more than a needless note
+            tied[n_tied] = places[i] * MOST_WALKS + i
+            n_tied += key == limit
+        place = places[i] = (int(step.child) + (key > limit)) << _STEP_SHIFT
+        prefetch(address_of(steps) + place)
+    return n_tied
+
+
+@helper
+def _break_ties(
+    packed: Packed, cells: Cells, source: Source, n_tied: int, scratch: np.ndarray
+) -> None:
+    for tie in scratch[_TIED, :n_tied]:
+        prefetch(address_of(packed.steps) + tie // MOST_WALKS)
+    for tie in scratch[_TIED, :n_tied]:  # for a set, its header and its last bits
+        start = address_of(packed.level_sets) + 4 * record_at(packed.steps, tie // MOST_WALKS).limit
+        prefetch(start)
+        prefetch(start + 64)
+    for tie in scratch[_TIED, :n_tied]:
+        i, step = tie & (MOST_WALKS - 1), record_at(packed.steps, tie // MOST_WALKS)
+        address, column = scratch[_ADDRESSES, i], int(step.test >> 3)
+        if step.test & LEVEL_SET:
+            level = numbered_level(peek(address + column * cells[3], np.uint32(0)))
+            branch = branch_by_set(step, level, packed.level_sets)
+        else:
+            scratch[_SPARE, 0] = source[1] + (address - cells[0]) // cells[2]
+            read_keys(source[0][column], scratch[_SPARE, :1])
+            branch = branch_by_limit(step, scratch[_SPARE, 0])
+        place = scratch[_PLACES, i] = (int(step.child) + branch) << _STEP_SHIFT
+        prefetch(address_of(packed.narrow_steps) + place)
+
+
+@inlined
+def _drop_finished(steps: np.ndarray, n_before: int, scratch: np.ndarray) -> int:
+    places, addresses, walks, n_walking = scratch[_PLACES], scratch[_ADDRESSES], scratch[_WALKS], 0
+    for i in range(n_before):
+        place, address, walk = places[i], addresses[i], walks[i]
+        scratch[_LEAVES, walk] = place >> _STEP_SHIFT
+        places[n_walking], addresses[n_walking], walks[n_walking] = place, address, walk
+        n_walking += record_at(steps, place).child != place >> _STEP_SHIFT
+    return n_walking
 
 
 @inlined
 def _walk_block(
-    packed: Packed, column_stride: int, like: Any, n_walking: int, scratch: np.ndarray
+    packed: Packed, cells: Cells, like: Any, source: Source, n_walking: int, scratch: np.ndarray
 ) -> None:
-    """From each walk's first node and its row's address, find its leaf."""
-    nodes, rows, walks, leaves = scratch[0], scratch[1], scratch[2], scratch[3]
+    """From each walk's first place and its row's address, find its leaf."""
     while n_walking:
         for _ in range(_STEPS_PER_TURN):
-            _step_all(packed, column_stride, like, n_walking, scratch)
-        n_before, n_walking = n_walking, 0
-        for i in range(n_before):
-            node, walk = nodes[i], walks[i]
-            leaves[walk] = node
-            nodes[n_walking], rows[n_walking], walks[n_walking] = node, rows[i], walk
-            n_walking += packed.steps[node].child != node
+            if is_float(like):
+                _step_floats(packed, cells, like, n_walking, scratch)
+            elif len(packed.level_sets):
+                _break_ties(
+                    packed, cells, source, _step_narrow(packed, True, n_walking, scratch), scratch
+                )
+            else:
+                _break_ties(
+                    packed, cells, source, _step_narrow(packed, False, n_walking, scratch), scratch
+                )
+        if is_float(like):
+            n_walking = _drop_finished(packed.steps, n_walking, scratch)
+        else:
+            n_walking = _drop_finished(packed.narrow_steps, n_walking, scratch)
 
 
 @inlined
-def outcome_of(packed: Packed, leaf: int) -> int:
-    return packed.steps[leaf].limit - LEAF_LIMIT
-
-
-@inlined
-def add_vote(packed: Packed, outcome: int, weight: float, votes: np.ndarray, row: int) -> None:
-    n_classes = votes.shape[1]
-    if outcome < n_classes:
-        votes[row, outcome] += weight
-    else:
-        for k in range(n_classes):
-            votes[row, k] += weight * packed.shares[outcome - n_classes, k]
+def _deliver(packed: Packed, like: Any, tree: int, leaves: np.ndarray, out: np.ndarray) -> None:
+    root, weight = packed.roots[tree], packed.tree_weights[tree]
+    for i in range(len(leaves)):
+        if not is_float(out[0, 0]):
+            out[i, tree] = leaves[i] - root
+        elif is_float(like):
+            add_vote(packed, outcome_of(packed, leaves[i]), weight, out, i)
+        else:
+            add_vote(packed, packed.narrow_steps[leaves[i]].limit - 1, weight, out, i)
 
 
 @kernel
 def walk(
-    packed: Packed,
-    cells: tuple[int, int, int, int],
-    like: Any,
-    scratch: np.ndarray,
-    out: np.ndarray,
+    packed: Packed, cells: Cells, like: Any, source: Source, scratch: np.ndarray, out: np.ndarray
 ) -> None:
-    """Walk rows down every tree.
+    """Walk the rows of a matrix of floats or narrow keys, of the type of `like`, down every tree.
 
-    `cells` is (address, rows, row stride, column stride) of a matrix of floats or keys of the type
-    of `like`. Into integers, write [row, tree] leaves; to floats, add [row, class] votes, tree by
-    tree.
+    Into integers, write [row, tree] leaves; to floats, add [row, class] votes, tree by tree.
     """
-    address, n_rows, row_stride, column_stride = cells
-    roots, trees_at_once = packed.roots, max(BLOCK // n_rows, 1)
+    address, n_rows, row_stride, _ = cells
+    roots, block = packed.roots, scratch.shape[1]
+    trees_at_once = max(block // n_rows, 1)
     for first_tree in range(0, len(roots), trees_at_once):
         trees = range(first_tree, min(first_tree + trees_at_once, len(roots)))
-        for first_row in range(0, n_rows, BLOCK):
-            n_block, n_walks = min(BLOCK, n_rows - first_row), 0
+        for first_row in range(0, n_rows, block):
+            n_block, n_walks = min(block, n_rows - first_row), 0
             for tree in trees:
                 for i in range(n_block):
-                    scratch[0, n_walks + i], scratch[2, n_walks + i] = roots[tree], n_walks + i
-                    scratch[1, n_walks + i] = address + (first_row + i) * row_stride
+                    scratch[_PLACES, n_walks + i] = roots[tree] << _STEP_SHIFT
+                    scratch[_ADDRESSES, n_walks + i] = address + (first_row + i) * row_stride
+                    scratch[_WALKS, n_walks + i] = n_walks + i
                 n_walks += n_block
-            _walk_block(packed, column_stride, like, n_walks, scratch)
+            _walk_block(packed, cells, like, source, n_walks, scratch)
             for tree in trees:
-                leaves = scratch[3, (tree - first_tree) * n_block :][:n_block]
-                if is_float(out[0, 0]):
-                    weight = packed.tree_weights[tree]
-                    for i in range(n_block):
-                        add_vote(packed, outcome_of(packed, leaves[i]), weight, out, first_row + i)
-                else:
-                    for i in range(n_block):
-                        out[first_row + i, tree] = leaves[i] - roots[tree]
+                leaves = scratch[_LEAVES, (tree - first_tree) * n_block :][:n_block]
+                _deliver(packed, like, tree, leaves, out[first_row:])

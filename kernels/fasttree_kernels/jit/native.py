@@ -81,6 +81,37 @@ def _peek(address: Any, like: Any) -> Lowering:
     return like, emit
 
 
+def peek_nth(address: int, n: int, like: Any) -> Any:
+    """As `peek`, in an array at `address`. A loop over `n` can become SIMD loads."""
+    return peek(int(address) + int(n) * like.itemsize, like)
+
+
+@lowers(peek_nth)
+def _peek_nth(address: Any, n: Any, like: Any) -> Lowering:
+    def emit(context: Any, builder: Any, at: Any, index: Any, example: Any) -> Any:
+        first = builder.inttoptr(at, example.type.as_pointer())
+        return builder.load(builder.gep(first, [index], inbounds=True), align=1)
+
+    return like, emit
+
+
+def record_at(records: np.ndarray, n_bytes: int) -> Any:
+    """The record that starts so many bytes into the array, which saves a multiplication."""
+    return records[n_bytes // records.itemsize]
+
+
+@lowers(record_at)
+def _record_at(records: Any, n_bytes: Any) -> Lowering:
+    def emit(context: Any, builder: Any, array: Any, distance: Any) -> Any:
+        index = builder.udiv(distance, distance.type(records.dtype.size))
+        element_pointer(context, builder, records, array, [(index, n_bytes)])  # to check bounds
+        data = context.make_array(records)(context, builder, array).data
+        start = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [distance], inbounds=True)
+        return builder.bitcast(start, data.type)
+
+    return records.dtype, emit
+
+
 def prefetch(address: int) -> None:
     """Start loading the cache line at `address`. Any address is safe."""
 

@@ -1,0 +1,158 @@
+"""Trees packed for one kind of input, and the kernels that take rows down them on one thread."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fasttree.leaves import Ballots
+from fasttree.packing import narrowed_steps, pack_trees
+from fasttree.tree import Tree
+from fasttree_kernels import sweep
+from fasttree_kernels.binning import sample_keys
+from fasttree_kernels.columns import COLUMN
+from fasttree_kernels.narrow import NARROW_STEP, narrow_rows
+from fasttree_kernels.spread import BLOCK, FORK, PART, Spreading, spread
+from fasttree_kernels.steps import Packed
+from fasttree_kernels.walk import MOST_WALKS, SCRATCH_ROWS, Cells, Source, walk
+
+FEW_TREES = 4
+
+# In flight. Few for floats, whose rows may be long; no power of two, or the scratch's rows collide.
+_FLOAT_WALKS, _NARROW_WALKS = 264, MOST_WALKS - 8
+_KEYS_PER_TREE = 65_536  # made at a time, for up to eight trees: then their steps rule the cache
+_FEWEST_ROWS, _MOST_ROWS = 256, 8192
+
+_LIKE = {4: np.float32(0), 8: np.float64(0)}
+_LIKE_KEYS, _LIKE_NARROW = np.int64(0), np.uint32(0)
+_NO_SOURCE = np.zeros(0, COLUMN), 0
+_NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
+
+
+def read_keys(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """[column, row] keys. Leaves read the first column, so there is always one."""
+    keys = np.empty((len(columns) or 1, len(rows)), np.int64)
+    sample_keys(columns, rows, keys)
+    return keys
+
+
+def _cells_of(matrix: np.ndarray, n_rows: int) -> Cells:
+    row_stride, column_stride = matrix.strides
+    return matrix.ctypes.data, n_rows, row_stride, column_stride
+
+
+def _branch_shares(tree: Tree) -> np.ndarray:
+    """Each node's part of its parent's training weight."""
+    weights = tree.counts.sum(axis=1)
+    return np.append(1.0, weights[1:] / np.maximum(weights[tree.parents[1:]], 1))
+
+
+class Walker:
+    """Its walks give [row, tree] leaves or, with `votes`, [row, class] votes."""
+
+    def __init__(
+        self,
+        trees: Sequence[Tree],
+        ballots: Ballots,
+        n_levels: np.ndarray,
+        used_columns: np.ndarray,
+        spaces: np.ndarray | None,
+    ) -> None:
+        self._trees, (outcomes, weights, shares) = trees, ballots
+        steps, level_sets, roots = pack_trees(trees, outcomes, n_levels, used_columns, spaces)
+        self.packed = Packed(steps, np.zeros(0, NARROW_STEP), level_sets, roots, weights, shares)
+
+    def _walk(
+        self, cells: Cells, like: Any, source: Source, n_walks: int, votes: bool
+    ) -> np.ndarray:
+        if votes:
+            out = np.zeros((cells[1], self.packed.shares.shape[1]))
+        else:
+            out = np.empty((cells[1], len(self._trees)), np.int64)
+        walk(self.packed, cells, like, source, np.empty((SCRATCH_ROWS, n_walks), np.int64), out)
+        return out
+
+    def _spread_votes(self, cells: Cells, like: Any) -> np.ndarray:
+        out = np.zeros((cells[1], self.packed.shares.shape[1]))
+        spread(self.packed, self._spreading(_NO_LABELS, _NO_WEIGHTS), cells, like, out)
+        return out
+
+    def _spreading(self, labels: np.ndarray, weights: np.ndarray) -> Spreading:
+        stack = np.empty(max(tree.node_count for tree in self._trees), PART)
+        return Spreading(self._forks, labels, weights, stack, np.empty((2, BLOCK), np.int64))
+
+    @cached_property
+    def _forks(self) -> np.ndarray:
+        forks = np.empty(len(self.packed.steps), FORK)
+        forks["n_children"] = np.concatenate([tree.n_children for tree in self._trees])
+        forks["share"] = np.concatenate([_branch_shares(tree.copy()) for tree in self._trees])
+        return forks
+
+
+class FloatWalker(Walker):
+    """Reads the user's own matrix in place, and only where it is tested."""
+
+    def walk(self, matrix: np.ndarray, votes: bool) -> np.ndarray:
+        cells, like = _cells_of(matrix, len(matrix)), _LIKE[matrix.itemsize]
+        if votes and self._trees[0].spreads_missing:
+            return self._spread_votes(cells, like)
+        return self._walk(cells, like, _NO_SOURCE, _FLOAT_WALKS, votes)
+
+
+class KeyWalker(Walker):
+    """Turns the used columns of any table into keys, at most `most_rows` rows at a time."""
+
+    def __init__(
+        self,
+        trees: Sequence[Tree],
+        ballots: Ballots,
+        n_levels: np.ndarray,
+        used_columns: np.ndarray,
+        spaces: np.ndarray,
+    ) -> None:
+        super().__init__(trees, ballots, n_levels, used_columns, spaces)
+        self._n_columns = len(used_columns) or 1
+        n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._n_columns
+        # Keys are made faster by column, and read faster by row, which many trees do often.
+        self._by_column = len(trees) <= FEW_TREES
+        self.most_rows = max(min(n_rows, _MOST_ROWS) if self._by_column else n_rows, _FEWEST_ROWS)
+        self.most_rows |= 16  # so that the columns do not collide in the cache
+        column_stride = _LIKE_NARROW.itemsize * (self.most_rows if self._by_column else 1)
+        narrow, self._scales = narrowed_steps(
+            trees, self.packed.steps, n_levels[used_columns], spaces, column_stride
+        )
+        self.packed = self.packed._replace(narrow_steps=narrow)
+
+    def walk(self, columns: np.ndarray, start: int, stop: int, votes: bool) -> np.ndarray:
+        if stop - start > self.most_rows:
+            firsts = range(start, stop, self.most_rows)
+            ends = [*firsts[1:], stop]
+            return np.concatenate(
+                [self.walk(columns, *rows, votes) for rows in zip(firsts, ends, strict=True)]
+            )
+        if votes and self._trees[0].spreads_missing:
+            keys = read_keys(columns, np.arange(start, stop))
+            return self._spread_votes(_cells_of(keys.T, stop - start), _LIKE_KEYS)
+        if self._by_column:
+            keys, block = np.empty((self.most_rows, self._n_columns), np.uint32, "F"), stop - start
+        else:
+            keys, block = np.empty((stop - start, self._n_columns), np.uint32), _FEWEST_ROWS
+        narrow_rows(columns, self._scales, start, stop, np.empty((2, block), np.int64), keys)
+        cells = _cells_of(keys, stop - start)
+        return self._walk(cells, _LIKE_NARROW, (columns, start), _NARROW_WALKS, votes)
+
+    def sweep(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
+        """The same votes as `walk` gives, faster where most rows share a few paths."""
+        rows = np.minimum(np.arange(start, stop + (start - stop) % sweep.ROWS), stop - 1)
+        stack = np.empty((sweep.ROWS + 1, 2), np.int64)
+        votes = np.zeros((len(rows) // sweep.ROWS, self.packed.shares.shape[1], sweep.ROWS))
+        sweep.sweep(self.packed, read_keys(columns, rows), stack, votes)
+        return votes.transpose(0, 2, 1).reshape(len(rows), -1)[: stop - start]
+
+    def spread_weights(
+        self, keys: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray
+    ) -> None:
+        """Add the rows' weights to the [node, class] sums of all the leaves that they reach."""
+        cells = _cells_of(keys.T, len(labels))
+        spread(self.packed, self._spreading(labels, weights), cells, _LIKE_KEYS, out)

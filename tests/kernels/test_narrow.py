@@ -1,0 +1,63 @@
+"""Narrow keys lose digits, and must still take every row where its own value goes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from fasttree import DecisionTreeClassifier, RandomForestClassifier
+from tests.conftest import ORDERED_COLUMNS, pick
+
+ROWS = 600
+
+NUMBERS = [
+    *ORDERED_COLUMNS,
+    # Clusters so far apart that all the values of one share a narrow key.
+    lambda rng, n: rng.choice([-1e9, 1e-3, 1e9], n) * (1 + rng.integers(30, size=n) * 1e-13),
+    lambda rng, n: rng.choice([-(2**62), 0, 2**62], n) + rng.integers(-9, 9, n),
+    lambda rng, n: (
+        rng.choice(np.array([9, 2**64 - 99], np.uint64), n)
+        + rng.integers(9, size=n, dtype=np.uint64)
+    ),
+]
+
+
+def leaf_of(model, row):
+    tree, schema, node = model.tree_, model._fitted().schema, 0
+    while tree.n_children[node]:
+        column, value = tree.feature[node], row[tree.feature[node]]
+        if pd.isna(value):
+            branch = tree.missing_branch[node]
+        elif levels := schema.levels(column):
+            branch = levels.index(value) not in tree.left_levels(node)
+        else:
+            branch = value > tree.exact_threshold(node)
+        node = tree.children_left[node] + branch
+    return node
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_walks_follow_the_exact_values(seed):
+    rng = np.random.default_rng(seed)
+    columns = [make(rng, ROWS) for make in (NUMBERS[seed % len(NUMBERS)], pick(rng, NUMBERS))]
+    X = pd.DataFrame(dict(enumerate(columns)))
+    X[2] = pd.Series(rng.permutation(ROWS) % pick(rng, [2, 29, 30, 31, 70]), dtype="category")
+    for j in (j for j in X if X[j].dtype.kind not in "iu" and rng.random() < 0.5):
+        X.loc[: ROWS // 9, j] = np.nan
+    y = rng.integers(2, size=ROWS)
+    rows = list(zip(*(X[j].tolist() for j in X), strict=True))
+
+    tree = DecisionTreeClassifier(max_depth=12).fit(X, y)
+    assert_array_equal(tree.apply(X), [leaf_of(tree, row) for row in rows])
+    forest = RandomForestClassifier(5, max_depth=9, random_state=seed).fit(X, y)
+    expected = [[leaf_of(member, row) for member in forest.estimators_] for row in rows[:100]]
+    assert_array_equal(forest.apply(X)[:100], expected)
+
+
+def test_a_forest_reads_a_float_matrix_alike_in_place_and_as_keys():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([make(rng, ROWS) for make in NUMBERS[:-2]])
+    X[rng.random(X.shape) < 0.1] = np.nan
+    forest = RandomForestClassifier(40, random_state=0).fit(X, rng.integers(3, size=ROWS))
+    in_place = np.concatenate([forest.predict_proba(part) for part in np.array_split(X, 20)])
+    assert_array_equal(forest.predict_proba(X), in_place)
