@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.probability.estimates import finite_numbers, map_estimate
+from fasttree.probability.estimates import check_concentration, finite_numbers, posterior_mode
 from fasttree.tree import Tree, narrowed
 
 COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
@@ -20,15 +20,7 @@ class Ballots(NamedTuple):
 
 
 def check_prior(prior: Any, n_classes: int) -> np.ndarray | None:
-    if prior is None:
-        return None
-    concentration = finite_numbers("prior", prior)
-    if concentration.shape not in ((), (n_classes,)) or (concentration < 1).any():
-        raise ValueError(
-            f"prior must be a number of at least 1, or one for each of the {n_classes} classes, "
-            f"not {prior!r}."
-        )
-    return concentration
+    return None if prior is None else check_concentration("prior", prior, n_classes, "classes")
 
 
 def check_cost_matrix(cost_matrix: Any, n_classes: int) -> np.ndarray | None:
@@ -46,7 +38,7 @@ def check_cost_matrix(cost_matrix: Any, n_classes: int) -> np.ndarray | None:
 def probabilities_from(counts: np.ndarray, unit: float, prior: np.ndarray | None) -> np.ndarray:
     if prior is None:
         return counts / counts.sum(axis=1, keepdims=True)
-    return map_estimate(counts * unit, prior)
+    return posterior_mode(counts * unit, prior)
 
 
 def tie_tolerance(tree: Tree) -> float:

@@ -12,13 +12,14 @@ from fasttree.estimator import Classifier, Model
 from fasttree.inputs import Table, encode_labels, read_training_table
 from fasttree.inputs.schema import with_levels_of
 from fasttree.key_spaces import key_spaces
-from fasttree.leaves import check_prior, probabilities_from
+from fasttree.leaves import cheapest_classes, check_prior, probabilities_from
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
 from fasttree.probability.combinations import Combinations, Layout, as_scalars, starts_run, tally
 from fasttree.probability.estimates import mle
 from fasttree.threads import Team, count_threads, even_ranges
 
 _CELLS_PER_JOB = 2**18  # of probabilities
+_TIE = 1e-12  # weights are summed as floats, in which 0.1 + 0.2 is above 0.3
 
 
 @dataclass(eq=False)
@@ -125,7 +126,8 @@ class JointClassifier(Classifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class for each row of `X`; of several, the first."""
-        return self._answer(X, lambda shares: self.classes_.take(shares.argmax(axis=1)))
+        numbers = self._answer(X, lambda shares: cheapest_classes(shares, None, _TIE))
+        return self.classes_.take(numbers)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """P(class | row) for each row of `X`, as in `classes_`."""

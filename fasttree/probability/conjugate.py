@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from fasttree import parameters
-from fasttree.probability.estimates import check_counts, finite_numbers, map_estimate, mle
+from fasttree.probability.estimates import check_counts, finite_numbers, mle, posterior_mode
 
 
 class Dirichlet:
@@ -60,7 +60,7 @@ class Dirichlet:
                 f"With concentrations {concentration.tolist()}, the density has no single "
                 "highest point. Use mean(), or update with more data."
             )
-        return map_estimate(0, concentration)
+        return posterior_mode(0, concentration)
 
     def mean(self) -> np.ndarray:
         """The expected probabilities, which are also those of the next outcome."""

@@ -27,21 +27,52 @@ def check_counts(name: str, value: Any) -> np.ndarray:
 def check_distribution(name: str, value: Any) -> np.ndarray:
     """Printed tables are rounded, so the sum need only be near 1."""
     shares = finite_numbers(name, value)
-    if shares.ndim != 1 or (shares < 0).any() or not math.isclose(shares.sum(), 1, rel_tol=1e-4):
+    if shares.ndim != 1 or (shares < 0).any():
         raise ValueError(
             f"{name} must be a list of probabilities: not negative, and adding up to 1."
+        )
+    if not math.isclose(total := shares.sum(), 1, rel_tol=1e-4):
+        raise ValueError(
+            f"{name} must be probabilities adding up to 1, but the sum is {total:g}. "
+            "If they are counts, or coarsely rounded, divide them by their sum."
         )
     return shares
 
 
-def map_estimate(counts: Any, concentration: Any) -> np.ndarray:
-    """The mode of the posterior under a Dirichlet prior, along the last axis of `counts`.
+def check_concentration(name: str, value: Any, n_outcomes: int, outcomes: str) -> np.ndarray:
+    """Of a prior whose posterior has a mode. `outcomes` is what to call them."""
+    concentration = finite_numbers(name, value)
+    if concentration.shape not in ((), (n_outcomes,)) or (concentration < 1).any():
+        raise ValueError(
+            f"{name} must be a number of at least 1, or one for each of the {n_outcomes} "
+            f"{outcomes}, not {value!r}."
+        )
+    return concentration
 
-    `concentration` is a number of at least 1, or one for each outcome; 1 is the flat prior, and
-    gives the maximum-likelihood estimate. Nothing is checked: `Dirichlet.mode` is the checked form.
-    """
+
+def posterior_mode(counts: Any, concentration: Any) -> np.ndarray:
+    """`map_estimate`, for arguments that are known to be valid."""
     imagined = np.add(counts, np.subtract(concentration, 1))
     return imagined / imagined.sum(axis=-1, keepdims=True)
+
+
+def map_estimate(counts: Any, concentration: Any) -> np.ndarray:
+    """The MAP estimate of each outcome's probability: the mode of the Dirichlet posterior.
+
+    Parameters
+    ----------
+    counts : array
+        How often each outcome was seen, along the last axis, such as `[heads, tails]`.
+    concentration : a number of at least 1, or one for each outcome
+        Of the prior. 1 is the flat prior, and gives the maximum-likelihood estimate.
+    """
+    counts = check_counts("counts", counts)
+    if counts.ndim == 0:
+        raise ValueError("counts needs a number for each outcome, such as [heads, tails].")
+    prior = check_concentration("concentration", concentration, counts.shape[-1], "outcomes")
+    if (prior == 1).all() and not counts.any(axis=-1).all():
+        raise ValueError("The counts are all zero, so there is no estimate. Use a prior above 1.")
+    return posterior_mode(counts, prior)
 
 
 def mle(counts: Any) -> np.ndarray:
@@ -52,11 +83,6 @@ def mle(counts: Any) -> np.ndarray:
     counts : array
         How often each outcome was seen, along the last axis, such as `[heads, tails]`.
     """
-    counts = check_counts("counts", counts)
-    if counts.ndim == 0:
-        raise ValueError("counts needs a number for each outcome, such as [heads, tails].")
-    if not counts.any(axis=-1).all():
-        raise ValueError("The counts are all zero, so there is no estimate. Use a prior.")
     return map_estimate(counts, 1)
 
 

@@ -12,7 +12,7 @@ from fasttree.inputs.objects import NUMBER_CLASSES
 from fasttree.probability.estimates import check_distribution, finite_numbers
 from fasttree.probability.learning import learn, open_named
 from fasttree.probability.measure import Measure
-from fasttree.probability.variables import Columns, is_event, one_for_each
+from fasttree.probability.variables import is_event, one_for_each
 from fasttree.threads import Team, count_threads
 
 Event = Mapping[Any, Any] | Callable[[Any], Any]
@@ -77,10 +77,8 @@ class JointDistribution:
         probabilities : one for each row, adding up to 1
         columns : a name for each column, or None
         """
-        source, shares = (
-            open_named(rows, columns),
-            check_distribution("probabilities", probabilities),
-        )
+        source = open_named(rows, columns)
+        shares = check_distribution("probabilities", probabilities)
         if len(shares) != source.n_rows:
             raise ValueError(f"There are {len(shares)} probabilities for {source.n_rows} rows.")
         return cls(learn(source, shares, 0, Team(count_threads(None)), all_values=True))
@@ -125,9 +123,8 @@ class JointDistribution:
     def covariance(self, first: Any, second: Any, given: Event | None = None) -> float:
         """Of two quantities, `first` and `second`. They and `given` are as for `expectation`."""
         both, probabilities = self._tabulate([first, second], given)
-        shifted = [
-            values - values[probabilities.argmax()] for values in both
-        ]  # a constant is then 0
+        likeliest = probabilities.argmax()
+        shifted = [values - values[likeliest] for values in both]  # a constant is then exactly 0
         x, y = (values - (values * probabilities).sum() for values in shifted)
         return float((x * y * probabilities).sum())
 
@@ -162,7 +159,9 @@ class JointDistribution:
         given, base
             As for `entropy`. With two events, `given` is an event too.
         """
-        if is_event(first) or is_event(second):
+        if is_event(first) != is_event(second):
+            raise TypeError("Pass two events, or columns on both sides, and not one of each.")
+        if is_event(first):
             nats = _information_of_events(self._given(given), first, second)
         else:
             measure, known = self._knowing(given)
@@ -199,7 +198,8 @@ class JointDistribution:
         if name in self.columns:
             raise ValueError(f"There is already a column {name!r}. Pass another as name=.")
         listed = self._measure.listed(parameters.flag("seen_only", seen_only))
-        columns = Columns(self._measure.variables, listed.codes)
+        variables = enumerate(self._measure.variables)
+        columns = {own.name: own.to_pandas(listed.codes(j)) for j, own in variables}
         return pd.DataFrame({**columns, name: listed.weights})
 
     def __repr__(self) -> str:

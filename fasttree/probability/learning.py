@@ -78,4 +78,4 @@ def _variable(name: Any, spec: ColumnSpec, domain: Domain, kind: int) -> Variabl
     values = column_values(spec, keys, domain.space)
     if kind == FLOAT32 and values.dtype == np.float64:  # so that 0.1 finds the float32 nearest it
         values = values.astype(np.float32)
-    return Variable(name, values, domain.has_missing)
+    return Variable(name, values, domain.has_missing, spec)

@@ -39,10 +39,8 @@ def plot_dirichlet(belief: Dirichlet, ax: Any, labels: Any) -> Any:
     ax, marginals = ax or new_axes(), [belief.marginal(k) for k in range(n_outcomes)]
     lines = [_density(ax, own, color=class_colour(k)) for k, own in enumerate(marginals)]
     if belief.prior:
-        priors, dashed = (
-            [belief.prior.marginal(k) for k in range(n_outcomes)],
-            {"ls": "--", "lw": 1},
-        )
+        priors = [belief.prior.marginal(k) for k in range(n_outcomes)]
+        dashed = {"linestyle": "--", "linewidth": 1}
         for prior in dict.fromkeys(priors):
             colour = class_colour(priors.index(prior)) if priors.count(prior) == 1 else FAINT_INK
             _density(ax, prior, color=colour, **dashed)

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.inputs import ColumnSpec, ColumnType
 from fasttree.inputs.objects import NUMBER_CLASSES, is_missing
 from fasttree.inputs.sources import list_some
 from fasttree.inputs.times import TIME_CLASSES, as_numpy_times, read_time_objects
+from fasttree.probability.ranked import Ranked
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +21,31 @@ class Variable:
     name: Any
     values: np.ndarray
     has_missing: bool
+    spec: ColumnSpec
+
+    def take(self, codes: np.ndarray) -> np.ndarray:
+        """The values of these codes, as a user's function gets them."""
+        values = self.values[codes]
+        return Ranked(values, self.spec.levels or ()) if self._is_ranked else values
+
+    @cached_property
+    def _is_ranked(self) -> bool:
+        """Levels that are numbers compare as numbers, with any other."""
+        is_number = (isinstance(level, NUMBER_CLASSES) for level in self.spec.levels or ())
+        return self.spec.type is ColumnType.ORDERED and not all(is_number)
+
+    def to_pandas(self, codes: np.ndarray) -> Any:
+        import pandas as pd
+
+        values = self.values[codes]
+        if self.spec.type is ColumnType.ORDERED:
+            return pd.Categorical(values, list(self.spec.levels or ()), ordered=True)
+        return pd.DatetimeIndex(values, tz="UTC") if self.spec.zone else values
 
     def matches(self, wanted: Any) -> np.ndarray:
         """A mask of the values that are this one, are among these, or pass this function."""
         if callable(wanted):
-            return as_mask(wanted(self.values.copy()), len(self.values))
+            return as_mask(wanted(self.take(np.arange(len(self.values)))), len(self.values))
         mask = np.zeros(len(self.values), bool)
         for value in wanted if self._is_several(wanted) else [wanted]:
             mask[self._find(value)] = True
@@ -49,9 +71,15 @@ class Variable:
         if kind in "biuf" and isinstance(value, NUMBER_CLASSES):
             return self.values == value
         if kind == "M" and isinstance(value, str):
-            return self.values == np.datetime64(value)
+            return self._find(np.datetime64(value))
         if kind in "mM" and isinstance(value, TIME_CLASSES):
-            return self.values == as_numpy_times(read_time_objects([value]))[0]
+            time = read_time_objects([value])
+            if bool(time.zone) != bool(self.spec.zone):
+                raise TypeError(
+                    f"Column {self.name!r} and {value} cannot be compared, since only one has a "
+                    f"time zone. Pass a datetime {'with' if self.spec.zone else 'without'} a zone."
+                )
+            return self.values == as_numpy_times(time)[0]
         raise TypeError(
             f"Column {self.name!r} holds values such as {self.values[0]}, "
             f"which cannot be compared with {value!r}."
@@ -97,7 +125,7 @@ class Columns(Mapping[Any, np.ndarray]):
 
     def __getitem__(self, name: Any) -> np.ndarray:
         j = self._variables.position(name)
-        return self._variables[j].values[self._codes(j)]
+        return self._variables[j].take(self._codes(j))
 
     def __getattr__(self, name: str) -> np.ndarray:
         if name.startswith("_"):

@@ -40,6 +40,10 @@ def test_agrees_with_a_dictionary(seed):
     assert_array_equal(model.predict(frame), expected.argmax(axis=1))
 
 
+def test_rounding_does_not_break_a_tie():
+    assert ft.JointClassifier().fit([[0]] * 3, [0, 1, 1], [0.3, 0.1, 0.2]).predict([[0]]) == 0
+
+
 @pytest.mark.parametrize("n_columns", [61, 62, 63, 200])
 def test_many_boolean_columns(n_columns):
     rng = np.random.default_rng(0)

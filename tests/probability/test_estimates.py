@@ -8,12 +8,13 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fasttree.probability import Beta, Dirichlet, bayes_rule, mle, plot_estimates
+from fasttree.probability import Beta, Dirichlet, bayes_rule, map_estimate, mle, plot_estimates
 from tests.test_readme import ROOT
 
 
 def test_worked_examples():
     assert_allclose(mle([[51, 49], [2, 1]]), [[0.51, 0.49], [2 / 3, 1 / 3]])
+    assert_allclose(map_estimate([[2, 1], [0, 0]], [3, 1]), [[0.8, 0.2], [1, 0]])
     posterior = Beta(3, 3).update(heads=2, tails=1)
     assert_allclose([posterior.mode(), posterior.mean()], [4 / 7, 5 / 9])
     assert Beta.from_pseudocounts(2, 2).update(heads=2).update(tails=1) == posterior
@@ -55,7 +56,11 @@ def test_dirichlet_agrees_with_scipy():
         (lambda: Beta(1, 1).interval(95), "up to 1"),
         (lambda: Dirichlet([2]), "at least two"),
         (lambda: Dirichlet([2, 2]).update([1]), "each of 2 outcomes"),
-        (lambda: bayes_rule([0.5, 0.4], [1, 1]), "adding up to 1"),
+        (lambda: bayes_rule([0.5, 0.4], [1, 1]), "adding up to 1, but the sum is 0.9"),
+        (lambda: map_estimate([0, 3], 0.5), "at least 1"),
+        (lambda: map_estimate([1, 3], [2, 2, 2]), "each of the 2 outcomes"),
+        (lambda: map_estimate([-1, 3], 2), "negative"),
+        (lambda: map_estimate([0, 0], 1), "all zero"),
         (lambda: bayes_rule([1, 0], [0, 1]), "probability 0"),
         (lambda: bayes_rule([1, 0], [1]), "2 hypotheses"),
         (lambda: plot_estimates([2], Beta(2, 2)), "True or False"),

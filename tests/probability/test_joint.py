@@ -167,6 +167,43 @@ def test_given_tables():
     assert rare.values(0).tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("prior", [None, 1 + 1e-12])
+def test_ordered_levels_compare_in_their_order(prior):
+    size = pd.CategoricalDtype(["low", "mid", "high"], ordered=True)
+    frame = pd.DataFrame({"a": ["low", "high", "high", "mid", None], "b": ["mid"] * 5}).astype(size)
+    frame["band"] = pd.cut([1, 2, 3, 4, 5], 3)
+    joint = learn(frame, prior)
+    for event in [
+        lambda c: c["a"] >= "mid",
+        lambda c: c["a"] < "high",
+        lambda c: "mid" >= c["a"],  # noqa: SIM300
+        lambda c: (c["a"] > c["b"]) | (c["a"] == "low"),
+        lambda c: c["band"] > frame["band"][0],
+    ]:
+        assert joint.probability(event) == approx(event(frame).mean())
+    assert joint.probability({"a": lambda a: a > "low"}) == approx(0.6)
+    assert joint.expectation(lambda c: c["a"] > "low") == approx(0.6)
+    assert joint.to_frame()["a"].dtype == size
+    with pytest.raises(ValueError, match="'huge' has no place"):
+        joint.probability(lambda c: c["a"] < "huge")
+
+
+def test_times_with_a_zone_are_not_mistaken_for_times_without():
+    plain = pd.to_datetime(["2020-01-01", "2020-01-02"])
+    zoned = plain.tz_localize("Asia/Tokyo")
+    joint = learn(pd.DataFrame({"plain": plain, "zoned": zoned}))
+    assert joint.probability({"zoned": zoned[0]}) == 0.5
+    assert joint.to_frame()["zoned"].tolist() == zoned.tolist()
+    for event in [{"zoned": "2020-01-01"}, {"zoned": plain[0]}, {"plain": zoned[0]}]:
+        with pytest.raises(TypeError, match="time zone"):
+            joint.probability(event)
+
+
+def test_an_event_is_not_compared_with_a_column():
+    with pytest.raises(TypeError, match="two events"):
+        learn({"a": [0, 1], "b": [0, 1]}).independent({"a": 0}, "b")
+
+
 def test_values_are_found_as_users_write_them():
     frame = pd.DataFrame(
         {
