@@ -96,7 +96,7 @@ def test_wide_rows(shape, n_columns):
     assert_allclose(searched[0], measure_every_pair(X, queries, 20)[0], rtol=1e-13, atol=1e-160)
 
 
-@pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: np.exp(-d)])
+@pytest.mark.parametrize("weights", ["uniform", None, "distance", lambda d: np.exp(-d)])
 def test_scikit_learns_answers(weights):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(3000, 6)), rng.choice(list("abcd"), 3000)

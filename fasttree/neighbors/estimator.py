@@ -178,7 +178,7 @@ def _without_own_rows(found: np.ndarray, start: int) -> np.ndarray:
 
 
 def _weighing(weights: Any) -> Callable[[np.ndarray], np.ndarray] | None:
-    if callable(weights):
+    if weights is None or callable(weights):  # scikit-learn takes None for "uniform"
         return weights
     if not isinstance(weights, str) or weights not in ("uniform", "distance"):
         raise parameters.refuse("weights", weights, "'uniform', 'distance' or a function")
