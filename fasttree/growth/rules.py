@@ -116,8 +116,10 @@ def _least_side(rules: Rules, sample: Sample) -> int:
         least = max(rules.min_samples_leaf * row, rules.min_weight_fraction_leaf * sample.total)
         least *= 1 - 1e-9
     else:
-        # The slack keeps a product like 0.1 * 30 from asking for one count more than 3.
-        least = max(
-            rules.min_samples_leaf, rules.min_weight_fraction_leaf * sample.total * (1 - 1e-15)
-        )
+        least = max(rules.min_samples_leaf, least_leaf_weight(rules, sample.total))
     return max(math.ceil(min(least, sample.total)), 1)
+
+
+def least_leaf_weight(rules: Rules, total: int) -> int:
+    """The slack keeps a product like 0.1 * 30 from asking for one count more than 3."""
+    return max(math.ceil(rules.min_weight_fraction_leaf * total * (1 - 1e-15)), 1)

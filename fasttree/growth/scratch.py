@@ -8,6 +8,7 @@ import numpy as np
 from fasttree import tuning
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
+from fasttree.memory import aligned
 from fasttree_kernels import workspace as types
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
 from fasttree_kernels.partition import BLOCK
@@ -44,7 +45,7 @@ def make_workspace(
         progress=np.zeros(1, types.PROGRESS)[0],
         stack=np.empty(n_places, types.PENDING),
         layouts=np.empty((n_places, n_columns), types.LAYOUT),
-        tables=_aligned((n_places, n_planes, table_width), count),
+        tables=aligned(np.empty, (n_places, n_planes, table_width), count),
         node=np.zeros(1, types.NODE)[0],
         planes=np.empty(n_planes, np.int64),
         class_starts=np.empty(n_planes, np.int64),
@@ -62,7 +63,7 @@ def make_workspace(
         bin_positions=np.empty(COLUMN_ROOM, np.uint8),
         items=np.empty((3, n_items), types.ITEM),
         keys=np.empty((3, n_items), np.int64),
-        fine_tables=_aligned((n_zooms, n_planes, COLUMN_ROOM), count),
+        fine_tables=aligned(np.empty, (n_zooms, n_planes, COLUMN_ROOM), count),
         floors=np.full((n_zooms, COLUMN_ROOM), np.inf),
         item_ends=np.empty((n_zooms, COLUMN_ROOM), np.int64),
         cursors=np.empty(n_zooms, np.int64),
@@ -80,11 +81,3 @@ def make_workspace(
 
 def partition_scratch() -> np.ndarray:
     return np.empty((3, BLOCK + WIDTH), np.int64)
-
-
-def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """An empty array whose lanes do not straddle cache lines."""
-    size = math.prod(shape)
-    memory: np.ndarray = np.empty(size + WIDTH, dtype)
-    skipped = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[skipped : skipped + size].reshape(shape)

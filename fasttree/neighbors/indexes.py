@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fasttree.memory import aligned
 from fasttree.neighbors.points import Points
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels.jit.lanes import WIDTH
@@ -79,8 +80,8 @@ class _TreeIndex:
         nodes["first_tile"] = ends - nodes["n_tiles"]
         self._depth = len(levels)
         self._sample: _TreeIndex | None = None
-        lows, highs = _aligned((2, len(nodes), _whole_lanes(n_columns)), np.float64)
-        tiles = _aligned((int(ends[-1]), n_columns + 1, TILE), np.float32)
+        lows, highs = aligned(np.zeros, (2, len(nodes), _whole_lanes(n_columns)), np.float64)
+        tiles = aligned(np.zeros, (int(ends[-1]), n_columns + 1, TILE), np.float32)
         self._tree = tree = KdTree(points, order, nodes, lows, highs, tiles)
         leaves = np.flatnonzero(nodes["left"] == 0)
         parts = even_ranges(0, len(leaves), tiles.size // _CELLS_PER_FILL_CALL)
@@ -207,11 +208,3 @@ def _for_kernels(array: np.ndarray, dtype: Any) -> np.ndarray:
 
 def _whole_lanes(n_columns: int) -> int:
     return n_columns + -n_columns % WIDTH
-
-
-def _aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Zeros that start on a cache line, so that no load of lanes touches a line too many."""
-    size = math.prod(shape)
-    room: np.ndarray = np.zeros(size + WIDTH, dtype)
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + size].reshape(shape)

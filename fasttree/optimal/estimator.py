@@ -25,6 +25,11 @@ class OptimalTreeClassifier(TreeClassifier):
         The most splits between the root and a leaf.
     time_limit : float or None
         Seconds from the start of `fit`, after which it returns the best tree so far.
+    min_samples_leaf : int or float
+        The fewest rows that a leaf may have. A float is a fraction of all rows.
+    min_weight_fraction_leaf : float
+        The least share of the total weight that a leaf may have. The tree is the best of those
+        within both limits, and the search takes longer.
     class_weight : dict, "balanced" or None
         Multiplies the weight of each class's rows, and so of their errors.
     categorical_features : "from_dtype", None, or names, positions or a mask
@@ -41,7 +46,7 @@ class OptimalTreeClassifier(TreeClassifier):
     is_optimal_ : bool
         Whether the search finished, which proves the tree optimal.
     lower_bound_ : float
-        No tree of this depth misclassifies less training weight, or without weights, fewer rows.
+        No tree within the limits misclassifies less training weight; unweighted, fewer rows.
         It is the tree's own error where `is_optimal_`.
 
     The other attributes and the methods are those of `DecisionTreeClassifier`.
@@ -49,7 +54,7 @@ class OptimalTreeClassifier(TreeClassifier):
 
     # The settings of the greedy tree that the search starts from, and of `split_table`.
     criterion, categorical_split, missing = "entropy", "binary", "learn"
-    min_samples_split, min_samples_leaf, max_levels_per_split = 2, 1, 1
+    min_samples_split, max_levels_per_split = 2, 1
     min_impurity_decrease, random_state = 0.0, 0
     max_features = max_leaf_nodes = monotonic_cst = cost_matrix = None
 
@@ -58,6 +63,8 @@ class OptimalTreeClassifier(TreeClassifier):
         max_depth: int | None = 3,
         time_limit: float | None = 60.0,
         *,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: dict[Any, float] | str | None = None,
         categorical_features: Any = "from_dtype",
         prior: Any = None,

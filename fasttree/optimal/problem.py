@@ -2,9 +2,12 @@
 
 import threading
 import time
+from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.growth.rules import least_leaf_weight
+from fasttree.memory import aligned
 from fasttree.optimal.splits import Split, read_keys
 from fasttree.threads import Team
 from fasttree.training import Training
@@ -42,6 +45,20 @@ class TimedTeam(Team):
             raise OutOfTime
 
 
+class LeafSize(NamedTuple):
+    """The least that a leaf may hold."""
+
+    rows: int
+    weight: int
+
+    def fits_in(self, node: Node, n_leaves: int = 1) -> bool:
+        has_rows = node.items.shape[1] >= n_leaves * self.rows
+        return has_rows and (self.weight == 1 or node.totals.sum() >= n_leaves * self.weight)
+
+
+ANY_SIZE = LeafSize(1, 1)
+
+
 class Problem:
     """A tree's *cost* is its error times `unit`, plus its splits, so one number ranks trees."""
 
@@ -51,14 +68,19 @@ class Problem:
         weights = data.weights
         counts = np.ones(len(self.labels), np.int64) if weights.is_uniform else weights.counts
         n_rows = int(np.count_nonzero(counts))
-        self.max_depth = min(data.rules.max_depth, n_rows - 1)
+        self.max_depth = min(
+            data.rules.max_depth, max(n_rows // data.rules.min_samples_leaf - 1, 0)
+        )
         self.unit = min(2 ** min(self.max_depth, 31), n_rows)
         excess = (int(counts.sum()) * self.unit).bit_length() - _COST_BITS
         if excess > 0:
             counts = np.maximum(counts >> excess, counts > 0)
             weights = Weights(counts, weights.unit * 2**excess, weights.copy_counts / 2**excess)
         self.weights, self.counts = weights, counts
-        self.highest_cost = int(counts.sum()) * self.unit
+        total = int(counts.sum())
+        self.leaf_size = LeafSize(data.rules.min_samples_leaf, least_leaf_weight(data.rules, total))
+        self.max_depth = min(self.max_depth, total // self.leaf_size.weight - 1)
+        self.highest_cost = total * self.unit
         self.mean_cost = self.highest_cost // n_rows  # of getting one row wrong
         self._n_levels, self._local = data.schema.n_levels, threading.local()
 
@@ -96,8 +118,8 @@ class Problem:
                 marks,
                 self.by_level,
                 counts=np.zeros(self.n_classes, np.int64),
-                tables=_aligned((self.n_classes, N_TABLES, WIDTH), marks.dtype["weight"]),
-                stumps=_aligned((2, N_FACTS, WIDTH), marks.dtype["weight"]),
+                tables=aligned(np.zeros, (self.n_classes, N_TABLES, WIDTH), marks.dtype["weight"]),
+                stumps=aligned(np.zeros, (2, N_FACTS, WIDTH), marks.dtype["weight"]),
             )
         return self._local.scratch
 
@@ -119,9 +141,8 @@ class Problem:
 
     def divide(self, node: Node, *cut: int) -> tuple[Node, Node]:
         n_left = mark_cut(self.scratch, node, *cut)
-        return self._keep_side(node, 1, n_left), self._keep_side(
-            node, 0, node.items.shape[1] - n_left
-        )
+        n_right = node.items.shape[1] - n_left
+        return self._keep_side(node, 1, n_left), self._keep_side(node, 0, n_right)
 
     def child(self, node: Node, split: Split, is_left: bool) -> Node:
         rows = (node.items[0] >> 1).astype(np.int64)
@@ -140,10 +161,3 @@ class Problem:
         weights = sorted(filter(None, totals.tolist()), reverse=True)
         n_leaves = min(len(weights), 1 << min(depth, 31))
         return sum(weights[n_leaves:]) * self.unit + n_leaves - 1
-
-
-def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """Zeros whose lanes do not straddle cache lines."""
-    size = int(np.prod(shape)) * dtype.itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

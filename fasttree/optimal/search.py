@@ -8,11 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.optimal.problem import OutOfTime, Problem
-from fasttree.optimal.sketches import Cut, Sketch, find_stump, finished, joined
+from fasttree.optimal.problem import ANY_SIZE, LeafSize, OutOfTime, Problem
+from fasttree.optimal.sketches import Cut, Sketch, find_stump, finished, joined, split_at
 from fasttree.optimal.splits import Split
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.optimal.agenda import INTERVAL, STATE, Agenda, open_columns, settle, take_cut
+from fasttree_kernels.optimal.agenda import (
+    INTERVAL,
+    STATE,
+    Agenda,
+    is_promising,
+    make_best,
+    open_columns,
+    settle,
+    take_cut,
+)
 from fasttree_kernels.optimal.nodes import Node, mark_cut
 from fasttree_kernels.optimal.shallow import search_depth_two
 
@@ -29,11 +38,21 @@ class Answer(NamedTuple):
 
 
 class Solver:
-    """Remembers its answers, since many paths lead to the same rows."""
+    """Remembers its answers, since many paths lead to the same rows.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    A least size of leaves breaks the bounds that rule out cuts: one more row can allow a cheaper
+    tree. So cuts are ruled out by the `relaxed` solver's costs, and only the rest are solved.
+    """
+
+    def __init__(self, problem: Problem, leaf_size: LeafSize) -> None:
+        self.problem, self.leaf_size = problem, leaf_size
+        self.limits_leaves = leaf_size != ANY_SIZE
+        self._relaxed = Solver(problem, ANY_SIZE) if self.limits_leaves else None
         self._answers: dict[tuple[bytes, int], Answer] = {}
+
+    @property
+    def relaxed(self) -> "Solver":
+        return self._relaxed or self
 
     def solve(self, node: Node, depth: int, limit: int) -> Answer:
         """On the calling thread."""
@@ -71,8 +90,8 @@ class Search:
     def run(
         self, n_threads: int = 1, undivided: int = 0, report: Callable[[], object] | None = None
     ) -> Answer:
-        """`undivided` is a floor under the trees a level shallower. `report` is called often."""
-        if self.best.cost <= self._floor:
+        """`undivided` is a floor under all trees a level shallower. `report` is called often."""
+        if self.best.cost <= self._floor or not self._solver.leaf_size.fits_in(self._node, 2):
             return self.best
         self._report = report or self._report
         if self._depth == 1:
@@ -93,7 +112,7 @@ class Search:
         agenda = Agenda(
             np.empty(2 * problem.n_columns + _FIRST_ROOM, INTERVAL),
             np.empty(n_trials + 1, INTERVAL),
-            np.array([(*state, 0, 0, -1, -1)], STATE),
+            np.array([(*state, self._solver.limits_leaves, 0, 0, -1, -1)], STATE),
         )
         open_columns(problem.scratch, self._node, agenda, first, step)
         return agenda
@@ -118,9 +137,10 @@ class Search:
         mark_cut(problem.scratch, self._node, 0, 0, 0, 0)
         for column in range(problem.n_columns):
             problem.team.check()
-            correct, stump = find_stump(problem, self._node, column, 0)
-            if (cost := (total - correct) * problem.unit + 1) < self.best.cost:
-                self.best = Answer(cost, True, stump)
+            stump = find_stump(problem, self._node, column, 0, self._solver.leaf_size)
+            if (cost := (total - stump.correct) * problem.unit + 1) < self.best.cost:
+                split = split_at(problem, column, stump.row, stump.with_missing)
+                self.best = Answer(cost, True, split)
 
     def _try_two_levels(self, share: int) -> None:
         problem, node = self._problem, self._node
@@ -128,10 +148,19 @@ class Search:
         try:
             while not search_depth_two(problem.scratch, node, self._agendas[share], n_sweeps):
                 problem.team.check()
+                if self._solver.limits_leaves:
+                    self._decide_swept_trials(self._agendas[share])
                 self._agendas[share] = _with_room(self._agendas[share], 2 * WIDTH)
                 self._report()
         finally:
             self._keep_two_levels(self._agendas[share])
+
+    def _decide_swept_trials(self, agenda: Agenda) -> None:
+        state = agenda.states[0]
+        if state["next_column"] == self._problem.n_columns:
+            for slot in range(state["n_trials"]):
+                self._decide(agenda, slot)
+            state["n_trials"] = 0
 
     def _keep_two_levels(self, agenda: Agenda) -> None:
         state = agenda.states[0]
@@ -154,34 +183,60 @@ class Search:
                 self._slots_in_use.add(slot)
                 if self._idle_slots:
                     team.submit(self._job(self._try_cuts, self._idle_slots.pop()))
-            cut = Cut.of(trial)
-            children = self._problem.divide(self._node, *cut)
-            left, right = self._solve_sides(trial, children)
+            children = self._problem.divide(self._node, *Cut.of(trial))
+            slack = min(int(trial["reach"]) * self._problem.mean_cost, self._problem.highest_cost)
+            left, right = self._solve_sides(self._solver.relaxed, trial, children, slack)
             with self._lock:
                 self._agendas[0] = _with_room(self._agendas[0], 2)
-                if settle(scratch, self._agendas[0], slot, left.cost, right.cost):
-                    self._keep(cut, children, left, right)
+                settle(scratch, self._agendas[0], slot, left.cost, right.cost)
+            if self._solver.limits_leaves:
+                self._decide(self._agendas[0], slot)
+            else:
+                self._offer(self._agendas[0], slot, children, left, right)
+            with self._lock:
                 self._slots_in_use.remove(slot)
                 self._report()
 
-    def _keep(self, cut: Cut, children: tuple[Node, Node], left: Answer, right: Answer) -> None:
-        problem = self._problem
-        below = (
-            finished(problem, children[0], left.tree),
-            finished(problem, children[1], right.tree),
-        )
-        tree = joined(problem, self._node, cut, *below)
-        self.best = Answer(left.cost + right.cost + 1, True, tree)
+    def _decide(self, agenda: Agenda, slot: int) -> None:
+        """Solve a settled trial with leaves of the least size, if its floors give it a chance."""
+        trial = agenda.trials[slot]
+        with self._lock:
+            if not is_promising(agenda, slot):
+                return
+        children = self._problem.divide(self._node, *Cut.of(trial))
+        if all(map(self._solver.leaf_size.fits_in, children)):
+            left, right = self._solve_sides(self._solver, trial, children, 0)
+            trial["left_floor"], trial["right_floor"] = left.cost, right.cost
+            self._offer(agenda, slot, children, left, right)
 
-    def _solve_sides(self, trial: Any, children: tuple[Node, Node]) -> tuple[Answer, Answer]:
-        """Costs well over the best are still worth knowing, for the cuts that they rule out."""
-        problem, n_left = self._problem, children[0].items.shape[1]
+    def _offer(
+        self, agenda: Agenda, slot: int, children: tuple[Node, Node], left: Answer, right: Answer
+    ) -> None:
+        """Keep a trial's tree if it is the best. Its floors are these answers' costs."""
+        problem, cost = self._problem, left.cost + right.cost + 1
+        with self._lock:
+            if not is_promising(agenda, slot):
+                return
+            make_best(agenda, slot)
+            order = int(agenda.states[0]["best_order"])
+            if (cost, order) < (self.best.cost, self._best_order):  # another agenda's may be better
+                below = (
+                    finished(problem, children[0], left.tree),
+                    finished(problem, children[1], right.tree),
+                )
+                tree = joined(problem, self._node, Cut.of(agenda.trials[slot]), *below)
+                self.best, self._best_order = Answer(cost, True, tree), order
+
+    def _solve_sides(
+        self, solver: Solver, trial: Any, children: tuple[Node, Node], slack: int
+    ) -> tuple[Answer, Answer]:
+        """Costs up to `slack` over the best are worth knowing, for the cuts that they rule out."""
         sides = [Answer(int(trial[floor]), False) for floor in ("left_floor", "right_floor")]
-        slack = min(int(trial["reach"]) * problem.mean_cost, problem.highest_cost)
-        for side in (0, 1) if 2 * n_left > self._n_rows else (1, 0):  # the larger tells more
+        is_left_larger = 2 * children[0].items.shape[1] > self._n_rows
+        for side in (0, 1) if is_left_larger else (1, 0):  # the larger tells more
             limit = self.best.cost + slack - sides[1 - side].cost
             if limit > sides[side].cost:
-                sides[side] = self._solver.solve(children[side], self._depth - 1, limit)
+                sides[side] = solver.solve(children[side], self._depth - 1, limit)
         return sides[0], sides[1]
 
     def _open_intervals(self) -> np.ndarray:

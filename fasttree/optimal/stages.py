@@ -41,7 +41,7 @@ class _Stages:
     def __init__(self, data: Training, deadline: float) -> None:
         self._data, self._verbose = data, data.verbose
         self._problem = Problem(data, TimedTeam(data.team.size, deadline))
-        self._solver = Solver(self._problem)
+        self._solver = Solver(self._problem, self._problem.leaf_size)
         self._found: Split | None = None  # the best tree, once it is no longer the greedy one
         self._is_greedy, self._is_optimal = True, False
         self._floor = 0  # under the cost of every tree
@@ -60,7 +60,8 @@ class _Stages:
         while depth < self._useful_depth():
             if may_mend and problem.max_depth - depth <= self._greedy.max_depth:
                 self._mend(root, (), self._found, depth)
-            shallower = self._search_root(root, depth, shallower)
+            floor = self._search_root(root, depth, shallower)
+            shallower = 0 if self._solver.limits_leaves else floor  # it must hold for any leaves
             depth += 1
         self._search_root(root, self._useful_depth(), shallower)
         self._is_optimal = True
@@ -81,8 +82,9 @@ class _Stages:
             self._cost = int(errors[0]) * problem.unit + len(self._greedy.splits)
             self._floor = problem.floor(grown.counts[0], problem.max_depth)
             data.team = TimedTeam(data.team.size, problem.team.deadline + _GREEDY_GRACE)
-            if grown.max_depth < depth:  # it has parted all rows that can be parted
-                self._has_least_error, self._floor = True, int(errors[0]) * problem.unit
+            if grown.max_depth < depth:
+                if not self._solver.limits_leaves:  # it has parted all rows that can be parted
+                    self._has_least_error, self._floor = True, int(errors[0]) * problem.unit
                 return
 
     def _n_threads(self, node: Node) -> int:

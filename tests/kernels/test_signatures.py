@@ -28,6 +28,7 @@ models = [
     fasttree.RandomForestClassifier(1, voting="weighted", random_state=np.uint8(1)),
     fasttree.ExtraTreesClassifier(2, prior=2, n_jobs=np.int32(2)),
     fasttree.OptimalTreeClassifier(time_limit=None),
+    fasttree.OptimalTreeClassifier(2, None, min_samples_leaf=np.int32(30)),
 ]
 for i, table in enumerate(tables):
     target, weight = labels[i % len(labels)], weights[i % len(weights)]

@@ -22,8 +22,11 @@ def left_sides(values, is_categorical):
         yield known | is_missing
 
 
-def best_tree(X, y, weights, categorical, max_depth):
+def best_tree(X, y, weights, categorical, max_depth, least_rows=1, least_weight=0):
     """The weights' sums must be exact."""
+
+    def is_enough(rows):
+        return len(rows) >= least_rows and weights[rows].sum() >= least_weight
 
     @functools.cache
     def solve(rows, depth):
@@ -32,7 +35,7 @@ def best_tree(X, y, weights, categorical, max_depth):
         best = Best(totals.sum() - totals.max(), 1, frozenset([rows]))
         for column in range(X.shape[1] if depth and best.error else 0):
             for is_left in left_sides(X[at, column], column in categorical):
-                if is_left.any() and not is_left.all():
+                if is_enough(at[is_left]) and is_enough(at[~is_left]):
                     left = solve(tuple(at[is_left].tolist()), depth - 1)
                     right = solve(tuple(at[~is_left].tolist()), depth - 1)
                     cost = left.error + right.error, left.n_nodes + right.n_nodes + 1

@@ -13,13 +13,8 @@ from fasttree import OptimalTreeClassifier
 from tests.conftest import column
 from tests.model_kinds import mixed_table
 
-# Greedy trees pass it only because it sets their `min_weight_fraction_leaf`.
-FAILURES = {"check_class_weight_classifiers": "it forbids leaves for the rows of a light class"}
 
-
-@parametrize_with_checks(
-    [OptimalTreeClassifier(max_depth=2)], expected_failed_checks=lambda _: FAILURES
-)
+@parametrize_with_checks([OptimalTreeClassifier(max_depth=2), OptimalTreeClassifier()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -33,6 +28,8 @@ def test_estimator_checks(estimator, check):
         ("time_limit", "1"),
         ("time_limit", np.nan),
         ("class_weight", "even"),
+        ("min_samples_leaf", 0),
+        ("min_weight_fraction_leaf", 0.6),
     ],
 )
 def test_bad_parameters_are_named(patients, name, value):

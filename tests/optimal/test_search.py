@@ -26,7 +26,7 @@ def random_problem(seed, rows):
     )
     y = np.where(rng.random(rows) < pick(rng, [0.0, 0.4]), rng.permutation(y), y)
     weights = np.ones(rows) if weights is None else weights
-    if seed % 5 == 0:  # too heavy for 32-bit lanes
+    if seed % 7 == 0:  # too heavy for 32-bit lanes
         weights = weights * 2.0**31 + (weights > 0)
     return X, y, weights, categorical
 
@@ -40,17 +40,25 @@ def cramped(monkeypatch):
     monkeypatch.setattr(stages, "_SHARED_CELLS", 0)
 
 
-@pytest.mark.parametrize("seed", range(30))
+def leaf_limits(seed):
+    """The least rows and share of the weight. Two seeds in five have none."""
+    rows, share = [(1, 0.0), (1, 0.0), (2 + seed % 3, 0.0), (1, 0.125), (2, 0.1875)][seed // 2 % 5]
+    return {"min_samples_leaf": rows, "min_weight_fraction_leaf": share}
+
+
+@pytest.mark.parametrize("seed", range(50))
 @pytest.mark.parametrize(("depth", "rows"), [(0, 9), (1, 60), (2, 45), (3, 20), (4, 13), (None, 8)])
 def test_it_equals_brute_force(request, depth, rows, seed):
     if seed % 2:
         request.getfixturevalue("cramped")
     X, y, weights, categorical = random_problem(seed + 100 * rows, rows)
+    limits = leaf_limits(seed)
     model = OptimalTreeClassifier(
-        depth, None, categorical_features=categorical, n_jobs=1 + seed % 3
+        depth, None, categorical_features=categorical, n_jobs=1 + seed % 3, **limits
     )
     leaves = np.where(weights > 0, model.fit(X, y, weights).apply(X), -1)
-    best = best_tree(X, y, weights, categorical, rows if depth is None else depth)
+    least = limits["min_samples_leaf"], limits["min_weight_fraction_leaf"] * weights.sum()
+    best = best_tree(X, y, weights, categorical, rows if depth is None else depth, *least)
     assert model.is_optimal_
     assert training_error(model, X, y, weights) == best.error
     assert model.lower_bound_ == pytest.approx(best.error, rel=1e-12)
@@ -95,7 +103,8 @@ def test_it_finds_the_four_leaves_that_greedy_search_misses():
 def test_threads_change_nothing(monkeypatch, depth, rows, seed):
     monkeypatch.setattr(stages, "_SHARED_CELLS", 0)
     X, y, weights, categorical = random_problem(seed, rows)
-    model = OptimalTreeClassifier(depth, None, categorical_features=categorical)
+    limits = leaf_limits(2 * seed)
+    model = OptimalTreeClassifier(depth, None, categorical_features=categorical, **limits)
     one, many = (type(model)(**model.get_params() | {"n_jobs": n}) for n in (1, 5))
     assert_identical(one.fit(X, y, weights), many.fit(X, y, weights))
 
@@ -126,7 +135,7 @@ def test_a_search_that_is_cut_short_tells_the_truth(monkeypatch, depth, rows, se
     """The clock advances by one each time that it is read."""
     X, y, weights, categorical = random_problem(seed, rows)
     model = OptimalTreeClassifier(
-        depth, None, categorical_features=categorical, n_jobs=1 + seed % 2
+        depth, None, categorical_features=categorical, n_jobs=1 + seed % 2, **leaf_limits(seed)
     )
     n_looks, allowed = 0, np.inf
 

@@ -3,6 +3,7 @@
 A tree's *cost* is its error times `unit`, plus its splits, which are fewer than `unit`. The least
 cost of some rows never falls when rows are added, and rises by at most their weight times `unit`.
 So the costs at the two ends of an interval rule out the cuts near them, and often all between.
+That holds only where leaves may be of any size, so an agenda's floors are always for such trees.
 """
 
 from typing import Any, NamedTuple
@@ -40,6 +41,7 @@ STATE = record(
     unit=np.int64,
     side_leaves=np.int64,  # the most leaves on one side of a cut
     # The rest serve depth two.
+    limits_leaves=np.int64,  # if so, the sweeps' costs are only floors
     n_trials=np.int64,
     next_column=np.int64,
     left_column=np.int64,  # of the best cut's stumps, or -1 for a leaf
@@ -176,12 +178,9 @@ def take_cut(scratch: Scratch, node: Node, agenda: Agenda, slot: int) -> bool:
 
 
 @kernel
-def settle(scratch: Scratch, agenda: Agenda, slot: int, left: int, right: int) -> bool:
-    """Take in the costs of a trial's two sides, and return whether its cut is now the best.
-
-    They may be floors, if those show that it is not. It takes up to two more intervals.
-    """
-    state, trial = agenda.states[0], agenda.trials[slot]
+def settle(scratch: Scratch, agenda: Agenda, slot: int, left: int, right: int) -> None:
+    """Take in floors under a trial's two sides. It takes up to two more intervals."""
+    trial = agenda.trials[slot]
     if not scratch.by_level[trial.column]:
         lower = _push(agenda, trial.column, trial.with_missing, trial.start, trial.cut)
         lower.start_cost, lower.stop_cost = trial.start_cost, left + right
@@ -189,9 +188,21 @@ def settle(scratch: Scratch, agenda: Agenda, slot: int, left: int, right: int) -
         upper = _push(agenda, trial.column, trial.with_missing, trial.cut, trial.stop)
         upper.start_cost, upper.stop_cost = left + right, trial.stop_cost
         upper.left_floor, upper.right_floor = left, trial.right_floor
-    cost, order = left + right + 1, _order(trial, trial.cut)
-    if cost > state.best or (cost == state.best and order > state.best_order):
-        return False
-    state.best, state.best_order = cost, order
+    trial.left_floor, trial.right_floor = left, right
+
+
+@kernel
+def is_promising(agenda: Agenda, slot: int) -> bool:
+    """Whether a trial's floors beat the best, or tie with it and come first."""
+    state, trial = agenda.states[0], agenda.trials[slot]
+    cost = trial.left_floor + trial.right_floor + 1
+    return cost < state.best + int(_order(trial, trial.cut) < state.best_order)
+
+
+@kernel
+def make_best(agenda: Agenda, slot: int) -> None:
+    """For a promising trial whose floors are its true costs."""
+    state, trial = agenda.states[0], agenda.trials[slot]
+    state.best = trial.left_floor + trial.right_floor + 1
+    state.best_order = _order(trial, trial.cut)
     agenda.trials[len(agenda.trials) - 1] = trial
-    return True

@@ -1,0 +1,17 @@
+"""Arrays for SIMD kernels."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+_CACHE_LINE = 64  # bytes
+
+
+def aligned(make: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """`np.empty` or `np.zeros`, starting on a cache line, so that no lanes straddle two."""
+    size, item_size = math.prod(shape), np.dtype(dtype).itemsize
+    memory = make(size + _CACHE_LINE // item_size, dtype)
+    skipped = -memory.ctypes.data % _CACHE_LINE // item_size
+    return memory[skipped : skipped + size].reshape(shape)
