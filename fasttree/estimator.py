@@ -11,7 +11,6 @@ from sklearn.exceptions import NotFittedError
 
 from fasttree.inputs import Schema, is_dask
 from fasttree.saving.mixin import SaveMixin
-from fasttree.sparse_rows import map_sparse_rows
 
 
 @dataclass(eq=False)
@@ -110,6 +109,6 @@ def _walk_rows(
     model: Any, name: str, finish: Callable, n_jobs: int | None, votes: bool, X: Any
 ) -> np.ndarray:
     if type(X) is not np.ndarray and (rows := model.schema.read_sparse_rows(X)) is not None:
-        return map_sparse_rows(model.predictor, rows, finish, n_jobs, votes)
+        return model.predictor.map_sparse_rows(rows, finish, n_jobs, votes)
     table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
     return model.predictor.map_rows(table, finish, n_jobs, votes)

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs import Table
-from fasttree.predictor import Predictor
 from fasttree.threads import Team, count_threads, even_ranges
 from fasttree_kernels.sparse.rows import write_rows
 
@@ -14,12 +12,18 @@ _ROWS_PER_THREAD = 2_000
 _BLOCK_CELLS, _FEWEST_ROWS = 2**19, 64
 
 
-def map_sparse_rows(
-    predictor: Predictor, csr: Any, finish: Callable, n_jobs: int | None, votes: bool
+def map_blocks(
+    function: Callable[[np.ndarray], np.ndarray],
+    csr: Any,
+    place_of: np.ndarray,
+    width: int,
+    n_jobs: int | None,
 ) -> np.ndarray:
-    """As `Predictor.map_rows`. A block of the used columns is reused, and stays zero elsewhere."""
-    (narrow, place_of), n_rows = predictor.narrowed, csr.shape[0]
-    width = max(len(predictor.used_columns), 1)
+    """`function` of a few rows at a time, as a dense matrix of the columns that have a place.
+
+    The matrix is reused, so its zeros are written only once.
+    """
+    n_rows = csr.shape[0]
     step = min(max(_BLOCK_CELLS // width, _FEWEST_ROWS), n_rows)
     team = Team(max(1, min(count_threads(n_jobs), n_rows // _ROWS_PER_THREAD)))
 
@@ -30,8 +34,7 @@ def map_sparse_rows(
             last = min(first + step, stop)
             rows = _stored_in(csr, first, last)
             write_rows(*rows, place_of, False, block)
-            table = Table(last - first, block[: last - first])
-            parts.append(narrow.map_rows(table, finish, 1, votes))
+            parts.append(function(block[: last - first]))
             write_rows(*rows, place_of, True, block)
         return parts
 
