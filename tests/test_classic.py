@@ -1,5 +1,6 @@
 """ID3 on worked examples, and C4.5 against its oracle and against Weka's J48."""
 
+import dataclasses
 import itertools
 import json
 import os
@@ -11,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import fasttree
 from fasttree import C45Classifier, ID3Classifier
 from tests import naive_c45, test_bad_input
 from tests.conftest import WEIGHTS, assert_identical, fit_problem, listed_levels, make_problem, pick
@@ -174,3 +176,19 @@ def test_bad_parameters(patients, estimator, name):
     for value in BAD_PARAMETERS[name]:
         with test_bad_input.refused(name):
             estimator(**{name: value}).fit(*patients)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_raising_fills_leaves_that_were_left_out(monkeypatch, seed):
+    """The root sets level 0 apart. The split by level below it is raised, and then meets it."""
+    rng = np.random.default_rng(seed)
+    level = rng.choice(12, 400, p=[0.12, *[0.08] * 11])
+    X = np.column_stack([level, level == 0, rng.integers(2, size=(400, 6))])
+    y = rng.random(400) < np.array([1, 0.8, 0.8, *[0.05] * 9])[level]
+
+    def fit_with(few_levels):
+        limits = dataclasses.replace(fasttree.tuning.TUNING, few_levels=few_levels)
+        monkeypatch.setattr(fasttree.tuning, "TUNING", limits)
+        return fasttree.C45Classifier(categorical_features=list(range(8))).fit(X, y)
+
+    assert_identical(fit_with(0), fit_with(12))
