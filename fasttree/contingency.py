@@ -20,12 +20,33 @@ from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.small_integers import CELLS, GROUP, count_bytes
 
 BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
+ONE_CLASS = object()  # in place of labels, where only the values are to be counted
 _EVERY_BYTE = np.arange(256, dtype=np.int64)  # little-endian, so any kind of integer can read it
 
 
 class Contingency(NamedTuple):
     keys: np.ndarray  # ascending, so MISSING first; of a quantile, its highest
     counts: np.ndarray  # [key, class], with no empty row
+
+    def take(self, rows: np.ndarray | slice) -> "Contingency":
+        return Contingency(self.keys[rows], self.counts[rows])
+
+
+def add_tables(tables: list[Contingency]) -> Contingency:
+    """One row for each key, in order, however the keys lie in the tables."""
+    keys, counts = map(np.concatenate, zip(*tables, strict=True))
+    order = keys.argsort(kind="stable")
+    firsts = _first_of_each(ordered := keys[order])
+    return Contingency(ordered[firsts], np.add.reduceat(counts.take(order, axis=0), firsts))
+
+
+def quantile_marks(total: int, max_bins: int) -> np.ndarray:
+    """Each quantile is the first value by which so much of the weight is reached.
+
+    In whole numbers, so that the unit of weight has no say.
+    """
+    steps, (whole, rest) = np.arange(1, max_bins + 1), divmod(total, max_bins)
+    return steps * whole - (-steps * rest // max_bins)
 
 
 def _first_of_each(keys: np.ndarray) -> np.ndarray:
@@ -56,9 +77,7 @@ def _table_of_bytes(column: np.ndarray, counts: np.ndarray) -> Contingency:
     stand_in["address"], stand_in["stride"] = _EVERY_BYTE.ctypes.data, _EVERY_BYTE.itemsize
     keys = np.empty((1, len(used)), np.int64)
     sample_keys(stand_in, used, keys)
-    order = keys[0].argsort()
-    firsts = _first_of_each(ordered := keys[0, order])  # two codes may stand for the same level
-    return Contingency(ordered[firsts], np.add.reduceat(counts[used[order]], firsts))
+    return add_tables([Contingency(keys[0], counts[used])])  # two codes may stand for one level
 
 
 class Counter:
@@ -75,27 +94,41 @@ class Counter:
 
     def tables(self, n_levels: np.ndarray, max_bins: int) -> Iterator[Contingency]:
         """One for each column. Only an ordered column is cut, and only past `max_bins` values."""
-        return self._each_column(np.where(n_levels > 0, LARGEST, max_bins), self._count_sorted)
+        limits = np.where(n_levels > 0, LARGEST, max_bins)
+        return self._each_column(self._table.columns, limits, self._count_sorted)
+
+    def uncut_table(self, j: int) -> Contingency:
+        column = self._table.columns[j : j + 1]
+        return next(self._each_column(column, np.array([LARGEST]), self._count_sorted))
+
+    def count_up_to(self, j: int, tops: np.ndarray) -> Contingency:
+        """A column in intervals that end at MISSING, at each of the `tops`, and at LARGEST."""
+        return self._count(self._table.columns[j : j + 1], [tops], 1)[0][0]
+
+    def sorted_keys(self, j: int) -> np.ndarray:
+        """A column's distinct keys, by a sort."""
+        return self._find_sorted(self._table.columns[j : j + 1], LARGEST).keys
 
     def distinct_keys(self) -> Iterator[np.ndarray]:
         """The keys of `tables` that cut nothing, without counting the columns that need a sort."""
-
-        def find_sorted(column: np.ndarray, _: int) -> Contingency:
-            ordered = np.sort(self._read_keys(column)[1])
-            return Contingency(ordered[_first_of_each(ordered)], np.empty(0))
-
         limits = np.full(len(self._table.columns), LARGEST)
-        return (keys for keys, _ in self._each_column(limits, find_sorted))
+        return (
+            keys for keys, _ in self._each_column(self._table.columns, limits, self._find_sorted)
+        )
+
+    def _find_sorted(self, column: np.ndarray, _: int) -> Contingency:
+        ordered = np.sort(self._read_keys(column)[1])
+        return Contingency(ordered[_first_of_each(ordered)], np.empty(0))
 
     def _each_column(
-        self, limits: np.ndarray, last_resort: Callable[[np.ndarray, int], Contingency]
+        self,
+        chosen: np.ndarray,
+        limits: np.ndarray,
+        last_resort: Callable[[np.ndarray, int], Contingency],
     ) -> Iterator[Contingency]:
         batch = max(self._team.size, tuning.TUNING.table_cells // (MAX_BINS * self._n_classes))
         for first in range(0, len(limits), batch):
-            columns, own_limits = (
-                self._table.columns[first : first + batch],
-                limits[first:].tolist(),
-            )
+            columns, own_limits = chosen[first : first + batch], limits[first:].tolist()
             found = self._count_bytes(columns, own_limits)
             if rest := [j for j in range(len(columns)) if j not in found]:
                 sampled = self._count_sampled(columns[rest], [own_limits[j] for j in rest])
@@ -170,12 +203,11 @@ class Counter:
         known = ordered[n_missing:]
         values = known[_first_of_each(known)]
         if len(values) > max_bins:
-            shares = np.arange(1, max_bins + 1) / max_bins
             if len(self._weights):
                 reached = np.cumsum(self._weights[rows[np.argsort(keys)[n_missing:]]])
-                places = np.searchsorted(reached, shares * reached[-1])
+                places = np.searchsorted(reached, quantile_marks(int(reached[-1]), max_bins))
             else:
-                places = np.ceil(shares * len(known)).astype(np.intp) - 1
+                places = quantile_marks(len(known), max_bins) - 1
             values = np.unique(known[places])
         return self._count(column, [values], 1)[0][0]
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree import parameters
-from fasttree.contingency import Contingency, Counter
-from fasttree.inputs import as_table_like, encode_labels, read_training_table
+from fasttree.contingency import ONE_CLASS, Contingency, Counter
+from fasttree.inputs import Schema, as_table_like, encode_labels, is_dask, read_training_table
 from fasttree.key_spaces import column_values, key_spaces
 from fasttree.probability.estimates import check_distribution
 from fasttree.threads import Team, count_threads
@@ -30,21 +30,31 @@ class _Counted:
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, max_bins: Any, n_jobs: Any) -> None:
         self._max_bins = parameters.limit("max_bins", max_bins, 1)
+        if is_dask(X):
+            from fasttree.distributed.counting import ShardedCounter
+
+            sharded = ShardedCounter(X, y, sample_weight, n_jobs)
+            self._tables = sharded.tables
+            self.schema, self.spaces, self.is_single = sharded.schema, sharded.spaces, X.ndim == 1
+            self.classes, self.unit = sharded.classes, sharded.unit
+            return
         team = Team(count_threads(n_jobs))
         X, self.is_single = as_table_like(X)
-        self.schema, self.table = read_training_table(X)
-        self.classes, labels = encode_labels(y, self.table.n_rows)
-        self.weights = combine_weights(sample_weight, None, self.classes, labels)
-        self._counter = Counter(self.table, labels, len(self.classes), self.weights, team)
+        self.schema, table = read_training_table(X)
+        y = np.zeros(table.n_rows, np.uint8) if y is ONE_CLASS else y
+        self.classes, labels = encode_labels(y, table.n_rows)
+        weights = combine_weights(sample_weight, None, self.classes, labels)
+        self.spaces, self.unit = key_spaces(table.columns), weights.unit
+        self._tables = Counter(table, labels, len(self.classes), weights, team).tables
 
     def tables(self) -> Iterator[Contingency]:
         """With the missing value last."""
-        for keys, counts in self._counter.tables(self.schema.n_levels, self._max_bins):
+        for keys, counts in self._tables(self.schema.n_levels, self._max_bins):
             if keys[0] == MISSING:
                 keys, counts = np.roll(keys, -1), np.roll(counts, -1, axis=0)
             yield Contingency(keys, counts)
 
-    def measure(self, of_counts: Callable[[np.ndarray], float]) -> Any:
+    def measure(self, of_counts: Callable[[np.ndarray], Any]) -> Any:
         results = [of_counts(counts) for _, counts in self.tables()]
         return results[0] if self.is_single else np.array(results)
 
@@ -76,6 +86,23 @@ def _gain_ratio(counts: np.ndarray) -> float:
     return gain and gain / _entropy(counts.sum(axis=1))
 
 
+class Ranking(NamedTuple):
+    """All that the command line says about a table's columns, from one count of it."""
+
+    schema: Schema
+    information: np.ndarray
+    gain_ratios: np.ndarray
+    class_entropy: float
+
+    @classmethod
+    def of(cls, X: Any, y: Any) -> "Ranking":
+        counted = _Counted(X, y, None, 256, None)
+        information, ratios, entropies = counted.measure(
+            lambda counts: (_information(counts), _gain_ratio(counts), _entropy(counts.sum(axis=0)))
+        ).T
+        return cls(counted.schema, information, ratios, entropies[0])
+
+
 def entropy(
     y: Any = None,
     *,
@@ -96,7 +123,7 @@ def entropy(
         return _entropy(to_counts(check_distribution("p", p))[0]) / bits_per_unit
     if np.ndim(y) != 1:
         raise ValueError(f"y must be one column of labels, but has shape {np.shape(y)}.")
-    counted = _Counted(y, np.zeros(np.shape(y), np.uint8), sample_weight, None, n_jobs)
+    counted = _Counted(y, ONE_CLASS, sample_weight, None, n_jobs)
     return counted.measure(lambda counts: _entropy(counts.sum(axis=1))) / bits_per_unit
 
 
@@ -138,7 +165,7 @@ def mutual_information(
     Parameters
     ----------
     X : anything that the estimators take, or one column
-        Missing is a value of its own.
+        Missing is a value of its own. A Dask collection is counted where it lies.
     y : class labels
     sample_weight : a weight per row, or None
     max_bins : int or None
@@ -175,10 +202,7 @@ def class_counts(
     Values ascend, with missing last. A quantile goes by its highest value.
     """
     counted = _Counted(X, y, sample_weight, max_bins, n_jobs)
-    spaces, unit = (
-        key_spaces(counted.table.columns),
-        1 if sample_weight is None else counted.weights.unit,
-    )
+    spaces, unit = counted.spaces, 1 if sample_weight is None else counted.unit
     results = [
         ClassCounts(
             column_values(counted.schema.spec(j), keys, spaces[j]), counted.classes, counts * unit

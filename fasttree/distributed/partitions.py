@@ -24,6 +24,13 @@ def check_table(X: Any) -> Any:
     return X.rechunk({1: -1}) if _is_array(X) and X.numblocks[1] > 1 else X
 
 
+def as_table(X: Any) -> Any:
+    """A series or a 1D array as a table of one column, and anything else as it is."""
+    if getattr(X, "ndim", None) != 1:
+        return X
+    return X[:, np.newaxis] if _is_array(X) else X.to_frame(name="x0")
+
+
 def partitions_of(X: Any, y: Any, sample_weight: Any) -> list[Delayed]:
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
