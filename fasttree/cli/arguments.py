@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from fasttree.cli.files import ReadOptions
+
+FILE_FORMS = "CSV, TSV, Parquet, or a folder of Parquet files"
+
 
 def at_least(minimum: int) -> Callable[[str], int]:
     """An argparse type for whole numbers from `minimum` up."""
@@ -23,10 +27,16 @@ def at_least(minimum: int) -> Callable[[str], int]:
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     """Add a file, its class column, and the options that `read_file` takes."""
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV or Parquet")
+    parser.add_argument("file", type=Path, metavar="FILE", help=FILE_FORMS)
     parser.add_argument("--target", required=True, metavar="COL", help="the column of classes")
     add_column_options(parser)
+    add_scheduler_option(parser)
     add_text_options(parser)
+
+
+def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
+    meaning = "run on the Dask cluster at tcp://HOST:PORT; for Parquet"
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=meaning)
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -59,6 +69,9 @@ def check_output(output: Path | None, *inputs: Path) -> None:
         raise ValueError(f"cannot write {output}: there is no folder {output.parent}")
     if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
         raise ValueError(f"{output} is also an input; give -o another name")
+    for folder in filter(Path.is_dir, inputs):
+        if output.resolve().is_relative_to(folder.resolve()):
+            raise ValueError(f"{output} would become part of {folder}; give -o a name outside it")
 
 
 def require_files_extra() -> None:
@@ -66,12 +79,36 @@ def require_files_extra() -> None:
         raise ImportError("reading files needs the `files` extra: pip install duckdb pyarrow")
 
 
-def read_file(path: Path, args: argparse.Namespace) -> "pa.Table":
-    """Read `path` under the column and text options."""
+def runs_on_dask(args: argparse.Namespace) -> bool:
+    """Whether it does, as for a folder or a scheduler. If it should but cannot, say why."""
     require_files_extra()
-    from fasttree.cli.files import ReadOptions, read_table
+    if args.scheduler is None and not args.file.is_dir():
+        return False
+    if not all(map(find_spec, ("dask", "distributed", "pandas"))):
+        raise ImportError(
+            "a folder or --scheduler needs the `dask` extra: "
+            'pip install "dask[dataframe,distributed]"'
+        )
+    from fasttree.cli.files import is_parquet
 
-    return read_table(
-        path,
-        ReadOptions(args.encoding, args.decimal, args.date_format, args.categorical, args.ignore),
-    )
+    if not (args.file.is_dir() or is_parquet(args.file)):
+        raise ValueError(
+            f"{args.file} is not Parquet, which --scheduler needs; convert it, or leave that out"
+        )
+    return True
+
+
+def read_options(args: argparse.Namespace) -> "ReadOptions":
+    from fasttree.cli.files import ReadOptions
+
+    return ReadOptions(args.encoding, args.decimal, args.date_format, args.categorical, args.ignore)
+
+
+def read_file(path: Path, args: argparse.Namespace) -> "pa.Table":
+    """Read all of `path` under the column and text options."""
+    require_files_extra()
+    from fasttree.cli.files import read_table
+    from fasttree.cli.folders import Folder
+
+    options = read_options(args)
+    return Folder(path).read_table(options) if path.is_dir() else read_table(path, options)

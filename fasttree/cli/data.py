@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.cli.names import find_column
+from fasttree.inputs import encode_labels
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -70,7 +71,9 @@ def dense_split(rows: int, columns: int = DENSE_COLUMNS) -> Split:
     return Split(*dense(rows, columns), *dense(_test_rows(rows), columns, seed=1))
 
 
-def separate_target(table: "pa.Table", target: str) -> tuple["pa.Table", "pa.ChunkedArray"]:
+def separate_target(
+    table: "pa.Table", target: str, rows_before: int = 0
+) -> tuple["pa.Table", "pa.ChunkedArray"]:
     """The other columns, and the classes."""
     target = find_column(table.column_names, target)
     if table.num_columns < 2:
@@ -79,10 +82,18 @@ def separate_target(table: "pa.Table", target: str) -> tuple["pa.Table", "pa.Chu
     missing = np.flatnonzero(labels.is_null(nan_is_null=True))
     if len(missing):
         raise ValueError(
-            f"the target {target!r} is missing in data row {missing[0] + 1}; "
+            f"the target {target!r} is missing in data row {rows_before + missing[0] + 1}; "
             "fill it in, or remove the row"
         )
     return table.drop_columns(target), labels
+
+
+def target_classes(y: "pa.ChunkedArray", name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and each row's position among them."""
+    try:
+        return encode_labels(y, len(y))
+    except ValueError as error:
+        raise ValueError(f"the target {name!r} must hold classes. {error}") from error
 
 
 def table_split(table: "pa.Table", target: str, rows: int | None = None) -> Split:

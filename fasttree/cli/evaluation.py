@@ -24,20 +24,29 @@ def held_out_rows(labels: NDArray[Any]) -> NDArray[np.bool_]:
     return held
 
 
-def score_report(classes: NDArray[Any], actual: NDArray[Any], predicted: NDArray[Any]) -> str:
-    """Accuracy and a confusion matrix. Labels are positions in `classes`."""
-    sizes = np.bincount(actual, minlength=len(classes))
+def score_report(
+    classes: NDArray[Any], actual: NDArray[Any], predicted: NDArray[Any], n_rows: Any = 1
+) -> str:
+    """Accuracy and a confusion matrix. Labels are positions in `classes`; a pair has `n_rows`."""
+    n_rows = np.broadcast_to(n_rows, len(actual))
+    if not (total := n_rows.sum()):
+        return f"No accuracy: holding rows out needs a class of {HELD_OUT_EVERY} rows or more."
+    sizes = np.bincount(actual, n_rows, len(classes))
     summary = (
-        f"Accuracy on {len(actual):,} held-out rows: {np.mean(actual == predicted):.1%} "
-        f"(always guessing {display(classes[sizes.argmax()])}: {sizes.max() / len(actual):.1%})"
+        f"Accuracy on {total:,} held-out rows: {n_rows[actual == predicted].sum() / total:.1%} "
+        f"(always guessing {display(classes[sizes.argmax()])}: {sizes.max() / total:.1%})"
     )
-    if len(actual) < _FEW_ROWS:
+    if total < _FEW_ROWS:
         summary += "\nWith so few rows, that is a rough guide."
-    return f"{summary}\n\n{_confusion_matrix(classes, sizes, actual, predicted)}"
+    return f"{summary}\n\n{_confusion_matrix(classes, sizes, actual, predicted, n_rows)}"
 
 
 def _confusion_matrix(
-    classes: NDArray[Any], sizes: NDArray[Any], actual: NDArray[Any], predicted: NDArray[Any]
+    classes: NDArray[Any],
+    sizes: NDArray[Any],
+    actual: NDArray[Any],
+    predicted: NDArray[Any],
+    n_rows: NDArray[Any],
 ) -> str:
     """The smallest of very many classes share a row and a column."""
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_CLASSES_SHOWN])
@@ -47,6 +56,6 @@ def _confusion_matrix(
     place = np.full(len(classes), len(shown))
     place[shown] = np.arange(len(shown))
     counts = np.zeros((len(names), len(names)), np.int64)
-    np.add.at(counts, (place[actual], place[predicted]), 1)
+    np.add.at(counts, (place[actual], place[predicted]), n_rows)
     rows = [[name, *map("{:,}".format, row)] for name, row in zip(names, counts, strict=True)]
     return markdown_table(["actual \\ predicted", *names], rows)

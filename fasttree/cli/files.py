@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import parquet
 
 from fasttree.cli.cells import ColumnParser, decimal_mark, is_blank, level_column
 from fasttree.cli.layout import Layout, find_layout
@@ -32,6 +33,8 @@ _READ_CELLS = """
         null_padding = true, compression = 'none', hive_partitioning = false)
 """
 _READ_PARQUET = "FROM read_parquet($path, hive_partitioning = false)"
+_ROW_NUMBER = "file_row_number"  # DuckDB skips the row groups that a condition on it rules out
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")  # of pandas and Dask
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,16 @@ def read_table(path: Path, options: ReadOptions) -> pa.Table:
     """The file's table. Whatever could be misread raises a ValueError that names the fix."""
     (batch,) = read_batches(path, options.encoding, None)
     with naming_file(path):
-        table = batch.table.drop_columns(_named_in(batch.table, options.ignored))
+        table = batch.table.select(wanted_columns(batch.table.column_names, options))
         if batch.separator is None:
-            return _typed_parquet(table, options)
+            return typed_parquet(table, options)
         return _typed_text(table, batch.separator, options)
+
+
+def wanted_columns(names: Sequence[str], options: ReadOptions) -> list[str]:
+    """All but the ignored ones, and the row numbers that a data frame left in its file."""
+    ignored = {find_column(names, name) for name in options.ignored}
+    return [name for name in names if not (name in ignored or _UNNAMED_INDEX.fullmatch(name))]
 
 
 def read_batches(path: Path, encoding: str, n_cells: int | None) -> Iterator[Batch]:
@@ -101,11 +110,15 @@ def _batches(path: Path, encoding: str, n_cells: int | None, scratch: Path) -> I
         raise ValueError("not a regular file")
     if _starts_with(path, _GZIP):
         path = _unzipped(path, scratch / "unzipped")
-    if _starts_with(path, _PARQUET):
+    if is_parquet(path):
         return _parquet_batches(path, n_cells)
     if encoding != "utf-8":
         path = _as_utf8(path, encoding, scratch / "utf-8")
     return _text_batches(path, n_cells, scratch)
+
+
+def is_parquet(path: Path) -> bool:
+    return _starts_with(path, _PARQUET)
 
 
 def _starts_with(path: Path, magic: bytes) -> bool:
@@ -148,7 +161,15 @@ def _parquet_batches(path: Path, n_cells: int | None) -> Iterator[Batch]:
         rows_before += table.num_rows
 
 
-def _typed_parquet(table: pa.Table, options: ReadOptions) -> pa.Table:
+def read_parquet_rows(path: Path, start: int, stop: int) -> pa.Table:
+    rows = f"WHERE {_ROW_NUMBER} >= {start:d} AND {_ROW_NUMBER} < {stop:d}"
+    if _ROW_NUMBER in map(str.lower, parquet.read_schema(path).names):
+        rows = f"LIMIT {stop - start:d} OFFSET {start:d}"
+    (table,) = _query(f"{_READ_PARQUET} {rows}", path, None)
+    return table
+
+
+def typed_parquet(table: pa.Table, options: ReadOptions) -> pa.Table:
     categorical = _named_in(table, options.categorical)
 
     def wanted(field: pa.Field) -> pa.Field:

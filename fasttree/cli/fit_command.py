@@ -5,20 +5,24 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import fasttree
-from fasttree.cli.arguments import add_table_arguments, at_least, check_output, read_file
-from fasttree.cli.data import separate_target
-from fasttree.cli.evaluation import HELD_OUT_EVERY, held_out_rows, score_report
-from fasttree.cli.notes import note_doubtful_columns, note_doubtful_target
+from fasttree.cli.arguments import (
+    add_table_arguments,
+    at_least,
+    check_output,
+    read_file,
+    read_options,
+    runs_on_dask,
+)
+from fasttree.cli.data import separate_target, target_classes
+from fasttree.cli.evaluation import held_out_rows, score_report
+from fasttree.cli.notes import note_doubtful_columns, note_doubtful_target, say_progress
 from fasttree.cli.summaries import preview
-from fasttree.inputs import encode_labels
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from fasttree.pruning.significance import least_gain
 
 MODELS: dict[str, Callable[..., Any]] = {
     "tree": partial(fasttree.DecisionTreeClassifier, pruning="pessimistic"),
@@ -27,8 +31,10 @@ MODELS: dict[str, Callable[..., Any]] = {
     "rules": fasttree.RuleListClassifier,
     "forest": partial(fasttree.RandomForestClassifier, random_state=0),
 }
+_DISTRIBUTED = ("tree", "forest")
 # From here up, a significance test gives far smaller trees that are about as accurate.
-_ROWS_FOR_SIGNIFICANCE = 1000
+_ROWS_FOR_SIGNIFICANCE, _LEVEL = 1000, 0.05
+_CUTS_PER_COLUMN = 100  # about how many independent tries its thresholds or subsets amount to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,43 +47,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.file)
-    _progress(f"Reading {args.file}")
-    X, y = separate_target(read_file(args.file, args), args.target)
-    classes, labels = _classes(y, args.target)
     model = MODELS[args.model](max_depth=args.max_depth, verbose=sys.stderr.isatty())
-    if args.model == "tree" and len(y) >= _ROWS_FOR_SIGNIFICANCE:
-        model.set_params(significance=0.05)
-    score = _held_out_score(model, X, classes, labels)
-    _progress(f"Fitting on all {len(y):,} rows")
-    model.fit(X, y)
-    note_doubtful_columns(model._fitted().schema, len(y))
-    report = [_describe_data(model, len(y)), score, preview(model)]
+    n_rows, score = (_fit_on_dask if runs_on_dask(args) else _fit_in_memory)(model, args)
+    note_doubtful_columns(model._fitted().schema, n_rows)
+    report = [_describe_data(model, n_rows), score, preview(model)]
     if args.output:
         model.save(args.output)
     ending = f"Saved to {args.output}" if args.output else "Not saved: add -o MODEL to keep it."
     print(*report, ending, sep="\n\n")
 
 
-def _progress(stage: str) -> None:
-    print(f"{stage} ...", file=sys.stderr)
+def _fit_in_memory(model: Any, args: argparse.Namespace) -> tuple[int, str]:
+    """Return the number of rows, and the score on held-out ones."""
+    say_progress(f"Reading {args.file}")
+    X, y = separate_target(read_file(args.file, args), args.target)
+    classes, labels = target_classes(y, args.target)
+    note_doubtful_target(args.target, len(classes), len(y))
+    if args.model == "tree" and len(y) >= _ROWS_FOR_SIGNIFICANCE:
+        model.set_params(significance=_LEVEL)
+    held, predicted = held_out_rows(labels), labels[:0]
+    if held.any():
+        say_progress(f"Fitting on {np.count_nonzero(~held):,} rows, to score on the rest")
+        predicted = model.fit(X.filter(~held), labels[~held]).predict(X.filter(held))
+    say_progress(f"Fitting on all {len(y):,} rows")
+    model.fit(X, y)
+    return len(y), score_report(classes, labels[held], predicted)
 
 
-def _classes(y: "pa.ChunkedArray", name: str) -> tuple[np.ndarray, np.ndarray]:
-    try:
-        classes, labels = encode_labels(y, len(y))
-    except ValueError as error:
-        raise ValueError(f"the target {name!r} must hold classes. {error}") from error
-    note_doubtful_target(name, len(classes), len(y))
-    return classes, labels
+def _fit_on_dask(model: Any, args: argparse.Namespace) -> tuple[int, str]:
+    if args.model not in _DISTRIBUTED:
+        raise ValueError(
+            f"--model {args.model} cannot be distributed; use {' or '.join(_DISTRIBUTED)}, "
+            "or give one file without --scheduler"
+        )
+    from fasttree.cli.on_dask import LazyRows, scheduled
 
-
-def _held_out_score(model: Any, X: "pa.Table", classes: np.ndarray, labels: np.ndarray) -> str:
-    held = held_out_rows(labels)
-    if not held.any():
-        return f"No accuracy: holding rows out needs a class of {HELD_OUT_EVERY} rows or more."
-    _progress(f"Fitting on {np.count_nonzero(~held):,} rows, to score on the rest")
-    model.fit(X.filter(~held), labels[~held])
-    return score_report(classes, labels[held], model.predict(X.filter(held)))
+    say_progress(f"Reading {args.file}")
+    rows = LazyRows(args.file, args.target, read_options(args))
+    if args.model == "tree" and rows.n_rows >= _ROWS_FOR_SIGNIFICANCE:
+        # The test itself needs every column's distinct values in one place.
+        gain = least_gain(_LEVEL / (len(rows.names) * _CUTS_PER_COLUMN), rows.n_rows)
+        model.set_params(min_impurity_decrease=gain)
+    with scheduled(args.scheduler, args.file):
+        say_progress("Fitting on four fifths of the rows, to score on the rest")
+        counts = rows.held_out_counts(model)
+        note_doubtful_target(args.target, model.n_classes_, rows.n_rows)
+        say_progress(f"Fitting on all {rows.n_rows:,} rows")
+        model.fit(*rows.all())
+    return rows.n_rows, score_report(model.classes_, *counts)
 
 
 def _describe_data(model: Any, n_rows: int) -> str:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from fasttree.cli.cells import ColumnParser, decimal_mark, text_column
 from fasttree.cli.files import Batch, ReadOptions
 from fasttree.cli.names import find_column
 from fasttree.inputs import ColumnType, Schema
+from fasttree.inputs.sources import Source, open_table
 
 _KINDS = {
     ColumnType.NUMBER: "number",
@@ -26,7 +28,7 @@ class FittedColumns:
     """
 
     def __init__(self, schema: Schema, first: Batch, options: ReadOptions) -> None:
-        self._schema, self._names = schema, _names_in_file(schema, first.table.column_names)
+        self._schema, self._names = schema, names_in_file(schema, first.table.column_names)
         self._levels = {
             j: _Levels(spec.levels) for j, spec in schema.specs.items() if spec.levels is not None
         }
@@ -35,9 +37,11 @@ class FittedColumns:
         self._parsers = [ColumnParser(name, mark, options.date_format) for name in self._names]
         self.unseen: dict[str, Any] = {}
 
-    def convert(self, batch: Batch) -> pa.Table:
+    def convert(self, batch: Batch) -> Source:
+        """With names only if the model has them."""
         positions = range(self._schema.n_columns)
-        return pa.table({self._schema.name(j): self._column(j, batch) for j in positions})
+        table = pa.table({self._schema.name(j): self._column(j, batch) for j in positions})
+        return replace(open_table(table), labels=self._schema.names)
 
     def _column(self, j: int, batch: Batch) -> pa.ChunkedArray:
         name, spec = self._names[j], self._schema.spec(j)
@@ -92,7 +96,7 @@ def _meaning(value: Any) -> Any:
         return text
 
 
-def _names_in_file(schema: Schema, names: list[str]) -> list[str]:
+def names_in_file(schema: Schema, names: list[str]) -> list[str]:
     if schema.names is not None:
         return [find_column(names, name) for name in schema.names]
     if len(names) != schema.n_columns:

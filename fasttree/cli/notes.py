@@ -1,5 +1,6 @@
-"""Point out what is allowed in a training table, but is seldom meant."""
+"""Say what is going on, and what is allowed in a training table but is seldom meant."""
 
+import sys
 import unicodedata
 import warnings
 from collections.abc import Iterable
@@ -8,6 +9,10 @@ from typing import Any
 from fasttree.inputs import Schema
 
 _LEAST_ROWS = 20  # In fewer, distinct values are no surprise.
+
+
+def say_progress(stage: str) -> None:
+    print(f"{stage} ...", file=sys.stderr)
 
 
 def note_doubtful_target(name: str, n_classes: int, n_rows: int) -> None:

@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from tqdm import tqdm
@@ -13,26 +12,49 @@ from fasttree.cli.cells import text_column
 from fasttree.cli.files import Batch, ReadOptions, naming_file, read_batches
 from fasttree.cli.fitted_columns import FittedColumns
 from fasttree.cli.names import find_column
+from fasttree.inputs.sources import Source
 
 BATCH_CELLS = 2_000_000
 
 
+class Predicted(NamedTuple):
+    table: pa.Table  # the kept columns, the prediction and, if asked for, the probabilities
+    unseen: dict[str, Any]  # as in `FittedColumns`
+
+
+class Answerer:
+    """Predicts for batches of the same columns."""
+
+    def __init__(self, model: Any, options: ReadOptions, keep: Sequence[str], proba: bool) -> None:
+        self._model, self._options, self._keep, self._proba = model, options, keep, proba
+        self._columns: FittedColumns | None = None
+
+    def answer(self, path: Path, batch: Batch) -> Predicted:
+        with naming_file(path):
+            if self._columns is None:
+                self._columns = FittedColumns(self._model._fitted().schema, batch, self._options)
+            kept = [find_column(batch.table.column_names, name) for name in self._keep]
+            answers = _answers(self._model, self._columns.convert(batch), self._proba)
+        return Predicted(_side_by_side(_copied(batch, kept), answers), self._columns.unseen)
+
+
 def predict_file(
     model: Any, path: Path, options: ReadOptions, keep: Sequence[str], proba: bool
-) -> Iterator[pa.Table]:
-    """Tables of the kept columns, the prediction and, with `proba`, the probabilities."""
-    batches = read_batches(path, options.encoding, BATCH_CELLS)
-    first = next(batches)
-    with naming_file(path):
-        columns = FittedColumns(model._fitted().schema, first, options)
-        kept = [find_column(first.table.column_names, name) for name in keep]
+) -> Iterator[Predicted]:
+    answerer = Answerer(model, options, keep, proba)
+    for batch in read_batches(path, options.encoding, BATCH_CELLS):
+        yield answerer.answer(path, batch)
+
+
+def noted(predictions: Iterator[Predicted]) -> Iterator[pa.Table]:
+    """Their tables, with a progress bar, and at the end a note on each column with new levels."""
+    unseen: dict[str, Any] = {}
     with tqdm(desc="Predicting", unit="row", unit_scale=True, delay=1, disable=None) as bar:
-        for batch in chain([first], batches):
-            with naming_file(path):
-                answers = _answers(model, columns.convert(batch), proba)
-            yield _side_by_side(_copied(batch, kept), answers)
-            bar.update(batch.table.num_rows)
-    for name, level in columns.unseen.items():
+        for table, new_levels in predictions:
+            yield table
+            unseen = new_levels | unseen
+            bar.update(table.num_rows)
+    for name, level in unseen.items():
         warnings.warn(
             f"column {name!r} has values that the model has not seen, such as {level!r}; "
             "they count as missing",
@@ -40,13 +62,11 @@ def predict_file(
         )
 
 
-def _answers(model: Any, X: pa.Table, proba: bool) -> dict[str, Any]:
-    with warnings.catch_warnings():  # The columns of a model without names are already in order.
-        warnings.filterwarnings("ignore", "X has feature names")
-        answers = {"prediction": model.predict(X)}
-        if proba:
-            names = [f"P({label})" for label in model.classes_]
-            answers.update(zip(names, model.predict_proba(X).T, strict=True))
+def _answers(model: Any, X: Source, proba: bool) -> dict[str, Any]:
+    answers = {"prediction": model.predict(X)}
+    if proba:
+        names = [f"P({label})" for label in model.classes_]
+        answers.update(zip(names, model.predict_proba(X).T, strict=True))
     return answers
 
 

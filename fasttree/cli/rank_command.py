@@ -4,12 +4,11 @@ import argparse
 
 import numpy as np
 
-from fasttree import entropy, gain_ratio, mutual_information
-from fasttree.cli.arguments import add_table_arguments, read_file
+from fasttree.cli.arguments import add_table_arguments, read_file, read_options, runs_on_dask
 from fasttree.cli.data import separate_target
 from fasttree.cli.notes import note_doubtful_columns
 from fasttree.cli.tables import markdown_table
-from fasttree.inputs import read_training_table
+from fasttree.information import Ranking
 from fasttree.text import display
 
 
@@ -18,13 +17,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    X, y = separate_target(read_file(args.file, args), args.target)
-    note_doubtful_columns(read_training_table(X)[0], len(y))
-    bits, ratios = mutual_information(X, y), gain_ratio(X, y)
+    (schema, bits, ratios, most), n_rows = _rank(args)
+    note_doubtful_columns(schema, n_rows)
     rows = [
-        [display(X.field(j).name), f"{bits[j]:.4f}", f"{ratios[j]:.4f}"]
+        [display(schema.name(j)), f"{bits[j]:.4f}", f"{ratios[j]:.4f}"]
         for j in np.argsort(-bits, kind="stable").tolist()
     ]
     print(markdown_table(["column", "mutual information, bits", "gain ratio"], rows))
-    print(f"\nThe target's entropy, {entropy(y):.4f} bits, is the most that a column can tell.")
+    print(f"\nThe target's entropy, {most:.4f} bits, is the most that a column can tell.")
     print("Many distinct values, as in an ID, raise a score by chance; gain ratio offsets that.")
+
+
+def _rank(args: argparse.Namespace) -> tuple[Ranking, int]:
+    if not runs_on_dask(args):
+        X, y = separate_target(read_file(args.file, args), args.target)
+        return Ranking.of(X, y), len(y)
+    from fasttree.cli.on_dask import LazyRows, scheduled
+
+    rows = LazyRows(args.file, args.target, read_options(args))
+    with scheduled(args.scheduler, args.file):
+        return Ranking.of(*rows.all()), rows.n_rows

@@ -6,7 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fasttree.cli.arguments import add_column_options, add_text_options, at_least, read_file
+from fasttree.cli.arguments import (
+    FILE_FORMS,
+    add_column_options,
+    add_text_options,
+    at_least,
+    read_file,
+)
 from fasttree.cli.contenders import FASTTREE, FOREST_TREES, PEERS, Job
 from fasttree.cli.data import (
     DENSE_COLUMNS,
@@ -24,7 +30,7 @@ from fasttree.cli.time_report import as_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", type=Path, metavar="FILE", help="Parquet, CSV or TSV; else generated")
+    add("file", nargs="?", type=Path, metavar="FILE", help=f"{FILE_FORMS}; else generated")
     add("--target", metavar="COL", help="the column of FILE that holds the class")
     add(
         "--rows",

@@ -1,6 +1,7 @@
 """Compile every kernel now, so that no later call waits; for container builds."""
 
 import argparse
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,8 @@ def compile_kernels() -> None:
     fasttree.RuleListClassifier(categorical_features=[0]).fit(levels, levels[:, 0] % 2)
     _compile_neighbors(np.nan_to_num(X), y)
     _compile_shared_passes()
+    if find_spec("dask") and find_spec("distributed"):
+        _compile_shards(rng)
 
 
 def _models() -> list[Any]:
@@ -72,6 +75,17 @@ def _compile_neighbors(X: np.ndarray, y: np.ndarray) -> None:
         model = fasttree.KNeighborsClassifier().fit(rows, y)
         model.predict(rows[:1])  # too few to build a tree for
         model.predict(rows)
+
+
+def _compile_shards(rng: np.random.Generator) -> None:
+    import dask
+    import dask.array as da
+
+    X, y = da.from_array(rng.random((10 * _ROWS, 2))), rng.integers(2, size=10 * _ROWS)
+    # With no memory to spare, no node is small enough to be gathered.
+    with dask.config.set({"scheduler": "synchronous", "fasttree.memory": 1}):
+        for weights in (None, rng.random(len(y))):
+            fasttree.DecisionTreeClassifier(max_depth=2).fit(X, y, weights)
 
 
 def _compile_shared_passes() -> None:

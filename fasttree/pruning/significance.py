@@ -28,9 +28,13 @@ def stopping_early(rules: Rules, level: float, observations: Observations) -> Ru
     """
     if CRITERIA[rules.criterion] != ENTROPY or not observations.is_even:
         return rules
-    statistic = chdtri(1, level / rules.max_features) * (1 - _SLACK)
-    least_gain = float(statistic / (2 * _LOG_2 * observations.total))
-    return replace(rules, min_impurity_decrease=max(rules.min_impurity_decrease, least_gain))
+    gain = least_gain(level / rules.max_features, observations.total)
+    return replace(rules, min_impurity_decrease=max(rules.min_impurity_decrease, gain))
+
+
+def least_gain(level: float, n_rows: float) -> float:
+    """The `min_impurity_decrease`, in bits, that one split of two classes passes by this chance."""
+    return float(chdtri(1, level) * (1 - _SLACK) / (2 * _LOG_2 * n_rows))
 
 
 def cut_insignificant(

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import dask.array as da
 import numba
 import numpy as np
 import pandas as pd
@@ -61,6 +62,12 @@ def use_everything():
             if hasattr(model, "tree_"):
                 model.to_rules()
                 model.prune("reduced_error", table, y)
+    tuning.TUNING = replace(tuning.TUNING, job_bytes=5_000, listed_rows=5)
+    lazy = da.from_array(X, 100)
+    for weights in (None, rng.random(300)):
+        fasttree.mutual_information(lazy, y, sample_weight=weights)
+        fasttree.DecisionTreeClassifier(max_depth=4).fit(lazy, y, weights)
+        fasttree.RandomForestClassifier(2, max_depth=2).fit(lazy, y, weights)
 
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
