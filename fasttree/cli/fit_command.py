@@ -12,8 +12,10 @@ import numpy as np
 import fasttree
 from fasttree.cli.arguments import (
     add_table_arguments,
+    add_time_limit,
     at_least,
     check_output,
+    optimal_settings,
     read_file,
     read_options,
     runs_on_dask,
@@ -29,6 +31,7 @@ MODELS: dict[str, Callable[..., Any]] = {
     "id3": fasttree.ID3Classifier,
     "c45": fasttree.C45Classifier,
     "rules": fasttree.RuleListClassifier,
+    "optimal": fasttree.OptimalTreeClassifier,
     "forest": partial(fasttree.RandomForestClassifier, random_state=0),
 }
 _DISTRIBUTED = ("tree", "forest")
@@ -43,11 +46,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="MODEL", help="where to save the model")
     add("--model", choices=MODELS, default="tree", help="default: tree, which is pruned")
     add("--max-depth", type=at_least(0), metavar="N", help="the most questions asked of a row")
+    add_time_limit(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.file)
-    model = MODELS[args.model](max_depth=args.max_depth, verbose=sys.stderr.isatty())
+    settings = {"max_depth": args.max_depth, **optimal_settings(args)}
+    model = MODELS[args.model](**settings, verbose=sys.stderr.isatty())
     n_rows, score = (_fit_on_dask if runs_on_dask(args) else _fit_in_memory)(model, args)
     note_doubtful_columns(model._fitted().schema, n_rows)
     report = [_describe_data(model, n_rows), score, preview(model)]
