@@ -15,7 +15,7 @@ import numpy as np
 from fasttree import tuning
 from fasttree.contingency import ONE_CLASS, Contingency, Counter, add_tables, quantile_marks
 from fasttree.distributed.census import CHANGED, Census, read_labels
-from fasttree.distributed.cluster import Cluster, constant
+from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.partitions import Partition, as_table, partitions_of
 from fasttree.distributed.weighing import Weighing
@@ -231,7 +231,10 @@ class ShardedCounter:
         shared, answer = constant(dict(questions)), dask.delayed(_Reader.answer)
         tasks = [answer(self._reader, part, shared, by_class) for part in self._partitions]
         limits = {j: q.most if isinstance(q, _List) else LARGEST for j, q in questions.items()}
-        return self._cluster.reduce(tasks, partial(_join_answers, limits))
+        answers = self._cluster.reduce(tasks, partial(_join_answers, limits))
+        n_bytes = sum(keys.nbytes + counts.nbytes for keys, counts in answers.values())
+        LOG.debug("%d columns: %d bytes of counts", len(answers), n_bytes)
+        return answers
 
 
 def _join_answers(limits: dict[int, int], parts: list[_Answers]) -> _Answers:
