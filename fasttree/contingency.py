@@ -1,5 +1,6 @@
 """Each column's class counts by value, or by quantile where it has too many numbers."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import reduce
@@ -11,6 +12,7 @@ import numpy as np
 from fasttree import tuning
 from fasttree.growth.bins import count_jobs, rank_scratch, sample_rows
 from fasttree.inputs import Table
+from fasttree.inputs.table import Arrays, Encoded, build_table
 from fasttree.threads import Team, even_ranges
 from fasttree.weights import Weights
 from fasttree_kernels.binning import MAX_BINS, sample_keys
@@ -104,6 +106,16 @@ class Counter:
     def count_up_to(self, j: int, tops: np.ndarray) -> Contingency:
         """A column in intervals that end at MISSING, at each of the `tops`, and at LARGEST."""
         return self._count(self._table.columns[j : j + 1], [tops], 1)[0][0]
+
+    def narrowed(self, j: int, choose: Callable[[np.ndarray], np.ndarray]) -> "Counter":
+        """A counter of one column, in the rows whose keys `choose` marks."""
+        rows, keys = self._read_keys(self._table.columns[j : j + 1])
+        (chosen,), narrow = choose(keys).nonzero(), copy.copy(self)
+        column = Encoded(keys[chosen], has_nat=True)  # such values are their own keys
+        narrow._table = build_table(Arrays(len(chosen), 1, None, {0: column}))
+        narrow._labels = self._labels[rows[chosen]]
+        narrow._weights = self._weights[rows[chosen]] if len(self._weights) else self._weights
+        return narrow
 
     def sorted_keys(self, j: int) -> np.ndarray:
         """A column's distinct keys, by a sort."""

@@ -29,6 +29,7 @@ _ANSWERS_PER_ROOM = 8  # Dask keeps some until it can join them
 _FEW_CLASSES = 8  # with more, the search ignores classes, and one more pass counts them
 # For each quantile: the values that a list always has room for, and the most that divide gaps.
 _LEAST_LISTED, _MOST_DIVIDERS = 32, 128
+_SIEVE_BITS = 19
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # odd, so that no two keys get the same product
 
 
@@ -45,17 +46,31 @@ class _Gaps(NamedTuple):
         return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
-_EVERYTHING = _Gaps(np.array([MISSING]), np.array([LARGEST]))
+class _CountAll(NamedTuple):
+    """Asks for the counts of the intervals that end at the tops."""
+
+    tops: np.ndarray
+
+    def answer(self, counter: Counter, j: int) -> Contingency:
+        return counter.count_up_to(j, self.tops)
 
 
 class _Count(NamedTuple):
-    """Asks for the counts, within the gaps, of the intervals that end at the tops."""
+    """The same, but only within the gaps."""
 
     gaps: _Gaps
     tops: np.ndarray
 
     def answer(self, counter: Counter, j: int) -> Contingency:
-        table = counter.count_up_to(j, self.tops)
+        keys = counter.sorted_keys(j)
+        return self.answer_among(keys[self.gaps.hold(keys)], counter, j)
+
+    def answer_among(self, keys: np.ndarray, counter: Counter, j: int) -> Contingency:
+        """Few rows have these keys, and sifting them out is faster than placing every row."""
+        sieve = np.zeros(2**_SIEVE_BITS, np.bool_)
+        sieve[_slots(keys)] = True
+        narrow = counter.narrowed(j, lambda all_keys: sieve.take(_slots(all_keys)))
+        table = narrow.count_up_to(0, self.tops)
         return table.take(self.gaps.hold(table.keys))
 
 
@@ -69,7 +84,7 @@ class _List(NamedTuple):
         keys = counter.sorted_keys(j)
         keys = keys[self.gaps.hold(keys)]
         keys = keys[_sampled(keys, self.most)]
-        return _Count(_Gaps(keys, keys), _around(keys)).answer(counter, j)
+        return _Count(_Gaps(keys, keys), _around(keys)).answer_among(keys, counter, j)
 
 
 class _Uncut:
@@ -79,16 +94,24 @@ class _Uncut:
         return counter.uncut_table(j)
 
 
-_Question = _Count | _List | _Uncut
+_Question = _CountAll | _Count | _List | _Uncut
 _Search = Generator[_Question, Contingency, Contingency]
 _Answers = dict[int, Contingency]  # by column
+
+
+def _hashes(keys: np.ndarray) -> np.ndarray:
+    return keys.view(np.uint64) * _SCRAMBLE
+
+
+def _slots(keys: np.ndarray) -> np.ndarray:
+    return (_hashes(keys) >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)
 
 
 def _sampled(keys: np.ndarray, most: int) -> np.ndarray | slice:
     """Up to `most + 1` keys, chosen by a hash, so the same ones for any partitioning."""
     if len(keys) <= most:
         return slice(None)
-    hashes = keys.view(np.uint64) * _SCRAMBLE
+    hashes = _hashes(keys)
     return hashes <= np.partition(hashes, most)[most]
 
 
@@ -110,7 +133,7 @@ def _evenly(keys: np.ndarray, most: int) -> np.ndarray:
 def _search(sample: np.ndarray, max_bins: int, most_listed: int) -> _Search:
     """A column's table, by questions whose answers have about `most_listed` rows at most."""
     tops = _around(sample)
-    table = yield _Count(_EVERYTHING, tops)
+    table = yield _CountAll(tops)
     lows = _lows(table.keys, tops)
     while True:
         ends = _last_rows(table, max_bins)
@@ -206,7 +229,7 @@ class ShardedCounter:
                 cuts = self._start_searches(cut, max_bins, most)
                 if not by_class:
                     found = self._run(cuts, by_class=False)
-                    cuts = {j: _just(_Count(_EVERYTHING, _tops(found[j].keys))) for j in cut}
+                    cuts = {j: _just(_CountAll(_tops(found[j].keys))) for j in cut}
                 searches.update(cuts)
             yield from map(self._run(searches, by_class=True).__getitem__, searches)
 
