@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import re
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,9 +37,17 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     add_text_options(parser)
 
 
+def _address(text: str) -> str:
+    """Dask would fill in what is left out, and so might reach a cluster that was not meant."""
+    found = re.fullmatch(r"(?:\w+://)?[^/\s]+:(\d+)", text)
+    if not (found and 0 < int(found[1]) < 2**16):
+        raise argparse.ArgumentTypeError(f"must be like tcp://HOST:PORT, not {text!r}")
+    return text
+
+
 def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
     meaning = "run on the Dask cluster at tcp://HOST:PORT; for Parquet"
-    parser.add_argument("--scheduler", metavar="ADDRESS", help=meaning)
+    parser.add_argument("--scheduler", type=_address, metavar="ADDRESS", help=meaning)
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:

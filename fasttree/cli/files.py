@@ -161,11 +161,13 @@ def _parquet_batches(path: Path, n_cells: int | None) -> Iterator[Batch]:
         rows_before += table.num_rows
 
 
-def read_parquet_rows(path: Path, start: int, stop: int) -> pa.Table:
+def read_parquet_rows(path: Path, start: int, stop: int, positions: Sequence[int]) -> pa.Table:
+    """Some rows of the columns at these positions."""
+    columns = ", ".join(f"#{position + 1:d}" for position in positions)
     rows = f"WHERE {_ROW_NUMBER} >= {start:d} AND {_ROW_NUMBER} < {stop:d}"
     if _ROW_NUMBER in map(str.lower, parquet.read_schema(path).names):
         rows = f"LIMIT {stop - start:d} OFFSET {start:d}"
-    (table,) = _query(f"{_READ_PARQUET} {rows}", path, None)
+    (table,) = _query(f"SELECT {columns} {_READ_PARQUET} {rows}", path, None)
     return table
 
 

@@ -31,6 +31,7 @@ class Stretch(NamedTuple):
 
     path: Path
     values: dict[str, pa.Scalar]  # from the names of its subfolders
+    positions: list[int]  # of the columns to read
     start: int
     stop: int
 
@@ -43,9 +44,9 @@ class Part:
     schema: pa.Schema
 
     def batches(self) -> Iterator[tuple[Path, Batch]]:
-        for path, values, start, stop in self.stretches:
+        for path, values, positions, start, stop in self.stretches:
             with naming_file(path):
-                table = read_parquet_rows(path, start, stop)
+                table = read_parquet_rows(path, start, stop, positions)
                 for name in values.keys() - set(table.column_names):
                     table = table.append_column(name, pa.repeat(values[name], len(table)))
                 table = table.select(self.schema.names).cast(self.schema)
@@ -55,7 +56,8 @@ class Part:
 class _File(NamedTuple):
     path: Path
     values: dict[str, pa.Scalar]
-    fields: dict[str, pa.Field]
+    own_names: list[str]
+    fields: dict[str, pa.Field]  # its own, and those of the values
     bounds: np.ndarray  # of its row groups
 
 
@@ -94,13 +96,16 @@ class Folder:
         """Large files are divided, and small ones share a part."""
         n_cells = np.clip(self.n_rows * len(self.names) // _LEAST_PARTS, LEAST_CELLS, MOST_CELLS)
         part_rows, groups = 1 + int(n_cells) // len(self.names), list[list[Stretch]]()
-        n_rows = part_rows
+        n_rows, wanted = part_rows, set(names)
         for file in self._files:
+            positions = [j for j, name in enumerate(file.own_names) if name in wanted] or [0]
             for start, stop in pairwise(_cuts(file.bounds, part_rows)):
                 if (n_rows := n_rows + stop - start) > part_rows:
                     groups.append([])
                     n_rows = stop - start
-                groups[-1].append(Stretch(file.path.absolute(), file.values, start, stop))
+                groups[-1].append(
+                    Stretch(file.path.absolute(), file.values, positions, start, stop)
+                )
         schema = self.schema(names)
         return [Part(tuple(group), schema) for group in groups]
 
@@ -127,17 +132,18 @@ def _open(
         footer = parquet.read_metadata(path)
         stored = footer.schema.to_arrow_schema().remove_metadata()
         if stored not in types:
-            read = read_parquet_rows(path, 0, 0).schema if len(stored) else []
+            read = read_parquet_rows(path, 0, 0, range(len(stored))).schema if stored else []
             # A column that is empty in one file takes its type from the others.
             types[stored] = [
                 field.with_type(own.type) if pa.types.is_null(own.type) else field
                 for field, own in zip(read, stored, strict=True)
             ]
     fields = {field.name: field for field in types[stored]}
+    own_names = list(fields)
     for name, value in values.items():
         fields.setdefault(name, pa.field(name, value.type))
     sizes = [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
-    return _File(path, values, fields, np.cumsum([0, *sizes]))
+    return _File(path, values, own_names, fields, np.cumsum([0, *sizes]))
 
 
 def _cuts(bounds: np.ndarray, part_rows: int) -> list[int]:

@@ -53,8 +53,6 @@ def _connect(address: str) -> Client:
             f"no Dask scheduler answered at {address} within {CONNECT_SECONDS} s; "
             "check the address, or leave out --scheduler to run on this machine"
         ) from error
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"--scheduler takes tcp://HOST:PORT, not {address!r}: {error}") from error
 
 
 def _check_workers(client: Client, path: Path) -> None:

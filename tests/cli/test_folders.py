@@ -196,3 +196,10 @@ def test_a_late_failure_leaves_the_output_as_it_was(cli, refusal, fitted, monkey
     assert Path("out.csv").read_text() == "old"
     Path("f/9.parquet").unlink()
     assert cli("predict loans.model f -o out.csv").err.count("has not seen") == 1
+
+
+@pytest.mark.parametrize("address", ["", "8786", "tcp://:1", "tcp://127.0.0.1:99999"])
+def test_an_address_must_be_whole(cli, capsys, address):
+    with pytest.raises(SystemExit):
+        cli(f"rank absent --target y --scheduler={address}")
+    assert "tcp://HOST:PORT" in capsys.readouterr().err

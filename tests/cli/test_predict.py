@@ -55,7 +55,7 @@ def test_a_batch_is_predicted_before_the_next_is_parsed(fitted, small_batches):
         file.write("lots,job,1,yes\n")
     model = fasttree.load("loans.model")
     tables = predictions.predict_file(model, Path("loans.csv"), ReadOptions(), [], False)
-    assert next(tables).num_rows < 10
+    assert next(tables).table.num_rows < 10
     with pytest.raises(ValueError, match="'income', data row 201: 'lots' is not a number"):
         list(tables)
 
