@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree import tuning
+from fasttree.growth.rules import Rules
+from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
 from fasttree.inputs import Table
 from fasttree.key_spaces import LEVELS, key_spaces
 from fasttree.threads import Team, even_ranges
@@ -31,6 +33,7 @@ class BinnedTable:
     tops: np.ndarray
     mixed: np.ndarray
     spaces: np.ndarray  # of each column's keys
+    sparse: SparseKeys | None = None  # in place of the bins, whose arrays are then empty
 
 
 class Bins(NamedTuple):
@@ -40,6 +43,19 @@ class Bins(NamedTuple):
 
     def copy(self) -> "Bins":
         return Bins(*(array.copy() for array in self))
+
+
+def prepare_table(table: Table, n_levels: np.ndarray, rules: Rules, team: Team) -> BinnedTable:
+    """Bin the table, unless trees by these rules grow faster from its stored values."""
+    if not is_worth_keeping_sparse(table):
+        return bin_table(table, n_levels, team)
+    is_c45 = rules.min_cases is not None
+    if rules.missing != "learn" and (not is_c45 or np.isnan(table.sparse.data).any()):
+        return bin_table(table, n_levels, team)
+    features, bins = np.zeros(len(n_levels), FEATURE), np.zeros((0, len(n_levels)), np.uint8)
+    tops, mixed = np.zeros((0, MAX_BINS), np.int64), np.zeros((0, MAX_BINS), np.bool_)
+    spaces, keys = key_spaces(table.columns), sparse_keys(table.sparse)
+    return BinnedTable(table, features, bins, bins.ravel(), tops, mixed, spaces, keys)
 
 
 def bin_table(
@@ -93,21 +109,20 @@ def choose_bins(table: Table, n_levels: np.ndarray, team: Team, rows: np.ndarray
     limits = tuning.TUNING
     # A bin for each level, where they fit.
     n_bins = np.where(n_levels < limits.max_bins, n_levels + 1, 0)
-    level_of_bin = np.arange(-1, MAX_BINS - 1)
-    tops = np.where(level_of_bin < n_levels[:, None], level_of_bin, LARGEST)
-    tops[:, 0] = MISSING
-    mixed = np.zeros(tops.shape, np.bool_)
-    mixed[n_bins == 0] = True  # whatever their bytes happen to hold
-    ordered = np.flatnonzero(n_levels == 0)
+    tops = np.empty((len(n_levels), MAX_BINS), np.int64)
+    mixed, ordered = np.zeros(tops.shape, np.bool_), np.flatnonzero(n_levels == 0)
+    if len(ordered) < len(n_levels):
+        has_levels, level_of_bin = n_levels > 0, np.arange(-1, MAX_BINS - 1)
+        is_level = level_of_bin < n_levels[has_levels, np.newaxis]
+        tops[has_levels], tops[:, 0] = np.where(is_level, level_of_bin, LARGEST), MISSING
+        mixed[n_bins == 0] = True  # whatever their bytes happen to hold
 
     def place(start: int, stop: int) -> None:
         chosen = ordered[start:stop]
         samples = np.empty((len(chosen), len(rows)), np.int64)
-        sample_keys(table.columns[chosen], rows, samples)
+        sample_keys(table.columns.take(chosen), rows, samples)
         samples.sort(axis=1)
-        placed = tops[chosen], mixed[chosen], n_bins[chosen]
-        place_bins(samples, limits.max_bins, *placed)
-        tops[chosen], mixed[chosen], n_bins[chosen] = placed
+        place_bins(samples, chosen, limits.max_bins, tops, mixed, n_bins)
 
     # Sorting a value costs several times as much as binning one.
     team.map(place, even_ranges(0, len(ordered), count_jobs(5 * len(ordered) * len(rows), team)))
