@@ -6,6 +6,7 @@ that Python calls is optimised. That is what lets the kernels be many small func
 """
 
 import contextlib
+import gc
 import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -105,6 +106,16 @@ class _Kernel(CPUDispatcher):
         self._as_helper = _Helper(function, inline=False)
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
             self._cache = PackageCache(function)
+
+    def compile(self, signature: Any) -> Any:
+        # Compiling makes millions of objects, and each collection would visit all of them.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if was_collecting:
+                gc.enable()
 
     @property
     def _numba_type_(self) -> Any:

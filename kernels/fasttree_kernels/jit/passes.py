@@ -3,7 +3,7 @@
 The one difference that shows: **an index is never negative**. Numba would check each one for that.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 from numba.core import cgutils, ir, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
@@ -30,6 +30,36 @@ class _CheapBuiltins(FunctionPass):
                 if isinstance(assign.value, ir.Global) and assign.value.name in _BUILTINS:
                     assign.value.value = _BUILTINS[assign.value.name]
         return True
+
+
+class _RememberingContext:
+    """Numba types each call anew in every round of inference, by trying all its candidates."""
+
+    _signatures: ClassVar[dict[Any, Any]] = {}
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
+        call = function, tuple(args), tuple(dict(kws).items())
+        if self._signatures.get(call) is None:
+            self._signatures[call] = self._context.resolve_function_type(function, args, kws)
+        return self._signatures[call]
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Inference(typed_passes.NopythonTypeInference):
+    _name = "fasttree_inference"
+
+    def run_pass(self, state: Any) -> bool:
+        context, state.typingctx = state.typingctx, _RememberingContext(state.typingctx)
+        try:
+            return super().run_pass(state)
+        finally:
+            state.typingctx = context
 
 
 class _LowerKernel(Lower):
@@ -93,7 +123,7 @@ PASSES = [
     _CheapBuiltins,
     untyped_passes.GenericRewrites,
     untyped_passes.ReconstructSSA,
-    typed_passes.NopythonTypeInference,
+    _Inference,
     typed_passes.PreLowerStripPhis,
     typed_passes.AnnotateTypes,
     _Lowering,
