@@ -73,12 +73,11 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         model, name = self._fitted(), type(self).__name__
         if not is_dask(X):
             return _walk_rows(model, name, finish, self.n_jobs, votes, X)
-        from fasttree.distributed.prediction import map_partitions
+        from fasttree.distributed.prediction import Method, map_partitions
 
         no_rows = finish(model.predictor.no_rows(votes))
         predict = partial(_walk_rows, model, name, finish, 1, votes)
-        is_by_class = no_rows.dtype.kind == "f"
-        return map_partitions(X, predict, no_rows, model.classes if is_by_class else None)
+        return map_partitions(X, Method(predict, no_rows, model.classes))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows, or of their `sample_weight`, whose label is predicted."""
@@ -91,8 +90,16 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The natural logarithm of `predict_proba`; -inf where that is 0."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+        if not is_dask(shares := self.predict_proba(X)):
+            return _log(shares)
+        from fasttree.distributed.prediction import map_values
+
+        return map_values(_log, shares)
+
+
+def _log(shares: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(shares)
 
 
 def _accuracy(y: Any, predicted: np.ndarray, sample_weight: Any) -> float:

@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 
 from fasttree import parameters
 from fasttree.exports.mixins import ExportsMixin
+from fasttree.inputs.sources import refuse_dask
 from fasttree.pruning.afterwards import Request, prune_fitted, unpruned_clone
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
@@ -60,6 +61,7 @@ class TreeClassifier(ExportsMixin, TreeViews):
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse [row, node] matrix with a 1 for each node that a row passes through."""
+        refuse_dask(X)
         leaves, tree = self.apply(X), self.tree_
         bounds = np.zeros(len(leaves) + 1, np.int64)
         np.cumsum(tree.depths.take(leaves) + 1, out=bounds[1:])

@@ -1,6 +1,5 @@
 """The commands' work on a folder, a part at a time, on Dask's local scheduler or on a cluster."""
 
-import copy
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +27,7 @@ from fasttree.cli.predictions import Answerer, Predicted
 from fasttree.contingency import Contingency, add_tables
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.cluster import Cluster, constant
+from fasttree.distributed.prediction import on_one_thread
 from fasttree.inputs.labels import number_labels
 
 CONNECT_SECONDS = 5
@@ -89,7 +89,7 @@ class LazyRows:
         """Fit on most rows. Return the others' actual and predicted classes, and their counts."""
         model.fit(*self._frames(False))
         cluster, judge = Cluster(None), dask.delayed(_judge)
-        shared = cluster.share((_on_one_thread(model), self._read, self._target))
+        shared = cluster.share((on_one_thread(model), self._read, self._target))
         tasks = [judge(constant(part), shared) for part in self._parts]
         pairs, counts = cluster.reduce(tasks, add_tables)
         return *np.divmod(pairs, model.n_classes_), counts
@@ -118,10 +118,6 @@ def _as_frame(table: pa.Table) -> pd.DataFrame:
     return table.to_pandas(types_mapper=pd.ArrowDtype)
 
 
-def _on_one_thread(model: Any) -> Any:
-    return copy.copy(model).set_params(n_jobs=1)
-
-
 def _judge(part: Part, shared: Any) -> Contingency:
     """How often each pair of an actual and a predicted class occurs among the held-out rows."""
     model, read, target = shared
@@ -144,7 +140,7 @@ def predict_folder(
         names = names_in_file(model._fitted().schema, wanted_columns(folder.names, options))
         names += [find_column(folder.names, name) for name in keep]
     parts = folder.parts(list(dict.fromkeys(names)))
-    shared = cluster.share(partial(Answerer, _on_one_thread(model), options, keep, proba))
+    shared = cluster.share(partial(Answerer, on_one_thread(model), options, keep, proba))
     for first in range(0, len(parts), cluster.n_threads):
         running = parts[first : first + cluster.n_threads]
         yield from cluster.compute([dask.delayed(_predict)(constant(p), shared) for p in running])

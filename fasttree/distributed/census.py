@@ -35,7 +35,7 @@ class Headcount(NamedTuple):
     classes: np.ndarray
     rows: np.ndarray
     sums: np.ndarray  # of sample weights
-    squares: np.ndarray
+    squares: np.ndarray  # of their ratios to the heaviest, which cannot overflow
     heaviest: float
     is_whole: bool
 
@@ -43,15 +43,35 @@ class Headcount(NamedTuple):
 Findings = tuple[list[Columns], list[Headcount]]
 
 
-class Census:
-    """Empty partitions are left out. `rows`, `sums` and `squares` are by partition and class."""
+class _Orders(NamedTuple):
+    """What a visit to any partition needs to know."""
 
-    def __init__(self, partitions: list[Delayed], categorical: Any, cluster: Cluster) -> None:
-        self.columns, counts, samples = _visit_all(partitions, categorical, cluster)
+    categorical: Any
+    weightless: tuple[Any, ...]
+    n_samples: int
+
+
+class Census:
+    """Empty partitions are left out. `rows`, `sums` and `squares` are by partition and class.
+
+    Levels are left out if only rows of weight 0, or of the `weightless` classes, have them.
+    """
+
+    def __init__(
+        self,
+        partitions: list[Delayed],
+        cluster: Cluster,
+        categorical: Any = "from_dtype",
+        weightless: tuple[Any, ...] = (),
+    ) -> None:
+        n_samples = max(tuning.TUNING.sample_rows // len(partitions), _LEAST_SAMPLE)
+        orders = _Orders(categorical, weightless, n_samples)
+        self.columns, counts, samples = _visit_all(partitions, orders, cluster)
         is_categorical = self.columns.schema.n_levels > 0
         if (is_categorical & ~self.columns.is_always_categorical).any():
             # Where such a column held only numbers, they are levels too.
-            self.columns, counts, samples = _visit_all(partitions, is_categorical, cluster)
+            orders = orders._replace(categorical=is_categorical)
+            self.columns, counts, samples = _visit_all(partitions, orders, cluster)
         self.headcounts = counts
         self.partitions = [partitions[count.number] for count in counts]
         self._samples = [samples[count.number] for count in counts]
@@ -66,6 +86,9 @@ class Census:
             getattr(self, name)[owners, labels] = values
         if not self.rows.any():
             raise ValueError(ALL_ZERO)
+        heaviest = np.array([count.heaviest for count in counts])
+        self.heaviest = float(heaviest.max())
+        self.squares *= np.c_[heaviest / self.heaviest] ** 2
 
     def sample(self) -> Delayed:
         """The `Arrays` of some rows, from each partition by its size."""
@@ -78,11 +101,10 @@ def read_labels(partition: Partition, classes: np.ndarray) -> np.ndarray:
 
 
 def _visit_all(
-    partitions: list[Delayed], categorical: Any, cluster: Cluster
+    partitions: list[Delayed], orders: _Orders, cluster: Cluster
 ) -> tuple[Columns, list[Headcount], list[Delayed]]:
-    n_samples = max(tuning.TUNING.sample_rows // len(partitions), _LEAST_SAMPLE)
-    visit = dask.delayed(_visit)
-    visits = cluster.keep([visit(p, i, categorical, n_samples) for i, p in enumerate(partitions)])
+    visit, shared = dask.delayed(_visit), constant(orders)
+    visits = cluster.keep([visit(partition, i, shared) for i, partition in enumerate(partitions)])
     findings, samples = ([dask.delayed(itemgetter(i))(one) for one in visits] for i in (0, 1))
     columns, counts = cluster.reduce(findings, _join_findings)
     if not counts:
@@ -90,9 +112,7 @@ def _visit_all(
     return columns[0], counts, samples
 
 
-def _visit(
-    partition: Partition, number: int, categorical: Any, n_samples: int
-) -> tuple[Findings, Any]:
+def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings, Any]:
     X, n_rows = partition.X, partition.X.shape[0]
     if sparse.issparse(X):
         raise TypeError("X has sparse chunks, which are not supported on Dask. Make them dense.")
@@ -104,19 +124,22 @@ def _visit(
     if n_rows == 0:
         return ([], []), None
     try:
-        schema, arrays = learn_columns(X, categorical)
+        schema, arrays = learn_columns(X, orders.categorical)
         classes, labels = encode_labels(partition.y, n_rows)
         weights = None
         if partition.sample_weight is not None:
             weights = read_sample_weight(partition.sample_weight, n_rows)
     except (TypeError, ValueError) as error:
         raise named_error(f"Partition {number}", error) from error
-    if weights is not None and not weights.all():
-        schema = with_levels_of(schema, schema.describe(arrays), np.flatnonzero(weights))
+    has_weight = np.array([label not in orders.weightless for label in classes.tolist()])[labels]
+    if weights is not None:
+        has_weight &= weights > 0
+    if not has_weight.all():
+        schema = with_levels_of(schema, schema.describe(arrays), np.flatnonzero(has_weight))
     count = Headcount(
         number, n_rows, arrays.n_bytes, classes, *_weigh(labels, len(classes), weights)
     )
-    rows = sample_rows(n_rows, min(n_rows, n_samples))
+    rows = sample_rows(n_rows, min(n_rows, orders.n_samples))
     return ([Columns.of(schema, arrays)], [count]), X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
@@ -126,10 +149,10 @@ def _weigh(
     if weights is None:
         rows = np.bincount(labels, minlength=n_classes)
         return rows, rows, rows, 1.0, True
-    rows, sums, squares = (
-        np.bincount(labels, w, n_classes) for w in (weights > 0, weights, weights**2)
-    )
-    return rows, sums, squares, weights.max(), np.array_equal(weights, np.rint(weights))
+    heaviest = weights.max()
+    terms = weights > 0, weights, (weights / (heaviest or 1)) ** 2
+    rows, sums, squares = (np.bincount(labels, term, n_classes) for term in terms)
+    return rows, sums, squares, heaviest, np.array_equal(weights, np.rint(weights))
 
 
 def _join_findings(parts: list[Findings]) -> Findings:

@@ -44,6 +44,10 @@ class Cluster:
         if (allowed := dask.config.get("fasttree.memory", None)) is not None:
             self.room = min(self.room, parse_bytes(allowed))
 
+    @property
+    def threads_per_worker(self) -> int:
+        return -(-self.n_threads // self.n_workers)
+
     def compute(self, tasks: list[Any]) -> list[Any]:
         return list(dask.compute(*tasks, optimize_graph=False, **self._options))
 
@@ -70,11 +74,10 @@ class Cluster:
             # One that was lost is a group of its own, and Dask places it anew.
             holder = min(holders.get(task.key) or [task.key]) if self._client else None
             by_worker[holder].append(task)
-        n_groups = -(-self.n_threads // self.n_workers)
         return [
             tasks[start:stop]
             for tasks in by_worker.values()
-            for start, stop in even_ranges(0, len(tasks), n_groups)
+            for start, stop in even_ranges(0, len(tasks), self.threads_per_worker)
         ]
 
 

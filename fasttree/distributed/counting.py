@@ -203,7 +203,7 @@ class ShardedCounter:
         if y is ONE_CLASS:
             partitions = [dask.delayed(_in_one_class)(partition) for partition in partitions]
         self._cluster = cluster = Cluster(n_jobs)
-        census = Census(partitions, "from_dtype", cluster)
+        census = Census(partitions, cluster)
         weighing = Weighing.of(census, sample_weight is not None, None)
         self.schema, self.spaces = census.columns.schema, census.columns.spaces
         self.classes, self.unit, self._n_rows = census.classes, weighing.unit, census.n_rows

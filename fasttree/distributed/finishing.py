@@ -1,11 +1,14 @@
 """Small nodes, whose rows are gathered on one worker and grown there by the usual builder."""
 
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.columns import join_rows, take_rows
+from fasttree.distributed.search import GrowingTree
 from fasttree.distributed.shard import Bag, Recipe, Shard, Top
 from fasttree.growth.assembly import Grown, concatenate_records, join_grown
 from fasttree.growth.bins import bin_table
@@ -69,6 +72,24 @@ class Job(NamedTuple):
             nodes["start"] += moves
             nodes["stop"] += moves
         return grown
+
+
+def plan_jobs(trees: list[GrowingTree], most_rows: int, n_threads: int) -> list[Job]:
+    """The trees' small nodes, in jobs of about equal size that take a whole number of passes."""
+    small = [(tree, number, root) for tree in trees for number, root in tree.small]
+    sizes = np.array([root["stop"][0] - root["start"][0] for *_, root in small], np.int64)
+    n_jobs = -(-int(sizes.sum()) // (most_rows * n_threads)) * n_threads
+    owners = ((np.cumsum(sizes) - sizes // 2) * (n_jobs / (sizes.sum() + 1))).astype(np.int64)
+    tops, jobs = {tree: tree.top() for tree in trees}, []
+    for _, own in groupby(zip(owners.tolist(), small, strict=True), itemgetter(0)):
+        job = Job([], [], [])
+        for tree, nodes in groupby((node for _, node in own), itemgetter(0)):
+            _, numbers, roots = zip(*nodes, strict=True)
+            job.tops.append(tops[tree])
+            job.nodes.append(list(numbers))
+            job.roots.append(concatenate_records(roots))
+        jobs.append(job)
+    return jobs
 
 
 def _join_entries(pieces: list[Piece], n_classes: int) -> np.ndarray:

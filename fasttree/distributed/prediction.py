@@ -2,26 +2,29 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 
 from fasttree.distributed.cluster import constant
-from fasttree.distributed.partitions import Partition, check_table, partitions_of
+from fasttree.distributed.partitions import Partition, check_table, is_array, partitions_of
 from fasttree.weights import read_sample_weight
 
 
-def map_partitions(
-    X: Any, predict: Callable[[Any], np.ndarray], no_rows: np.ndarray, columns: Any
-) -> Any:
-    """An array for an array, and for a frame a series or a frame with its index and `columns`.
+class Method(NamedTuple):
+    """One of a model's methods. `no_rows` is what `predict` would give for none."""
 
-    `no_rows` is what `predict` would give for none.
-    """
-    X, shared = check_table(X), constant((predict, no_rows, columns))
-    if not hasattr(X, "chunks"):
-        meta = _for_frame(X._meta, (predict, no_rows, columns))
+    predict: Callable[[Any], np.ndarray]
+    no_rows: np.ndarray
+    classes: np.ndarray
+
+
+def map_partitions(X: Any, method: Method) -> Any:
+    """An array for an array, and for a frame a series or a frame with its index."""
+    X, shared, no_rows = check_table(X), constant(method), method.no_rows
+    if not is_array(X):
+        meta = _for_frame(X._meta, method)
         return X.map_partitions(_for_frame, shared, meta=meta, enforce_metadata=False)
     import dask.array as da
 
@@ -31,8 +34,40 @@ def map_partitions(
     )
 
 
+def _for_array(X: Any, method: Method) -> np.ndarray:
+    return method.predict(X) if X.shape[0] else method.no_rows
+
+
+def _for_frame(X: Any, method: Method) -> Any:
+    import pandas as pd
+
+    values, dtype = _for_array(X, method), method.no_rows.dtype
+    if values.ndim == 2:  # probabilities by class, or leaves by tree
+        return pd.DataFrame(values, X.index, method.classes if dtype.kind == "f" else None)
+    dtype = _label_dtype(method.classes) if dtype.kind in "OUS" else dtype
+    return pd.Series(values, X.index, dtype, "prediction")
+
+
+def _label_dtype(classes: np.ndarray) -> Any:
+    """The same for every partition, and not `object`, for which Dask finds no Parquet type."""
+    import pandas as pd
+
+    if all(isinstance(label, str) for label in classes):
+        return "string[pyarrow]"
+    return pd.Series(classes, dtype=object).infer_objects().dtype
+
+
+def map_values(function: Callable[[Any], Any], lazy: Any) -> Any:
+    return lazy.map_blocks(function) if is_array(lazy) else lazy.map_partitions(function)
+
+
+def on_one_thread(estimator: Any) -> Any:
+    """For tasks, since Dask already runs one on each core."""
+    return copy.copy(estimator).set_params(n_jobs=1)
+
+
 def score_partitions(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
-    shared = constant(copy.copy(estimator).set_params(n_jobs=1))
+    shared = constant(on_one_thread(estimator))
     scores = [dask.delayed(_score)(part, shared) for part in partitions_of(X, y, sample_weight)]
     right, total = np.sum(dask.compute(*scores), axis=0).tolist()
     if not total:
@@ -47,18 +82,3 @@ def _score(partition: Partition, estimator: Any) -> tuple[float, float]:
     if total and weights is not None:
         total = (weights := read_sample_weight(weights, total)).sum()
     return total and total * estimator.score(X, y, weights), total
-
-
-def _for_array(X: Any, shared: Any) -> np.ndarray:
-    predict, no_rows, _ = shared
-    return predict(X) if X.shape[0] else no_rows
-
-
-def _for_frame(X: Any, shared: Any) -> Any:
-    import pandas as pd
-
-    values, dtype = _for_array(X, shared), shared[1].dtype
-    dtype = object if dtype.kind in "OUS" else dtype  # or an empty partition would differ
-    if values.ndim == 1:
-        return pd.Series(values, X.index, dtype, "prediction")
-    return pd.DataFrame(values, X.index, shared[2])

@@ -83,11 +83,6 @@ class Questionnaire:
         self._width = int(widths.sum()) + 2 * WIDTH  # lanes may run past the last position
         self._n_listed = int(windows["n_rows"][windows["width"] == 0].sum())
 
-    @property
-    def n_bytes(self) -> int:
-        arrays = [self._layouts, self._windows, self._questions]
-        return sum(array.nbytes for array in arrays + [top.forks for top in self._tops])
-
     def fill_in(self, shards: list[Shard], bags: dict[int, Bag]) -> Answers:
         """The task that a worker runs."""
         recipe, n_questions, n_listed = shards[0].recipe, len(self._questions), 0

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree import tuning
+from fasttree.distributed.budget import Budget
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.questions import Answer, Question, Sizes
 from fasttree.distributed.shard import Recipe, Top
@@ -58,16 +59,13 @@ Search = Generator[list[Question], list[Answer], list[Node]]
 
 
 class Searcher:
-    """A pass may carry `pass_bytes` of answers, and a worker can finish `small_rows`."""
-
-    def __init__(
-        self, recipe: Recipe, binned: BinnedTable, sizes: Sizes, pass_bytes: int, small_rows: int
-    ) -> None:
-        self._rules, self._pass_bytes, self._small_rows = recipe.rules, pass_bytes, small_rows
+    def __init__(self, recipe: Recipe, binned: BinnedTable, sizes: Sizes, budget: Budget) -> None:
+        self._rules, self._small_rows = recipe.rules, budget.node_rows
+        self._pass_bytes = budget.pass_bytes
         self._n_rows = recipe.whole.n_rows or recipe.whole.total  # a bag has at most its draws
         self.sizes = sizes
         n_cells = (int(binned.features["n_levels"].max()) + 1) * len(recipe.classes)
-        n_listed = max(pass_bytes // self.sizes.row, tuning.TUNING.listed_rows)
+        n_listed = max(budget.pass_bytes // self.sizes.row, tuning.TUNING.listed_rows)
         self._shared = work = recipe.workspace(binned, min(max(n_cells, n_listed), self._n_rows))
         self._free: list[Workspace] = []
         self._opened = self._room_for_windows(work.tables.shape[2] + len(work.features))

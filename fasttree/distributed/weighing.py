@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.distributed.census import Census
+from fasttree.growth.sample import Sample, entry_dtype
+from fasttree.pruning.observations import Observations, observations_in
 from fasttree.weights import (
     NO_WEIGHT_LEFT,
     UNWEIGHTED,
@@ -40,10 +42,21 @@ class Weighing(NamedTuple):
         if are_copies and np.array_equal(factors, np.rint(factors)):
             unit = max(unit, 1.0)
         copy_counts = factors / unit if has_sample_weight and are_copies else UNWEIGHTED.copy_counts
-        heaviest = max(count.heaviest for count in census.headcounts) * factors.max()
+        heaviest = census.heaviest * factors.max()
         return cls(
             factors, unit, copy_counts, False, math.ceil(heaviest / unit), round(total / unit)
         )
+
+    def totals(self, census: Census) -> Sample:
+        """Of all rows that have any weight, without their entries."""
+        n_rows = int(census.rows[:, self.factors > 0].sum())
+        no_entries = np.empty(0, entry_dtype(self.heaviest, self.total))
+        return Sample(no_entries, n_rows, self.total, self.unit, self.copy_counts)
+
+    def observations(self, census: Census) -> Observations:
+        sums = census.sums.sum(axis=0) * self.factors / self.unit
+        squares = census.squares.sum(axis=0) * (census.heaviest * self.factors / self.unit) ** 2
+        return observations_in(sums, squares, self.copy_counts, self.unit)
 
     def weights(self, labels: np.ndarray, sample_weight: Any) -> Weights:
         if self.is_uniform:

@@ -15,6 +15,7 @@ from fasttree.exports.voters import refusal, refuse_spreading, voters_of
 from fasttree.forest.model import ForestModel
 from fasttree.inputs import Schema
 from fasttree.inputs.column import ColumnType
+from fasttree.inputs.sources import refuse_dask
 from fasttree.leaves import leaf_classes, probabilities_from
 from fasttree.tree import Tree
 
@@ -39,6 +40,7 @@ def to_sklearn(estimator: Any, X: Any) -> Any:
         twin = _stand_in(DecisionTreeClassifier(), model)
         twin.tree_ = _nodes(twin.tree_, trees[0], _values(trees[0], model.prior, is_soft=True))
     _describe(twin, estimator)
+    refuse_dask(X)
     if X is not None and (moved := twin.apply(X) != estimator.apply(X)).any():
         row = np.argwhere(moved)[0, 0]
         raise refusal(_TARGET, f"it rounds to float32, which takes row {row} to another leaf.")

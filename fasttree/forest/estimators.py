@@ -16,17 +16,17 @@ from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
 from fasttree.forest.model import ForestModel
 from fasttree.forest.out_of_bag import OutOfBag
-from fasttree.forest.planting import grow_trees, pruned, tree_seeds
+from fasttree.forest.planting import grow_trees, tree_seeds
 from fasttree.inputs import encode_labels, is_dask
 from fasttree.leaves import cheapest_classes
 from fasttree.progress import progress_bar
 from fasttree.threads import Team, count_threads
-from fasttree.training import Training
+from fasttree.training import Preparation, Training
 from fasttree.weights import check_sample_weight, combine_weights
 
 _OTHER_DATA = (
     "needs every tree's own bag, so the labels, weights and sampling parameters must be those that "
-    "all the trees were fitted with, in the same order."
+    "all the trees were fitted with, in the same order. A fit on Dask leaves no such bags."
 )
 
 
@@ -78,7 +78,11 @@ class ForestClassifier(ExportsMixin, Classifier):
         is_random = self._splitter == "random"
         rules = {"random_cuts": is_random, "ties_by_seed": True}
         if is_dask(X):
-            return self._fit_on_dask(X, y, sample_weight, bagging, alpha, rules)
+            from fasttree.distributed.training import ShardedTraining
+
+            shards = ShardedTraining(self, X, y, sample_weight, self._weighting(bagging), **rules)
+            model = shards.grow_forest(n_trees, bagging, alpha, is_soft=self.voting == "soft")
+            return self._keep_forest(shards, model)
         data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **rules)
         bags = Bags(data.labels, len(data.classes), data.weights, bagging)
         seed, trees = (earlier.seed, earlier.trees) if earlier else (data.seed, [])
@@ -112,34 +116,11 @@ class ForestClassifier(ExportsMixin, Classifier):
         scores = (
             self._score_out_of_bag(model, judge, data.labels, row_weights) if self.oob_score else {}
         )
-        self._keep(
-            model, max_features_=data.rules.max_features, fit_seconds_=data.seconds(), **scores
-        )
-        return self
+        return self._keep_forest(data, model, **scores)
 
-    def _fit_on_dask(
-        self, X: Any, y: Any, sample_weight: Any, bagging: Bagging, alpha: float, rules: Any
-    ) -> Self:
-        from fasttree.distributed.training import ShardedTraining
-
-        n_trees, weighting, trees = int(self.n_estimators), self._weighting(bagging), []
-        data = ShardedTraining(self, X, y, sample_weight, weighting, n_trees, bagging, **rules)
-        with progress_bar(data.verbose, n_trees, "tree") as advance:
-            for tree in data.grow_trees(tree_seeds(data.seed, n_trees)):
-                trees.append(pruned(tree, data, alpha))
-                if advance is not None:
-                    advance(1)
-        model = ForestModel(
-            *data.shared(),
-            trees=trees,
-            is_soft=self.voting == "soft",
-            tree_weights=np.ones(n_trees),
-            seed=data.seed,
-            bagging=bagging,
-            fingerprint=None,
-            accuracies=np.zeros(0),
-        )
-        self._keep(model, max_features_=data.rules.max_features, fit_seconds_=data.seconds())
+    def _keep_forest(self, data: Preparation, model: ForestModel, **scores: Any) -> Self:
+        facts = {"max_features_": data.rules.max_features, "fit_seconds_": data.seconds()}
+        self._keep(model, **facts, **scores)
         return self
 
     def _bagging(self) -> Bagging:

@@ -44,13 +44,9 @@ def list_some(values: list[Any], limit: int = 20) -> str:
 
 
 def open_table(X: Any) -> Source:
+    refuse_dask(X)
     if isinstance(X, Source):
         source = X
-    elif is_dask(X):
-        raise TypeError(
-            "This takes no lazy table. Collect it first, with compute(); or see docs/dask.md for "
-            "what runs on Dask."
-        )
     elif sparse.issparse(X):
         return _open_sparse(X)
     elif (frame := open_frame(X)) is not None:
@@ -63,6 +59,14 @@ def open_table(X: Any) -> Source:
 
 def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")
+
+
+def refuse_dask(X: Any) -> None:
+    if is_dask(X):
+        raise TypeError(
+            "This takes no lazy table. Collect it first, with compute(); or see docs/dask.md for "
+            "what runs on Dask."
+        )
 
 
 def as_table_like(x: Any) -> tuple[Any, bool]:

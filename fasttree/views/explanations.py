@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.conditions import Condition, branch_condition, display
+from fasttree.inputs.sources import refuse_dask
 from fasttree.tree_model import TreeModel
 from fasttree.views.report import Report
 from fasttree_kernels.columns import MISSING
@@ -68,6 +69,7 @@ class Explanations(Sequence[Any]):
     """An `Explanation` for each row, made when it is asked for."""
 
     def __init__(self, estimator: Any, X: Any) -> None:
+        refuse_dask(X)
         self._model: TreeModel = estimator._fitted()
         self._leaves, self._labels = estimator.apply(X), estimator.predict(X)
         if self._model.tree.spreads_missing:
