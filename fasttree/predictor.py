@@ -20,6 +20,7 @@ from fasttree_kernels import sweep
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
 _SWEPT_KEYS = 65_536  # at a time, so that they stay in cache until they are read
+_SIFTED_ROWS = 16_384
 _LOPSIDED_BITS = 4.5  # of `_leaf_entropy`; under it, sweeping beats walking
 
 Finish = Callable[[np.ndarray], np.ndarray]
@@ -105,6 +106,8 @@ class Predictor:
         if votes and is_long and self._is_lopsided:
             most_rows = max(_SWEPT_KEYS // (n_columns + 1), sweep.ROWS)
             return lambda start, stop: keys.sweep(columns, start, stop), most_rows
+        if not votes and is_long and self._is_small_and_wide:
+            return lambda start, stop: keys.sift(columns, start, stop), _SIFTED_ROWS
         return lambda start, stop: keys.walk(columns, start, stop, votes), keys.most_rows
 
     @cached_property
@@ -115,6 +118,17 @@ class Predictor:
             return False
         is_many = len(trees) > max(FEW_TREES, len(self.used_columns) // 4)
         return is_many and sum(map(_leaf_entropy, trees)) < _LOPSIDED_BITS * len(trees)
+
+    @cached_property
+    def _is_small_and_wide(self) -> bool:
+        """Whether it is one binary tree, in which a row meets under half of the used columns."""
+        tree = self._trees[0]
+        if len(self._trees) > 1 or tree.is_multiway or tree.node_count > _SIFTED_ROWS // 4:
+            return False
+        return (
+            2 * (tree.depths[tree.leaves] @ tree.leaf_rows)
+            < len(self.used_columns) * tree.leaf_rows.sum()
+        )
 
     @cached_property
     def _float_walker(self) -> FloatWalker:

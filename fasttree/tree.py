@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.arrange import sum_up
+from fasttree_kernels.importances import removed_impurities
 from fasttree_kernels.impurity import impurities
 
 # As in scikit-learn.
@@ -212,9 +213,16 @@ class Tree:
 
     def feature_importances(self) -> np.ndarray:
         """Each column's share of the impurity that the splits remove; zeros if they remove none."""
-        costs = self.impurity * self.counts.sum(axis=1)
-        gains = costs - np.bincount(self.parents[1:], costs[1:], self.node_count)
-        gains = np.maximum(gains[self.splits], 0)
+        room = 2 << int(np.diff(self._level_ends(), prepend=0).max()).bit_length()
+        rings, gains = (
+            (np.empty((room, self.n_classes), np.int64), np.empty(room)),
+            np.empty(len(self.split_columns)),
+        )
+        cells = self.leaf_n_classes, self.leaf_classes, self.leaf_counts
+        n_children, n_classes, classes, counts = (
+            array.astype(np.int64) for array in (self.n_children, *cells)
+        )
+        removed_impurities(self.criterion, n_children, (n_classes, classes, counts), *rings, gains)
         sums = np.bincount(self.split_columns, gains, self.n_features).astype(np.float64)
         return sums / sums.sum() if sums.any() else sums
 

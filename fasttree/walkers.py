@@ -13,6 +13,7 @@ from fasttree_kernels import sweep
 from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import COLUMN
 from fasttree_kernels.narrow import NARROW_STEP, narrow_rows
+from fasttree_kernels.sift import sift
 from fasttree_kernels.spread import BLOCK, FORK, PART, Spreading, spread
 from fasttree_kernels.steps import Packed
 from fasttree_kernels.walk import MOST_WALKS, SCRATCH_ROWS, Cells, Source, walk
@@ -149,6 +150,13 @@ class KeyWalker(Walker):
         votes = np.zeros((len(rows) // sweep.ROWS, self.packed.shares.shape[1], sweep.ROWS))
         sweep.sweep(self.packed, read_keys(columns, rows), stack, votes)
         return votes.transpose(0, 2, 1).reshape(len(rows), -1)[: stop - start]
+
+    def sift(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
+        """The same leaves as `walk` gives, faster for one small binary tree of many columns."""
+        stack = np.empty((self._trees[0].max_depth + 1, 3), np.int64)
+        leaves, scratch = np.empty(stop - start, np.int64), np.empty((2, stop - start), np.int64)
+        sift(self.packed, columns, start, scratch, stack, leaves)
+        return leaves[:, np.newaxis]
 
     def spread_weights(
         self, keys: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray

@@ -41,6 +41,8 @@ def compile_kernels() -> None:
     for weights in (None, rng.random(_ROWS)):
         fasttree.DecisionTreeClassifier().fit(ones, y, weights).predict(ones)
     fasttree.DecisionTreeClassifier().fit(X, y).decision_path(X)
+    wide = rng.integers(9, size=(_ROWS, 100))  # a small tree reads such a table on demand
+    fasttree.DecisionTreeClassifier(max_depth=4).fit(wide, y).predict(wide)
     fasttree.mutual_information(X, y)
     # Long columns of objects, and of small integers, have kernels of their own.
     fasttree.JointClassifier().fit(np.full((2**17, 1), "a", object), np.zeros(2**17))

@@ -22,6 +22,7 @@ from fasttree.leaves import cheapest_classes
 from fasttree.progress import progress_bar
 from fasttree.threads import Team, count_threads
 from fasttree.training import Training
+from fasttree.tree import Tree
 from fasttree.weights import check_sample_weight, combine_weights
 
 _OTHER_DATA = (
@@ -235,9 +236,7 @@ class ForestClassifier(ExportsMixin, Classifier):
     def feature_importances_(self) -> np.ndarray:
         """The mean of the trees' own, over those that remove any impurity."""
         calls = [(tree,) for tree in self._fitted().trees]
-        each = Team(count_threads(self.n_jobs)).map(
-            lambda tree: tree.copy().feature_importances(), calls
-        )
+        each = Team(count_threads(self.n_jobs)).map(Tree.feature_importances, calls)
         sums = np.sum(each, axis=0)
         return sums / sums.sum() if sums.any() else sums
 

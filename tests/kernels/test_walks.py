@@ -1,4 +1,4 @@
-"""Narrow keys lose digits, and must still take every row where its own value goes."""
+"""Each way to take rows down a tree must take them where their own values go."""
 
 import numpy as np
 import pandas as pd
@@ -61,3 +61,17 @@ def test_a_forest_reads_a_float_matrix_alike_in_place_and_as_keys():
     forest = RandomForestClassifier(40, random_state=0).fit(X, rng.integers(3, size=ROWS))
     in_place = np.concatenate([forest.predict_proba(part) for part in np.array_split(X, 20)])
     assert_array_equal(forest.predict_proba(X), in_place)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_tree_of_many_columns_reads_them_on_demand(seed):
+    rng = np.random.default_rng(seed)
+    columns = [pick(rng, NUMBERS)(rng, ROWS) for _ in range(30)]
+    columns += [pd.Categorical.from_codes(rng.integers(-1, n, ROWS), range(n)) for n in (3, 9, 40)]
+    X = pd.DataFrame(dict(enumerate(columns)))
+    tree = DecisionTreeClassifier(max_depth=6, max_features=1, random_state=seed)
+    tree.fit(X, rng.integers(2, size=ROWS))
+    assert tree._fitted().predictor._is_small_and_wide
+    expected = [leaf_of(tree, row) for row in zip(*(X[j].tolist() for j in X), strict=True)]
+    assert_array_equal(tree.apply(X), expected)
+    assert_array_equal(tree.apply(pd.concat([X] * 60)), expected * 60)
