@@ -69,7 +69,7 @@ def test_a_small_tree_of_many_columns_reads_them_on_demand(seed):
     columns = [pick(rng, NUMBERS)(rng, ROWS) for _ in range(30)]
     columns += [pd.Categorical.from_codes(rng.integers(-1, n, ROWS), range(n)) for n in (3, 9, 40)]
     X = pd.DataFrame(dict(enumerate(columns)))
-    tree = DecisionTreeClassifier(max_depth=6, max_features=1, random_state=seed)
+    tree = DecisionTreeClassifier(max_depth=6, max_features=1, splitter="random", random_state=seed)
     tree.fit(X, rng.integers(2, size=ROWS))
     assert tree._fitted().predictor._is_small_and_wide
     expected = [leaf_of(tree, row) for row in zip(*(X[j].tolist() for j in X), strict=True)]
