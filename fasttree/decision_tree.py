@@ -7,9 +7,6 @@ from fasttree.inputs import is_dask
 from fasttree.pruning.fitting import Plan, grow_and_prune, prune_without_rows
 from fasttree.training import Training
 from fasttree.tree_estimator import TreeClassifier
-from fasttree.tree_model import TreeModel
-
-__all__ = ["DecisionTreeClassifier", "TreeModel"]
 
 
 class DecisionTreeClassifier(TreeClassifier):

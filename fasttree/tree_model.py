@@ -14,7 +14,7 @@ from fasttree.leaves import (
     probabilities_from,
     tie_tolerance,
 )
-from fasttree.predictor import Predictor
+from fasttree.prediction.predictor import Predictor
 from fasttree.tree import Tree
 
 

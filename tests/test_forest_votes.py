@@ -206,7 +206,7 @@ def test_sweeping_gives_the_votes_of_walking(monkeypatch, levels, n_rows):
     X, y, _, categorical = make_problem(3, 3001, classes=3, levels=levels, missing=0.2)
     results = []
     for bits in (0, 100):
-        monkeypatch.setattr("fasttree.predictor._LOPSIDED_BITS", bits)
+        monkeypatch.setattr("fasttree.prediction.predictor._LOPSIDED_BITS", bits)
         model = RandomForestClassifier(
             300 if n_rows < 100 else 20,
             max_depth=6,

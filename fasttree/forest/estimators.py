@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import Bunch
 
 from fasttree import parameters
-from fasttree.decision_tree import DecisionTreeClassifier, TreeModel
+from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.estimator import Classifier
 from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
@@ -23,6 +23,7 @@ from fasttree.progress import progress_bar
 from fasttree.threads import Team, count_threads
 from fasttree.training import Training
 from fasttree.tree import Tree
+from fasttree.tree_model import TreeModel
 from fasttree.weights import check_sample_weight, combine_weights
 
 _OTHER_DATA = (

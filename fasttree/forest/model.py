@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.estimator import Model
 from fasttree.forest.bags import Bagging
 from fasttree.leaves import cast_ballots, cheapest_classes
-from fasttree.predictor import Predictor
+from fasttree.prediction.predictor import Predictor
 from fasttree.tree import Tree
 
 

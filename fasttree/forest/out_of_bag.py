@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.forest.bags import Bags
 from fasttree.inputs import Table
 from fasttree.leaves import cast_ballots
-from fasttree.predictor import Predictor
+from fasttree.prediction.predictor import Predictor
 from fasttree.threads import Team
 from fasttree.tree import Tree
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fasttree import tuning
+from fasttree.alignment import aligned
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
-from fasttree.memory import aligned
 from fasttree_kernels import workspace as types
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
 from fasttree_kernels.partition import BLOCK

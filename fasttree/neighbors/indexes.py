@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fasttree.memory import aligned
+from fasttree.alignment import aligned
 from fasttree.neighbors.points import Points
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels.jit.lanes import WIDTH

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.alignment import aligned
 from fasttree.growth.rules import least_leaf_weight
-from fasttree.memory import aligned
 from fasttree.optimal.splits import Split, read_keys
 from fasttree.threads import Team
 from fasttree.training import Training

@@ -10,7 +10,7 @@ from fasttree.conditions import Condition, merged
 from fasttree.estimator import Model
 from fasttree.growth.empty_leaves import with_empty_leaves
 from fasttree.leaves import cheapest_classes, probabilities_from, tie_tolerance
-from fasttree.predictor import Predictor
+from fasttree.prediction.predictor import Predictor
 from fasttree.progress import progress_bar
 from fasttree.rule_lists.bitsets import Bitsets
 from fasttree.rule_lists.candidates import leaf_rules

@@ -15,7 +15,7 @@ from fasttree.information import entropy
 from fasttree.inputs import Table, encode_labels
 from fasttree.inputs.sources import list_some, open_table
 from fasttree.leaves import Ballots
-from fasttree.predictor import Predictor
+from fasttree.prediction.predictor import Predictor
 from fasttree.threads import Team
 from fasttree.training import Training
 from fasttree.tree import Tree

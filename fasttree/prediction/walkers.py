@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.leaves import Ballots
-from fasttree.packing import narrowed_steps, pack_trees
+from fasttree.prediction.packing import narrowed_steps, pack_trees
 from fasttree.tree import Tree
 from fasttree_kernels import sweep
 from fasttree_kernels.binning import sample_keys

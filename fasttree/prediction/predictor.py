@@ -11,10 +11,10 @@ from fasttree.inputs import Table
 from fasttree.inputs.table import describe_keys
 from fasttree.key_spaces import key_spaces
 from fasttree.leaves import Ballots
-from fasttree.sparse_rows import map_blocks
+from fasttree.prediction.sparse_rows import map_blocks
+from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, read_keys
 from fasttree.threads import Team, count_threads, even_ranges
 from fasttree.tree import Tree
-from fasttree.walkers import FEW_TREES, FloatWalker, KeyWalker, read_keys
 from fasttree_kernels import sweep
 
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
