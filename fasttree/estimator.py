@@ -67,6 +67,18 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
             message = f"This {type(self).__name__} is not fitted yet. Call 'fit' first."
             raise NotFittedError(message) from None
 
+    @property
+    def n_outputs_(self) -> int:
+        """1, since `y` is one column."""
+        self._fitted()
+        return 1
+
+    @property
+    def is_categorical_(self) -> np.ndarray | None:
+        """Whether each column is categorical, or None if none is."""
+        mask = self._fitted().schema.n_levels > 0
+        return mask if mask.any() else None
+
     def _walk(
         self, X: Any, finish: Callable[[np.ndarray], np.ndarray], votes: bool = False
     ) -> np.ndarray:
@@ -81,7 +93,7 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         return map_partitions(X, predict, no_rows, model.classes if is_by_class else None)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows, or of their `sample_weight`, whose label is predicted."""
+        """The share of the rows of `X`, or of their `sample_weight`, that get their label `y`."""
         if not is_dask(X):
             return _accuracy(y, self.predict(X), sample_weight)
         from fasttree.distributed.prediction import score_partitions
@@ -90,7 +102,7 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         return score_partitions(self, X, y, sample_weight)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The natural logarithm of `predict_proba`; -inf where that is 0."""
+        """The natural logarithm of `predict_proba(X)`; -inf where that is 0."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 

@@ -142,10 +142,8 @@ def conditional_entropy(
     With `by_value`, an array of H(Y | X = x) for each column instead, in the order of
     `class_counts`. The other parameters are as for `mutual_information` and `entropy`.
     """
-    bits_per_unit, counted = (
-        parameters.bits_per_unit(base),
-        _Counted(X, y, sample_weight, max_bins, n_jobs),
-    )
+    bits_per_unit = parameters.bits_per_unit(base)
+    counted = _Counted(X, y, sample_weight, max_bins, n_jobs)
     if not parameters.flag("by_value", by_value):
         return counted.measure(_remaining) / bits_per_unit
     results = [_entropies(counts) / bits_per_unit for _, counts in counted.tables()]

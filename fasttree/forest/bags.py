@@ -76,6 +76,11 @@ class Bags:
         n_rows = keep_drawn(self._entries, counts, room)
         return Sample(room, n_rows, n_draws, 1.0, UNWEIGHTED.copy_counts)
 
+    def drawn(self, seed: int) -> np.ndarray:
+        """This bag's rows, ascending, each as often as it was drawn."""
+        counts = self._counts(seed, self._strata) if self._bootstrap else 1
+        return np.sort(np.repeat(self._entries["row"], counts)).astype(np.int64)
+
     def left_out(self, seed: int) -> np.ndarray:
         """The rows of positive weight that this bag lacks, ascending."""
         return np.sort(self._entries["row"][self._counts(seed, self._strata) == 0]).astype(np.int64)

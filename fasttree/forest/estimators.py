@@ -1,7 +1,8 @@
 """The estimators of forests."""
 
+import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partialmethod
 from typing import Any, ClassVar, Self
 
@@ -71,12 +72,14 @@ class ForestClassifier(ExportsMixin, Classifier):
         self._store_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. If that fails, the estimator stays as it was."""
+        """Grow the trees. If that fails, the estimator stays as it was.
+
+        `X` and `y` are as for a single tree. With `bootstrap`, a row's `sample_weight` is its
+        chance of being drawn; without, a weight of k counts as k copies.
+        """
         n_trees, bagging = parameters.count("n_estimators", self.n_estimators), self._bagging()
-        earlier, alpha = (
-            self._earlier_model(n_trees),
-            parameters.not_negative("ccp_alpha", self.ccp_alpha),
-        )
+        earlier = self._earlier_model(n_trees)
+        alpha = parameters.not_negative("ccp_alpha", self.ccp_alpha)
         is_random = self._splitter == "random"
         rules = {"random_cuts": is_random, "ties_by_seed": True}
         if is_dask(X):
@@ -185,8 +188,9 @@ class ForestClassifier(ExportsMixin, Classifier):
     def _score_out_of_bag(
         self, model: ForestModel, judge: OutOfBag, labels: np.ndarray, row_weights: np.ndarray
     ) -> dict[str, Any]:
-        seeds = tree_seeds(model.seed, len(model.trees))[:, 0]
-        shares = judge.probabilities(model.trees, seeds, model.is_soft, model.tree_weights)
+        shares = judge.probabilities(
+            model.trees, model.bag_seeds, model.is_soft, model.tree_weights
+        )
         rows = np.flatnonzero(~np.isnan(shares[:, 0]))
         true, predicted = labels[rows], cheapest_classes(shares[rows], model.costs)
         if len(rows) == 0:
@@ -201,31 +205,50 @@ class ForestClassifier(ExportsMixin, Classifier):
         return {"oob_score_": score, "oob_decision_function_": shares}
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's likeliest label, or its cheapest under `cost_matrix`."""
+        """The likeliest label for each row of `X`, or the cheapest under `cost_matrix`."""
         return self._walk(X, self._fitted().labels, votes=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each row's class probabilities, in the order of `classes_`: its shares of the votes."""
+        """The classes' shares of the votes for each row of `X`, in the order of `classes_`."""
         return self._walk(X, self._fitted().probabilities, votes=True)
 
     def apply(self, X: Any) -> np.ndarray:
-        """The [row, tree] numbers of the leaves that the rows reach."""
+        """The [row, tree] numbers of the leaves that the rows of `X` reach."""
         return self._walk(X, np.asarray)
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
-        """The trees' own [row, node] matrices side by side, and the bounds of each tree's nodes."""
+        """The trees' [row, node] matrices for `X` side by side, and the bounds of each one."""
         paths = [view.decision_path(X) for view in self.estimators_]
         return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
 
+    def __len__(self) -> int:
+        return len(self._fitted().trees)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[DecisionTreeClassifier]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        """Python would ask `__len__`, which fails before the fit."""
+        return True
+
+    @property
+    def estimator_(self) -> DecisionTreeClassifier:
+        """An unfitted tree with the settings of this forest's. The bags apply `class_weight`."""
+        self._fitted()
+        own, names = self.get_params(), DecisionTreeClassifier._get_param_names()
+        settings = {name: own[name] for name in names if name in own and name != "class_weight"}
+        return DecisionTreeClassifier(splitter=self._splitter, **settings)
+
     @property
     def estimators_(self) -> list[DecisionTreeClassifier]:
+        """The trees. The forest's own length, indexing and iteration are this list's."""
         model: ForestModel = self._fitted()
         if "views" not in vars(model):
-            own, names = self.get_params(), DecisionTreeClassifier().get_params()
-            settings = {name: own[name] for name in names if name in own and name != "class_weight"}
-            views = [
-                DecisionTreeClassifier(splitter=self._splitter, **settings) for _ in model.trees
-            ]
+            template = self.estimator_
+            views = [copy.copy(template) for _ in model.trees]
             for view, tree in zip(views, model.trees, strict=True):
                 view._keep(
                     TreeModel(*model.shared(), tree), tree_=tree, max_features_=self.max_features_
@@ -241,6 +264,35 @@ class ForestClassifier(ExportsMixin, Classifier):
         sums = np.sum(each, axis=0)
         return sums / sums.sum() if sums.any() else sums
 
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """Absent, with an error that leads to `estimators_samples`."""
+        raise AttributeError(
+            "estimators_samples_ follows from the training labels, which a model does not keep. "
+            "Call estimators_samples(y, sample_weight) with those of the fit."
+        )
+
+    def estimators_samples(self, y: Any, sample_weight: Any = None) -> list[np.ndarray]:
+        """The rows that each tree was grown on, ascending, each as often as it was drawn.
+
+        `y` and `sample_weight` are those that `fit` was given.
+        """
+        model = self._fitted()
+        _, bags = self._bags_again("estimators_samples", y, len(y), sample_weight)
+        return [bags.drawn(seed) for seed in model.bag_seeds.tolist()]
+
+    def _bags_again(
+        self, purpose: str, y: Any, n_rows: int, sample_weight: Any
+    ) -> tuple[np.ndarray, Bags]:
+        """The fit's class numbers and bags."""
+        bagging = self._model.bagging
+        classes, labels = encode_labels(y, n_rows)
+        weights = combine_weights(sample_weight, self._weighting(bagging), classes, labels)
+        bags = Bags(labels, len(classes), weights, bagging)
+        if bags.fingerprint() != self._model.fingerprint:
+            raise ValueError(f"{purpose} {_OTHER_DATA}")
+        return labels, bags
+
     def oob_permutation_importance(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """How much accuracy each tree loses on its out-of-bag rows when a column is shuffled.
 
@@ -254,15 +306,13 @@ class ForestClassifier(ExportsMixin, Classifier):
                 "oob_permutation_importance needs a forest fitted with bootstrap=True."
             )
         table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
-        classes, labels = encode_labels(y, table.n_rows)
-        weights = combine_weights(sample_weight, self._weighting(model.bagging), classes, labels)
-        bags = Bags(labels, len(classes), weights, model.bagging)
-        if bags.fingerprint() != model.fingerprint:
-            raise ValueError(f"oob_permutation_importance {_OTHER_DATA}")
+        labels, bags = self._bags_again(
+            "oob_permutation_importance", y, table.n_rows, sample_weight
+        )
         row_weights = _row_weights(sample_weight, len(labels))
         team = Team(count_threads(self.n_jobs))
         judge = OutOfBag(table, model.schema.n_levels, labels, row_weights, bags, model.prior, team)
-        drops = judge.accuracy_drops(model.trees, tree_seeds(model.seed, len(model.trees))[:, 0]).T
+        drops = judge.accuracy_drops(model.trees, model.bag_seeds).T
         if np.isnan(drops).all():
             raise ValueError("No row is out of bag. Grow more trees, or lower max_samples.")
         mean, spread = np.nanmean(drops, axis=1), np.nanstd(drops, axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fasttree.estimator import Model
 from fasttree.forest.bags import Bagging
+from fasttree.forest.planting import tree_seeds
 from fasttree.leaves import cast_ballots, cheapest_classes
 from fasttree.prediction.predictor import Predictor
 from fasttree.tree import Tree
@@ -22,6 +23,10 @@ class ForestModel(Model):
     bagging: Bagging
     fingerprint: int | None  # of the bags; None where no one table in memory gives them
     accuracies: np.ndarray  # out of bag, of as many of the first trees as have been judged
+
+    @property
+    def bag_seeds(self) -> np.ndarray:
+        return tree_seeds(self.seed, len(self.trees))[:, 0]
 
     @cached_property
     def predictor(self) -> Predictor:
