@@ -111,6 +111,7 @@ class C45Classifier(C45Settings, TreeClassifier):
     # `get_params` and `set_params` see the parameter.
     @property  # type: ignore[override]
     def prune(self) -> Any:
+        """The method of `DecisionTreeClassifier`; `get_params` has the parameter."""
         return super().prune
 
     @prune.setter
@@ -121,7 +122,10 @@ class C45Classifier(C45Settings, TreeClassifier):
         return {name: vars(self)[name] for name in self._get_param_names()}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow and prune the tree. If that fails, the estimator stays as it was."""
+        """Grow and prune the tree. If that fails, the estimator stays as it was.
+
+        `X` and `y` are as for any tree. `sample_weight` counts as cases, so its scale matters.
+        """
         confidence = check_confidence(self.confidence)
         prunes = parameters.flag("prune", vars(self)["prune"])
         raises = parameters.flag("subtree_raising", self.subtree_raising)

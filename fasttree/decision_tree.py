@@ -10,7 +10,7 @@ from fasttree.tree_estimator import TreeClassifier
 
 
 class DecisionTreeClassifier(TreeClassifier):
-    """A binary decision tree whose numeric splits are the best of all thresholds.
+    """A decision tree whose numeric splits are the best of all thresholds.
 
     It takes arrays, sparse matrices and pandas, Polars or Arrow tables, with text, categories,
     dates and missing values as they are. docs/splits.md defines the tree exactly.
@@ -120,7 +120,13 @@ class DecisionTreeClassifier(TreeClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. If that fails, the estimator stays as it was.
 
-        A row's `sample_weight` of k counts as k copies of it, and 0 as its absence.
+        Parameters
+        ----------
+        X : array, list of rows, sparse matrix, or pandas, Polars, Arrow or Dask table
+            docs/inputs.md lists the types of columns.
+        y : a label for each row
+        sample_weight : a weight for each row, or None
+            A weight of k counts as k copies of the row, and 0 as its absence.
         """
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
         parameters.check_class_weight(self.class_weight, ("balanced",))

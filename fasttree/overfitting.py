@@ -50,7 +50,7 @@ class OverfittingCurve:
     fitted: Accuracies
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the curves on these matplotlib axes, or on new ones, and return the axes."""
+        """Draw the curves on the matplotlib axes `ax`, or on new ones, and return the axes."""
         ax = new_axes() if ax is None else ax
         for stage, style in [("growing", "-"), ("pruning", "--")]:
             curve = getattr(self, stage)

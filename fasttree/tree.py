@@ -42,6 +42,20 @@ class Tree:
 
     The fields hold what cannot be derived, per split or per leaf and in small dtypes. The
     properties are per node, with scikit-learn's names where they apply, made when first read.
+
+    Attributes
+    ----------
+    node_count, n_leaves, max_depth : int
+    children_left, children_right
+        The first and the last child, -1 at a leaf. Those between are children too.
+    feature, threshold
+        -2 at a leaf. A categorical split has the threshold NaN, and `left_levels`.
+    missing_go_to_left, missing_branch
+        Where missing values and unseen levels go.
+    weighted_n_node_samples, impurity
+        Of the training rows.
+    depths, leaves
+        Each node's depth, and the numbers of the nodes that are leaves.
     """
 
     n_children: np.ndarray
@@ -150,7 +164,7 @@ class Tree:
         return self._by_node(self.split_missing, 0, np.intp)
 
     def exact_threshold(self, node: int) -> int | float:
-        """`threshold`, but an integer where a float would lose digits."""
+        """The `threshold` of a `node`, but an integer where a float would lose digits."""
         threshold = self.threshold.item(node)
         if not 2**53 <= abs(threshold) <= 2**64:
             return threshold
@@ -161,11 +175,11 @@ class Tree:
         return np.append(0, np.cumsum(self._by_node(self.split_n_levels, 0, np.intp)))
 
     def left_levels(self, node: int) -> np.ndarray:
-        """The numbers of the levels that a categorical split lists, ascending."""
+        """The numbers of the levels that a categorical split `node` lists, ascending."""
         return self.levels[self._level_bounds[node] : self._level_bounds[node + 1]].astype(np.intp)
 
     def summed_up(self, values: np.ndarray) -> np.ndarray:
-        """Fill in, in place, the splits' rows of [node, any] values that only leaves have."""
+        """Fill in, in place, the splits' rows of [node, any] `values` that only leaves have."""
         sum_up(self.n_children.astype(np.int64), values)
         return _frozen(values)
 
@@ -227,12 +241,12 @@ class Tree:
         return sums / sums.sum() if sums.any() else sums
 
     def split_fields(self, chosen: np.ndarray) -> dict[str, Any]:
-        """The fields that have an entry per split, for a mask or positions among the splits."""
+        """The fields that have an entry per split, for the `chosen` mask or positions of splits."""
         names = [field.name for field in fields(self) if field.name.startswith("split_")]
         return {name: getattr(self, name)[chosen] for name in names}
 
     def keeping(self, is_split: np.ndarray) -> "Tree":
-        """The subtree in which only these nodes are split, and only if all above them are."""
+        """The subtree in which a node is split only if it and all above it are in `is_split`."""
         is_split = is_split & (self.n_children > 0)
         is_kept, ends = np.ones(self.node_count, np.bool_), self._level_ends()
         for start, stop in pairwise(ends):

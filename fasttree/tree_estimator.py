@@ -41,25 +41,25 @@ class TreeClassifier(ExportsMixin, TreeViews):
         return other
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's likeliest label, or its cheapest under `cost_matrix`."""
+        """The likeliest label for each row of `X`, or the cheapest under `cost_matrix`."""
         model = self._fitted()
         if model.tree.spreads_missing:
             return self._walk(X, model.mixed_labels, votes=True)
         return self._walk(X, model.labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each row's class probabilities, in the order of `classes_`."""
+        """The class probabilities of each row of `X`, in the order of `classes_`."""
         model = self._fitted()
         if model.tree.spreads_missing:
             return self._walk(X, np.asarray, votes=True)
         return self._walk(X, model.probabilities)
 
     def apply(self, X: Any) -> np.ndarray:
-        """The number of the leaf that each row reaches."""
+        """The number of the leaf that each row of `X` reaches."""
         return self._walk(X, np.ravel)
 
     def decision_path(self, X: Any) -> csr_matrix:
-        """A sparse [row, node] matrix with a 1 for each node that a row passes through."""
+        """A sparse [row, node] matrix with a 1 for each node that a row of `X` passes through."""
         leaves, tree = self.apply(X), self.tree_
         bounds = np.zeros(len(leaves) + 1, np.int64)
         np.cumsum(tree.depths.take(leaves) + 1, out=bounds[1:])
@@ -70,6 +70,7 @@ class TreeClassifier(ExportsMixin, TreeViews):
 
     @property
     def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove."""
         return self._fitted().tree.feature_importances()
 
     def prune(
@@ -111,7 +112,7 @@ class TreeClassifier(ExportsMixin, TreeViews):
         return self._with_tree(tree, **attributes)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """Grow an unpruned tree on these rows, and list the steps that prune it to its root.
+        """Grow an unpruned tree as `fit` would, and list the steps that prune it to its root.
 
         As in scikit-learn, the result has the ascending `ccp_alphas` and the leaves' total
         `impurities` at each. Under a `cost_matrix`, training costs take the place of impurities.

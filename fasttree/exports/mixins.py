@@ -33,7 +33,7 @@ class ExportsMixin(SqlMixin):
         """The model as an `onnx.ModelProto`, with the outputs "label" and "probabilities".
 
         A model of numbers and booleans takes one float64 matrix, "X". Any other takes a vector for
-        each column that it tests, by name: see docs/exports.md. It needs `fasttree[onnx]`.
+        each column that it tests, by name: see docs/exports.md. It needs the onnx package.
 
         Raises
         ------

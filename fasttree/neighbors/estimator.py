@@ -73,7 +73,7 @@ class KNeighborsClassifier(Classifier):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Copy the rows. If that fails, the estimator stays as it was."""
+        """Copy the rows `X` and their labels `y`. If that fails, the estimator stays as it was."""
         parameters.count("n_neighbors", self.n_neighbors)
         _weighing(self.weights)
         team = Team(count_threads(self.n_jobs))
@@ -84,7 +84,7 @@ class KNeighborsClassifier(Classifier):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class with the most votes. With None, each training row's by the other rows."""
+        """The most voted class for each row of `X`. With None, the training rows are judged.."""
         winners = [votes.argmax(axis=1) for votes in self._votes(X)]
         return self._fitted().classes.take(np.concatenate(winners))
 

@@ -74,7 +74,7 @@ class OptimalTreeClassifier(TreeClassifier):
         self._store_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for the tree. If that fails, the estimator stays as it was.
+        """Search for the best tree for `X` and `y`. If that fails, the estimator stays as it was.
 
         A row's `sample_weight` of k counts as k copies of it, and 0 as its absence.
         """

@@ -137,10 +137,12 @@ class Beta:
 
     @property
     def alpha(self) -> float:
+        """The concentration of heads."""
         return float(self._both.concentration[0])
 
     @property
     def beta(self) -> float:
+        """The concentration of tails."""
         return float(self._both.concentration[1])
 
     @classmethod

@@ -102,7 +102,7 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
         self._store_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree and make the rules. If that fails, the estimator stays as it was.
+        """Learn rules for `y` from `X`. If that fails, the estimator stays as it was.
 
         A row's `sample_weight` of k counts as k copies of it, and 0 as its absence.
         """
@@ -117,16 +117,16 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The label of the first rule that each row matches."""
+        """The label of the first rule that each row of `X` matches."""
         return self._match(X, self._fitted().labels.take)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The class probabilities of the first rule that each row matches, as in `classes_`."""
+        """The probabilities of the first rule that each row of `X` matches, as in `classes_`."""
         probabilities = self._fitted().probabilities
         return self._match(X, lambda firsts: probabilities.take(firsts, 0))
 
     def apply(self, X: Any) -> np.ndarray:
-        """The position in `rules_` of the first rule that each row matches."""
+        """The position in `rules_` of the first rule that each row of `X` matches."""
         return self._match(X, np.ravel)
 
     def to_rules(self) -> RuleList:

@@ -43,6 +43,7 @@ class Rule:
 
     @property
     def label(self) -> Any:
+        """The class that the rule predicts."""
         return self.basis.classes[self.class_number]
 
     def matches(self, X: Any) -> np.ndarray:
@@ -108,6 +109,7 @@ class RuleList(Sequence[Rule]):
 
     @cached_property
     def matcher(self) -> Matcher:
+        """The conditions in the form that the kernels read."""
         return Matcher([rule.conditions for rule in self._rules])
 
     def apply(self, X: Any, n_jobs: int | None = None) -> np.ndarray:

@@ -27,6 +27,7 @@ class Step(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The condition in words."""
         if self.condition is None:
             return "all rows"
         return f"{self.condition}: every branch" if self.node is None else str(self.condition)
