@@ -1,9 +1,11 @@
-"""The README's example prints what the README says, and its links lead somewhere."""
+"""The README's and the guide's examples run, the chart is current, and links lead somewhere."""
 
 import re
 from pathlib import Path
 
 import pytest
+
+from bench import chart
 
 ROOT = Path(__file__).parents[1]
 
@@ -17,6 +19,30 @@ def block(language):
 def test_the_example_prints_the_output_shown(capsys):
     exec(block("python"), {})
     assert capsys.readouterr().out == block("text")
+
+
+def test_the_guide_runs(tmp_path, monkeypatch):
+    guide, names = (ROOT / "docs/guide.md").read_text(encoding="utf-8"), {}
+    monkeypatch.chdir(tmp_path)
+    exec("".join(re.findall("```python\n(.*?)```", guide, re.DOTALL)), names)
+    assert names["tree"].score(names["X_test"], names["y_test"]) > 0.9
+
+
+def test_the_chart_shows_the_tables():
+    drawn = (ROOT / "docs/race.svg").read_text(encoding="utf-8")
+    assert drawn == chart.current_chart(), "run python -m bench.chart"
+
+
+def test_the_chart_makes_room_for_a_loss():
+    page = "### tree: seconds to fit\n\n| set | ratio |\n|-|-|\n| a | 0.2x |\n| b | 3x |\n"
+    ratios = chart.read_ratios(page)
+    assert ratios == {"tree": {"a": {"fit": 0.2}, "b": {"fit": 3}}}
+    assert ">0.125x<" in chart.draw(ratios)
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [p.name for p in ROOT.glob("docs/*.md") if f"](docs/{p.name}) |" not in readme] == []
 
 
 @pytest.mark.parametrize(
