@@ -18,6 +18,7 @@ from fasttree_kernels.workspace import HAS_TABLE, NO_TABLE, PENDING, Workspace
 
 # The part of a workspace that a node keeps while it waits. All nodes share the rest.
 _OWN = ("planes", "totals", "swapped", "drawn", "counted", "splits", "left_levels")
+_LISTED_PER_ROW = 0.1  # more values take longer to send than another pass takes
 
 
 class GrowingTree:
@@ -152,9 +153,9 @@ class Searcher:
         if (size := opened.size[0]) == 0:
             return []
         windows = concatenate_records([opened.windows[:size]])
-        # Listing saves a pass. A node may have its share of one, and list half as many as it has.
+        # Listing saves a pass. A node may have its share of one.
         can_list = windows["purpose"] == CUTS
-        per_row = min(self._pass_bytes / self.sizes.row / self._n_rows, 0.5)
+        per_row = min(self._pass_bytes / self.sizes.row / self._n_rows, _LISTED_PER_ROW)
         if windows["n_rows"][can_list].sum() > per_row * node.tally[-1]:
             can_list &= windows["n_rows"] <= tuning.TUNING.listed_rows
         windows["width"][can_list] = 0
