@@ -11,7 +11,7 @@ from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.growth.bins import count_jobs
 from fasttree.growth.empty_leaves import with_empty_leaves
 from fasttree.key_spaces import LEVELS, key_limits, thresholds_between
-from fasttree.pruning import collapse, prune_c45
+from fasttree.pruning.c45 import collapse, prune_c45
 from fasttree.pruning.pessimistic import check_confidence
 from fasttree.threads import even_ranges
 from fasttree.training import Training

@@ -11,11 +11,11 @@ import numpy as np
 
 from fasttree import tuning
 from fasttree.growth.bins import count_jobs, rank_scratch, sample_rows
-from fasttree.inputs import Table
+from fasttree.inputs import Table, keys_at
 from fasttree.inputs.table import Arrays, Encoded, build_table
 from fasttree.threads import Team, even_ranges
 from fasttree.weights import Weights
-from fasttree_kernels.binning import MAX_BINS, sample_keys
+from fasttree_kernels.binning import MAX_BINS
 from fasttree_kernels.columns import INT8, LARGEST, MISSING, SIZES, UINT32
 from fasttree_kernels.contingency import count_values
 from fasttree_kernels.jit.lanes import WIDTH
@@ -62,8 +62,7 @@ def _byte_groups(columns: np.ndarray, n_rows: int) -> np.ndarray:
     A short group repeats its last column.
     """
     kinds, rows = columns["kind"], sample_rows(n_rows, 256)
-    sample = np.empty((len(columns), len(rows)), np.int64)
-    sample_keys(columns, rows, sample)
+    sample = keys_at(columns, rows)
     is_small = ~(sample >> 8).any(axis=1) & (columns["code_keys"] == 0)
     is_integer = (kinds >= INT8) & (kinds <= UINT32) & (columns["n_stored"] < 0)
     sizes, alike = SIZES[kinds], defaultdict(list)
@@ -77,8 +76,7 @@ def _table_of_bytes(column: np.ndarray, counts: np.ndarray) -> Contingency:
     """From `counts[byte, class]`. The bytes that occur get their keys as the column's rows do."""
     stand_in, (used,) = column.copy(), np.nonzero(counts.any(axis=1))
     stand_in["address"], stand_in["stride"] = _EVERY_BYTE.ctypes.data, _EVERY_BYTE.itemsize
-    keys = np.empty((1, len(used)), np.int64)
-    sample_keys(stand_in, used, keys)
+    keys = keys_at(stand_in, used)
     return add_tables([Contingency(keys[0], counts[used])])  # two codes may stand for one level
 
 
@@ -183,8 +181,7 @@ class Counter:
     def _count_sampled(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:
         n_rows = self._table.n_rows
         rows = sample_rows(n_rows, min(n_rows, 4096))
-        samples = np.empty((len(columns), len(rows)), np.int64)
-        sample_keys(columns, rows, samples)
+        samples = keys_at(columns, rows)
         samples.sort(axis=1)
         guesses = {}
         for j, sample in enumerate(samples):
@@ -204,9 +201,7 @@ class Counter:
         """The rows that have some weight, and their keys."""
         is_weighted = len(self._weights) > 0
         rows = np.flatnonzero(self._weights) if is_weighted else np.arange(self._table.n_rows)
-        keys = np.empty((1, len(rows)), np.int64)
-        sample_keys(column, rows, keys)
-        return rows, keys[0]
+        return rows, keys_at(column, rows)[0]
 
     def _count_sorted(self, column: np.ndarray, max_bins: int) -> Contingency:
         rows, keys = self._read_keys(column)

@@ -124,9 +124,7 @@ def resolve_rules(model: Any, n_rows: int, n_columns: int, **fixed: Any) -> Rule
         min_weight_fraction_leaf=_between(
             "min_weight_fraction_leaf", getattr(model, "min_weight_fraction_leaf", 0.0), 0, 0.5
         ),
-        min_impurity_decrease=_between(
-            "min_impurity_decrease", model.min_impurity_decrease, 0, math.inf
-        ),
+        min_impurity_decrease=not_negative("min_impurity_decrease", model.min_impurity_decrease),
         is_multiway=is_multiway,
         missing=one_of("missing", model.missing, TREATMENTS),
         **fixed,

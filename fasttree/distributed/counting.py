@@ -19,10 +19,9 @@ from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.partitions import Partition, as_table, partitions_of
 from fasttree.distributed.weighing import Weighing
-from fasttree.inputs import Schema
+from fasttree.inputs import Schema, keys_at
 from fasttree.inputs.table import Arrays
 from fasttree.threads import Team
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import LARGEST, MISSING
 
 _ANSWERS_PER_ROOM = 8  # Dask keeps some until it can join them
@@ -275,6 +274,6 @@ def _in_one_class(partition: Partition) -> Partition:
 def _sampled_keys(
     sample: Arrays, schema: Schema, columns: list[int], most: int
 ) -> dict[int, np.ndarray]:
-    table, keys = schema.describe(sample), np.empty((len(columns), sample.n_rows), np.int64)
-    sample_keys(table.columns[columns], np.arange(sample.n_rows), keys)
+    table = schema.describe(sample)
+    keys = keys_at(table.columns[columns], np.arange(sample.n_rows))
     return {j: _evenly(np.unique(own), most) for j, own in zip(columns, keys, strict=True)}

@@ -7,6 +7,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from fasttree.inputs import is_dask
+from fasttree.inputs.labels import require_labels
 
 
 class Partition(NamedTuple):
@@ -32,8 +33,7 @@ def as_table(X: Any) -> Any:
 
 
 def partitions_of(X: Any, y: Any, sample_weight: Any) -> list[Delayed]:
-    if y is None:
-        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+    require_labels(y)
     X = check_table(X)
     parts = _parts(X)
     columns = [_aligned(y, "y", X, parts), _aligned(sample_weight, "sample_weight", X, parts)]

@@ -9,10 +9,10 @@ import numpy as np
 from fasttree import tuning
 from fasttree.growth.rules import Rules
 from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
-from fasttree.inputs import Table
+from fasttree.inputs import Table, keys_at
 from fasttree.key_spaces import LEVELS, key_spaces
 from fasttree.threads import Team, even_ranges
-from fasttree_kernels.binning import MAX_BINS, assign_bins, place_bins, sample_keys
+from fasttree_kernels.binning import MAX_BINS, assign_bins, place_bins
 from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.jit.lanes import BYTE_WIDTH
 from fasttree_kernels.workspace import FEATURE
@@ -119,8 +119,7 @@ def choose_bins(table: Table, n_levels: np.ndarray, team: Team, rows: np.ndarray
 
     def place(start: int, stop: int) -> None:
         chosen = ordered[start:stop]
-        samples = np.empty((len(chosen), len(rows)), np.int64)
-        sample_keys(table.columns.take(chosen), rows, samples)
+        samples = keys_at(table.columns.take(chosen), rows)
         samples.sort(axis=1)
         place_bins(samples, chosen, limits.max_bins, tops, mixed, n_bins)
 

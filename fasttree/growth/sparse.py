@@ -8,7 +8,6 @@ from scipy import sparse
 from fasttree import tuning
 from fasttree.inputs import Table
 from fasttree.inputs.table import Arrays, build_table
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.classic.level import Level
 from fasttree_kernels.sparse.grow import grow_sparse
 from fasttree_kernels.sparse.stored import CELL, STORED_STATE, Stored
@@ -33,8 +32,7 @@ def is_worth_keeping_sparse(table: Table) -> bool:
 
 def sparse_keys(csc: Any) -> SparseKeys:
     values = np.append(csc.data, csc.dtype.type(0))[:, np.newaxis]
-    column, keys = build_table(Arrays(len(values), 1, values, {})), np.empty(len(values), np.int64)
-    sample_keys(column.columns, np.arange(len(values)), keys[np.newaxis])
+    keys = build_table(Arrays(len(values), 1, values, {})).column_keys(0, np.arange(len(values)))
     by_column = sparse.csc_array((keys[:-1], csc.indices, csc.indptr), csc.shape)
     if not csc.data.all():
         kept = np.flatnonzero(csc.data)

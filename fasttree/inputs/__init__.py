@@ -9,7 +9,7 @@ from fasttree.inputs.labels import encode_labels
 from fasttree.inputs.schema import Schema, read_training_table
 from fasttree.inputs.sources import as_table_like, is_dask
 from fasttree.inputs.spec import ColumnSpec
-from fasttree.inputs.table import Table
+from fasttree.inputs.table import Table, keys_at
 
 __all__ = [
     "ColumnSpec",
@@ -19,5 +19,6 @@ __all__ = [
     "as_table_like",
     "encode_labels",
     "is_dask",
+    "keys_at",
     "read_training_table",
 ]

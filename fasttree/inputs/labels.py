@@ -47,9 +47,13 @@ def number_labels(y: Any, n_rows: int, known: np.ndarray, fix: str) -> np.ndarra
     return _renumber(labels, np.arange(len(classes)), numbers)
 
 
-def _open_labels(y: Any) -> Source:
+def require_labels(y: Any) -> None:
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
+
+
+def _open_labels(y: Any) -> Source:
+    require_labels(y)
     if sparse.issparse(y):
         raise ValueError("y is sparse, and multi-output is not supported. Pass a 1d array.")
     # Objects are read as an array, which keeps them as they are; a column's would become floats.

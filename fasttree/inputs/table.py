@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from fasttree_kernels import columns as kinds
+from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import COLUMN
 
 _KIND_OF_DTYPE: dict[np.dtype, int] = {
@@ -77,8 +78,18 @@ class Table:
             self._columns = _describe_array(self.matrix)
         return self._columns
 
+    def column_keys(self, column: int, rows: np.ndarray) -> np.ndarray:
+        return keys_at(self.columns[column : column + 1], rows)[0]
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("A Table holds memory addresses and cannot be copied. Read X again.")
+
+
+def keys_at(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The [column, row] keys of some of a live table's `columns`, at these int64 row numbers."""
+    keys = np.empty((len(columns), len(rows)), np.int64)
+    sample_keys(columns, rows, keys)
+    return keys
 
 
 def is_float_matrix(X: Any) -> bool:

@@ -84,7 +84,10 @@ class KNeighborsClassifier(Classifier):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most voted class for each row of `X`. With None, the training rows are judged.."""
+        """The most voted class for each row of `X`.
+
+        With None, that for each training row, by the votes of the other rows.
+        """
         winners = [votes.argmax(axis=1) for votes in self._votes(X)]
         return self._fitted().classes.take(np.concatenate(winners))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.alignment import aligned
 from fasttree.growth.rules import least_leaf_weight
-from fasttree.optimal.splits import Split, read_keys
+from fasttree.optimal.splits import Split
 from fasttree.threads import Team
 from fasttree.training import Training
 from fasttree.weights import Weights
@@ -93,7 +93,7 @@ class Problem:
 
         def sort_column(column: int) -> None:
             self.team.check()
-            keys = read_keys(self.binned, column, rows)
+            keys = self.binned.table.column_keys(column, rows)
             order = np.argsort(keys)
             self.team.check()
             is_new = np.append(True, np.diff(keys[order]) != 0)
@@ -146,7 +146,7 @@ class Problem:
 
     def child(self, node: Node, split: Split, is_left: bool) -> Node:
         rows = (node.items[0] >> 1).astype(np.int64)
-        sides = split.sends_left(read_keys(self.binned, split.column, rows), self.binned)
+        sides = split.sends_left(self.binned.table.column_keys(split.column, rows), self.binned)
         self.scratch.marks["sides"][rows] = sides
         return self._keep_side(node, int(is_left), int(np.count_nonzero(sides == is_left)))
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.optimal.problem import ANY_SIZE, LeafSize, Problem
-from fasttree.optimal.splits import Split, read_keys
+from fasttree.optimal.splits import Split
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.optimal.nodes import Node, mark_cut
 from fasttree_kernels.optimal.shallow import best_stump
@@ -34,7 +34,7 @@ class Sketch(NamedTuple):
 
 def split_at(problem: Problem, column: int, row: int, with_missing: int) -> Split:
     """The split whose last value on the left is that row's."""
-    key = int(read_keys(problem.binned, column, np.array([row], np.int64))[0])
+    key = int(problem.binned.table.column_keys(column, np.array([row], np.int64))[0])
     return Split(column, key, bool(with_missing) or key == MISSING)
 
 

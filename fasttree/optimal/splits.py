@@ -9,7 +9,6 @@ import numpy as np
 from fasttree.growth.bins import BinnedTable
 from fasttree.key_spaces import LEVELS, key_limits, thresholds_between
 from fasttree.tree import Tree, narrowed, sparse_counts
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import LARGEST, MISSING
 
 
@@ -25,12 +24,6 @@ class Split(NamedTuple):
     def sends_left(self, keys: np.ndarray, binned: BinnedTable) -> np.ndarray:
         known = keys == self.key if binned.spaces[self.column] == LEVELS else keys <= self.key
         return known | (keys == MISSING) if self.with_missing else known & (keys != MISSING)
-
-
-def read_keys(binned: BinnedTable, column: int, rows: np.ndarray) -> np.ndarray:
-    keys = np.empty((1, len(rows)), np.int64)
-    sample_keys(binned.table.columns[column : column + 1], rows, keys)
-    return keys[0]
 
 
 def from_tree(tree: Tree, binned: BinnedTable) -> Split | None:
@@ -59,7 +52,7 @@ class _Test(NamedTuple):
 def _divide(
     split: Split, binned: BinnedTable, rows: np.ndarray, weights: np.ndarray
 ) -> tuple[_Test, list[tuple[Split | None, np.ndarray]]]:
-    keys = read_keys(binned, split.column, rows)
+    keys = binned.table.column_keys(split.column, rows)
     is_left, is_known = split.sends_left(keys, binned), keys != MISSING
     left, right, with_missing = split.left, split.right, split.with_missing
     if split.key == MISSING and binned.spaces[split.column] != LEVELS:

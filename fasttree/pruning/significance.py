@@ -12,7 +12,6 @@ from fasttree.pruning.subtrees import split_gains
 from fasttree.training import Training
 from fasttree.tree import Tree
 from fasttree.weights import Weights
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.workspace import ENTROPY
 
@@ -103,11 +102,10 @@ def _count_values(
     rows = np.arange(len(data.labels)) if weights.is_uniform else np.flatnonzero(weights.counts)
 
     def count(j: int) -> tuple[int, bool]:
-        keys = np.empty((1, len(rows)), np.int64)
-        sample_keys(data.binned.table.columns[j : j + 1], rows, keys)
+        keys = data.binned.table.column_keys(j, rows)
         keys.sort()
-        has_missing = bool(keys[0, 0] == MISSING)
-        return int(np.count_nonzero(keys[0, 1:] != keys[0, :-1])) + 1 - has_missing, has_missing
+        has_missing = bool(keys[0] == MISSING)
+        return int(np.count_nonzero(keys[1:] != keys[:-1])) + 1 - has_missing, has_missing
 
     used, places = np.unique(columns, return_inverse=True)
     found = np.array(data.team.map(count, [(j,) for j in used.tolist()]), np.int64).reshape(-1, 2)

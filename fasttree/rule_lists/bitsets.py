@@ -9,7 +9,6 @@ from fasttree.conditions import Condition
 from fasttree.rule_lists.matching import Premises, pack_tests
 from fasttree.threads import even_ranges
 from fasttree.training import Training
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.rule_lists.matching import WORD, Tests, intersect, mark_passing
@@ -42,9 +41,7 @@ class Bitsets:
 
     def keys(self, column: int) -> np.ndarray:
         """A column's key for each bit. A bit that stands for no row repeats one that does."""
-        keys = np.empty((1, len(self._row_at)), np.int64)
-        sample_keys(self._table.columns[column : column + 1], self._row_at, keys)
-        return keys[0]
+        return self._table.column_keys(column, self._row_at)
 
     def count_cuts(self, column: int) -> int:
         """The gaps between a column's distinct known values."""

@@ -12,7 +12,6 @@ from fasttree.key_spaces import key_spaces, key_values
 from fasttree.plotting import LITERAL, new_axes, require_pyplot
 from fasttree.views.colours import class_colour, class_tint
 from fasttree.views.outline import class_name, shortened
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import MISSING
 
 _MAX_POINTS = 5000
@@ -80,10 +79,9 @@ def _has_levels(model: Any, schema: Schema, j: int) -> bool:
 
 
 def _axis(schema: Schema, table: Table, j: int, resolution: int, has_levels: bool) -> _Axis:
-    keys, column = np.empty((1, table.n_rows), np.int64), table.columns[j : j + 1]
-    sample_keys(column, np.arange(table.n_rows), keys)
-    values = key_values(keys[0], key_spaces(column)[0])
-    known = np.flatnonzero((keys[0] != MISSING) & np.isfinite(values))
+    keys = table.column_keys(j, np.arange(table.n_rows))
+    values = key_values(keys, key_spaces(table.columns)[j])
+    known = np.flatnonzero((keys != MISSING) & np.isfinite(values))
     if not len(known):
         raise ValueError(f"Column {schema.name(j)!r} has no finite value to draw.")
     points = np.full(table.n_rows, np.nan)

@@ -23,7 +23,6 @@ from fasttree.tree_model import TreeModel
 from fasttree.views.outline import check_node
 from fasttree.views.report import Report
 from fasttree.weights import Weights, to_counts
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import MISSING
 
 
@@ -149,11 +148,9 @@ def _cost(weights: np.ndarray) -> float:
 
 def _missing_shares(data: Training, column: int, sample: Sample) -> np.ndarray:
     """By class, the share of the node's weight that lacks a value."""
-    entries, keys = sample.entries[: sample.n_rows], np.empty((1, sample.n_rows), np.int64)
-    sample_keys(
-        data.binned.table.columns[column : column + 1], entries["row"].astype(np.int64), keys
-    )
-    lacking = entries[keys[0] == MISSING]
+    entries = sample.entries[: sample.n_rows]
+    keys = data.binned.table.column_keys(column, entries["row"].astype(np.int64))
+    lacking = entries[keys == MISSING]
     return np.bincount(lacking["label"], lacking["weight"], len(data.classes)) / sample.total
 
 
