@@ -7,13 +7,10 @@ from fasttree.inputs import is_dask
 from fasttree.pruning.fitting import Plan, grow_and_prune, prune_without_rows
 from fasttree.training import Training
 from fasttree.tree_estimator import TreeClassifier
-from fasttree.tree_model import TreeModel
-
-__all__ = ["DecisionTreeClassifier", "TreeModel"]
 
 
 class DecisionTreeClassifier(TreeClassifier):
-    """A binary decision tree whose numeric splits are the best of all thresholds.
+    """A decision tree whose numeric splits are the best of all thresholds.
 
     It takes arrays, sparse matrices and pandas, Polars or Arrow tables, with text, categories,
     dates and missing values as they are. docs/splits.md defines the tree exactly.
@@ -123,7 +120,13 @@ class DecisionTreeClassifier(TreeClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. If that fails, the estimator stays as it was.
 
-        A row's `sample_weight` of k counts as k copies of it, and 0 as its absence.
+        Parameters
+        ----------
+        X : array, list of rows, sparse matrix, or pandas, Polars, Arrow or Dask table
+            docs/inputs.md lists the types of columns.
+        y : a label for each row
+        sample_weight : a weight for each row, or None
+            A weight of k counts as k copies of the row, and 0 as its absence.
         """
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
         parameters.check_class_weight(self.class_weight, ("balanced",))

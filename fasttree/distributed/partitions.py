@@ -8,6 +8,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from fasttree.inputs import is_dask
+from fasttree.inputs.labels import require_labels
 
 
 class Partition(NamedTuple):
@@ -33,8 +34,7 @@ def as_table(X: Any) -> Any:
 
 
 def partitions_of(X: Any, y: Any, sample_weight: Any) -> list[Delayed]:
-    if y is None:
-        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+    require_labels(y)
     X, columns = check_table(X), {"y": y, "sample_weight": sample_weight}
     alike = {name: column for name, column in columns.items() if _is_cut_like(X, column)}
     partitions = _read_together(X, alike)
