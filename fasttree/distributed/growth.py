@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
@@ -23,6 +23,7 @@ from fasttree.distributed.search import GrowingTree, Search, Searcher
 from fasttree.distributed.shard import Bag, Recipe, Shard
 from fasttree.growth.assembly import Grown, assemble_tree, join_grown
 from fasttree.tree import Tree
+from fasttree_kernels.shards.messages import Answers
 
 _PASS = (
     "%(nodes)d nodes at depths %(lowest)d to %(deepest)d: "
@@ -42,13 +43,10 @@ class ShardedBuilder:
     def __init__(self, census: Census, recipe: Recipe, cluster: Cluster, n_trees: int) -> None:
         self._cluster, self._recipe = cluster, cluster.share(recipe)
         self._budget = budget = Budget.of(census, recipe, cluster, n_trees)
-        make = dask.delayed(Shard)
-        shards = [
-            make(partition, i, self._recipe, budget.n_remembered if i < budget.n_kept else 1)
-            for i, partition in enumerate(census.partitions)
-        ]
-        self._kept, self._reread = cluster.keep(shards[: budget.n_kept]), shards[budget.n_kept :]
-        tasks = [dask.delayed(_mixed_bins)(shard) for shard in self._kept + self._reread]
+        sources = [(partition, i, self._recipe) for i, partition in enumerate(census.partitions)]
+        kept, self._reread = sources[: budget.n_kept], sources[budget.n_kept :]
+        self._kept = cluster.keep([dask.delayed(Shard)(*one, budget.n_remembered) for one in kept])
+        tasks = self._for_all_shards(_mixed_bins)
         bins = recipe.bins._replace(mixed=cluster.reduce(tasks, np.logical_or.reduce))
         LOG.debug("binning")
         self._local = recipe._replace(bins=bins)
@@ -71,8 +69,15 @@ class ShardedBuilder:
             self._search(roots, bags, on_rows)
             yield from self._finish(trees, bags, on_rows)
 
-    def _groups(self) -> list[list[Delayed]]:
-        return self._cluster.by_thread(self._kept) + [[shard] for shard in self._reread]
+    def _for_all_shards(self, function: Callable[..., Any], **shared: Delayed) -> list[Delayed]:
+        """Tasks that call `function(shards, **shared)`, and between them cover every shard.
+
+        One that is not kept is made in the task that uses it. As tasks of their own, such shards
+        would pile up, since a worker reads on while it waits to hear what to do with them.
+        """
+        groups, anew = self._cluster.by_thread(self._kept), dask.delayed(_on_new_shard)
+        tasks = [dask.delayed(function)(group, **shared) for group in groups]
+        return tasks + [anew(function, *source, **shared) for source in self._reread]
 
     def _search(
         self,
@@ -113,8 +118,7 @@ class ShardedBuilder:
         for tree, _, questions in served:
             by_tree[tree] += questions
         form = Questionnaire([tree.top() for tree in by_tree], list(by_tree.values()))
-        shared, fill_in = constant(form), dask.delayed(Questionnaire.fill_in)
-        tasks = [fill_in(shared, group, bags) for group in self._groups()]
+        tasks = self._for_all_shards(_fill_in, form=constant(form), bags=bags)
         whole = self._cluster.reduce(tasks, join_answers)
         depths = [question.depth for one in served for question in one.questions]
         facts = {"nodes": len(depths), "lowest": min(depths), "deepest": max(depths)}
@@ -140,7 +144,8 @@ class ShardedBuilder:
     def _run(self, jobs: list[Job], bags: Delayed) -> list[list[Grown]]:
         if not jobs:
             return []
-        groups, tasks = self._groups(), []
+        groups, tasks = self._cluster.by_thread(self._kept), []
+        groups += [[dask.delayed(Shard)(*source)] for source in self._reread]  # once for all jobs
         for job in map(constant, jobs):
             gathered = [dask.delayed(Job.gather)(job, group, bags) for group in groups]
             tasks.append(dask.delayed(Job.finish)(job, gathered, self._recipe))
@@ -156,5 +161,13 @@ class ShardedBuilder:
         )
 
 
-def _mixed_bins(shard: Shard) -> np.ndarray:
-    return shard.binned.mixed
+def _on_new_shard(function: Callable[..., Any], *source: Any, **shared: Any) -> Any:
+    return function([Shard(*source)], **shared)
+
+
+def _mixed_bins(shards: list[Shard]) -> np.ndarray:
+    return np.logical_or.reduce([shard.binned.mixed for shard in shards])
+
+
+def _fill_in(shards: list[Shard], form: Questionnaire, bags: dict[int, Bag]) -> Answers:
+    return form.fill_in(shards, bags)

@@ -78,7 +78,7 @@ class Shard:
     """
 
     def __init__(
-        self, partition: Partition, number: int, recipe: Recipe, n_remembered: int
+        self, partition: Partition, number: int, recipe: Recipe, n_remembered: int = 1
     ) -> None:
         self.arrays, self.recipe = recipe.columns.encode(partition.X), recipe
         self._number, self._n_remembered = number, n_remembered
