@@ -10,7 +10,7 @@ NO_LINK = -1
 # leaves that they add, and the ratio of the two. `left` and `right` make a skew heap of links.
 LINK = record(
     gain=np.float64,
-    size=np.float64,
+    n_added=np.float64,
     alpha=np.float64,
     left=np.int64,
     right=np.int64,
@@ -82,11 +82,11 @@ def weakest_links(n_children: np.ndarray, gains: np.ndarray, links: np.ndarray) 
         for _ in range(n_children[node]):
             child -= 1
             heap = _merge(links, heap, links[child].heap)
-        link.gain, link.size = gains[node], n_children[node] - 1
-        while heap != NO_LINK and links[heap].alpha >= link.gain / link.size:
+        link.gain, link.n_added = gains[node], n_children[node] - 1
+        while heap != NO_LINK and links[heap].alpha >= link.gain / link.n_added:
             strongest = links[heap]
-            link.gain, link.size = link.gain + strongest.gain, link.size + strongest.size
+            link.gain, link.n_added = link.gain + strongest.gain, link.n_added + strongest.n_added
             strongest.is_step = False
             heap = _merge(links, strongest.left, strongest.right)
-        link.alpha, link.is_step = link.gain / link.size, True
+        link.alpha, link.is_step = link.gain / link.n_added, True
         link.left, link.heap = heap, node

@@ -13,6 +13,7 @@ from fasttree_kernels.jit.native import lowest_bit
 from fasttree_kernels.steps import MISSING_RIGHT, MULTIWAY, Packed, branch_of, outcome_of
 
 ROWS = 64
+_ALL_ROWS: Any = np.int64(-1)
 
 
 @inlined
@@ -62,7 +63,7 @@ def _vote(packed: Packed, outcome: int, weight: float, rows: int, votes: np.ndar
 def _sweep_tree(
     packed: Packed, tree: int, keys: np.ndarray, first: int, stack: np.ndarray, votes: np.ndarray
 ) -> None:
-    node, rows, n_waiting, weight = packed.roots[tree], -1, 0, packed.tree_weights[tree]
+    node, rows, n_waiting, weight = packed.roots[tree], _ALL_ROWS, 0, packed.tree_weights[tree]
     while rows:
         step = packed.steps[node]
         if step.child != node:

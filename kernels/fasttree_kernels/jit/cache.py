@@ -21,7 +21,8 @@ from numba.core.serialize import dumps
 
 @functools.cache
 def _package_hash() -> str:
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    settings = numba.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
+    digest = hashlib.sha256(str(settings).encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -20,9 +20,12 @@ from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 
 from fasttree_kernels.jit.cache import PackageCache, announce_compiling
+from fasttree_kernels.jit.interpreter import interpreted, interpreted_kernel
 from fasttree_kernels.jit.passes import PASSES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_JIT_IS_OFF = numba.config.DISABLE_JIT
 
 # Kernels never allocate, so they need no reference counts, whose atomics threads would fight over.
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -124,14 +127,14 @@ class _Kernel(CPUDispatcher):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: lazily, cached on disk, and releasing the GIL."""
-    return function if numba.config.DISABLE_JIT else cast(Function, _Kernel(function))
+    return cast(Function, (interpreted_kernel if _JIT_IS_OFF else _Kernel)(function))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return function if numba.config.DISABLE_JIT else cast(Function, _Helper(function, False))
+    return cast(Function, interpreted(function) if _JIT_IS_OFF else _Helper(function, False))
 
 
 def inlined(function: Function) -> Function:
     """A helper that is always inlined: one for inner loops, or one that takes lanes."""
-    return function if numba.config.DISABLE_JIT else cast(Function, _Helper(function, True))
+    return cast(Function, interpreted(function) if _JIT_IS_OFF else _Helper(function, True))

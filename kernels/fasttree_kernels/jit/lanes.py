@@ -74,7 +74,10 @@ def _is_addressable(array: Any, indices: Any) -> bool:
 
 
 def _span(array: np.ndarray, start: int) -> slice:
-    return slice(start, start + (BYTE_WIDTH if array.dtype == np.uint8 else WIDTH))
+    stop = int(start) + (BYTE_WIDTH if array.dtype == np.uint8 else WIDTH)
+    if start < 0 or stop > array.shape[-1]:  # a slice would be cut short in silence
+        raise IndexError(f"lanes {start} to {stop} are out of bounds for size {array.shape[-1]}")
+    return slice(start, stop)
 
 
 def load(array: np.ndarray, *index: int) -> Lanes:
@@ -169,7 +172,7 @@ def _running_sum(lanes: LanesType) -> Lowering:
 
 
 def where(mask: Lanes, if_true: Lanes, if_false: Any) -> Lanes:
-    return np.where(mask, if_true, if_false)
+    return np.where(mask, if_true, convert(if_false, if_true))
 
 
 @lowers(where)

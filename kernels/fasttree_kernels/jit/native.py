@@ -143,7 +143,7 @@ def _address_of(array: Any) -> Lowering:
 
 def reinterpret(value: Any, like: Any) -> Any:
     """The bits of `value` as the equally wide type of `like`."""
-    return value.view(like.dtype)
+    return np.asarray(value).view(like.dtype)[()]
 
 
 @lowers(reinterpret)
@@ -227,11 +227,15 @@ def _rarely(condition: Any) -> Lowering:
     return condition, emit
 
 
-def wrapped(number: Any) -> int:
+def wrapped(number: Any) -> Any:
     """As an int64, modulo 2^64. It is what `int` means in a kernel."""
-    return (int(number) + 2**63) % 2**64 - 2**63
+    return np.int64((int(number) + 2**63) % 2**64 - 2**63)
 
 
 @lowers(wrapped)
 def _wrapped(number: Any) -> Lowering:
     return types.int64, lambda context, builder, x: context.cast(builder, x, number, types.int64)
+
+
+# What these names mean in a kernel.
+BUILTINS = {"min": smaller, "max": larger, "int": wrapped}

@@ -9,10 +9,8 @@ from numba.core import cgutils, ir, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.lowering import Lower
 
-from fasttree_kernels.jit.native import element_pointer, larger, smaller, wrapped
+from fasttree_kernels.jit.native import BUILTINS, element_pointer
 from fasttree_kernels.jit.structs import Reference
-
-_BUILTINS = {"min": smaller, "max": larger, "int": wrapped}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -27,8 +25,8 @@ class _CheapBuiltins(FunctionPass):
     def run_pass(self, state: Any) -> bool:
         for block in state.func_ir.blocks.values():
             for assign in block.find_insts(ir.Assign):
-                if isinstance(assign.value, ir.Global) and assign.value.name in _BUILTINS:
-                    assign.value.value = _BUILTINS[assign.value.name]
+                if isinstance(assign.value, ir.Global) and assign.value.name in BUILTINS:
+                    assign.value.value = BUILTINS[assign.value.name]
         return True
 
 

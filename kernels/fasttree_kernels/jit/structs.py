@@ -21,6 +21,8 @@ Bundle = TypeVar("Bundle", bound=type)
 
 def record(**fields: type) -> np.dtype:
     """A dtype whose fields are attributes, in compiled code and with the JIT off alike."""
+    if hidden := [name for name in fields if hasattr(np.record, name)]:
+        raise TypeError(f"With the JIT off, NumPy's own attributes would hide the fields {hidden}")
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 

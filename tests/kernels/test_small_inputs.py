@@ -1,0 +1,250 @@
+"""Every kernel against its oracle, on inputs so small that they also run with the JIT off.
+
+`make test-interpreted` measures how much of the kernels these reach. Where a kernel is new or has a
+new branch, add a case here.
+"""
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.metrics import mutual_info_score
+
+import fasttree as ft
+from fasttree import predictor
+from fasttree.inputs import from_arrow, objects
+from tests import naive, naive_c45, test_classic, test_neighbors, test_pruning
+from tests.conftest import (
+    CRITERIA,
+    WEIGHTS,
+    Problem,
+    assert_identical,
+    fit,
+    fit_problem,
+    make_problem,
+    smooth_problem,
+)
+from tests.distributed.conftest import in_chunks
+from tests.inputs.test_long_text import assert_holds
+from tests.optimal import test_search
+from tests.optimal.brute_force import best_tree
+from tests.rule_lists.test_classifier import assert_follows_the_steps
+from tests.test_exact import assert_equals_oracle, new_rows
+from tests.test_forest import SAMPLING, bags_of, grow
+from tests.test_information import codes
+from tests.test_multiway_and_missing import MODES
+
+# Limits under which a few rows take the paths meant for many.
+TIGHT = {
+    "max_bins": 4,
+    "sample_rows": 5,
+    "pairwise_rows": 2,
+    "max_buckets": 3,
+    "subtract_ratio": 0.0,
+    "shared_cells": 0,
+    "handover_rows": 1,
+    "node_buffer": 4,
+    "precise_rows": 20,
+    "job_bytes": 0,
+    "listed_rows": 3,
+}
+
+
+@pytest.fixture
+def tighten(monkeypatch):
+    def tighten(**limits):
+        tuning = dataclasses.replace(ft.tuning.TUNING, **TIGHT | limits)
+        monkeypatch.setattr(ft.tuning, "TUNING", tuning)
+
+    return tighten
+
+
+def small_problem(seed, rows=40):
+    weights = list(WEIGHTS)[seed // 2 % len(WEIGHTS)]
+    shape = {"classes": 2 + seed % 3, "ordered": 2, "levels": [6], "missing": 0.2}
+    return make_problem(seed, rows, weights=weights, **shape)
+
+
+def assert_grows_the_oracles_tree(problem, **params):
+    X, y, weights, categorical = problem
+    oracle = naive.Tree(categorical_features=categorical, **params).fit(X, y, weights)
+    model, rows = fit_problem(problem, n_jobs=2, **params), new_rows(X[:40])
+    assert_equals_oracle(model, oracle)
+    assert_array_equal(model.apply(rows), oracle.apply(rows))
+    assert_allclose(model.predict_proba(rows), oracle.predict_proba(rows), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_the_grower(seed, tighten):
+    if seed % 2:
+        tighten(table_cells=1 if seed % 3 == 0 else 10**6)
+    limits = [{}, {"min_samples_leaf": 3}, {"max_levels_per_split": 2}, {"max_leaf_nodes": 5}]
+    params = {"criterion": CRITERIA[seed // 4], "max_depth": 4, **limits[(seed + seed // 4) % 4]}
+    assert_grows_the_oracles_tree(small_problem(seed), **params)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_more_values_and_levels_than_bins(criterion):
+    X, y = smooth_problem(300, columns=3, classes=3)
+    X = np.column_stack([X[:, 0], np.arange(300) % 270])
+    assert_grows_the_oracles_tree(Problem(X, y, None, [1]), criterion=criterion, max_depth=2)
+
+
+@pytest.mark.parametrize("seed", range(len(MODES)))
+def test_multiway_splits_and_missing_values(seed, tighten):
+    if seed % 2:
+        tighten()
+    assert_grows_the_oracles_tree(small_problem(seed), max_depth=3, **MODES[seed])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "sparse"])
+def test_dtypes(dtype):
+    X = np.random.default_rng(0).integers(5, size=(20, 9))
+    y, X = X[:, 0] > X[:, 8], X - 2 * (dtype[0] != "u")
+    table = sparse.csc_array(X) if dtype == "sparse" else X.astype(dtype)
+    model = fit(table, y)
+    assert_equals_oracle(model, naive.Tree().fit(X, y))
+    assert_array_equal(model.predict(table), y)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sparse_matrices(seed, tighten):
+    X, y, weights, _ = small_problem(seed)
+    X[np.random.default_rng(seed).random(X.shape) < 0.6] = 0
+    params = [{}, {"min_samples_leaf": 3}, {"splitter": "random"}, {"max_features": 1}][seed]
+    params |= {"criterion": CRITERIA[seed], "max_depth": 3, "random_state": 0}
+    expected, rows = fit(X, y, weights, **params), sparse.csr_array(X)
+    tighten(sparse_share=1.0)
+    assert_identical(fit(rows, y, weights, **params), expected)
+    assert_array_equal(expected.apply(rows), expected.apply(X))
+
+
+def test_columns_of_text(monkeypatch):
+    for reader in from_arrow, objects:
+        monkeypatch.setattr(reader, "MANY_ROWS", 0)
+    values = ["a" * size + "b" * (size % 3) for size in range(20)] * 2
+    assert_holds(from_arrow.read_column(pa.array(values)), values)
+    assert_holds(objects.read_objects(objects.object_array(values)), values)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i8"])
+def test_small_integers(dtype):
+    X = np.random.default_rng(0).integers(5, size=(2300, 1)).astype(dtype)
+    expected = mutual_info_score(X[:, 0], X[:, 0] % 2) / np.log(2)
+    assert_allclose(ft.mutual_information(X, X[:, 0] % 2), expected)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3, 4, 6])
+def test_c45(seed):
+    problem = small_problem(seed, 110 if seed == 0 else 60)
+    oracle = naive_c45.C45(categorical_features=problem.categorical).fit(*problem[:3])
+    test_classic.assert_same_tree(test_classic.fit_c45(problem).tree_, oracle.to_tree())
+
+
+def test_a_column_that_is_sorted_to_fill_it_in():
+    X, y = smooth_problem(60, columns=3)
+    X = np.where(np.arange(60)[:, None] % 9, X[:, :1].astype(float), np.nan)
+    assert_grows_the_oracles_tree(Problem(X, y, None, []), max_depth=1, missing="most_common")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_pruned_trees(seed):
+    test_pruning.test_reduced_error_finds_the_smallest_best_subtree(seed)
+    test_pruning.test_ccp_alpha_finds_the_smallest_cheapest_subtree(seed)
+
+
+@pytest.mark.parametrize("seed", range(len(SAMPLING)))
+def test_forests(seed, monkeypatch):
+    monkeypatch.setattr(predictor, "_LOPSIDED_BITS", 100 * (seed % 2))
+    X, y, weights, _ = problem = small_problem(seed, 64)
+    Forest = ft.ExtraTreesClassifier if seed % 3 else ft.RandomForestClassifier
+    forest = grow(problem, 5, Forest, max_depth=2, bootstrap=True, **SAMPLING[seed])
+    views = forest.estimators_
+    assert_allclose(forest.predict_proba(X), np.mean([view.predict_proba(X) for view in views], 0))
+    for view, draws in zip(views, bags_of(forest, y, weights), strict=True):
+        reached = np.bincount(view.apply(X), draws, view.tree_.node_count)[view.tree_.leaves]
+        assert_array_equal(view.tree_.weighted_n_node_samples[view.tree_.leaves], reached)
+
+
+def test_what_is_read_off_a_small_tree_of_many_columns(monkeypatch):
+    X, y = smooth_problem(70, columns=20)
+    frame = pd.DataFrame(X).assign(level=list("abcdefg") * 10).rename(columns=str)
+    model = fit(frame, y, max_depth=4, max_features=1, random_state=0)
+    monkeypatch.setattr(predictor.Predictor, "_is_small_and_wide", True)
+    tree, paths = model.tree_, model.decision_path(frame)
+    assert_array_equal(paths.sum(axis=0).A1, tree.n_node_samples)
+    costs = tree.impurity * tree.n_node_samples
+    gains = (costs - costs[tree.children_left] - costs[tree.children_right])[tree.splits]
+    expected = np.bincount(tree.split_columns, gains, 21) / gains.sum()
+    assert_allclose(model.feature_importances_, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rule_lists(seed):
+    assert_follows_the_steps(*small_problem(seed, 70), min_cases=1)
+
+
+def test_the_rules_of_a_tree_match_the_rows_of_their_leaves():
+    problem = small_problem(0)
+    model = fit_problem(problem, cost_matrix=[[0, 1], [3, 0]], pruning="pessimistic")
+    rules = model.to_rules()
+    assert_array_equal([rules[r].leaf for r in rules.apply(problem.X)], model.apply(problem.X))
+
+
+def test_a_class_of_many_rules():
+    levels = np.arange(78.0)[:, None] % 26
+    assert_follows_the_steps(levels, (levels[:, 0] % 2).astype(int), None, [0])
+
+
+@pytest.mark.parametrize(
+    ("seed", "depth", "rows"), [(0, 1, 20), (1, 2, 20), (2, 2, 20), (3, 3, 11), (4, 3, 11)]
+)
+def test_optimal_trees(seed, depth, rows):
+    X, y, weights, categorical = small_problem(seed, rows)
+    model = ft.OptimalTreeClassifier(depth, None, categorical_features=categorical)
+    best = best_tree(X, y, np.ones(rows) if weights is None else weights, categorical, depth)
+    assert test_search.training_error(model.fit(X, y, weights), X, y, weights) == best.error
+    assert model.tree_.node_count == best.n_nodes
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("shape", "k"), [("gaussian", 3), ("float32", 1), ("ties", 8)])
+def test_nearest_neighbors(convert, shape, k, monkeypatch):
+    monkeypatch.setattr(test_neighbors.indexes, "leaf_rows", lambda _: 8)
+    monkeypatch.setattr(test_neighbors.indexes, "_MANY_NEIGHBORS", 5)
+    X = test_neighbors.SHAPES[shape](np.random.default_rng(0), (50, 3))
+    model = test_neighbors.fit(convert(X), k)
+    for queries in X[:1], X, np.rint(X[:2]).astype(np.int16):
+        expected = test_neighbors.measure_every_pair(X, queries, k)
+        test_neighbors.assert_same(model.kneighbors(convert(queries)), expected)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_information_and_joint_tables(seed):
+    X, y, weights, _ = small_problem(2 * seed)
+    copies = np.repeat(np.arange(len(y)), 1 if weights is None else weights.astype(int))
+    expected = [mutual_info_score(codes(x), y[copies]) / np.log(2) for x in X[copies].T]
+    assert_allclose(ft.mutual_information(X, y, sample_weight=weights), expected, atol=1e-10)
+    shares = ft.JointClassifier().fit(X[:, :1], y).predict_proba(X[:, :1])
+    assert_allclose(shares, pd.crosstab(codes(X[:, 0]), y, normalize="index").iloc[codes(X[:, 0])])
+
+
+@pytest.mark.parametrize(
+    ("seed", "params"),
+    [
+        (0, {}),
+        (1, {"criterion": "gain_ratio"}),
+        (2, {"splitter": "random"}),
+        (3, {"max_features": 1}),
+    ],
+)
+def test_shards(seed, params, tighten):
+    problem, params = small_problem(seed), params | {"max_depth": 2, "random_state": 0}
+    expected = fit_problem(problem, **params)
+    tighten()
+    shards = Problem(*(in_chunks(array, (15, 25)) for array in problem[:3]), problem.categorical)
+    assert_identical(fit_problem(shards, **params), expected)
