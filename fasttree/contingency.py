@@ -13,6 +13,7 @@ from fasttree import tuning
 from fasttree.growth.bins import count_jobs, rank_scratch, sample_rows
 from fasttree.inputs import Table
 from fasttree.inputs.table import Arrays, Encoded, build_table
+from fasttree.limits import require_memory
 from fasttree.threads import Team, even_ranges
 from fasttree.weights import Weights
 from fasttree_kernels.binning import MAX_BINS, sample_keys
@@ -236,6 +237,9 @@ class Counter:
                 f"A column of {n_tops.max() - 2:,} values and {self._n_classes:,} classes has too "
                 "many combinations to count. Lower max_bins, or merge rare levels or classes."
             )
+        sizes, fix = (int(n_tops.max()) - 2, self._n_classes), "Merge rare values or classes."
+        n_bytes = 8 * len(values) * n_cells * n_jobs
+        require_memory(n_bytes, "Counting {} values by {} classes", *sizes, fix=fix)
 
         def count(start: int, stop: int) -> np.ndarray:
             counts = np.zeros((len(values), n_cells), np.int64)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from fasttree.inputs import Schema, is_dask
+from fasttree.limits import require_memory
 from fasttree.saving.mixin import SaveMixin
 
 
@@ -67,11 +68,12 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
             message = f"This {type(self).__name__} is not fitted yet. Call 'fit' first."
             raise NotFittedError(message) from None
 
-    def _walk(
-        self, X: Any, finish: Callable[[np.ndarray], np.ndarray], votes: bool = False
-    ) -> np.ndarray:
+    def _walk(self, X: Any, finish: Callable, votes: bool = False, width: int = 1) -> np.ndarray:
+        """`finish` makes `width` numbers for each row, from its leaves or from its votes."""
         model, name = self._fitted(), type(self).__name__
         if not is_dask(X):
+            if width > 1:
+                require_room_for_answers(X, width)
             return _walk_rows(model, name, finish, self.n_jobs, votes, X)
         from fasttree.distributed.prediction import map_partitions
 
@@ -93,6 +95,14 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         """The natural logarithm of `predict_proba`; -inf where that is 0."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+
+def require_room_for_answers(X: Any, width: int) -> None:
+    """For `width` numbers a row, which are made in parts and then joined."""
+    n_rows = len(X) if isinstance(X, list | tuple) else (getattr(X, "shape", None) or [0])[0]
+    if isinstance(n_rows, int):  # what is no table is refused when it is read
+        job, fix = "An answer of {} rows by {}", "Ask for fewer rows at a time."
+        require_memory(16 * n_rows * width, job, n_rows, width, fix=fix)
 
 
 def _accuracy(y: Any, predicted: np.ndarray, sample_weight: Any) -> float:

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.limits import require_memory
 from fasttree.probability.estimates import check_concentration, finite_numbers, posterior_mode
-from fasttree.tree import Tree, narrowed
+from fasttree.tree import Tree, narrowed, zero_counts
 
 COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
 
@@ -76,7 +77,7 @@ def _pure_and_mixed(tree: Tree, prior: np.ndarray | None) -> tuple[np.ndarray, .
     only_classes = tree.leaf_classes[np.cumsum(sizes, dtype=np.intp) - 1].astype(np.int64)
     is_mixed = sizes > (1 if prior is None else 0)
     mixed, is_cell = np.flatnonzero(is_mixed), np.repeat(is_mixed, sizes)
-    counts = np.zeros((len(mixed), tree.n_classes), np.int64)
+    counts = zero_counts(len(mixed), tree.n_classes)
     owners = np.repeat(np.arange(len(mixed)), sizes[mixed])
     counts[owners, tree.leaf_classes[is_cell]] = tree.leaf_counts[is_cell]
     return only_classes, mixed, probabilities_from(counts, tree.weight_unit, prior)
@@ -102,6 +103,9 @@ def cast_ballots(
             numbers[mixed] = n_outcomes + np.arange(len(mixed))
             n_outcomes += len(mixed)
             shares.append(probabilities)
+            n_mixed, fix = n_outcomes - n_classes, "Vote with voting='hard', or merge classes."
+            job = "Keeping {} probabilities for each of {} leaves or more"
+            require_memory(8 * n_mixed * n_classes, job, n_classes, n_mixed, fix=fix)
         else:
             numbers = leaf_classes(tree, prior, None)
         outcomes.append(narrowed(numbers))

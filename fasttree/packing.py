@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fasttree.key_spaces import key_limits
+from fasttree.limits import MAX_NODES, require_at_most, require_memory
 from fasttree.tree import Tree
 from fasttree_kernels.columns import MISSING
 from fasttree_kernels.narrow import NARROW_STEP, NUMBERED, ONE_BIT, ORDERED, SCALE, narrow_steps
@@ -19,7 +20,6 @@ from fasttree_kernels.steps import (
 )
 
 _SPARE_WORDS = 32  # what a set of bits may take beyond the slower list of the same levels
-_MAX_NODES = 2**32
 _NO_SETS = np.zeros(0, np.int32)
 
 
@@ -36,8 +36,9 @@ def pack_trees(
     Without, they are for the user's own matrix of floats.
     """
     bounds = np.cumsum([0, *(tree.node_count for tree in trees)])
-    if bounds[-1] > _MAX_NODES:
-        raise ValueError(f"A model may have {_MAX_NODES:,} nodes, and this has {bounds[-1]:,}.")
+    n_nodes, fix = int(bounds[-1]), "Grow fewer or smaller trees."
+    require_at_most(MAX_NODES, n_nodes, "The model", "nodes", fix)
+    require_memory(n_nodes * STEP.itemsize, "Predicting with {} nodes", n_nodes, fix=fix)
     steps, level_sets, n_words = np.empty(bounds[-1], STEP), [_NO_SETS], 0
     place_of, most_masked = np.zeros(len(n_levels), np.uint32), _most_masked(trees)
     place_of[used_columns] = np.arange(len(used_columns))

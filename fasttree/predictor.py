@@ -20,6 +20,7 @@ from fasttree_kernels import sweep
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
 _SWEPT_KEYS = 65_536  # at a time, so that they stay in cache until they are read
+_VOTES_PER_CALL = 4_000_000  # so that labels never need all the rows' votes at once
 _SIFTED_ROWS = 16_384
 _LOPSIDED_BITS = 4.5  # of `_leaf_entropy`; under it, sweeping beats walking
 
@@ -56,12 +57,14 @@ class Predictor:
     ) -> np.ndarray:
         """`finish` of the rows' [row, tree] leaves or [row, class] votes, a part at a time."""
         n_rows, n_walks = table.n_rows, table.n_rows * len(self._trees)
-        if n_walks < 2 * _WALKS_PER_THREAD and table.matrix is not None:
+        least_calls = n_rows * self._trees[0].n_classes // _VOTES_PER_CALL if votes else 0
+        if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and table.matrix is not None:
             return finish(self._float_walker.walk(table.matrix, votes))
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
         walk, most_rows = self._choose_walk(table, votes)
         # Several calls a thread, so that one that wakes late holds nobody up.
         n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, 2 * (team.size - 1))
+        n_calls = max(n_calls, least_calls)
         ranges = even_ranges(0, n_rows, team.size * (1 + n_calls // team.size))
         parts = team.map(lambda start, stop: finish(walk(start, stop)), ranges)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)

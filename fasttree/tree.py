@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.limits import require_memory
 from fasttree_kernels.arrange import sum_up
 from fasttree_kernels.importances import removed_impurities
 from fasttree_kernels.impurity import impurities
@@ -25,6 +26,13 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
     """A copy in the smallest dtype that holds these whole numbers, which are not negative."""
     largest = int(numbers.max(initial=0))
     return numbers.astype(np.min_scalar_type(largest) if largest < 2**32 else np.int64)
+
+
+def zero_counts(n_nodes: int, n_classes: int) -> np.ndarray:
+    """A [node, class] table, if there is also room for the one that is usually derived from it."""
+    job, fix = "Counting {1} classes at each of {0} nodes", "Grow smaller trees, or merge classes."
+    require_memory(16 * n_nodes * n_classes, job, n_nodes, n_classes, fix=fix)
+    return np.zeros((n_nodes, n_classes), np.int64)
 
 
 def sparse_counts(counts: np.ndarray) -> dict[str, Any]:
@@ -90,6 +98,11 @@ class Tree:
     @property
     def n_leaves(self) -> int:
         return len(self.leaf_rows)
+
+    @property
+    def nbytes(self) -> int:
+        """Of the fields' arrays."""
+        return sum(getattr(getattr(self, field.name), "nbytes", 0) for field in fields(self))
 
     @cached_property
     def max_depth(self) -> int:
@@ -179,7 +192,7 @@ class Tree:
     @cached_property
     def counts(self) -> np.ndarray:
         """[node, class] weights, as multiples of `weight_unit`."""
-        counts = np.zeros((self.node_count, self.n_classes), np.int64)
+        counts = zero_counts(self.node_count, self.n_classes)
         counts[np.repeat(self.leaves, self.leaf_n_classes), self.leaf_classes] = self.leaf_counts
         return self.summed_up(counts)
 

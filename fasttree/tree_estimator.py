@@ -9,6 +9,7 @@ from sklearn.utils import Bunch
 
 from fasttree import parameters
 from fasttree.exports.mixins import ExportsMixin
+from fasttree.limits import require_memory
 from fasttree.pruning.afterwards import Request, prune_fitted, unpruned_clone
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
@@ -51,8 +52,8 @@ class TreeClassifier(ExportsMixin, TreeViews):
         """Each row's class probabilities, in the order of `classes_`."""
         model = self._fitted()
         if model.tree.spreads_missing:
-            return self._walk(X, np.asarray, votes=True)
-        return self._walk(X, model.probabilities)
+            return self._walk(X, np.asarray, votes=True, width=len(model.classes))
+        return self._walk(X, model.probabilities, width=len(model.classes))
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the leaf that each row reaches."""
@@ -63,6 +64,8 @@ class TreeClassifier(ExportsMixin, TreeViews):
         leaves, tree = self.apply(X), self.tree_
         bounds = np.zeros(len(leaves) + 1, np.int64)
         np.cumsum(tree.depths.take(leaves) + 1, out=bounds[1:])
+        n_steps, fix = int(bounds[-1]), "Ask for fewer rows at a time."
+        require_memory(12 * n_steps, "Paths of {} steps in all", n_steps, fix=fix)
         passed = np.empty(bounds[-1], np.int32)
         trace_paths(tree.parents, leaves, bounds, passed)
         ones = np.ones(len(passed), np.intp)

@@ -3,10 +3,12 @@
 Paths reach DuckDB as bound parameters and column names never do, so neither can become SQL.
 """
 
+import csv
 import glob
 import gzip
 import re
 import shutil
+import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -24,6 +26,7 @@ from fasttree.cli.cells import ColumnParser, decimal_mark, is_blank, level_colum
 from fasttree.cli.layout import Layout, find_layout
 from fasttree.cli.names import find_column
 from fasttree.cli.plain_text import read_plain_cells
+from fasttree.limits import require_memory
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 
@@ -96,7 +99,7 @@ def naming_file(path: Path, encoding: str = "utf-8") -> Iterator[None]:
             f"{path} is not {encoding} text: name its encoding, "
             "such as --encoding cp1252 or --encoding utf-16"
         ) from error
-    except (OSError, EOFError, ValueError, duckdb.Error) as error:
+    except (OSError, EOFError, ValueError, csv.Error, zlib.error, duckdb.Error) as error:
         raise ValueError(f"{path}: {_reason(error)}") from error
 
 
@@ -111,6 +114,8 @@ def _batches(path: Path, encoding: str, n_cells: int | None, scratch: Path) -> I
         raise ValueError("not a regular file")
     if _starts_with(path, _GZIP):
         path = _unzipped(path, scratch / "unzipped")
+    if n_cells is None:
+        _require_room(path)
     if is_parquet(path):
         return _parquet_batches(path, n_cells)
     if encoding != "utf-8":
@@ -125,6 +130,15 @@ def is_parquet(path: Path) -> bool:
 def _starts_with(path: Path, magic: bytes) -> bool:
     with path.open("rb") as file:
         return file.read(len(magic)) == magic
+
+
+def _require_room(path: Path) -> None:
+    """For the whole table, as the file holds it and again with its types."""
+    n_bytes = 2 * path.stat().st_size
+    if is_parquet(path):  # it may be compressed many times over
+        (count,) = _query("SELECT sum(num_values)::DOUBLE FROM parquet_metadata($path)", path, None)
+        n_bytes = max(n_bytes, 2 * int(count[0][0].as_py() or 0))
+    require_memory(n_bytes, "Reading the file", fix="Give a folder of Parquet files instead.")
 
 
 def _unzipped(path: Path, copy: Path) -> Path:

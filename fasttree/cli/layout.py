@@ -12,6 +12,7 @@ from pathlib import Path
 # The comma is last, so that it loses a tie: it may be a decimal mark in a file split by another.
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 200
+_MOST_SPARE_CELLS = 16_384  # a spreadsheet's width; DuckDB stalls on many more columns
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ def find_layout(path: Path) -> Layout:
     separator = max(splits, key=lambda candidate: _regularity(splits[candidate]))
     rows = splits[separator]
     header = _header_position(rows)
-    return Layout(
-        separator, header + 1, _without_trailing_blanks(rows[header]), max(map(len, rows))
-    )
+    names, longest = _without_trailing_blanks(rows[header]), max(map(len, rows))
+    if longest > len(names) + _MOST_SPARE_CELLS:
+        raise ValueError(f"a row has {longest:,} cells, and the header has {len(names):,}")
+    return Layout(separator, header + 1, names, longest)
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

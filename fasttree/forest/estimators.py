@@ -15,8 +15,8 @@ from fasttree.estimator import Classifier
 from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
 from fasttree.forest.model import ForestModel
-from fasttree.forest.out_of_bag import OutOfBag
-from fasttree.forest.planting import grow_trees, pruned, tree_seeds
+from fasttree.forest.out_of_bag import OutOfBag, require_room_for_scores
+from fasttree.forest.planting import grow_trees, pruned, require_room_for_trees, tree_seeds
 from fasttree.inputs import encode_labels, is_dask
 from fasttree.leaves import cheapest_classes
 from fasttree.progress import progress_bar
@@ -76,11 +76,14 @@ class ForestClassifier(ExportsMixin, Classifier):
             self._earlier_model(n_trees),
             parameters.not_negative("ccp_alpha", self.ccp_alpha),
         )
+        require_room_for_trees(n_trees)
         is_random = self._splitter == "random"
         rules = {"random_cuts": is_random, "ties_by_seed": True}
         if is_dask(X):
             return self._fit_on_dask(X, y, sample_weight, bagging, alpha, rules)
         data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **rules)
+        if self.oob_score:
+            require_room_for_scores(len(data.labels), len(data.classes))
         bags = Bags(data.labels, len(data.classes), data.weights, bagging)
         seed, trees = (earlier.seed, earlier.trees) if earlier else (data.seed, [])
         seeds, fingerprint = tree_seeds(seed, n_trees), bags.fingerprint()
@@ -128,6 +131,7 @@ class ForestClassifier(ExportsMixin, Classifier):
         with progress_bar(data.verbose, n_trees, "tree") as advance:
             for tree in data.grow_trees(tree_seeds(data.seed, n_trees)):
                 trees.append(pruned(tree, data, alpha))
+                require_room_for_trees(n_trees - len(trees), trees[-1])
                 if advance is not None:
                     advance(1)
         model = ForestModel(
@@ -205,11 +209,12 @@ class ForestClassifier(ExportsMixin, Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's class probabilities, in the order of `classes_`: its shares of the votes."""
-        return self._walk(X, self._fitted().probabilities, votes=True)
+        model = self._fitted()
+        return self._walk(X, model.probabilities, votes=True, width=len(model.classes))
 
     def apply(self, X: Any) -> np.ndarray:
         """The [row, tree] numbers of the leaves that the rows reach."""
-        return self._walk(X, np.asarray)
+        return self._walk(X, np.asarray, width=len(self._fitted().trees))
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
         """The trees' own [row, node] matrices side by side, and the bounds of each tree's nodes."""

@@ -8,12 +8,19 @@ import numpy as np
 from fasttree.forest.bags import Bags
 from fasttree.inputs import Table
 from fasttree.leaves import cast_ballots
+from fasttree.limits import require_memory
 from fasttree.predictor import Predictor
 from fasttree.threads import Team
 from fasttree.tree import Tree
 
 _KEYS_AT_ONCE = 250_000
 _LEAST_ROWS_AT_ONCE = 1_024
+
+
+def require_room_for_scores(n_rows: int, n_classes: int) -> None:
+    """For `OutOfBag.probabilities`, before any tree is grown."""
+    job, fix = "Out-of-bag scores for {} rows and {} classes", "Set oob_score=False."
+    require_memory(16 * n_rows * n_classes, job, n_rows, n_classes, fix=fix)
 
 
 class OutOfBag:

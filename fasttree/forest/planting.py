@@ -7,11 +7,22 @@ import numpy as np
 
 from fasttree.forest.bags import Bags
 from fasttree.growth.builder import Builder
+from fasttree.limits import require_memory
 from fasttree.pruning.cost_complexity import Path
 from fasttree.threads import Team, even_ranges
 from fasttree.training import Preparation, Training
 from fasttree.tree import Tree
 from fasttree.tree_model import TreeModel
+
+_BYTES_PER_EMPTY_TREE = 1_500  # its arrays' headers
+_TREES_PER_CHECK = 16
+
+
+def require_room_for_trees(n_trees: int, like: Tree | None = None) -> None:
+    """For so many more trees, of the size of one that was grown or else of the least size."""
+    n_bytes = n_trees * (_BYTES_PER_EMPTY_TREE + (like.nbytes if like else 0))
+    fix = "Lower n_estimators, or limit the trees with max_depth or min_samples_leaf."
+    require_memory(n_bytes, "Growing {} more trees", n_trees, fix=fix)
 
 
 def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
@@ -48,6 +59,8 @@ def grow_trees(
                 builder = Builder(data.binned, n_classes, data.rules, own_team)
                 room = sample.entries
             trees[number] = pruned(builder.build(sample, root_seed), data, ccp_alpha)
+            if number % _TREES_PER_CHECK == 0:
+                require_room_for_trees(len(seeds) - len(trees), trees[number])
             if on_tree is not None:
                 on_tree(1)
 

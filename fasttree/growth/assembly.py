@@ -8,6 +8,7 @@ import numpy as np
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.rules import CRITERIA, Rules
 from fasttree.key_spaces import thresholds_between
+from fasttree.limits import require_memory
 from fasttree.tree import Tree, narrowed
 from fasttree_kernels.arrange import Arranged, arrange
 
@@ -23,6 +24,8 @@ def concatenate_records(arrays: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def enlarged(records: np.ndarray, size: int) -> np.ndarray:
+    fix = "Limit it with max_depth or min_samples_leaf."
+    require_memory(size * records.itemsize, "Growing the tree further", fix=fix)
     larger = np.empty(size, records.dtype)
     larger[: len(records)].view(np.int64)[:] = records.view(np.int64)
     return larger

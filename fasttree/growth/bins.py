@@ -11,6 +11,7 @@ from fasttree.growth.rules import Rules
 from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
 from fasttree.inputs import Table
 from fasttree.key_spaces import LEVELS, key_spaces
+from fasttree.limits import require_memory
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels.binning import MAX_BINS, assign_bins, place_bins, sample_keys
 from fasttree_kernels.columns import LARGEST, MISSING
@@ -20,6 +21,8 @@ from fasttree_kernels.workspace import FEATURE
 _CELLS_PER_THREAD = 100_000  # the least that pays for waking a thread
 _CELLS_PER_JOB = 20_000_000  # the most that is done between checks for Ctrl-C
 _BLOCK_ROWS = 256
+_BYTES_PER_ROW = 16  # its entry, and room to move it
+_BYTES_PER_COLUMN = MAX_BINS * 9  # its `tops` and `mixed`
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,9 @@ def bin_table(
 ) -> BinnedTable:
     """In the `chosen` bins, whose `mixed` it adds to, or else in bins of its own."""
     n_rows, n_columns = table.n_rows, len(n_levels)
+    n_bytes = n_rows * (n_columns + _BYTES_PER_ROW) + n_columns * _BYTES_PER_COLUMN
+    fix = "Fit on fewer, or on a Dask collection."
+    require_memory(n_bytes, "A fit on {} rows of {} columns", n_rows, n_columns, fix=fix)
     if chosen is None:
         n_samples = min(n_rows, tuning.TUNING.sample_rows, max(1024, n_rows // 32))
         chosen = choose_bins(table, n_levels, team, sample_rows(n_rows, n_samples))

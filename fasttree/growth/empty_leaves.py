@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fasttree.limits import require_memory
 from fasttree.tree import Tree, narrowed
 
 
@@ -28,6 +29,8 @@ def with_empty_leaves(tree: Tree, n_levels: np.ndarray, chosen: np.ndarray | Non
         return tree
     old_widths, old_listed = tree.n_children[tree.splits].astype(np.intp), tree.split_n_levels
     widths = np.where(chosen, n_levels[tree.split_columns], old_widths)
+    n_nodes, fix = 1 + int(widths.sum()), "Prune it, or merge rare levels."
+    require_memory(40 * n_nodes, "A leaf for each level, in {} nodes,", n_nodes, fix=fix)
     n_listed = np.where(chosen, widths, old_listed)
 
     # Each old child's branch is now its level's number, at the chosen splits.

@@ -8,11 +8,15 @@ from scipy import sparse
 from fasttree import tuning
 from fasttree.inputs import Table
 from fasttree.inputs.table import Arrays, build_table
+from fasttree.limits import require_memory
 from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.classic.level import Level
 from fasttree_kernels.sparse.grow import grow_sparse
 from fasttree_kernels.sparse.stored import CELL, STORED_STATE, Stored
 from fasttree_kernels.workspace import Workspace
+
+_BYTES_PER_VALUE = 40  # its key and place by row and by column, and its cell
+_BYTES_PER_LINE = 32  # the least that the grower keeps for a row or a column
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, indices and keys
 
@@ -32,6 +36,9 @@ def is_worth_keeping_sparse(table: Table) -> bool:
 
 
 def sparse_keys(csc: Any) -> SparseKeys:
+    n_bytes = csc.nnz * _BYTES_PER_VALUE + sum(csc.shape) * _BYTES_PER_LINE
+    job, fix = "A fit on {} rows of {} columns with {} values", "Drop columns that are rare."
+    require_memory(n_bytes, job, *csc.shape, csc.nnz, fix=fix)
     values = np.append(csc.data, csc.dtype.type(0))[:, np.newaxis]
     column, keys = build_table(Arrays(len(values), 1, values, {})), np.empty(len(values), np.int64)
     sample_keys(column.columns, np.arange(len(values)), keys[np.newaxis])

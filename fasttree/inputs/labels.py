@@ -13,8 +13,7 @@ from fasttree.inputs.levels import BLOCK_ROWS, as_coded, sort_levels, used_codes
 from fasttree.inputs.objects import hash_values, is_missing, object_array
 from fasttree.inputs.sources import Source, open_frame, open_series
 from fasttree.inputs.times import as_numpy_times
-
-MAX_CLASSES = np.iinfo(np.uint16).max
+from fasttree.limits import MAX_CLASSES, require_at_most
 
 
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -120,10 +119,7 @@ def _number_classes(column: Coded) -> tuple[np.ndarray, np.ndarray]:
         classes, positions = labels, np.arange(len(labels))
     else:
         classes, positions = np.unique(labels, return_inverse=True)
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Merge rare ones."
-        )
+    require_at_most(MAX_CLASSES, len(classes), "y", "classes", "Merge rare ones.")
     return classes, _renumber(column.codes, used, positions)
 
 

@@ -12,10 +12,11 @@ from scipy import sparse
 from fasttree.inputs.categorical_features import choose_categorical
 from fasttree.inputs.column import ColumnType, named_error
 from fasttree.inputs.from_sparse import as_float_rows
-from fasttree.inputs.sources import MAX_ROWS, Source, list_some, open_table
+from fasttree.inputs.sources import Source, list_some, open_table
 from fasttree.inputs.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
 from fasttree.inputs.table import Arrays, Encoded, Table, build_table, is_float_matrix
 from fasttree.inputs.thresholds import format_threshold
+from fasttree.limits import MAX_ROWS
 from fasttree.threads import Team
 from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.columns import MISSING

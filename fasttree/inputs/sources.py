@@ -12,8 +12,9 @@ from scipy import sparse
 
 from fasttree.inputs import from_numpy, from_sparse
 from fasttree.inputs.column import Column, as_readable
+from fasttree.limits import MAX_COLUMNS, MAX_ROWS, require_at_most, require_memory
 
-MAX_ROWS = 2**31 - 1  # kernels number rows with int32
+_BYTES_PER_SPARSE_COLUMN = 64  # its bounds, its record for the kernels and its count of levels
 
 
 @dataclass(slots=True)
@@ -143,6 +144,9 @@ def _open_array(array: np.ndarray) -> Source:
 
 def _open_sparse(X: Any) -> Source:
     _check_shape(X.shape)
+    n_bytes = X.shape[1] * _BYTES_PER_SPARSE_COLUMN + (X.format != "csc") * 12 * X.nnz
+    job, fix = "Reading {} sparse columns with {} values", "Drop columns that are empty or rare."
+    require_memory(n_bytes, job, X.shape[1], X.nnz, fix=fix)
     csc = from_sparse.as_canonical_csc(X)
     n_rows, n_columns = csc.shape
     return Source(n_rows, n_columns, partial(from_sparse.read_column, csc), None, csc)
@@ -161,8 +165,8 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         if count == 0:
             raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
     check_row_limit(shape[0])
+    require_at_most(MAX_COLUMNS, shape[1], "X", "columns", "Drop those that are empty.")
 
 
 def check_row_limit(n_rows: int) -> None:
-    if n_rows > MAX_ROWS:
-        raise ValueError(f"X has {n_rows:,} rows, and the limit is {MAX_ROWS:,}. Pass fewer.")
+    require_at_most(MAX_ROWS, n_rows, "X", "rows", "Pass fewer.")

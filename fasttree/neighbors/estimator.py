@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from fasttree import parameters
-from fasttree.estimator import Classifier, Model
+from fasttree.estimator import Classifier, Model, require_room_for_answers
 from fasttree.inputs import encode_labels
 from fasttree.neighbors.indexes import DenseIndex, SparseIndex
 from fasttree.neighbors.points import Points, open_queries, read_training_points
@@ -90,6 +90,8 @@ class KNeighborsClassifier(Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the votes, as in `classes_`. X may be None, as for `predict`."""
+        model = self._fitted()
+        require_room_for_answers(model.points if X is None else X, len(model.classes))
         shares = [votes / votes.sum(axis=1, keepdims=True) for votes in self._votes(X)]
         return np.concatenate(shares)
 
@@ -108,7 +110,11 @@ class KNeighborsClassifier(Classifier):
             False returns the positions alone.
         """
         returns_distance = parameters.flag("return_distance", return_distance)
-        parts = list(self._search(X, self.n_neighbors if n_neighbors is None else n_neighbors))
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        points = self._fitted().points
+        if parameters.count("n_neighbors", k) <= points.shape[0]:  # or else `_search` says why not
+            require_room_for_answers(points if X is None else X, 2 * int(k))
+        parts = list(self._search(X, k))
         rows = np.concatenate([part["row"] for part in parts])
         if not returns_distance:
             return rows

@@ -9,6 +9,7 @@ from scipy import sparse
 from fasttree.inputs import Schema, Table, read_training_table
 from fasttree.inputs.column import EXACT_FLOAT_LIMIT
 from fasttree.inputs.sources import Source, list_some, open_table
+from fasttree.limits import require_memory
 from fasttree.threads import Team, even_ranges
 from fasttree_kernels import columns as kinds
 from fasttree_kernels.neighbors.coordinates import read_coordinates
@@ -34,7 +35,10 @@ def read_training_points(X: Any, team: Team) -> tuple[Schema, np.ndarray, Points
     if column_kinds & _LONG_INTEGERS:
         origins = _find_origins(table)
     dtype = np.float32 if column_kinds <= _FIT_IN_FLOAT32 else np.float64
-    points = np.empty((table.n_rows, schema.n_columns), dtype)
+    shape = table.n_rows, schema.n_columns
+    n_bytes = shape[0] * shape[1] * (np.dtype(dtype).itemsize + 4)  # the index holds float32
+    require_memory(n_bytes, "Keeping {} rows of {} columns", *shape, fix="Fit on fewer.")
+    points = np.empty(shape, dtype)
 
     def read(start: int, stop: int) -> None:
         _read_rows(table, origins, start, points[start:stop])

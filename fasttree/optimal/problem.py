@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.growth.rules import least_leaf_weight
+from fasttree.limits import require_memory
 from fasttree.memory import aligned
 from fasttree.optimal.splits import Split, read_keys
 from fasttree.threads import Team
@@ -124,7 +125,9 @@ class Problem:
         return self._local.scratch
 
     def _empty_node(self, n_rows: int) -> Node:
-        items = np.empty((self.n_columns, n_rows), np.uint32)
+        shape, fix = (self.n_columns, int(n_rows)), "Fit on fewer, or use DecisionTreeClassifier."
+        require_memory(4 * shape[0] * shape[1], "Sorting {} columns of {} rows", *shape, fix=fix)
+        items = np.empty(shape, np.uint32)
         return Node(items, np.empty(self.n_columns, np.int64), np.zeros(self.n_classes, np.int64))
 
     def columns_per_call(self, node: Node) -> int:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fasttree.estimator import Classifier, Model
+from fasttree.estimator import Classifier, Model, require_room_for_answers
 from fasttree.inputs import Table, encode_labels, read_training_table
 from fasttree.inputs.schema import with_levels_of
 from fasttree.key_spaces import key_spaces
@@ -131,6 +131,7 @@ class JointClassifier(Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """P(class | row) for each row of `X`, as in `classes_`."""
+        require_room_for_answers(X, len(self._fitted().classes))
         return self._answer(X, np.asarray)
 
     def _answer(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

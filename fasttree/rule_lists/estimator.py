@@ -11,7 +11,7 @@ import numpy as np
 
 from fasttree import parameters
 from fasttree.classic import C45Settings, grow_c45, read_for_c45
-from fasttree.estimator import Classifier, Model
+from fasttree.estimator import Classifier, Model, require_room_for_answers
 from fasttree.exports.mixins import SqlMixin
 from fasttree.pruning.pessimistic import check_confidence
 from fasttree.rule_lists.learning import pruned_list, unpruned_list
@@ -123,6 +123,7 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class probabilities of the first rule that each row matches, as in `classes_`."""
         probabilities = self._fitted().probabilities
+        require_room_for_answers(X, probabilities.shape[1])
         return self._match(X, lambda firsts: probabilities.take(firsts, 0))
 
     def apply(self, X: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 from fasttree.files import replacing
+from fasttree.limits import require_memory
 
 FORMAT_VERSION = 1
 
@@ -61,9 +62,13 @@ def write_archive(path: str | os.PathLike[str], document: str, arrays: ArrayWrit
 
 def read_archive(file: IO[bytes]) -> tuple[bytes, bytes]:
     """The document and the arrays' bytes, if their checksums are right."""
+    size = file.seek(0, os.SEEK_END)
     with zipfile.ZipFile(file) as archive:
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
             raise ValueError("its members are compressed")
+        if any(member.compress_size > size for member in archive.infolist()):
+            raise ValueError("a member is longer than the file")
+        require_memory(2 * size, "Loading a model of {} bytes", size, fix="Use a larger machine.")
         version = int(archive.read(_VERSION))
         if version > FORMAT_VERSION:
             raise NewerFormatError(version)

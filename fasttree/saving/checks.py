@@ -16,10 +16,10 @@ from fasttree.inputs.column import ColumnType
 from fasttree.inputs.spec import ColumnSpec
 from fasttree.inputs.times import NANOSECONDS
 from fasttree.leaves import check_cost_matrix, check_prior
+from fasttree.limits import MAX_COLUMNS
 from fasttree.tree import Tree
 from fasttree.tree_model import TreeModel
 
-MAX_COLUMNS = 2**29  # a packed step has 29 bits for its column
 _WITH_LEVELS = (ColumnType.CATEGORY, ColumnType.ORDERED)
 _WITH_UNIT = (ColumnType.DATE, ColumnType.DATETIME, ColumnType.DURATION)
 
@@ -60,7 +60,7 @@ def check_spec(spec: ColumnSpec) -> None:
 
 
 def check_schema(schema: Schema) -> None:
-    require_whole("n_columns", schema.n_columns, 1, MAX_COLUMNS)
+    require_whole("n_columns", schema.n_columns, 1, MAX_COLUMNS + 1)
     if schema.names is not None:
         require_type("names", schema.names, tuple)
         require(all(isinstance(name, str) for name in schema.names), "a name is not text")
@@ -84,6 +84,16 @@ def check_model(model: Model) -> None:
             check(numbers, len(model.classes))
 
 
+def check_thresholds(schema: Schema, columns: np.ndarray, thresholds: np.ndarray) -> None:
+    """Where a threshold stands for a level or a time, it is one that its column can have."""
+    for column, spec in schema.specs.items():
+        if spec.type is ColumnType.ORDERED or spec.unit is not None:
+            low, high = (-(2.0**63), 2.0**63) if spec.unit else (0, len(spec.levels or ()) - 1)
+            own = thresholds[columns == column]
+            is_inside = (own >= low) & ((own <= high) | (own == np.inf))
+            require(is_inside.all(), "a threshold is out of its column's range")
+
+
 def check_trees_in(model: Model, trees: list[Tree]) -> None:
     """The trees read the model's columns and levels, and predict its classes."""
     require(set(map(type, trees)) == {Tree}, "the model has no trees")
@@ -97,6 +107,7 @@ def check_trees_in(model: Model, trees: list[Tree]) -> None:
     )
     n_known = model.schema.n_levels.take(columns)
     require(np.array_equal(n_known > 0, np.isnan(thresholds)), "a split does not suit its column")
+    check_thresholds(model.schema, columns, thresholds)
     if len(levels):
         is_known = levels < np.repeat(n_known, n_listed)
         require(is_known.all(), "a split lists a level that its column lacks")

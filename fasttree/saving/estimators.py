@@ -93,6 +93,8 @@ def load(path: str | os.PathLike[str]) -> Any:
             ) from None
         except ImportError as error:
             raise ImportError(f"{name} holds values that need {error.name}. Install it.") from error
+        except MemoryError:
+            raise
         except Exception as error:  # zipfile, json and NumPy each have many ways to refuse
             raise archive.ModelFileError(
                 f"{name} is not a fasttree model, or is damaged: {error}."

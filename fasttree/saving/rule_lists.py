@@ -12,6 +12,7 @@ from fasttree.rule_lists.estimator import RuleListModel
 from fasttree.rule_lists.rules import Rule, RuleList
 from fasttree.saving.checks import (
     check_model,
+    check_thresholds,
     require,
     require_floats,
     require_type,
@@ -37,6 +38,9 @@ def build_rule_list(schema: Any, classes: Any, prior: Any, costs: Any, rows: Any
     check_model(basis)
     rules = [_rule(basis, *row) for row in rows]
     require(rules and not rules[-1].conditions, "the last rule is not a default")
+    parts = [part for rule in rules for part in rule.conditions]
+    limits = [(c.column, x) for c in parts for x in (c.above, c.up_to) if x is not None]
+    check_thresholds(schema, *np.array(limits, np.float64).reshape(-1, 2).T)
     return RuleListModel(*basis.shared(), RuleList(basis, rules))
 
 
@@ -45,6 +49,10 @@ def _rule(basis: Model, conditions: Any, *outcome: Any) -> Rule:
     require_whole("a rule's class", rule.class_number, 0, len(basis.classes))
     require_floats("a rule's probabilities", rule.probabilities, len(basis.classes))
     require_floats("a rule's class_weights", rule.class_weights, len(basis.classes))
+    shares = rule.probabilities.tolist()
+    is_whole = min(shares) >= 0 and math.isclose(sum(shares), 1)
+    require(is_whole, "a rule's probabilities do not add up to 1")
+    require(rule.class_weights.min() >= 0, "a rule's class_weights is out of range")
     require_type("a rule's n_rows", rule.n_rows, int, type(None))
     require_type("a rule's leaf", rule.leaf, int, type(None))
     return rule

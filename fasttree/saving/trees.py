@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from fasttree.growth.rules import CRITERIA
-from fasttree.inputs.labels import MAX_CLASSES
+from fasttree.limits import MAX_CLASSES, MAX_COLUMNS
 from fasttree.saving.checks import (
-    MAX_COLUMNS,
     require,
     require_floats,
     require_indices,
@@ -67,7 +66,7 @@ def _running_sums(sizes: np.ndarray) -> np.ndarray:
 def _check_settings(settings: dict[str, list[Any]]) -> None:
     for name in ("n_features", "n_classes", "is_multiway", "spreads_missing"):
         require(len({(type(x), x) for x in settings[name]}) == 1, f"the trees differ in {name}")
-    require_whole("n_features", settings["n_features"][0], 1, MAX_COLUMNS)
+    require_whole("n_features", settings["n_features"][0], 1, MAX_COLUMNS + 1)
     require_whole("n_classes", settings["n_classes"][0], 1, MAX_CLASSES + 1)
     require_type("is_multiway", settings["is_multiway"][0], bool)
     require_type("spreads_missing", settings["spreads_missing"][0], bool)
