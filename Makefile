@@ -1,14 +1,38 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := .venv-oldest
 
-.PHONY: run test lint bench
+# Tests that between them reach every kernel, and the checks on loaded files.
+KERNEL_TESTS := tests/kernels/test_small_inputs.py tests/kernels/test_binning.py \
+	tests/kernels/test_keys.py tests/kernels/test_walks.py tests/test_exact.py \
+	tests/test_sparse.py tests/test_multiway_and_missing.py tests/test_classic.py \
+	tests/test_forest.py tests/test_forest_votes.py tests/test_pruning.py \
+	tests/test_information.py tests/test_neighbors.py tests/inputs/test_long_text.py \
+	tests/rule_lists tests/optimal/test_search.py tests/probability/test_joint.py \
+	tests/distributed/test_same_tree.py tests/saving/test_random_damage.py
+
+.PHONY: run test test-bounds test-interpreted test-oldest lint bench ci
 
 run: $(VENV)/.installed
 	$(BIN)/python -m fasttree time $(ARGS)
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest $(ARGS)
+
+# Without the shared data, whose large sets reach nothing new. Less optimising compiles faster.
+test-bounds: $(VENV)/.installed-dev
+	FASTTREE_DATA= NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 $(BIN)/python -m pytest $(KERNEL_TESTS) $(ARGS)
+
+# It fails if the kernels' coverage is under the floor in pyproject.toml.
+test-interpreted: $(VENV)/.installed-dev
+	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest --cov \
+		tests/kernels/test_small_inputs.py tests/kernels/test_work.py $(ARGS)
+
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/python -m pytest $(ARGS)
+
+ci: test test-bounds test-interpreted lint
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -27,4 +51,12 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-%: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+# The lower bounds have wheels for Python 3.11. Unlike pip, uv can choose the lowest versions.
+$(OLDEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet uv
+	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST)/bin/python --resolution lowest-direct \
+		--editable ".[dask,files,onnx,plot]" --group test
 	touch $@

@@ -28,6 +28,7 @@ def shared_client():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+        client.wait_for_workers(2)  # closing can hang while an ended worker is being replaced
 
 
 @pytest.fixture

@@ -42,6 +42,8 @@ FRAMES = {
     "narwhals": nw.from_native(TABLE),
 }
 
+LONGEST = getattr(pl, "Int128", pl.Int64)  # old versions of Polars lack it
+
 
 def column(values, dtype=None):
     return pd.DataFrame({"a": pd.Series(values, dtype=dtype)})
@@ -169,7 +171,7 @@ def test_bad_frames():
         (column(["b", None], "string[python]"), [0, None]),
         (column(["1970-01-02", None], "period[D]"), [86_400 * 10**6, None]),
         (column(pd.cut([5, 1], [0, 2, 9])), [1, 0]),
-        (pl.DataFrame({"a": [2**60 + 1, None]}).cast(pl.Int128), [2**60 + 1, None]),
+        (pl.DataFrame({"a": [2**60 + 1, None]}).cast(LONGEST), [2**60 + 1, None]),
         (pl.DataFrame({"a": [dt.time(0, 0, 1), None]}), [10**9, None]),
         (pa.table({"a": [dt.time(0, 0, 1), None]}), [10**9, None]),
         (pa.table({"a": pa.array(["b", None, "a"], pa.string_view())}), [1, None, 0]),
