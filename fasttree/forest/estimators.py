@@ -16,7 +16,7 @@ from fasttree.estimator import Classifier
 from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
 from fasttree.forest.model import ForestModel
-from fasttree.forest.out_of_bag import OutOfBag
+from fasttree.forest.out_of_bag import OutOfBag, require_room_for_scores
 from fasttree.forest.planting import grow_trees, tree_seeds
 from fasttree.inputs import encode_labels, is_dask
 from fasttree.leaves import cheapest_classes
@@ -80,6 +80,7 @@ class ForestClassifier(ExportsMixin, Classifier):
         n_trees, bagging = parameters.count("n_estimators", self.n_estimators), self._bagging()
         earlier = self._earlier_model(n_trees)
         alpha = parameters.not_negative("ccp_alpha", self.ccp_alpha)
+        require_room_for_trees(n_trees)
         is_random = self._splitter == "random"
         rules = {"random_cuts": is_random, "ties_by_seed": True}
         if is_dask(X):
@@ -89,6 +90,8 @@ class ForestClassifier(ExportsMixin, Classifier):
             model = shards.grow_forest(n_trees, bagging, alpha, is_soft=self.voting == "soft")
             return self._keep_forest(shards, model)
         data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **rules)
+        if self.oob_score:
+            require_room_for_scores(len(data.labels), len(data.classes))
         bags = Bags(data.labels, len(data.classes), data.weights, bagging)
         seed, trees = (earlier.seed, earlier.trees) if earlier else (data.seed, [])
         seeds, fingerprint = tree_seeds(seed, n_trees), bags.fingerprint()
@@ -191,11 +194,12 @@ class ForestClassifier(ExportsMixin, Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The classes' shares of the votes for each row of `X`, in the order of `classes_`."""
-        return self._walk(X, self._fitted().probabilities, votes=True)
+        model = self._fitted()
+        return self._walk(X, model.probabilities, votes=True, width=len(model.classes))
 
     def apply(self, X: Any) -> np.ndarray:
         """The [row, tree] numbers of the leaves that the rows of `X` reach."""
-        return self._walk(X, np.asarray)
+        return self._walk(X, np.asarray, width=len(self._fitted().trees))
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
         """The trees' [row, node] matrices for `X` side by side, and the bounds of each one."""
