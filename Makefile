@@ -26,7 +26,7 @@ test-bounds: $(VENV)/.installed-dev
 
 # It fails if the kernels' coverage is under the floor in pyproject.toml.
 test-interpreted: $(VENV)/.installed-dev
-	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest --cov \
+	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest --cov=fasttree_kernels \
 		tests/kernels/test_small_inputs.py tests/kernels/test_work.py $(ARGS)
 
 test-oldest: $(OLDEST)/.installed
