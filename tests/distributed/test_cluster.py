@@ -23,14 +23,12 @@ ROWS = 60_000
 @pytest.fixture(scope="module")
 def shared_client():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with (
-        # Or on a busy machine, the cluster gives up on an ended worker while that starts again.
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
-        LocalCluster(host="127.0.0.1", **options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    cluster = LocalCluster(host="127.0.0.1", **options)
+    with Client(cluster, set_as_default=False) as client:
         yield client
-        client.wait_for_workers(2, timeout=120)  # closing can hang while a worker starts
+    # With the oldest Dask, closing stalls once a worker has been killed.
+    with contextlib.suppress(TimeoutError):
+        cluster.close(timeout=20)
 
 
 @pytest.fixture

@@ -12,13 +12,18 @@ from fasttree.weights import UNWEIGHTED, Weights
 from fasttree_kernels.binning import rank_keys
 from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.jit import kernel
+from fasttree_kernels.jit.lanes import WIDTH
 from tests.conftest import column, make_problem
 from tests.kernels.test_keys import gathered_keys
 
 
 @kernel
+def rank_first(keys, n_keys, tops, n_tops, ranks):
+    return rank_keys(keys, n_keys, tops, n_tops, True, ranks)
+
+
 def rank(keys, tops, n_tops, ranks):
-    return rank_keys(keys, len(keys), tops, n_tops, True, ranks)
+    return rank_first(np.pad(keys, (0, -len(keys) % WIDTH)), len(keys), tops, n_tops, ranks)
 
 
 def bin_and_check(X, categorical=None, n_threads=1):
