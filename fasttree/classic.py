@@ -11,7 +11,7 @@ from fasttree.decision_tree import DecisionTreeClassifier
 from fasttree.growth.bins import count_jobs
 from fasttree.growth.empty_leaves import with_empty_leaves
 from fasttree.key_spaces import LEVELS, key_limits, thresholds_between
-from fasttree.pruning import collapse, prune_c45
+from fasttree.pruning.c45 import collapse, prune_c45
 from fasttree.pruning.pessimistic import check_confidence
 from fasttree.threads import even_ranges
 from fasttree.training import Training
@@ -111,6 +111,7 @@ class C45Classifier(C45Settings, TreeClassifier):
     # `get_params` and `set_params` see the parameter.
     @property  # type: ignore[override]
     def prune(self) -> Any:
+        """The method of `DecisionTreeClassifier`; `get_params` has the parameter."""
         return super().prune
 
     @prune.setter
@@ -121,7 +122,10 @@ class C45Classifier(C45Settings, TreeClassifier):
         return {name: vars(self)[name] for name in self._get_param_names()}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow and prune the tree. If that fails, the estimator stays as it was."""
+        """Grow and prune the tree. If that fails, the estimator stays as it was.
+
+        `X` and `y` are as for any tree. `sample_weight` counts as cases, so its scale matters.
+        """
         confidence = check_confidence(self.confidence)
         prunes = parameters.flag("prune", vars(self)["prune"])
         raises = parameters.flag("subtree_raising", self.subtree_raising)

@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 import fasttree as ft
-from fasttree import limits, packing
+from fasttree import limits
+from fasttree.prediction import packing
 from tests.conftest import column, fit, smooth_problem
 
 FREE = 20_000_000

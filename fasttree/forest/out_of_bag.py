@@ -9,7 +9,7 @@ from fasttree.forest.bags import Bags
 from fasttree.inputs import Table
 from fasttree.leaves import cast_ballots
 from fasttree.limits import require_memory
-from fasttree.predictor import Predictor
+from fasttree.prediction.predictor import Predictor
 from fasttree.threads import Team
 from fasttree.tree import Tree
 

@@ -9,7 +9,6 @@ from fasttree import tuning
 from fasttree.inputs import Table
 from fasttree.inputs.table import Arrays, build_table
 from fasttree.limits import require_memory
-from fasttree_kernels.binning import sample_keys
 from fasttree_kernels.classic.level import Level
 from fasttree_kernels.sparse.grow import grow_sparse
 from fasttree_kernels.sparse.stored import CELL, STORED_STATE, Stored
@@ -40,8 +39,7 @@ def sparse_keys(csc: Any) -> SparseKeys:
     job, fix = "A fit on {} rows of {} columns with {} values", "Drop columns that are rare."
     require_memory(n_bytes, job, *csc.shape, csc.nnz, fix=fix)
     values = np.append(csc.data, csc.dtype.type(0))[:, np.newaxis]
-    column, keys = build_table(Arrays(len(values), 1, values, {})), np.empty(len(values), np.int64)
-    sample_keys(column.columns, np.arange(len(values)), keys[np.newaxis])
+    keys = build_table(Arrays(len(values), 1, values, {})).column_keys(0, np.arange(len(values)))
     by_column = sparse.csc_array((keys[:-1], csc.indices, csc.indptr), csc.shape)
     if not csc.data.all():
         kept = np.flatnonzero(csc.data)

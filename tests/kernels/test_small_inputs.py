@@ -15,8 +15,8 @@ from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
 import fasttree as ft
-from fasttree import predictor
 from fasttree.inputs import from_arrow, objects
+from fasttree.prediction import predictor
 from tests import naive, naive_c45, test_classic, test_neighbors, test_pruning
 from tests.conftest import (
     CRITERIA,
