@@ -16,7 +16,7 @@ from fasttree.distributed.shard import Recipe
 from fasttree.distributed.weighing import Weighing
 from fasttree.forest.bags import Bagging
 from fasttree.forest.model import ForestModel
-from fasttree.forest.planting import pruned, tree_seeds
+from fasttree.forest.planting import pruned, require_room_for_trees, tree_seeds
 from fasttree.growth.bins import Bins, choose_bins
 from fasttree.growth.sample import Sample
 from fasttree.inputs import Schema
@@ -78,6 +78,7 @@ class ShardedTraining(Preparation):
         with progress_bar(self.verbose, n_trees, "tree") as advance:
             for tree in builder.grow(root_seeds, bag_of):
                 trees.append(pruned(tree, self, ccp_alpha))
+                require_room_for_trees(n_trees - len(trees), trees[-1])
                 if advance is not None:
                     advance(1)
         return ForestModel(

@@ -65,3 +65,7 @@ class PackageCache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         self._cache_file = _HashedFiles(self.cache_path, self._impl.filename_base)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, which machine code has no need of.
+        return self._load_overload(signature, context)
