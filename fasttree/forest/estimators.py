@@ -17,7 +17,7 @@ from fasttree.exports.mixins import ExportsMixin
 from fasttree.forest.bags import Bagging, Bags
 from fasttree.forest.model import ForestModel
 from fasttree.forest.out_of_bag import OutOfBag, require_room_for_scores
-from fasttree.forest.planting import grow_trees, tree_seeds
+from fasttree.forest.planting import grow_trees, require_room_for_trees, tree_seeds
 from fasttree.inputs import encode_labels, is_dask
 from fasttree.leaves import cheapest_classes
 from fasttree.progress import progress_bar
