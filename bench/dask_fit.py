@@ -48,7 +48,7 @@ def dense_on_workers(n_partitions, rows):
 
 
 def fit_tree(X, y):
-    return DecisionTreeClassifier(max_depth=DEPTH).fit(X, y)
+    return DecisionTreeClassifier(max_depth=DEPTH, n_jobs=-1).fit(X, y)
 
 
 def fit_xgboost(client, X, y):
@@ -94,32 +94,26 @@ def passes_of(X, y):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=at_least(PARTITION_ROWS), default=10_000_000)
-    parser.add_argument("--repeats", type=at_least(1), default=3, help="the best is reported")
+    parser.add_argument("--repeats", type=at_least(1), default=3, help="XGBoost has one")
     parser.add_argument("--no-xgboost", action="store_true")
     args = parser.parse_args()
-
-    def best(function, *arguments):
-        return min(
-            (timed(function, *arguments) for _ in range(args.repeats)), key=lambda run: run[1]
-        )
-
     X_test, y_test = dense(200_000, seed=10**6)
     with two_workers() as client:
         X, y = dense_on_workers(args.rows // PARTITION_ROWS, PARTITION_ROWS)
         in_memory = dask.compute(X, y)
         fit_tree(X[: 2 * PARTITION_ROWS], y[: 2 * PARTITION_ROWS])  # loads the kernels
         fit_tree(X_test, y_test)
-        runs = {
-            "fasttree on Dask": best(fit_tree, X, y),
-            "fasttree in memory": best(fit_tree, *in_memory),
-        }
+        # Taking turns spreads a noisy spell over both.
+        turns = [(timed(fit_tree, X, y), timed(fit_tree, *in_memory)) for _ in range(args.repeats)]
+        best = [min(own, key=lambda run: run[1]) for own in zip(*turns, strict=True)]
+        runs = dict(zip(["fasttree on Dask", "fasttree in memory"], best, strict=True))
         del in_memory
         if len({model.to_text() for model, _ in runs.values()}) > 1:
             raise SystemExit("The two trees differ.")
         accuracies = [model.score(X_test, y_test) for model, _ in runs.values()]
         if not args.no_xgboost:
             fit_xgboost(client, X[: 2 * PARTITION_ROWS], y[: 2 * PARTITION_ROWS])
-            booster, _ = runs["xgboost.dask"] = best(fit_xgboost, client, X, y)
+            booster, _ = runs["xgboost.dask"] = timed(fit_xgboost, client, X, y)
             accuracies.append(np.mean((booster.inplace_predict(X_test) > 0.5) == y_test))
         passes = passes_of(X, y)
     rows = [

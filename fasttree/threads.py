@@ -20,6 +20,9 @@ import numpy as np
 Result = TypeVar("Result")
 
 _MAX_THREADS = 1024
+# joblib and Dask set it for their workers. It is read once, as OpenMP does, since starting a
+# LocalCluster also leaves it set in the client.
+_LIMIT = os.environ.get("OMP_NUM_THREADS", "")
 
 
 @functools.cache
@@ -37,8 +40,7 @@ if hasattr(os, "register_at_fork"):  # a child process inherits the pool but not
 def count_threads(n_jobs: int | None) -> int:
     """As in scikit-learn, except that None means every core that this process may use."""
     if n_jobs is None:
-        limit = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it in their workers
-        return max(1, min(int(limit), _usable_cores())) if limit.isdecimal() else _usable_cores()
+        return max(1, min(int(_LIMIT), _usable_cores())) if _LIMIT.isdecimal() else _usable_cores()
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     n_jobs = int(n_jobs)  # a small NumPy integer would overflow in sums of rows

@@ -34,6 +34,11 @@ TUNING_CHOICES = {
 }
 
 
+def require_exact_peer_for_missing_values():
+    """Older scikit-learn does not always find the best split where values are missing."""
+    pytest.importorskip("sklearn", minversion="1.8")
+
+
 def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 

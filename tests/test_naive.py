@@ -8,7 +8,12 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
 
 from tests import naive, naive_c45
-from tests.conftest import column, make_problem, smooth_problem
+from tests.conftest import (
+    column,
+    make_problem,
+    require_exact_peer_for_missing_values,
+    smooth_problem,
+)
 
 COSTS = {
     "entropy": lambda c: sum(c) * math.log2(sum(c)) - sum(k * math.log2(k) for k in c if k),
@@ -64,6 +69,7 @@ def test_finds_the_best_of_all_subsets_for_two_classes(criterion, seed):
     ids=str,
 )
 def test_groups_rows_as_scikit_learn_does(criterion, limits):
+    require_exact_peer_for_missing_values()
     X, y = smooth_problem(600, classes=3)
     rng = np.random.default_rng(1)
     X[rng.random(X.shape) < 0.05] = np.nan

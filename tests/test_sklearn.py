@@ -15,7 +15,13 @@ from sklearn.tree import DecisionTreeClassifier as SklearnTree
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fasttree import DecisionTreeClassifier
-from tests.conftest import WEIGHTS, assert_identical, fit, smooth_problem
+from tests.conftest import (
+    WEIGHTS,
+    assert_identical,
+    fit,
+    require_exact_peer_for_missing_values,
+    smooth_problem,
+)
 
 
 def gain(tree, node):
@@ -67,6 +73,8 @@ def count_shared_splits(ours, peer, X):
     ids=str,
 )
 def test_same_splits_ties_aside(criterion, weights, missing, limits):
+    if missing:
+        require_exact_peer_for_missing_values()
     rng = np.random.default_rng(1)
     X, y = smooth_problem(2000, classes=3)
     X[rng.random(X.shape) < missing] = np.nan

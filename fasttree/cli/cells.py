@@ -206,6 +206,8 @@ def _date_readings(text: pa.ChunkedArray, date_format: str | None) -> Readings:
     if not date_format and not pc.any(pc.match_substring_regex(text, _DATE_START)).as_py():
         return {}
     iso = pc.if_else(pc.match_substring_regex(text, _ISO_DATE), text, None)
+    # DuckDB 1.5 reads an offset only after seconds.
+    iso = pc.replace_substring_regex(iso, r"([T ]\d\d:\d\d)([-+Z])", r"\1:00\2")
     with duckdb.connect() as connection:
         connection.execute("SET TimeZone = 'UTC'")
         connection.register("cells", pa.table({"text": text, "iso": iso}))

@@ -9,13 +9,14 @@ import numpy as np
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.columns import join_rows, take_rows
 from fasttree.distributed.search import GrowingTree
-from fasttree.distributed.shard import Bag, Recipe, Shard, Top
+from fasttree.distributed.shard import Bag, Recipe, Shard, Top, scratch_for
 from fasttree.growth.assembly import Grown, concatenate_records, join_grown
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
 from fasttree.inputs.table import Arrays
 from fasttree.threads import Team
 from fasttree.tree import narrowed
+from fasttree_kernels.workspace import Workspace
 
 
 class Piece(NamedTuple):
@@ -34,19 +35,25 @@ class Job(NamedTuple):
     roots: list[np.ndarray]  # the nodes' `PENDING` records
 
     def gather(self, shards: list[Shard], bags: dict[int, Bag]) -> list[Piece]:
-        return [self._gather_one(shard, bags) for shard in shards]
+        with scratch_for(shards) as scratch:
+            return [self._gather_one(shard, bags, scratch) for shard in shards]
 
-    def _gather_one(self, shard: Shard, bags: dict[int, Bag]) -> Piece:
+    def _gather_one(self, shard: Shard, bags: dict[int, Bag], scratch: Workspace) -> Piece:
         by_tree, sizes = [], list[int]()
         for top, nodes in zip(self.tops, self.nodes, strict=True):
-            with shard.placed(top, bags.get(top.tree)) as (work, places):
+            with shard.placed(top, bags.get(top.tree), scratch) as (work, places):
                 own = [work.entries[start:stop] for start, stop, *_ in places[nodes].tolist()]
                 by_tree.append(concatenate_records(own))
             sizes += map(len, own)
-        entries, is_needed = concatenate_records(by_tree), np.zeros(shard.arrays.n_rows, np.bool_)
-        is_needed[entries["row"]] = True
-        entries["row"] = np.cumsum(is_needed, dtype=np.uint32)[entries["row"]] - 1
-        return Piece(take_rows(shard.arrays, np.flatnonzero(is_needed)), entries, np.array(sizes))
+        entries = concatenate_records(by_tree)
+        if len(by_tree) == 1:
+            rows, entries["row"] = entries["row"].astype(np.intp), np.arange(len(entries))
+        else:
+            is_needed = np.zeros(shard.arrays.n_rows, np.bool_)
+            is_needed[entries["row"]] = True
+            rows = np.flatnonzero(is_needed)
+            entries["row"] = np.cumsum(is_needed, dtype=np.uint32)[entries["row"]] - 1
+        return Piece(take_rows(shard.arrays, rows), entries, np.array(sizes))
 
     def finish(self, gathered: list[list[Piece]], recipe: Recipe) -> list[Grown]:
         """The nodes and all below them, placed as in their whole trees."""

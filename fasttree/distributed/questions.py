@@ -1,11 +1,12 @@
 """One pass over the shards: many nodes' questions put together, answered, and handed back."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from fasttree.distributed.census import CHANGED
-from fasttree.distributed.shard import Bag, Recipe, Shard, Top
+from fasttree.distributed.shard import Bag, Recipe, Shard, Top, scratch_for
 from fasttree.growth.assembly import concatenate_records
 from fasttree_kernels.columns import LARGEST, MISSING
 from fasttree_kernels.jit.lanes import WIDTH
@@ -94,9 +95,10 @@ class Questionnaire:
             rows=np.empty(self._n_listed + 1, LISTED_ROW[recipe.whole.entries.dtype]),
         )
         asked = self._questions.copy(), self._layouts.copy(), self._windows.copy()
-        for shard in shards:
-            for top, start, stop in zip(self._tops, [0, *self._ends], self._ends, strict=False):
-                with shard.placed(top, bags.get(top.tree)) as (work, places):
+        trees = list(zip(self._tops, [0, *self._ends], self._ends, strict=False))
+        with scratch_for(shards) as scratch:
+            for shard, (top, start, stop) in itertools.product(shards, trees):
+                with shard.placed(top, bags.get(top.tree), scratch) as (work, places):
                     n_listed = answer(work, places, *asked, start, stop, out, n_listed)
         return out._replace(rows=concatenate_records([out.rows[:n_listed]]))
 

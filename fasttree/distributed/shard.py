@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from fasttree.forest.bags import Bagging, Bags
 from fasttree.growth.bins import BinnedTable, Bins, bin_table
 from fasttree.growth.rules import Rules, fill_settings
 from fasttree.growth.sample import Sample, all_rows
-from fasttree.growth.scratch import make_workspace
+from fasttree.growth.scratch import make_workspace, table_fields
 from fasttree.inputs.table import Arrays
 from fasttree.threads import Team
 from fasttree_kernels.shards.answering import follow_forks
@@ -89,10 +89,11 @@ class Shard:
     def _start(self) -> None:
         self.binned = self.recipe.bin(self.arrays)
         self._placements: dict[int, _Placement] = {}
+        self._scratch: Workspace | None = None
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
-        made_anew = ("binned", "_placements", "_lock", "_bags")
+        made_anew = ("binned", "_placements", "_scratch", "_lock", "_bags")
         return {name: value for name, value in vars(self).items() if name not in made_anew}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -105,18 +106,27 @@ class Shard:
         return self.arrays.n_bytes + self.arrays.n_rows * extra
 
     @contextmanager
-    def placed(self, top: Top, bag: Bag | None) -> Iterator[tuple[Workspace, np.ndarray]]:
+    def lend_scratch(self, n_rows: int) -> Iterator[Workspace]:
+        """A workspace for shards of up to so many rows. It is kept, as fresh pages are slow."""
+        with self._lock:
+            scratch, self._scratch = self._scratch, None
+        if scratch is None or len(scratch.spare) < n_rows:
+            scratch = self.recipe.workspace(self.binned, n_rows)
+        yield scratch
+        self._scratch = scratch
+
+    @contextmanager
+    def placed(
+        self, top: Top, bag: Bag | None, scratch: Workspace
+    ) -> Iterator[tuple[Workspace, np.ndarray]]:
         """A workspace whose entries are partitioned by the top's forks, and each node's place."""
         with self._lock:
             known = self._placements.pop(top.tree, None)
             if known is None or len(known.places) > 2 * len(top.forks) + 1:
                 entries = self._draw(bag)
                 known = _Placement(entries, np.array([(0, len(entries), 0, 0)], PLACE))
-            work = self.recipe.workspace(self.binned, self.arrays.n_rows)
-            work, places = (
-                work._replace(entries=known.entries),
-                np.empty(2 * len(top.forks) + 1, PLACE),
-            )
+            work = scratch._replace(entries=known.entries, **table_fields(self.binned))
+            places = np.empty(2 * len(top.forks) + 1, PLACE)
             places[: len(known.places)] = known.places
             follow_forks(work, top.forks.copy(), len(known.places) // 2, top.levels.copy(), places)
             yield work, places
@@ -139,6 +149,10 @@ class Shard:
     def _bags(self) -> Bags:
         n_classes = len(self.recipe.classes)
         return Bags(self._labels, n_classes, self._weights, Bagging(True, None, by_class=True))
+
+
+def scratch_for(shards: list[Shard]) -> AbstractContextManager[Workspace]:
+    return shards[0].lend_scratch(max(shard.arrays.n_rows for shard in shards))
 
 
 def bytes_per_row(recipe: Recipe, n_remembered: int) -> int:

@@ -33,12 +33,7 @@ def make_workspace(
     n_grown = min(2 * n_rows, limits.node_buffer)
     return Workspace(
         settings=settings,
-        columns=binned.table.columns,
-        features=features,
-        bins=binned.bins,
-        flat_bins=binned.flat_bins,
-        tops=binned.tops,
-        mixed=binned.mixed,
+        **table_fields(binned),
         copy_weights=sample.copy_counts,
         entries=entries,
         n_idle=n_idle,
@@ -77,6 +72,18 @@ def make_workspace(
         grown=np.empty(n_grown, types.GROWN),
         details=np.empty(n_levels + n_classes + n_grown, types.DETAIL),
     )
+
+
+def table_fields(binned: BinnedTable) -> dict[str, Any]:
+    """The part of a workspace that is the table."""
+    return {
+        "columns": binned.table.columns,
+        "features": binned.features,
+        "bins": binned.bins,
+        "flat_bins": binned.flat_bins,
+        "tops": binned.tops,
+        "mixed": binned.mixed,
+    }
 
 
 def partition_scratch() -> np.ndarray:

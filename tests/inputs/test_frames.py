@@ -163,13 +163,16 @@ def test_bad_frames():
         fit(pa.table({"a": pa.DictionaryArray.from_arrays([5], ["x"], safe=False)}))
 
 
+DAY_OF_A_PERIOD = 86_400 * 10 ** (9 if pd.__version__.startswith("2.") else 6)
+
+
 @pytest.mark.parametrize(
     ("X", "expected"),
     [
         (column([1.5, None], "Float32"), [1.5, None]),
         (column([0, 2], "Sparse[int]"), [0, 2]),
         (column(["b", None], "string[python]"), [0, None]),
-        (column(["1970-01-02", None], "period[D]"), [86_400 * 10**6, None]),
+        (column(["1970-01-02", None], "period[D]"), [DAY_OF_A_PERIOD, None]),
         (column(pd.cut([5, 1], [0, 2, 9])), [1, 0]),
         (pl.DataFrame({"a": [2**60 + 1, None]}).cast(LONGEST), [2**60 + 1, None]),
         (pl.DataFrame({"a": [dt.time(0, 0, 1), None]}), [10**9, None]),

@@ -111,12 +111,18 @@ def test_even_ranges(start, stop, n_ranges):
 
 def test_counting_threads(monkeypatch):
     cores = joblib.cpu_count()
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("fasttree.threads._LIMIT", "")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # as a LocalCluster does, later
     assert [count_threads(n) for n in (None, -1, -9999, 7)] == [cores, cores, 1, 7]
     assert type(count_threads(np.int8(2))) is int  # or sums of rows would overflow
     for limit, expected in [("1", 1), ("0", 1), ("9999", cores), ("many", cores)]:
-        monkeypatch.setenv("OMP_NUM_THREADS", limit)
+        monkeypatch.setattr("fasttree.threads._LIMIT", limit)
         assert (count_threads(None), count_threads(7)) == (expected, 7)
+
+
+def test_a_worker_of_joblib_keeps_to_its_share():
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)([joblib.delayed(count_threads)(None)]) == [1]
 
 
 @pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
