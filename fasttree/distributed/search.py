@@ -19,7 +19,7 @@ from fasttree_kernels.workspace import HAS_TABLE, NO_TABLE, PENDING, Workspace
 
 # The part of a workspace that a node keeps while it waits. All nodes share the rest.
 _OWN = ("planes", "totals", "swapped", "drawn", "counted", "splits", "left_levels")
-_LISTED_PER_ROW = 0.1  # more values take longer to send than another pass takes
+_LISTED_PER_ROW = 0.3  # more values take longer to send than another pass takes
 
 
 class GrowingTree:
