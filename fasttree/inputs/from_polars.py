@@ -32,7 +32,7 @@ def read_column(series: pl.Series) -> Column:
         return _read_integers(series)
     if dtype.is_decimal():  # by way of text, to get the nearest float as Python does
         return read_numbers(series.cast(pl.String).cast(pl.Float64).to_numpy())
-    if isinstance(dtype, pl.Time):
+    if dtype == pl.Time:  # which older Polars gives as a class, not an instance
         series = series.to_physical().cast(pl.Duration("ns"))
     if dtype.is_temporal():
         return read_times(series.to_numpy(), getattr(dtype, "time_zone", None))

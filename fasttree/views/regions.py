@@ -129,7 +129,8 @@ def _grid_like(X: Any, axes: list[_Axis]) -> Any:
         else nw.maybe_reset_index(frame.get_column(name)[part])
         for name, (part, is_number) in zip(frame.columns, parts, strict=True)
     }
-    return nw.from_dict(columns, backend=backend).to_native()
+    natives = {name: series.to_native() for name, series in columns.items()}
+    return nw.from_dict(natives, backend=backend).to_native()
 
 
 def _numbered(model: Any, labelled: list[tuple[Any, int]]) -> tuple[list[Any], list[np.ndarray]]:
