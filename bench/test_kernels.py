@@ -57,7 +57,7 @@ def test_counting(benchmark, split, kind):
     root["stop"], work.progress["step"], work.progress["top"] = sample.n_rows, OPEN, -1
     assert grow(work, root) == ROW_PASS
     benchmark(count_bins, work, 0, sample.n_rows, work.tables[0])
-    assert work.tables[0, settings["size_plane"], work.counted[0].width - 1] == sample.n_rows
+    assert work.tables[0, settings["size_plane"], work.counted[0]["width"] - 1] == sample.n_rows
 
 
 @pytest.mark.benchmark(group="grow")

@@ -30,15 +30,15 @@ def bin_and_check(X, categorical=None, n_threads=1):
     schema, table = read_training_table(X, categorical or "from_dtype")
     binned = bin_table(table, schema.n_levels, Team(n_threads))
     for j, keys in enumerate(gathered_keys(table, np.arange(len(X))).T):
-        if binned.features[j].n_bins == 0:
+        if binned.features[j]["n_bins"] == 0:
             assert binned.mixed[j].all()
             continue
-        tops, bins = binned.tops[j, : binned.features[j].n_bins], binned.bins[:, j]
+        tops, bins = binned.tops[j, : binned.features[j]["n_bins"]], binned.bins[:, j]
         assert tops[0] == MISSING
         assert (tops[:-1] < tops[1:]).all()
         assert_array_equal(bins, np.searchsorted(tops, keys))
         assert binned.mixed[j, bins[keys != tops[bins]]].all()
-        assert binned.features[j].is_exact == (not binned.mixed[j].any())
+        assert binned.features[j]["is_exact"] == (not binned.mixed[j].any())
     return binned
 
 

@@ -107,14 +107,14 @@ def test_costs_are_within_the_margin_and_floors_are_under_hidden_cuts(
             is_cut = np.isfinite(expected) & counts[1:].any(axis=1)
             assert (np.isfinite(costs) == is_cut).all(), seed
             # Error rate does not cost the cuts that gain nothing.
-            most = work.node.cost_share if criterion == "error_rate" else np.inf
+            most = work.node["cost_share"] if criterion == "error_rate" else np.inf
             errors = np.minimum(costs, most)[is_cut] - expected[is_cut]
-            assert (np.abs(errors) <= work.node.margin).all(), seed
+            assert (np.abs(errors) <= work.node["margin"]).all(), seed
 
             inside = true_costs(criterion, left[:-1] + moves, totals)
             hidden = np.minimum(hidden, np.where(is_partial, inside, np.inf).min(axis=0))
-            assert (np.minimum(floors, most) <= hidden + work.node.margin).all(), seed
-        precisions.add(bool(work.node.is_precise))
+            assert (np.minimum(floors, most) <= hidden + work.node["margin"]).all(), seed
+        precisions.add(bool(work.node["is_precise"]))
     assert is_large in precisions
 
 
@@ -124,4 +124,4 @@ def test_floors_rule_out_most_positions_of_a_column_with_signal(criterion):
     counts = np.column_stack([rising, 1000 - rising]) * (rising > 0)[:, None]
     work = workspace_for(counts, 1, is_large=False)
     best, _ = run_screen(work, CRITERIA[criterion], len(counts), 0)
-    assert np.count_nonzero(work.floors[0, 1 : len(counts)] <= best + work.node.margin) <= 25
+    assert np.count_nonzero(work.floors[0, 1 : len(counts)] <= best + work.node["margin"]) <= 25

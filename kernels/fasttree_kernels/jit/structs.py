@@ -4,7 +4,7 @@ import zlib
 from typing import Any, TypeVar
 
 import numpy as np
-from numba.core import cgutils, types
+from numba.core import cgutils, config, types
 from numba.core.typing.templates import AttributeTemplate
 from numba.core.typing.typeof import typeof_impl
 from numba.extending import (
@@ -23,7 +23,9 @@ def record(**fields: type) -> np.dtype:
     """A dtype whose fields are attributes, in compiled code and with the JIT off alike."""
     if hidden := [name for name in fields if hasattr(np.record, name)]:
         raise TypeError(f"With the JIT off, NumPy's own attributes would hide the fields {hidden}")
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    plain = np.dtype(list(fields.items()), align=True)
+    # `np.record` would run Python while Numba unpacks arguments, where a Ctrl-C gets lost.
+    return np.dtype((np.record, plain)) if config.DISABLE_JIT else plain
 
 
 class Reference(types.Type):
