@@ -5,11 +5,11 @@ OLDEST := .venv-oldest
 
 # Tests that between them reach every kernel, and the checks on loaded files.
 KERNEL_TESTS := tests/kernels/test_small_inputs.py tests/kernels/test_binning.py \
-	tests/kernels/test_keys.py tests/kernels/test_walks.py tests/test_exact.py \
-	tests/test_sparse.py tests/test_multiway_and_missing.py tests/test_classic.py \
-	tests/test_forest.py tests/test_forest_votes.py tests/test_pruning.py \
-	tests/test_information.py tests/test_neighbors.py tests/inputs/test_long_text.py \
-	tests/rule_lists tests/optimal/test_search.py tests/probability/test_joint.py \
+	tests/kernels/test_keys.py tests/prediction/test_walks.py tests/growth/test_exact.py \
+	tests/growth/test_sparse.py tests/growth/test_multiway_and_missing.py tests/learners/test_classic.py \
+	tests/learners/test_forest.py tests/learners/test_forest_votes.py tests/pruning/test_pruning.py \
+	tests/probability/test_information.py tests/learners/test_neighbors.py tests/data/test_long_text.py \
+	tests/learners/rule_lists tests/learners/optimal/test_search.py tests/probability/test_joint.py \
 	tests/distributed/test_same_tree.py tests/saving/test_random_damage.py
 
 .PHONY: run test test-bounds test-interpreted test-oldest lint bench ci

@@ -5,18 +5,18 @@ import pytest
 
 from fasttree import DecisionTreeClassifier, RandomForestClassifier
 from fasttree.cli.data import dense_split
-from fasttree.contingency import Counter
+from fasttree.data import read_training_table
+from fasttree.data.weights import UNWEIGHTED
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
 from fasttree.growth.rules import UNLIMITED, Rules, fill_settings
 from fasttree.growth.sample import all_rows
 from fasttree.growth.scratch import make_workspace
-from fasttree.inputs import read_training_table
-from fasttree.threads import Team
-from fasttree.weights import UNWEIGHTED
-from fasttree_kernels.grow import OPEN, ROW_PASS, grow
-from fasttree_kernels.histogram import count_bins
-from fasttree_kernels.workspace import PENDING, SETTINGS
+from fasttree.probability.contingency import Counter
+from fasttree.runtime.threads import Team
+from fasttree_kernels.grow.grower import OPEN, ROW_PASS, grow
+from fasttree_kernels.grow.workspace import PENDING, SETTINGS
+from fasttree_kernels.statistics.histogram import count_bins
 
 N_ROWS = 200_000
 COLUMNS = {

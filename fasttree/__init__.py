@@ -1,23 +1,23 @@
 """Exact decision trees at histogram speed."""
 
-from fasttree.classic import C45Classifier, ID3Classifier
-from fasttree.decision_tree import DecisionTreeClassifier
-from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
-from fasttree.information import (
+from fasttree.explain.regions import plot_regions
+from fasttree.learners.classic import C45Classifier, ID3Classifier
+from fasttree.learners.decision_tree import DecisionTreeClassifier
+from fasttree.learners.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.learners.joint import JointClassifier
+from fasttree.learners.neighbors.estimator import KNeighborsClassifier
+from fasttree.learners.optimal.estimator import OptimalTreeClassifier
+from fasttree.learners.overfitting import overfitting_curve
+from fasttree.learners.rule_lists.estimator import RuleListClassifier
+from fasttree.probability.information import (
     class_counts,
     conditional_entropy,
     entropy,
     gain_ratio,
     mutual_information,
 )
-from fasttree.neighbors.estimator import KNeighborsClassifier
-from fasttree.optimal.estimator import OptimalTreeClassifier
-from fasttree.overfitting import overfitting_curve
-from fasttree.probability.classifier import JointClassifier
-from fasttree.rule_lists.estimator import RuleListClassifier
 from fasttree.saving.archive import ModelFileError
 from fasttree.saving.mixin import load
-from fasttree.views.regions import plot_regions
 
 __all__ = [
     "C45Classifier",

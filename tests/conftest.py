@@ -50,8 +50,8 @@ def retune(monkeypatch):
     def retune(seed):
         rng = np.random.default_rng(seed)
         limits = {name: pick(rng, choices) for name, choices in TUNING_CHOICES.items()}
-        tuning = dataclasses.replace(fasttree.tuning.TUNING, **limits)
-        monkeypatch.setattr(fasttree.tuning, "TUNING", tuning)
+        tuning = dataclasses.replace(fasttree.runtime.tuning.TUNING, **limits)
+        monkeypatch.setattr(fasttree.runtime.tuning, "TUNING", tuning)
         print(tuning)  # shown with a failure
 
     return retune

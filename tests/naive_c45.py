@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from fasttree.tree import Tree, narrowed, sparse_counts
-from fasttree_kernels.workspace import ENTROPY
+from fasttree.model.tree import Tree, narrowed, sparse_counts
+from fasttree_kernels.grow.workspace import ENTROPY
 from tests.naive import midpoint
 
 TOLERANCE = 1e-6

@@ -9,13 +9,13 @@ import pytest
 
 import fasttree
 from fasttree import probability
-from fasttree.conditions import Condition
-from fasttree.information import ClassCounts
-from fasttree.overfitting import Accuracies, OverfittingCurve
-from fasttree.rule_lists.rules import Rule, RuleList
-from fasttree.tree import Tree
-from fasttree.views.explanations import Explanation, Step
-from fasttree.views.report import Report
+from fasttree.explain.explanations import Explanation, Step
+from fasttree.explain.report import Report
+from fasttree.learners.overfitting import Accuracies, OverfittingCurve
+from fasttree.learners.rule_lists.rules import Rule, RuleList
+from fasttree.model.conditions import Condition
+from fasttree.model.tree import Tree
+from fasttree.probability.information import ClassCounts
 
 EXPORTED = {
     name: getattr(module, name) for module in (fasttree, probability) for name in module.__all__

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.cli.names import find_column
-from fasttree.inputs import encode_labels
+from fasttree.data import encode_labels
 
 if TYPE_CHECKING:
     import pyarrow as pa

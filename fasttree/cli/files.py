@@ -26,7 +26,7 @@ from fasttree.cli.cells import ColumnParser, decimal_mark, is_blank, level_colum
 from fasttree.cli.layout import Layout, find_layout
 from fasttree.cli.names import find_column
 from fasttree.cli.plain_text import read_plain_cells
-from fasttree.limits import require_memory
+from fasttree.runtime.limits import require_memory
 
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 

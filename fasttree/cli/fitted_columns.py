@@ -10,8 +10,8 @@ import pyarrow as pa
 from fasttree.cli.cells import ColumnParser, decimal_mark, text_column
 from fasttree.cli.files import Batch, ReadOptions
 from fasttree.cli.names import find_column
-from fasttree.inputs import ColumnType, Schema
-from fasttree.inputs.sources import Source, open_table
+from fasttree.data import ColumnType, Schema
+from fasttree.data.sources import Source, open_table
 
 _KINDS = {
     ColumnType.NUMBER: "number",

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from fasttree.inputs import Schema
+from fasttree.data import Schema
 
 _LEAST_ROWS = 20  # In fewer, distinct values are no surprise.
 

@@ -24,11 +24,11 @@ from fasttree.cli.folders import Folder, Part
 from fasttree.cli.names import find_column
 from fasttree.cli.notes import say_progress
 from fasttree.cli.predictions import Answerer, Predicted
-from fasttree.contingency import Contingency, add_tables
+from fasttree.data.labels import number_labels
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.cluster import Cluster, constant
 from fasttree.distributed.prediction import on_one_thread
-from fasttree.inputs.labels import number_labels
+from fasttree.probability.contingency import Contingency, add_tables
 
 CONNECT_SECONDS = 5
 

@@ -12,7 +12,7 @@ from fasttree.cli.cells import text_column
 from fasttree.cli.files import Batch, ReadOptions, naming_file, read_batches
 from fasttree.cli.fitted_columns import FittedColumns
 from fasttree.cli.names import find_column
-from fasttree.inputs.sources import Source
+from fasttree.data.sources import Source
 
 BATCH_CELLS = 2_000_000
 

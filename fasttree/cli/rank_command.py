@@ -8,8 +8,8 @@ from fasttree.cli.arguments import add_table_arguments, read_file, read_options,
 from fasttree.cli.data import separate_target
 from fasttree.cli.notes import note_doubtful_columns
 from fasttree.cli.tables import markdown_table
-from fasttree.information import Ranking
-from fasttree.text import display
+from fasttree.explain.text import display
+from fasttree.probability.information import Ranking
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import fasttree
 from fasttree.cli.arguments import add_model_argument, at_least, check_output
 from fasttree.cli.summaries import forest_summary, is_forest
-from fasttree.files import replacing
+from fasttree.runtime.files import replacing
 
 # The method behind each format.
 _METHODS = {

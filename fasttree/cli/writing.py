@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-from fasttree.files import replacing
+from fasttree.runtime.files import replacing
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMULA = r"^(\s*[-+=@]|[\t\r])"

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree import tuning
 from fasttree.distributed.census import Census
 from fasttree.distributed.cluster import Cluster
 from fasttree.distributed.shard import Recipe, bytes_per_row
+from fasttree.runtime import tuning
 
 TREES_AT_ONCE = 32
 

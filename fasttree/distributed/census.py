@@ -8,18 +8,18 @@ import numpy as np
 from dask.delayed import Delayed
 from scipy import sparse
 
-from fasttree import tuning
+from fasttree.data import encode_labels
+from fasttree.data.column import named_error
+from fasttree.data.labels import number_labels
+from fasttree.data.schema import learn_columns, with_levels_of
+from fasttree.data.sources import check_row_limit
+from fasttree.data.table import Arrays
+from fasttree.data.weights import ALL_ZERO, read_sample_weight
 from fasttree.distributed.cluster import Cluster, constant
 from fasttree.distributed.columns import Columns, join_rows, take_rows
 from fasttree.distributed.partitions import Partition
 from fasttree.growth.bins import sample_rows
-from fasttree.inputs import encode_labels
-from fasttree.inputs.column import named_error
-from fasttree.inputs.labels import number_labels
-from fasttree.inputs.schema import learn_columns, with_levels_of
-from fasttree.inputs.sources import check_row_limit
-from fasttree.inputs.table import Arrays
-from fasttree.weights import ALL_ZERO, read_sample_weight
+from fasttree.runtime import tuning
 
 CHANGED = "The data changed between two passes over it. Write it to files first, or persist it."
 

@@ -10,7 +10,7 @@ from dask.base import get_scheduler
 from dask.delayed import Delayed
 from dask.utils import parse_bytes
 
-from fasttree.threads import count_threads, even_ranges
+from fasttree.runtime.threads import count_threads, even_ranges
 
 try:
     import distributed

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.inputs import ColumnSpec, ColumnType, Schema
-from fasttree.inputs.column import EXACT_FLOAT_LIMIT, NAT, magnitude
-from fasttree.inputs.levels import sort_levels
-from fasttree.inputs.table import Arrays, Encoded
-from fasttree.inputs.times import NANOSECONDS
-from fasttree.key_spaces import FLOAT, SIGNED, UNSIGNED, key_spaces
-from fasttree.tree import narrowed
-from fasttree_kernels.columns import MISSING
+from fasttree.data import ColumnSpec, ColumnType, Schema
+from fasttree.data.column import EXACT_FLOAT_LIMIT, NAT, magnitude
+from fasttree.data.key_spaces import FLOAT, SIGNED, UNSIGNED, key_spaces
+from fasttree.data.levels import sort_levels
+from fasttree.data.table import Arrays, Encoded
+from fasttree.data.times import NANOSECONDS
+from fasttree.model.tree import narrowed
+from fasttree_kernels.data.columns import MISSING
 
 _DTYPES = {FLOAT: np.float64, SIGNED: np.int64, UNSIGNED: np.uint64}
 

@@ -1,4 +1,4 @@
-"""The tables of `fasttree.contingency`, from passes over partitions.
+"""The tables of `fasttree.probability.contingency`, from passes over partitions.
 
 Counts add up, but quantiles must be found first. So a column is counted in intervals of keys, each
 one value or a gap between two, and only the gaps that matter are looked into. A pass lists their
@@ -12,17 +12,23 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 
-from fasttree import tuning
-from fasttree.contingency import ONE_CLASS, Contingency, Counter, add_tables, quantile_marks
+from fasttree.data import Schema, keys_at
+from fasttree.data.table import Arrays
 from fasttree.distributed.census import CHANGED, Census, read_labels
 from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.partitions import Partition, as_table, partitions_of
 from fasttree.distributed.weighing import Weighing
-from fasttree.inputs import Schema, keys_at
-from fasttree.inputs.table import Arrays
-from fasttree.threads import Team
-from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree.probability.contingency import (
+    ONE_CLASS,
+    Contingency,
+    Counter,
+    add_tables,
+    quantile_marks,
+)
+from fasttree.runtime import tuning
+from fasttree.runtime.threads import Team
+from fasttree_kernels.data.columns import LARGEST, MISSING
 
 _ANSWERS_PER_ROOM = 8  # Dask keeps some until it can join them
 _FEW_CLASSES = 8  # with more, the search ignores classes, and one more pass counts them

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.data.table import Arrays
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.columns import join_rows, take_rows
 from fasttree.distributed.search import GrowingTree
@@ -13,10 +14,9 @@ from fasttree.distributed.shard import Bag, Recipe, Shard, Top, scratch_for
 from fasttree.growth.assembly import Grown, concatenate_records, join_grown
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
-from fasttree.inputs.table import Arrays
-from fasttree.threads import Team
-from fasttree.tree import narrowed
-from fasttree_kernels.workspace import Workspace
+from fasttree.model.tree import narrowed
+from fasttree.runtime.threads import Team
+from fasttree_kernels.grow.workspace import Workspace
 
 
 class Piece(NamedTuple):

@@ -22,8 +22,8 @@ from fasttree.distributed.questions import (
 from fasttree.distributed.search import GrowingTree, Search, Searcher
 from fasttree.distributed.shard import Bag, Recipe, Shard
 from fasttree.growth.assembly import Grown, assemble_tree, join_grown
-from fasttree.tree import Tree
-from fasttree_kernels.shards.messages import Answers
+from fasttree.model.tree import Tree
+from fasttree_kernels.grow.shards.messages import Answers
 
 _PASS = (
     "%(nodes)d nodes at depths %(lowest)d to %(deepest)d: "

@@ -7,8 +7,8 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from fasttree.inputs import is_dask
-from fasttree.inputs.labels import require_labels
+from fasttree.data import is_dask
+from fasttree.data.labels import require_labels
 
 
 class Partition(NamedTuple):

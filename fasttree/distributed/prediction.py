@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 
+from fasttree.data.weights import read_sample_weight
 from fasttree.distributed.cluster import constant
 from fasttree.distributed.partitions import Partition, check_table, is_array, partitions_of
-from fasttree.weights import read_sample_weight
 
 
 class Method(NamedTuple):

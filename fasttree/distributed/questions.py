@@ -8,12 +8,12 @@ import numpy as np
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.shard import Bag, Recipe, Shard, Top, scratch_for
 from fasttree.growth.assembly import concatenate_records
-from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.grow.shards.answering import answer
+from fasttree_kernels.grow.shards.asking import group_rows
+from fasttree_kernels.grow.shards.messages import LISTED_ROW, QUESTION, WINDOW, Answers
+from fasttree_kernels.grow.workspace import LAYOUT
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.shards.answering import answer
-from fasttree_kernels.shards.asking import group_rows
-from fasttree_kernels.shards.messages import LISTED_ROW, QUESTION, WINDOW, Answers
-from fasttree_kernels.workspace import LAYOUT
 
 _NO_LAYOUTS, _NO_WINDOWS = np.zeros(0, LAYOUT), np.zeros(0, WINDOW)
 

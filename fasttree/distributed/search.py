@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree import tuning
 from fasttree.distributed.budget import Budget
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.questions import Answer, Question, Sizes
 from fasttree.distributed.shard import Recipe, Top
 from fasttree.growth.assembly import Grown, concatenate_records
 from fasttree.growth.bins import BinnedTable
-from fasttree_kernels.grow import BRANCH, COUNT, DRAW, OPEN, SURVEY
-from fasttree_kernels.shards.asking import CUTS, Windows, advance, search_windows
-from fasttree_kernels.shards.messages import FORK, WINDOW
-from fasttree_kernels.workspace import HAS_TABLE, NO_TABLE, PENDING, Workspace
+from fasttree.runtime import tuning
+from fasttree_kernels.grow.grower import BRANCH, COUNT, DRAW, OPEN, SURVEY
+from fasttree_kernels.grow.shards.asking import CUTS, Windows, advance, search_windows
+from fasttree_kernels.grow.shards.messages import FORK, WINDOW
+from fasttree_kernels.grow.workspace import HAS_TABLE, NO_TABLE, PENDING, Workspace
 
 # The part of a workspace that a node keeps while it waits. All nodes share the rest.
 _OWN = ("planes", "totals", "swapped", "drawn", "counted", "splits", "left_levels")

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.data.table import Arrays
 from fasttree.distributed.census import read_labels
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.partitions import Partition
 from fasttree.distributed.weighing import Weighing
-from fasttree.forest.bags import Bagging, Bags
 from fasttree.growth.bins import BinnedTable, Bins, bin_table
 from fasttree.growth.rules import Rules, fill_settings
 from fasttree.growth.sample import Sample, all_rows
 from fasttree.growth.scratch import make_workspace, table_fields
-from fasttree.inputs.table import Arrays
-from fasttree.threads import Team
-from fasttree_kernels.shards.answering import follow_forks
-from fasttree_kernels.shards.messages import PLACE
-from fasttree_kernels.workspace import SETTINGS, Workspace
+from fasttree.learners.forest.bags import Bagging, Bags
+from fasttree.runtime.threads import Team
+from fasttree_kernels.grow.shards.answering import follow_forks
+from fasttree_kernels.grow.shards.messages import PLACE
+from fasttree_kernels.grow.workspace import SETTINGS, Workspace
 
 
 class Recipe(NamedTuple):

@@ -7,6 +7,8 @@ from typing import Any
 import dask
 import numpy as np
 
+from fasttree.data import Schema
+from fasttree.data.table import Arrays
 from fasttree.distributed.bags import ShardedBags
 from fasttree.distributed.census import Census
 from fasttree.distributed.cluster import LOG, Cluster, constant
@@ -14,18 +16,16 @@ from fasttree.distributed.growth import ShardedBuilder
 from fasttree.distributed.partitions import partitions_of
 from fasttree.distributed.shard import Recipe
 from fasttree.distributed.weighing import Weighing
-from fasttree.forest.bags import Bagging
-from fasttree.forest.model import ForestModel
-from fasttree.forest.planting import pruned, require_room_for_trees, tree_seeds
 from fasttree.growth.bins import Bins, choose_bins
 from fasttree.growth.sample import Sample
-from fasttree.inputs import Schema
-from fasttree.inputs.table import Arrays
-from fasttree.parameters import resolve_rules
-from fasttree.progress import progress_bar
-from fasttree.threads import Team
-from fasttree.training import Preparation
-from fasttree.tree_model import TreeModel
+from fasttree.learners.forest.bags import Bagging
+from fasttree.learners.forest.model import ForestModel
+from fasttree.learners.forest.planting import pruned, require_room_for_trees, tree_seeds
+from fasttree.learners.training import Preparation
+from fasttree.model.tree_model import TreeModel
+from fasttree.runtime.parameters import resolve_rules
+from fasttree.runtime.progress import progress_bar
+from fasttree.runtime.threads import Team
 
 # The values that each of these parameters may have. The others need all rows in one place, rows
 # that go down several branches, or a pass for every split.

@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.distributed.census import Census
-from fasttree.growth.sample import Sample, entry_dtype
-from fasttree.pruning.observations import Observations, observations_in
-from fasttree.weights import (
+from fasttree.data.weights import (
     NO_WEIGHT_LEFT,
     UNWEIGHTED,
     Weights,
@@ -17,6 +14,9 @@ from fasttree.weights import (
     in_units,
     read_sample_weight,
 )
+from fasttree.distributed.census import Census
+from fasttree.growth.sample import Sample, entry_dtype
+from fasttree.pruning.observations import Observations, observations_in
 
 
 class Weighing(NamedTuple):

@@ -8,10 +8,10 @@ from uuid import UUID
 
 import numpy as np
 
+from fasttree.data.column import ColumnType
+from fasttree.data.spec import ColumnSpec
+from fasttree.data.times import NANOSECONDS, read_time_objects
 from fasttree.exports.voters import refusal
-from fasttree.inputs.column import ColumnType
-from fasttree.inputs.spec import ColumnSpec
-from fasttree.inputs.times import NANOSECONDS, read_time_objects
 
 _EPOCH = dt.datetime(1970, 1, 1)
 

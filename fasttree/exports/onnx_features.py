@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
+from fasttree.data import Schema
+from fasttree.data.column import EXACT_FLOAT_LIMIT, NAT, ColumnType
 from fasttree.exports.onnx_graph import Graph
 from fasttree.exports.voters import refusal
-from fasttree.inputs import Schema
-from fasttree.inputs.column import EXACT_FLOAT_LIMIT, NAT, ColumnType
-from fasttree.tree import Tree
+from fasttree.model.tree import Tree
 
 _MOST_CELLS = 2**28  # of the tables of branches; a whole model must be under 2 GB
 

@@ -9,10 +9,10 @@ from onnx import ModelProto, TensorProto
 from fasttree.exports.onnx_features import Features
 from fasttree.exports.onnx_graph import Graph
 from fasttree.exports.voters import Voters, refusal, refuse_spreading, voters_of
-from fasttree.forest.model import ForestModel
-from fasttree.leaves import COST_ROUNDING
-from fasttree.tree import Tree
-from fasttree.tree_model import TreeModel
+from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaves import COST_ROUNDING
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
 
 _BRANCH_LEQ, _SUM = 0, 1
 

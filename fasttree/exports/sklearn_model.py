@@ -11,13 +11,13 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier
 
+from fasttree.data import Schema
+from fasttree.data.column import ColumnType
+from fasttree.data.sources import refuse_dask
 from fasttree.exports.voters import refusal, refuse_spreading, voters_of
-from fasttree.forest.model import ForestModel
-from fasttree.inputs import Schema
-from fasttree.inputs.column import ColumnType
-from fasttree.inputs.sources import refuse_dask
-from fasttree.leaves import leaf_classes, probabilities_from
-from fasttree.tree import Tree
+from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaves import leaf_classes, probabilities_from
+from fasttree.model.tree import Tree
 
 _TARGET = "scikit-learn"
 _SHARED_PARAMETERS = [

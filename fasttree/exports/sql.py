@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fasttree import parameters
 from fasttree.exports.dialects import DIALECTS, Dialect
 from fasttree.exports.sql_conditions import Predicates, require_one_type
 from fasttree.exports.sql_trees import TreeWriter, chained
 from fasttree.exports.voters import voters_of
-from fasttree.forest.model import ForestModel
-from fasttree.leaves import COST_ROUNDING, leaf_classes, tie_tolerance
-from fasttree.tree_model import TreeModel
+from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaves import COST_ROUNDING, leaf_classes, tie_tolerance
+from fasttree.model.tree_model import TreeModel
+from fasttree.runtime import parameters
 
 _MOST_ARGUMENTS = 100  # of a function in SQLite
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from numbers import Number
 from typing import Any
 
-from fasttree.conditions import Condition
+from fasttree.data import Schema
+from fasttree.data.column import ColumnType
 from fasttree.exports.dialects import Dialect
-from fasttree.inputs import Schema
-from fasttree.inputs.column import ColumnType
+from fasttree.model.conditions import Condition
 
 
 def require_one_type(dialect: Dialect, what: str, values: Iterable[Any]) -> None:

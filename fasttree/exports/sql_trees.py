@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from fasttree.conditions import Condition, branch_condition
 from fasttree.exports.sql_conditions import Predicates
-from fasttree.tree import Tree
+from fasttree.model.conditions import Condition, branch_condition
+from fasttree.model.tree import Tree
 
 _LONGEST_CHAIN = 200  # each operator is a level of the parsed expression, and 1,000 is the limit
 _MOST_NESTED_SUMS = 8  # SQLite's parser has a stack of 100, and each takes 5

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.forest.model import ForestModel
-from fasttree.leaves import cast_ballots
-from fasttree.tree import Tree
-from fasttree.tree_model import TreeModel
+from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaves import cast_ballots
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
 
 
 class Voters(NamedTuple):

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.data.key_spaces import thresholds_between
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.rules import CRITERIA, Rules
-from fasttree.key_spaces import thresholds_between
-from fasttree.limits import require_memory
-from fasttree.tree import Tree, narrowed
-from fasttree_kernels.arrange import Arranged, arrange
+from fasttree.model.tree import Tree, narrowed
+from fasttree.runtime.limits import require_memory
+from fasttree_kernels.grow.arrange import Arranged, arrange
 
 
 class Grown(NamedTuple):

@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fasttree.growth.assembly import Grown, join_grown, number_nodes
-from fasttree.tree import Tree
-from fasttree_kernels.impurity import SCORE_UNITS
-from fasttree_kernels.workspace import PENDING
+from fasttree.model.tree import Tree
+from fasttree_kernels.grow.workspace import PENDING
+from fasttree_kernels.statistics.impurity import SCORE_UNITS
 
 _LOWERING = 0.5
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree import tuning
+from fasttree.data import Table, keys_at
+from fasttree.data.key_spaces import LEVELS, key_spaces
 from fasttree.growth.rules import Rules
 from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
-from fasttree.inputs import Table, keys_at
-from fasttree.key_spaces import LEVELS, key_spaces
-from fasttree.limits import require_memory
-from fasttree.threads import Team, even_ranges
-from fasttree_kernels.binning import MAX_BINS, assign_bins, place_bins
-from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree.runtime import tuning
+from fasttree.runtime.limits import require_memory
+from fasttree.runtime.threads import Team, even_ranges
+from fasttree_kernels.data.binning import MAX_BINS, assign_bins, place_bins
+from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.grow.workspace import FEATURE
 from fasttree_kernels.jit.lanes import BYTE_WIDTH
-from fasttree_kernels.workspace import FEATURE
 
 _CELLS_PER_THREAD = 100_000  # the least that pays for waking a thread
 _CELLS_PER_JOB = 20_000_000  # the most that is done between checks for Ctrl-C
@@ -27,7 +27,7 @@ _BYTES_PER_COLUMN = MAX_BINS * 9  # its `tops` and `mixed`
 
 @dataclass(frozen=True)
 class BinnedTable:
-    """`fasttree_kernels.binning` explains the arrays."""
+    """`fasttree_kernels.data.binning` explains the arrays."""
 
     table: Table
     features: np.ndarray

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree import tuning
 from fasttree.growth.assembly import Grown, assemble_tree, enlarged, join_grown
 from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
@@ -15,11 +14,12 @@ from fasttree.growth.rules import UNLIMITED, Rules, fill_settings
 from fasttree.growth.sample import Sample, in_heavy_entries
 from fasttree.growth.scratch import make_workspace
 from fasttree.growth.sparse import SparseGrower
-from fasttree.threads import Team, even_ranges
-from fasttree.tree import Tree
-from fasttree_kernels.grow import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
-from fasttree_kernels.impurity import SCORE_UNITS
-from fasttree_kernels.workspace import HAS_TABLE, PENDING, SETTINGS, Workspace
+from fasttree.model.tree import Tree
+from fasttree.runtime import tuning
+from fasttree.runtime.threads import Team, even_ranges
+from fasttree_kernels.grow.grower import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
+from fasttree_kernels.grow.workspace import HAS_TABLE, PENDING, SETTINGS, Workspace
+from fasttree_kernels.statistics.impurity import SCORE_UNITS
 
 _NO_ROOTS = np.zeros(0, PENDING)
 

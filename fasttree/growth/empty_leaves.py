@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.limits import require_memory
-from fasttree.tree import Tree, narrowed
+from fasttree.model.tree import Tree, narrowed
+from fasttree.runtime.limits import require_memory
 
 
 def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

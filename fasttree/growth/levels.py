@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fasttree import tuning
 from fasttree.growth.assembly import concatenate_records, enlarged
 from fasttree.growth.rules import Rules
 from fasttree.growth.sample import Sample
-from fasttree.threads import Team
-from fasttree_kernels.classic.grow import grow_level
-from fasttree_kernels.classic.level import BRANCH, LEVEL_STATE, Level
-from fasttree_kernels.grow import FULL
-from fasttree_kernels.workspace import PENDING, Workspace
+from fasttree.runtime import tuning
+from fasttree.runtime.threads import Team
+from fasttree_kernels.grow.classic.grow import grow_level
+from fasttree_kernels.grow.classic.level import BRANCH, LEVEL_STATE, Level
+from fasttree_kernels.grow.grower import FULL
+from fasttree_kernels.grow.workspace import PENDING, Workspace
 
 _ENTRIES_PER_JOB = 1_000
 _MOST_LOGARITHMS = 2**20

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from fasttree import tuning
 from fasttree.growth.sample import Sample
-from fasttree_kernels.pessimism import TOLERANCE
-from fasttree_kernels.workspace import (
+from fasttree.runtime import tuning
+from fasttree_kernels.grow.workspace import (
     CLASS_MOST_COMMON,
     ENTROPY,
     ERROR_RATE,
@@ -16,6 +15,7 @@ from fasttree_kernels.workspace import (
     LEARN,
     MOST_COMMON,
 )
+from fasttree_kernels.prune.pessimism import TOLERANCE
 
 CRITERIA = {
     "entropy": ENTROPY,

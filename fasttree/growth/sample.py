@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.weights import Weights
-from fasttree_kernels.entries import HEAVY_ENTRY, LIGHT_ENTRY, make_entries
+from fasttree.data.weights import Weights
+from fasttree_kernels.statistics.entries import HEAVY_ENTRY, LIGHT_ENTRY, make_entries
 
 
 class Sample(NamedTuple):

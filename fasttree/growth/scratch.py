@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fasttree import tuning
-from fasttree.alignment import aligned
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
-from fasttree_kernels import workspace as types
+from fasttree.runtime import tuning
+from fasttree.runtime.alignment import aligned
+from fasttree_kernels.grow import workspace as types
+from fasttree_kernels.grow.partition import BLOCK
+from fasttree_kernels.grow.workspace import COLUMN_ROOM, Workspace
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
-from fasttree_kernels.partition import BLOCK
-from fasttree_kernels.workspace import COLUMN_ROOM, Workspace
 
 
 def make_workspace(

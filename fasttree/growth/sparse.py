@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fasttree import tuning
-from fasttree.inputs import Table
-from fasttree.inputs.table import Arrays, build_table
-from fasttree.limits import require_memory
-from fasttree_kernels.classic.level import Level
-from fasttree_kernels.sparse.grow import grow_sparse
-from fasttree_kernels.sparse.stored import CELL, STORED_STATE, Stored
-from fasttree_kernels.workspace import Workspace
+from fasttree.data import Table
+from fasttree.data.table import Arrays, build_table
+from fasttree.runtime import tuning
+from fasttree.runtime.limits import require_memory
+from fasttree_kernels.grow.classic.level import Level
+from fasttree_kernels.grow.sparse.grow import grow_sparse
+from fasttree_kernels.grow.sparse.stored import CELL, STORED_STATE, Stored
+from fasttree_kernels.grow.workspace import Workspace
 
 _BYTES_PER_VALUE = 40  # its key and place by row and by column, and its cell
 _BYTES_PER_LINE = 32  # the least that the grower keeps for a row or a column

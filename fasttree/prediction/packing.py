@@ -4,12 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasttree.key_spaces import key_limits
-from fasttree.limits import MAX_NODES, require_at_most, require_memory
-from fasttree.tree import Tree
-from fasttree_kernels.columns import MISSING
-from fasttree_kernels.narrow import NARROW_STEP, NUMBERED, ONE_BIT, ORDERED, SCALE, narrow_steps
-from fasttree_kernels.steps import (
+from fasttree.data.key_spaces import key_limits
+from fasttree.model.tree import Tree
+from fasttree.runtime.limits import MAX_NODES, require_at_most, require_memory
+from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.predict.narrow import (
+    NARROW_STEP,
+    NUMBERED,
+    ONE_BIT,
+    ORDERED,
+    SCALE,
+    narrow_steps,
+)
+from fasttree_kernels.predict.steps import (
     LEAF_LIMIT,
     LEVEL_MASK,
     LEVEL_SET,

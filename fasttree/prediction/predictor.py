@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs import Table
-from fasttree.inputs.table import describe_keys
-from fasttree.key_spaces import key_spaces
-from fasttree.leaves import Ballots
+from fasttree.data import Table
+from fasttree.data.key_spaces import key_spaces
+from fasttree.data.table import describe_keys
+from fasttree.model.leaves import Ballots
+from fasttree.model.tree import Tree
 from fasttree.prediction.sparse_rows import map_blocks
 from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, read_keys
-from fasttree.threads import Team, count_threads, even_ranges
-from fasttree.tree import Tree
-from fasttree_kernels import sweep
+from fasttree.runtime.threads import Team, count_threads, even_ranges
+from fasttree_kernels.predict import sweep
 
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C

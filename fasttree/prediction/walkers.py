@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.leaves import Ballots
+from fasttree.model.leaves import Ballots
+from fasttree.model.tree import Tree
 from fasttree.prediction.packing import narrowed_steps, pack_trees
-from fasttree.tree import Tree
-from fasttree_kernels import sweep
-from fasttree_kernels.binning import sample_keys
-from fasttree_kernels.columns import COLUMN
-from fasttree_kernels.narrow import NARROW_STEP, narrow_rows
-from fasttree_kernels.sift import sift
-from fasttree_kernels.spread import BLOCK, FORK, PART, Spreading, spread
-from fasttree_kernels.steps import Packed
-from fasttree_kernels.walk import MOST_WALKS, SCRATCH_ROWS, Cells, Source, walk
+from fasttree_kernels.data.binning import sample_keys
+from fasttree_kernels.data.columns import COLUMN
+from fasttree_kernels.predict import sweep
+from fasttree_kernels.predict.narrow import NARROW_STEP, narrow_rows
+from fasttree_kernels.predict.sift import sift
+from fasttree_kernels.predict.spread import BLOCK, FORK, PART, Spreading, spread
+from fasttree_kernels.predict.steps import Packed
+from fasttree_kernels.predict.walk import MOST_WALKS, SCRATCH_ROWS, Cells, Source, walk
 
 FEW_TREES = 4
 

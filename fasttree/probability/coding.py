@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.contingency import BLOCK_ROWS, Counter
+from fasttree.data import ColumnType, Schema, Table
+from fasttree.data.key_spaces import convert_keys, key_spaces, value_keys
+from fasttree.data.weights import UNWEIGHTED, check_sample_weight
 from fasttree.growth.bins import count_jobs, rank_scratch
-from fasttree.inputs import ColumnType, Schema, Table
-from fasttree.key_spaces import convert_keys, key_spaces, value_keys
 from fasttree.probability.combinations import Layout
-from fasttree.threads import Team, even_ranges
-from fasttree.weights import UNWEIGHTED, check_sample_weight
-from fasttree_kernels.binning import MAX_BINS
-from fasttree_kernels.columns import LARGEST, MISSING
-from fasttree_kernels.contingency import pack_codes
+from fasttree.probability.contingency import BLOCK_ROWS, Counter
+from fasttree.runtime.threads import Team, even_ranges
+from fasttree_kernels.data.binning import MAX_BINS
+from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.data.contingency import pack_codes
 from fasttree_kernels.jit.lanes import WIDTH
 
 

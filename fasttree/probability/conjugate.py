@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from fasttree import parameters
 from fasttree.probability.estimates import check_counts, finite_numbers, mle, posterior_mode
+from fasttree.runtime import parameters
 
 
 class Dirichlet:

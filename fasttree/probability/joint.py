@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import entr
 
-from fasttree import parameters
-from fasttree.inputs.objects import NUMBER_CLASSES
+from fasttree.data.objects import NUMBER_CLASSES
 from fasttree.probability.estimates import check_distribution, finite_numbers
 from fasttree.probability.learning import learn, open_named
 from fasttree.probability.measure import Measure
 from fasttree.probability.variables import is_event, one_for_each
-from fasttree.threads import Team, count_threads
+from fasttree.runtime import parameters
+from fasttree.runtime.threads import Team, count_threads
 
 Event = Mapping[Any, Any] | Callable[[Any], Any]
 

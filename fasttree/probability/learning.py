@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs import ColumnSpec, as_table_like, read_training_table
-from fasttree.inputs.sources import Source, open_table
-from fasttree.key_spaces import column_values, key_spaces
+from fasttree.data import ColumnSpec, as_table_like, read_training_table
+from fasttree.data.key_spaces import column_values, key_spaces
+from fasttree.data.sources import Source, open_table
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
 from fasttree.probability.combinations import Layout, tally
 from fasttree.probability.imagined import Imagined
 from fasttree.probability.measure import Measure
 from fasttree.probability.variables import Variable, Variables
-from fasttree.threads import Team
-from fasttree_kernels.columns import FLOAT32, MISSING
+from fasttree.runtime.threads import Team
+from fasttree_kernels.data.columns import FLOAT32, MISSING
 
 
 def open_named(table: Any, names: Any) -> Source:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree import parameters
-from fasttree.plotting import LITERAL, new_axes
+from fasttree.explain.colours import FAINT_INK, INK, class_colour
 from fasttree.probability.conjugate import Beta, Dirichlet
 from fasttree.probability.estimates import finite_numbers, map_estimate, mle
-from fasttree.views.colours import FAINT_INK, INK, class_colour
+from fasttree.runtime import parameters
+from fasttree.runtime.plotting import LITERAL, new_axes
 
 _POINTS = 400
 _SHADED = 0.95

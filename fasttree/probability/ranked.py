@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree.inputs.sources import list_some
+from fasttree.data.sources import list_some
 
 
 def _by_rank(compare: Callable[[Any, Any], Any]) -> Callable[["Ranked", Any], Any]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs import ColumnSpec, ColumnType
-from fasttree.inputs.objects import NUMBER_CLASSES, is_missing
-from fasttree.inputs.sources import list_some
-from fasttree.inputs.times import TIME_CLASSES, as_numpy_times, read_time_objects
+from fasttree.data import ColumnSpec, ColumnType
+from fasttree.data.objects import NUMBER_CLASSES, is_missing
+from fasttree.data.sources import list_some
+from fasttree.data.times import TIME_CLASSES, as_numpy_times, read_time_objects
 from fasttree.probability.ranked import Ranked
 
 

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from fasttree import parameters
+from fasttree.data.weights import check_sample_weight
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.fitting import METHODS, Plan
 from fasttree.pruning.held_out import Rows, folds, read_rows
 from fasttree.pruning.losses import LOSSES
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, check_confidence, prune_pessimistic
 from fasttree.pruning.reduced_error import prune_reduced_error
-from fasttree.tree import Tree
-from fasttree.tree_model import TreeModel
-from fasttree.weights import check_sample_weight
+from fasttree.runtime import parameters
 
 _WITH_ROWS = ("X", "y", "sample_weight", "pruning_loss")
 

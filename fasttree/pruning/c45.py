@@ -6,6 +6,8 @@ import numpy as np
 
 from fasttree.growth.assembly import enlarged
 from fasttree.growth.empty_leaves import lacks_levels, ranges, with_empty_leaves
+from fasttree.learners.training import Training
+from fasttree.model.tree import Tree, narrowed, sparse_counts
 from fasttree.prediction.predictor import Predictor
 from fasttree.pruning.held_out import training_rows
 from fasttree.pruning.losses import regrets
@@ -15,9 +17,15 @@ from fasttree.pruning.pessimistic import (
     make_pessimism,
     prune_pessimistic,
 )
-from fasttree.training import Training
-from fasttree.tree import Tree, narrowed, sparse_counts
-from fasttree_kernels.raising import DONE, FULL, NODE, PART, PROGRESS, Raising, prune_and_raise
+from fasttree_kernels.prune.raising import (
+    DONE,
+    FULL,
+    NODE,
+    PART,
+    PROGRESS,
+    Raising,
+    prune_and_raise,
+)
 
 _COLLAPSE_MARGIN = 1e-3  # in errors
 _PARTS_PER_ROW = 4  # the room to start with

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from sklearn.utils import Bunch
 
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.held_out import Rows, node_weights
 from fasttree.pruning.losses import node_losses
 from fasttree.pruning.subtrees import least_on_path, split_gains
-from fasttree.tree import Tree
-from fasttree.tree_model import TreeModel
-from fasttree_kernels.subtrees import LINK, weakest_links
+from fasttree_kernels.prune.subtrees import LINK, weakest_links
 
 _ROUNDING = 1e-12
 

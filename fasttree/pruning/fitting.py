@@ -7,7 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree import parameters
+from fasttree.data.weights import Weights
+from fasttree.learners.training import Training
+from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.held_out import check_folds, folds, hold_out, training_rows
 from fasttree.pruning.losses import LOSSES
@@ -15,9 +17,7 @@ from fasttree.pruning.observations import count_observations
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, prune_pessimistic
 from fasttree.pruning.reduced_error import prune_reduced_error
 from fasttree.pruning.significance import cut_insignificant, stopping_early
-from fasttree.training import Training
-from fasttree.tree_model import TreeModel
-from fasttree.weights import Weights
+from fasttree.runtime import parameters
 
 METHODS = ("reduced_error", "pessimistic", "cost_complexity")
 

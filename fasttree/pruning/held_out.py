@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree import parameters
-from fasttree.inputs import Table, encode_labels
-from fasttree.training import Training
-from fasttree.tree_model import TreeModel
-from fasttree.weights import Weights, combine_weights
+from fasttree.data import Table, encode_labels
+from fasttree.data.weights import Weights, combine_weights
+from fasttree.learners.training import Training
+from fasttree.model.tree_model import TreeModel
+from fasttree.runtime import parameters
 
 
 class Rows(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.leaves import probabilities_from
-from fasttree.tree_model import TreeModel
+from fasttree.model.leaves import probabilities_from
+from fasttree.model.tree_model import TreeModel
 
 LOSSES = ("error", "log_loss")
 

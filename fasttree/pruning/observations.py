@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.weights import Weights
+from fasttree.data.weights import Weights
 
 
 class Observations(NamedTuple):

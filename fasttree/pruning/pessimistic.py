@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fasttree import parameters
+from fasttree.model.tree import Tree
 from fasttree.pruning.losses import regrets
 from fasttree.pruning.subtrees import best_subtree
-from fasttree.tree import Tree
-from fasttree_kernels.pessimism import TOLERANCE, Pessimism, leaf_estimates
+from fasttree.runtime import parameters
+from fasttree_kernels.prune.pessimism import TOLERANCE, Pessimism, leaf_estimates
 
 DEFAULT_CONFIDENCE = 0.25
 _MARGIN = 0.1 + TOLERANCE  # in errors

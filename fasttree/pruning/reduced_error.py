@@ -1,10 +1,10 @@
 """Reduced-error pruning."""
 
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.held_out import Rows, node_weights
 from fasttree.pruning.losses import node_losses
 from fasttree.pruning.subtrees import best_subtree
-from fasttree.tree import Tree
-from fasttree.tree_model import TreeModel
 
 
 def prune_reduced_error(model: TreeModel, rows: Rows, loss: str, n_jobs: int | None) -> Tree:

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri, gammaincc, gammaln, xlogy
 
+from fasttree.data.weights import Weights
 from fasttree.growth.rules import CRITERIA, Rules
+from fasttree.learners.training import Training
+from fasttree.model.tree import Tree
 from fasttree.pruning.observations import Observations
 from fasttree.pruning.subtrees import split_gains
-from fasttree.training import Training
-from fasttree.tree import Tree
-from fasttree.weights import Weights
-from fasttree_kernels.columns import MISSING
-from fasttree_kernels.workspace import ENTROPY
+from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.grow.workspace import ENTROPY
 
 _LOG_2 = math.log(2)
 _SLACK = 1e-6  # so that rounding never stops a split that the test would pass

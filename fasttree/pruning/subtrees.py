@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fasttree.tree import Tree
-from fasttree_kernels.subtrees import cap_by_parents, keep_better_splits
+from fasttree.model.tree import Tree
+from fasttree_kernels.prune.subtrees import cap_by_parents, keep_better_splits
 
 
 def split_gains(tree: Tree, losses: np.ndarray) -> np.ndarray:

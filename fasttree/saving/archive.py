@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from fasttree.files import replacing
-from fasttree.limits import require_memory
+from fasttree.runtime.files import replacing
+from fasttree.runtime.limits import require_memory
 
 FORMAT_VERSION = 1
 

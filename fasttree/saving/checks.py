@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fasttree import parameters
-from fasttree.estimator import Model
-from fasttree.forest.bags import Bagging
-from fasttree.forest.model import ForestModel
-from fasttree.inputs import Schema
-from fasttree.inputs.column import ColumnType
-from fasttree.inputs.spec import ColumnSpec
-from fasttree.inputs.times import NANOSECONDS
-from fasttree.leaves import check_cost_matrix, check_prior
-from fasttree.limits import MAX_COLUMNS
-from fasttree.tree import Tree
-from fasttree.tree_model import TreeModel
+from fasttree.data import Schema
+from fasttree.data.column import ColumnType
+from fasttree.data.spec import ColumnSpec
+from fasttree.data.times import NANOSECONDS
+from fasttree.learners.estimator import Model
+from fasttree.learners.forest.bags import Bagging
+from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaves import check_cost_matrix, check_prior
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
+from fasttree.runtime import parameters
+from fasttree.runtime.limits import MAX_COLUMNS
 
 _WITH_LEVELS = (ColumnType.CATEGORY, ColumnType.ORDERED)
 _WITH_UNIT = (ColumnType.DATE, ColumnType.DATETIME, ColumnType.DURATION)

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.forest.bags import Bagging
-from fasttree.forest.model import ForestModel
-from fasttree.inputs import Schema
-from fasttree.inputs.spec import ColumnSpec
-from fasttree.probability.classifier import JointModel
+from fasttree.data import Schema
+from fasttree.data.spec import ColumnSpec
+from fasttree.learners.forest.bags import Bagging
+from fasttree.learners.forest.model import ForestModel
+from fasttree.learners.joint import JointModel
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
 from fasttree.probability.coding import Domain
 from fasttree.saving import checks
 from fasttree.saving.archive import ArrayWriter, read_array
@@ -21,8 +23,6 @@ from fasttree.saving.neighbors import build_neighbors, neighbors_parts
 from fasttree.saving.rule_lists import build_rule_list, rule_list_parts
 from fasttree.saving.scalars import FORMS, Form, form_name
 from fasttree.saving.trees import build_trees, trees_parts
-from fasttree.tree import Tree
-from fasttree.tree_model import TreeModel
 
 # The dataclasses and named tuples that a file may hold, each with what makes it safe to use. Their
 # names and their fields' are part of the format; a new field needs a default.

@@ -5,13 +5,13 @@ import warnings
 from dataclasses import fields
 from typing import Any, get_type_hints
 
-from fasttree.classic import C45Classifier, ID3Classifier
-from fasttree.decision_tree import DecisionTreeClassifier
-from fasttree.forest import ExtraTreesClassifier, RandomForestClassifier
-from fasttree.neighbors.estimator import KNeighborsClassifier
-from fasttree.optimal.estimator import OptimalTreeClassifier
-from fasttree.probability.classifier import JointClassifier
-from fasttree.rule_lists.estimator import RuleListClassifier
+from fasttree.learners.classic import C45Classifier, ID3Classifier
+from fasttree.learners.decision_tree import DecisionTreeClassifier
+from fasttree.learners.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.learners.joint import JointClassifier
+from fasttree.learners.neighbors.estimator import KNeighborsClassifier
+from fasttree.learners.optimal.estimator import OptimalTreeClassifier
+from fasttree.learners.rule_lists.estimator import RuleListClassifier
 from fasttree.saving import archive
 from fasttree.saving.checks import require, require_type
 from fasttree.saving.document import from_json, to_json

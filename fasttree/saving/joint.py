@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fasttree.key_spaces import LEVELS
-from fasttree.probability.classifier import JointModel
+from fasttree.data.key_spaces import LEVELS
+from fasttree.learners.joint import JointModel
 from fasttree.probability.coding import Domain
 from fasttree.probability.combinations import as_scalars
 from fasttree.saving.checks import check_model, require, require_floats, require_type, require_whole
-from fasttree_kernels.columns import MISSING
+from fasttree_kernels.data.columns import MISSING
 
 
 def check_domain(domain: Domain) -> None:

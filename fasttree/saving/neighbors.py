@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fasttree.neighbors.estimator import NeighborsModel
-from fasttree.neighbors.points import Points, require_finite, require_no_categories
+from fasttree.learners.neighbors.estimator import NeighborsModel
+from fasttree.learners.neighbors.points import Points, require_finite, require_no_categories
 from fasttree.saving.checks import (
     check_model,
     require,

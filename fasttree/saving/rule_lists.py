@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.conditions import Condition
-from fasttree.estimator import Model
-from fasttree.inputs import Schema
-from fasttree.rule_lists.estimator import RuleListModel
-from fasttree.rule_lists.rules import Rule, RuleList
+from fasttree.data import Schema
+from fasttree.learners.estimator import Model
+from fasttree.learners.rule_lists.estimator import RuleListModel
+from fasttree.learners.rule_lists.rules import Rule, RuleList
+from fasttree.model.conditions import Condition
 from fasttree.saving.checks import (
     check_model,
     check_thresholds,

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from fasttree.inputs.column import ColumnType
+from fasttree.data.column import ColumnType
 
 
 class Form(NamedTuple):

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fasttree.growth.rules import CRITERIA
-from fasttree.limits import MAX_CLASSES, MAX_COLUMNS
+from fasttree.model.tree import Tree
+from fasttree.runtime.limits import MAX_CLASSES, MAX_COLUMNS
 from fasttree.saving.checks import (
     require,
     require_floats,
@@ -16,7 +17,6 @@ from fasttree.saving.checks import (
     require_type,
     require_whole,
 )
-from fasttree.tree import Tree
 
 _ARRAYS = [field.name for field in fields(Tree) if field.type is np.ndarray]
 _SETTINGS = [field.name for field in fields(Tree) if field.name not in _ARRAYS]

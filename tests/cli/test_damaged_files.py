@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fasttree import limits
 from fasttree.cli.files import ReadOptions, read_batches, read_table
+from fasttree.runtime import limits
 from tests.conftest import pick
 
 ROUNDS = 20

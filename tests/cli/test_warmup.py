@@ -20,8 +20,8 @@ from scipy import sparse
 
 import fasttree
 import fasttree_kernels
-from fasttree import tuning
 from fasttree.cli.main import main
+from fasttree.runtime import tuning
 from fasttree_kernels.jit.compiler import _Kernel
 
 

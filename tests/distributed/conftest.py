@@ -27,8 +27,8 @@ def no_threads():
 @pytest.fixture
 def tune(monkeypatch):
     def tune(**limits):
-        tuning = dataclasses.replace(fasttree.tuning.TUNING, **limits)
-        monkeypatch.setattr(fasttree.tuning, "TUNING", tuning)
+        tuning = dataclasses.replace(fasttree.runtime.tuning.TUNING, **limits)
+        monkeypatch.setattr(fasttree.runtime.tuning, "TUNING", tuning)
         print(tuning)  # shown with a failure
 
     return tune

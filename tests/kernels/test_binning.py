@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fasttree.contingency import Counter
+from fasttree.data import read_training_table
+from fasttree.data.weights import UNWEIGHTED, Weights
 from fasttree.growth.bins import bin_table
-from fasttree.inputs import read_training_table
-from fasttree.threads import Team
-from fasttree.weights import UNWEIGHTED, Weights
-from fasttree_kernels.binning import rank_keys
-from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree.probability.contingency import Counter
+from fasttree.runtime.threads import Team
+from fasttree_kernels.data.binning import rank_keys
+from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.jit import kernel
 from fasttree_kernels.jit.lanes import WIDTH
 from tests.conftest import column, make_problem

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from fasttree.inputs import read_training_table
-from fasttree.key_spaces import (
+from fasttree.data import read_training_table
+from fasttree.data.key_spaces import (
     FLOAT,
     LEVELS,
     SIGNED,
@@ -20,10 +20,10 @@ from fasttree.key_spaces import (
     key_values,
     thresholds_between,
 )
-from fasttree_kernels.binning import sample_keys
-from fasttree_kernels.columns import LARGEST, MISSING
+from fasttree_kernels.data.binning import sample_keys
+from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.data.keys import read_key_range
 from fasttree_kernels.jit import kernel
-from fasttree_kernels.keys import read_key_range
 
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
 DTYPE_OF_SPACE = {FLOAT: "f8", SIGNED: "i8", UNSIGNED: "u8"}

@@ -5,17 +5,17 @@ import itertools
 import numpy as np
 import pytest
 
+from fasttree.data import read_training_table
+from fasttree.data.weights import Weights
 from fasttree.growth.bins import bin_table
 from fasttree.growth.rules import Rules, fill_settings
 from fasttree.growth.sample import all_rows
 from fasttree.growth.scratch import make_workspace
-from fasttree.inputs import read_training_table
-from fasttree.threads import Team
-from fasttree.weights import Weights
+from fasttree.runtime.threads import Team
+from fasttree_kernels.grow.search.batches import start_search
+from fasttree_kernels.grow.search.screen import screen
+from fasttree_kernels.grow.workspace import BALANCE, ENTROPY, ERROR_RATE, GINI, SETTINGS
 from fasttree_kernels.jit import kernel
-from fasttree_kernels.search.batches import start_search
-from fasttree_kernels.search.screen import screen
-from fasttree_kernels.workspace import BALANCE, ENTROPY, ERROR_RATE, GINI, SETTINGS
 from tests import naive
 from tests.conftest import pick
 

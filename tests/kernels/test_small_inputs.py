@@ -15,9 +15,9 @@ from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
 import fasttree as ft
-from fasttree.inputs import from_arrow, objects
+from fasttree.data import from_arrow, objects
 from fasttree.prediction import predictor
-from tests import naive, naive_c45, test_classic, test_neighbors, test_pruning
+from tests import naive, naive_c45
 from tests.conftest import (
     CRITERIA,
     WEIGHTS,
@@ -28,15 +28,17 @@ from tests.conftest import (
     make_problem,
     smooth_problem,
 )
+from tests.data.test_long_text import assert_holds
 from tests.distributed.conftest import in_chunks
-from tests.inputs.test_long_text import assert_holds
-from tests.optimal import test_search
-from tests.optimal.brute_force import best_tree
-from tests.rule_lists.test_classifier import assert_follows_the_steps
-from tests.test_exact import assert_equals_oracle, new_rows
-from tests.test_forest import SAMPLING, bags_of, grow
-from tests.test_information import codes
-from tests.test_multiway_and_missing import MODES
+from tests.growth.test_exact import assert_equals_oracle, new_rows
+from tests.growth.test_multiway_and_missing import MODES
+from tests.learners import test_classic, test_neighbors
+from tests.learners.optimal import test_search
+from tests.learners.optimal.brute_force import best_tree
+from tests.learners.rule_lists.test_classifier import assert_follows_the_steps
+from tests.learners.test_forest import SAMPLING, bags_of, grow
+from tests.probability.test_information import codes
+from tests.pruning import test_pruning
 
 # Limits under which a few rows take the paths meant for many.
 TIGHT = {
@@ -57,8 +59,8 @@ TIGHT = {
 @pytest.fixture
 def tighten(monkeypatch):
     def tighten(**limits):
-        tuning = dataclasses.replace(ft.tuning.TUNING, **TIGHT | limits)
-        monkeypatch.setattr(ft.tuning, "TUNING", tuning)
+        tuning = dataclasses.replace(ft.runtime.tuning.TUNING, **TIGHT | limits)
+        monkeypatch.setattr(ft.runtime.tuning, "TUNING", tuning)
 
     return tighten
 

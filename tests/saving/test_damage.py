@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import fasttree as ft
-from fasttree.inputs.column import ColumnType
-from fasttree.inputs.spec import ColumnSpec
-from fasttree.tree import Tree
+from fasttree.data.column import ColumnType
+from fasttree.data.spec import ColumnSpec
+from fasttree.model.tree import Tree
 from tests.model_kinds import KINDS, mixed_table
 from tests.saving.keep import KEPT, answers
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from fasttree.files import replacing
+from fasttree.runtime.files import replacing
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
 

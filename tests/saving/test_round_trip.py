@@ -17,12 +17,12 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import fasttree as ft
-from fasttree.estimator import Classifier
+from fasttree.learners.estimator import Classifier
 from fasttree.saving.estimators import ESTIMATORS
 from tests.conftest import column, fit, fit_problem, make_problem
 from tests.model_kinds import KINDS, mixed_table
+from tests.runtime.test_running import output, python
 from tests.saving.keep import KEPT, answers
-from tests.test_running import output, python
 
 PARIS = ZoneInfo("Europe/Paris")
 VALUES = {

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fasttree_kernels import columns as kinds
-from fasttree_kernels.columns import MISSING
+from fasttree_kernels.data import columns as kinds
+from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.data.keys import key_float, read_keys
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.keys import key_float, read_keys
 
 _LOW_BITS = 2**11 - 1  # without these, a float64 holds any 64-bit integer
 

@@ -12,7 +12,7 @@ import numpy as np
 from fasttree_kernels.jit import helper, inlined, kernel, lanes, record
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import lowest_bit
-from fasttree_kernels.pessimism import TOLERANCE, upper_errors
+from fasttree_kernels.prune.pessimism import TOLERANCE, upper_errors
 from fasttree_kernels.rule_lists.rows import Rows, weigh
 
 OUTCOME = record(

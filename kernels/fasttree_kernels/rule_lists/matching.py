@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree_kernels.columns import MISSING
+from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.jit import inlined, kernel, lanes, record
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import lowest_bit

@@ -11,7 +11,7 @@ import numpy as np
 
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel, record
 from fasttree_kernels.jit.native import lowest_bit
-from fasttree_kernels.pessimism import TOLERANCE
+from fasttree_kernels.prune.pessimism import TOLERANCE
 from fasttree_kernels.rule_lists.matching import WORD
 from fasttree_kernels.rule_lists.rows import Rows, Sparse, weigh
 

@@ -1,0 +1,40 @@
+"""Reading pandas columns. Imported only once the user has passed a pandas object."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fasttree.data import from_numpy
+from fasttree.data.column import Coded, Column, read_numbers, with_missing
+from fasttree.data.times import read_times, zone_name
+
+_NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+# Building a Series takes 27 µs a column, against 0.7 for this private method.
+_stored_array = getattr(pd.DataFrame, "_get_column_array", lambda frame, j: frame.iloc[:, j].array)
+
+
+def read_frame_column(frame: pd.DataFrame, j: int) -> Column:
+    return read_column(_stored_array(frame, j))
+
+
+def read_column(array: Any) -> Column:
+    """Read the NumPy or extension array that holds a column."""
+    if isinstance(array, np.ndarray):
+        return from_numpy.read_column(array)
+    if isinstance(array, pd.Categorical):
+        return Coded(array.codes, array.categories, bool(array.ordered))
+    if isinstance(array, _NULLABLE):
+        dtype = array.dtype.numpy_dtype
+        return with_missing(
+            read_numbers(array.to_numpy(dtype, na_value=dtype.type())), array.isna()
+        )
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        from fasttree.data import from_arrow
+
+        return from_arrow.read_column(array.__arrow_array__())
+    if isinstance(array, pd.arrays.PeriodArray):
+        array = array.to_timestamp()
+    if isinstance(array, pd.arrays.DatetimeArray):
+        return read_times(array.to_numpy(f"M8[{array.unit}]"), zone_name(array.tz))
+    return from_numpy.read_column(np.asarray(array))

@@ -1,0 +1,195 @@
+"""The columns that a model was fitted on, and reading tables in their terms."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fasttree.data.categorical_features import choose_categorical
+from fasttree.data.column import ColumnType, named_error
+from fasttree.data.from_sparse import as_float_rows
+from fasttree.data.sources import Source, list_some, open_table
+from fasttree.data.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
+from fasttree.data.table import Arrays, Encoded, Table, build_table, is_float_matrix
+from fasttree.data.thresholds import format_threshold
+from fasttree.runtime.limits import MAX_ROWS
+from fasttree.runtime.threads import Team
+from fasttree_kernels.data.binning import sample_keys
+from fasttree_kernels.data.columns import MISSING
+
+_SHARED_ROWS = 50_000  # the least that pays for waking a thread
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names and types of a model's columns. Plain data, never changed once made.
+
+    `specs` leaves out the columns of plain numbers, so that wide arrays cost nothing.
+    """
+
+    n_columns: int
+    names: tuple[str, ...] | None
+    specs: dict[int, ColumnSpec]
+
+    @cached_property
+    def n_levels(self) -> np.ndarray:
+        """For each column, 0 if it is ordered, or its number of levels (at least 1). Read-only."""
+        counts = np.zeros(self.n_columns, np.int64)
+        for j, spec in self.specs.items():
+            if spec.type is ColumnType.CATEGORY:
+                counts[j] = max(1, len(spec.levels or ()))
+        counts.flags.writeable = False
+        return counts
+
+    def name(self, j: int) -> str:
+        return _column_name(self.names, j)
+
+    def spec(self, j: int) -> ColumnSpec:
+        return self.specs.get(j, NUMBER)
+
+    def type(self, j: int) -> ColumnType:
+        return self.spec(j).type
+
+    def levels(self, j: int) -> tuple[Any, ...] | None:
+        """The levels of an ordered or unordered category column, in key order."""
+        return self.spec(j).levels
+
+    def format_threshold(self, j: int, threshold: int | float) -> str:
+        """The right side of `column <= threshold`, for people. Times count the fitted unit."""
+        return format_threshold(self.spec(j), threshold)
+
+    def read(self, X: Any, used: np.ndarray, *, estimator_name: str = "the model") -> Table:
+        """Read rows to predict. Only the records of the columns in `used` are sure to be valid."""
+        if self.names is None and not self.specs and is_float_matrix(X):
+            n_rows, n_columns = X.shape  # a shortcut, for one row at a time
+            if n_columns == self.n_columns and 0 < n_rows <= MAX_ROWS:
+                return Table(n_rows, X)
+        return self.describe(self.encode(X, used, estimator_name))
+
+    def read_sparse_rows(self, X: Any) -> Any:
+        """X as a CSR matrix, if it is sparse and its rows can be predicted as plain floats."""
+        if not (sparse.issparse(X) and self._takes_floats):
+            return None
+        is_usable = X.shape[1:] == (self.n_columns,) and 0 < X.shape[0] <= MAX_ROWS
+        return as_float_rows(X) if is_usable else None
+
+    @cached_property
+    def _takes_floats(self) -> bool:
+        return self.names is None and all(spec == BOOLEAN for spec in self.specs.values())
+
+    def encode(self, X: Any, used: np.ndarray, estimator_name: str = "the model") -> Arrays:
+        source = open_table(X)
+        positions = self._find_columns(source, estimator_name)
+        encoded = {}
+        for j in self._columns_to_encode(source, used):
+            try:
+                encoded[j] = self.spec(j).encode(source.read_column(positions[j]))
+            except (TypeError, ValueError) as error:
+                raise named_error(f"Column {self.name(j)!r}", error) from error
+        return Arrays(source.n_rows, self.n_columns, source.numbers, encoded)
+
+    def _columns_to_encode(self, source: Source, used: np.ndarray) -> list[int]:
+        if source.numbers is None:
+            return used.tolist()
+        if not self.specs:  # a block of numbers is described as a whole
+            return []
+        return [j for j in used.tolist() if self.type(j) not in (NUMBER.type, BOOLEAN.type)]
+
+    def describe(self, arrays: Arrays) -> Table:
+        if not self.specs and is_float_matrix(arrays.numbers):
+            return Table(arrays.n_rows, arrays.numbers)
+        return build_table(arrays)
+
+    def _find_columns(self, source: Source, estimator_name: str) -> Sequence[int]:
+        """The position in `source` of each fitted column."""
+        if self.names is not None and source.labels == self.names:
+            return range(self.n_columns)
+        has_names = source.names() is not None
+        if self.names is not None:
+            if source.labels and any(isinstance(label, str) for label in source.labels):
+                return _match_names(self.names, source.labels)
+            _warn(
+                f"X does not have valid feature names, but {estimator_name} "
+                "was fitted with feature names"
+            )
+        elif has_names:
+            _warn(f"X has feature names, but {estimator_name} was fitted without feature names")
+        if source.n_columns != self.n_columns:
+            raise ValueError(
+                f"X has {source.n_columns} features, but {estimator_name} "
+                f"is expecting {self.n_columns} features as input."
+            )
+        return range(self.n_columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema, (self.n_columns, self.names, self.specs)  # without the cache
+
+
+def read_training_table(
+    X: Any, categorical_features: Any = "from_dtype", team: Team | None = None
+) -> tuple[Schema, Table]:
+    """Find the names, types and levels of X's columns, and describe them all to the kernels.
+
+    A `team` reads several long columns at once.
+    """
+    schema, arrays = learn_columns(X, categorical_features, team)
+    return schema, schema.describe(arrays)
+
+
+def learn_columns(
+    X: Any, categorical_features: Any, team: Team | None = None
+) -> tuple[Schema, Arrays]:
+    source = open_table(X)
+    names = source.names()
+    chosen = choose_categorical(categorical_features, source.n_columns, names)
+    specs: dict[int, ColumnSpec] = {}
+    if source.numbers is not None and source.numbers.dtype.kind == "b":
+        specs = dict.fromkeys(range(source.n_columns), BOOLEAN)
+
+    def learn(j: int) -> tuple[ColumnSpec, Encoded]:
+        try:
+            return learn_column(source.read_column(j), None if chosen is None else j in chosen)
+        except (TypeError, ValueError) as error:
+            raise named_error(f"Column {_column_name(names, j)!r}", error) from error
+
+    positions = range(source.n_columns) if source.numbers is None else sorted(chosen or ())
+    if team is None or source.n_rows < _SHARED_ROWS:
+        learned = list(map(learn, positions))
+    else:
+        learned = team.map(learn, zip(positions))
+    encoded = {}
+    for j, (spec, column) in zip(positions, learned, strict=True):
+        encoded[j] = column
+        if spec is not NUMBER:
+            specs[j] = spec
+    arrays = Arrays(source.n_rows, source.n_columns, source.numbers, encoded)
+    return Schema(source.n_columns, names, specs), arrays
+
+
+def with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
+    """Forget the levels that only rows of no weight have, as if those rows were not there."""
+    specs, keys = dict(schema.specs), np.empty((1, len(rows)), np.int64)
+    for j in np.flatnonzero(schema.n_levels).tolist():
+        sample_keys(table.columns[j : j + 1], rows, keys)
+        kept, levels = np.flatnonzero(np.bincount(keys[keys != MISSING])), schema.levels(j) or ()
+        specs[j] = replace(specs[j], levels=tuple(levels[level] for level in kept))
+    return replace(schema, specs=specs)
+
+
+def _column_name(names: tuple[str, ...] | None, j: int) -> str:
+    return f"x{j}" if names is None else names[j]
+
+
+def _match_names(names: tuple[str, ...], labels: tuple[Any, ...]) -> list[int]:
+    position_of = {label: j for j, label in enumerate(labels)}
+    if absent := [name for name in names if name not in position_of]:
+        raise ValueError(f"X lacks columns that were there at fit: {list_some(absent)}. Add them.")
+    return [position_of[name] for name in names]
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, UserWarning, stacklevel=5)

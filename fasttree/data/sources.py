@@ -1,0 +1,176 @@
+"""Telling what kind of container the user passed, and opening it."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fasttree.data import from_numpy, from_sparse
+from fasttree.data.column import Column, as_readable
+from fasttree.runtime.limits import MAX_COLUMNS, MAX_ROWS, require_at_most, require_memory
+
+_BYTES_PER_SPARSE_COLUMN = 64  # its bounds, its record for the kernels and its count of levels
+
+
+@dataclass(slots=True)
+class Source:
+    """A table whose columns are read on demand."""
+
+    n_rows: int
+    n_columns: int
+    read_column: Callable[[int], Column]
+    labels: tuple[Any, ...] | None = None  # a frame's column labels, of any type
+    numbers: Any = None  # X as one readable array or canonical CSC matrix, where it is all numbers
+
+    def names(self) -> tuple[str, ...] | None:
+        """The labels, if they are all text. Repeated labels are an error."""
+        if self.labels is None:
+            return None
+        if len(set(self.labels)) < self.n_columns:
+            repeated = [label for label, count in Counter(self.labels).items() if count > 1]
+            raise ValueError(f"X has duplicate column names: {list_some(repeated)}. Rename them.")
+        if not all(isinstance(label, str) for label in self.labels):
+            return None
+        return tuple(map(str, self.labels))
+
+
+def list_some(values: list[Any], limit: int = 20) -> str:
+    listed = ", ".join(map(repr, values[:limit]))
+    return listed if len(values) <= limit else f"{listed} and {len(values) - limit} more"
+
+
+def open_table(X: Any) -> Source:
+    refuse_dask(X)
+    if isinstance(X, Source):
+        source = X
+    elif sparse.issparse(X):
+        return _open_sparse(X)
+    elif (frame := open_frame(X)) is not None:
+        source = frame
+    else:
+        return _open_array(from_numpy.as_array(X, "X"))
+    _check_shape((source.n_rows, source.n_columns))
+    return source
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def refuse_dask(X: Any) -> None:
+    if is_dask(X):
+        raise TypeError(
+            "This takes no lazy table. Collect it first, with compute(); or see docs/dask.md for "
+            "what runs on Dask."
+        )
+
+
+def as_table_like(x: Any) -> tuple[Any, bool]:
+    """Something that `read_training_table` takes, and whether x was a single column."""
+    if (series := open_series(x)) is not None:
+        return series, True
+    if sparse.issparse(x):
+        return (x.reshape((-1, 1)), True) if x.ndim == 1 else (x, False)
+    if is_dask(x) or open_frame(x) is not None:
+        return x, False
+    array = from_numpy.as_array(x, "X")
+    return (array[:, np.newaxis], True) if array.ndim == 1 else (array, False)
+
+
+def open_frame(X: Any) -> Source | None:
+    """Open a data frame, through its own library's interface, which is several times faster."""
+    if isinstance(X, np.ndarray | list | tuple):
+        return None
+    if _is_instance(X, "pandas", "DataFrame"):
+        from fasttree.data import from_pandas
+
+        labels = tuple(X.columns.tolist())
+        return Source(len(X), len(labels), partial(from_pandas.read_frame_column, X), labels)
+    if _is_instance(X, "polars", "DataFrame"):
+        from fasttree.data import from_polars
+
+        return Source(
+            X.height, X.width, lambda j: from_polars.read_column(X.to_series(j)), tuple(X.columns)
+        )
+    if _is_instance(X, "pyarrow", "Table", "RecordBatch"):
+        from fasttree.data import from_arrow
+
+        labels = tuple(X.schema.names)
+        return Source(len(X), len(labels), lambda j: from_arrow.read_column(X.column(j)), labels)
+    return _open_other_frame(X)
+
+
+def _open_other_frame(X: Any) -> Source | None:
+    import narwhals as nw
+
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"A lazy table ({type(X).__name__}) cannot be read. Collect it first.")
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    return open_frame(frame.to_native() if frame is X else frame.to_arrow())
+
+
+def open_series(x: Any) -> Source | None:
+    """Open a frame library's single column as a table of one."""
+    if _is_instance(x, "pandas", "Series", "Index"):
+        x = x.array
+    if _is_instance(x, "pandas.api.extensions", "ExtensionArray"):
+        from fasttree.data.from_pandas import read_column
+    elif _is_instance(x, "polars", "Series"):
+        from fasttree.data.from_polars import read_column  # type: ignore[assignment]
+    elif _is_instance(x, "pyarrow", "Array", "ChunkedArray"):
+        from fasttree.data.from_arrow import read_column
+    else:
+        return None
+    return Source(len(x), 1, lambda _: read_column(x))
+
+
+def _is_instance(value: Any, module_name: str, *class_names: str) -> bool:
+    """`isinstance` without an import: a library that is not loaded has made no objects."""
+    module = sys.modules.get(module_name)
+    return isinstance(value, tuple([getattr(module, name, ()) for name in class_names]))
+
+
+def _open_array(array: np.ndarray) -> Source:
+    _check_shape(array.shape)
+    numbers = None
+    if array.dtype.kind in "biufc" and not isinstance(array, np.ma.MaskedArray):
+        numbers = array = as_readable(array)
+    n_rows, n_columns = array.shape
+    return Source(n_rows, n_columns, lambda j: from_numpy.read_column(array[:, j]), None, numbers)
+
+
+def _open_sparse(X: Any) -> Source:
+    _check_shape(X.shape)
+    n_bytes = X.shape[1] * _BYTES_PER_SPARSE_COLUMN + (X.format != "csc") * 12 * X.nnz
+    job, fix = "Reading {} sparse columns with {} values", "Drop columns that are empty or rare."
+    require_memory(n_bytes, job, X.shape[1], X.nnz, fix=fix)
+    csc = from_sparse.as_canonical_csc(X)
+    n_rows, n_columns = csc.shape
+    return Source(n_rows, n_columns, partial(from_sparse.read_column, csc), None, csc)
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if not shape:
+        raise ValueError("X is not a table. Pass a 2D array, a list of rows or a data frame.")
+    if len(shape) != 2:
+        raise ValueError(
+            f"Expected a 2D array for X, got a {len(shape)}D array of shape {shape} instead. "
+            "Reshape your data to a row for each sample and a column for each feature: "
+            "X.reshape(-1, 1) for a single feature, or X.reshape(1, -1) for a single sample."
+        )
+    for count, noun in zip(shape, ("sample", "feature"), strict=True):
+        if count == 0:
+            raise ValueError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
+    check_row_limit(shape[0])
+    require_at_most(MAX_COLUMNS, shape[1], "X", "columns", "Drop those that are empty.")
+
+
+def check_row_limit(n_rows: int) -> None:
+    require_at_most(MAX_ROWS, n_rows, "X", "rows", "Pass fewer.")

@@ -1,0 +1,150 @@
+"""Describing columns to the kernels, by address."""
+
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from fasttree_kernels.data import columns as kinds
+from fasttree_kernels.data.binning import sample_keys
+from fasttree_kernels.data.columns import COLUMN
+
+_KIND_OF_DTYPE: dict[np.dtype, int] = {
+    np.dtype(np.float32): kinds.FLOAT32,
+    np.dtype(np.float64): kinds.FLOAT64,
+    np.dtype(np.int8): kinds.INT8,
+    np.dtype(np.int16): kinds.INT16,
+    np.dtype(np.int32): kinds.INT32,
+    np.dtype(np.int64): kinds.INT64,
+    np.dtype(np.bool_): kinds.UINT8,
+    np.dtype(np.uint8): kinds.UINT8,
+    np.dtype(np.uint16): kinds.UINT16,
+    np.dtype(np.uint32): kinds.UINT32,
+    np.dtype(np.uint64): kinds.UINT64,
+}
+_FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
+_DENSE = -1
+
+
+class Encoded(NamedTuple):
+    """A column in the terms of the fit."""
+
+    values: np.ndarray
+    has_nat: bool = False
+    code_keys: np.ndarray | None = None  # the key of each code, from -1 on
+
+
+class Arrays(NamedTuple):
+    """A table's values: an array or CSC matrix of `numbers`, if any, and columns over it."""
+
+    n_rows: int
+    n_columns: int
+    numbers: Any
+    encoded: dict[int, Encoded]
+
+    @property
+    def n_bytes(self) -> int:
+        columns = [column.values for column in self.encoded.values()]
+        return sum(array.nbytes for array in [self.numbers, *columns] if array is not None)
+
+
+class Table:
+    """Rows that kernels can read. Its addresses are valid for as long as it is alive.
+
+    `columns` has a `COLUMN` record for each column. `matrix` is X itself where X is an aligned
+    float32 or float64 array of plain numbers, and otherwise None. `sparse` is likewise X as a
+    canonical CSC matrix.
+    """
+
+    __slots__ = ("_buffers", "_columns", "matrix", "n_rows", "sparse")
+
+    def __init__(
+        self,
+        n_rows: int,
+        matrix: np.ndarray | None,
+        columns: np.ndarray | None = None,
+        buffers: object = None,
+        sparse: Any = None,
+    ) -> None:
+        self.n_rows = n_rows
+        self.matrix = matrix
+        self.sparse = sparse
+        self._columns = columns
+        self._buffers = buffers
+
+    @property
+    def columns(self) -> np.ndarray:
+        if self._columns is None:  # prediction walks a matrix directly, and never asks
+            assert self.matrix is not None
+            self._columns = _describe_array(self.matrix)
+        return self._columns
+
+    def column_keys(self, column: int, rows: np.ndarray) -> np.ndarray:
+        return keys_at(self.columns[column : column + 1], rows)[0]
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A Table holds memory addresses and cannot be copied. Read X again.")
+
+
+def keys_at(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The [column, row] keys of some of a live table's `columns`, at these int64 row numbers."""
+    keys = np.empty((len(columns), len(rows)), np.int64)
+    sample_keys(columns, rows, keys)
+    return keys
+
+
+def is_float_matrix(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.flags.aligned
+
+
+def build_table(arrays: Arrays) -> Table:
+    n_rows, n_columns, numbers, encoded = arrays
+    stored = None
+    if numbers is None:
+        columns = np.zeros(n_columns, COLUMN)
+    elif isinstance(numbers, np.ndarray):
+        columns = _describe_array(numbers)
+    else:
+        stored = numbers.data, np.ascontiguousarray(numbers.indices, np.int32)
+        columns = _describe_sparse(*stored, numbers.indptr.astype(np.int64))
+    for j, column in encoded.items():
+        columns[j] = _describe_column(column)
+    is_sparse = stored is not None and not encoded
+    return Table(n_rows, None, columns, (arrays, stored), numbers if is_sparse else None)
+
+
+def describe_keys(keys: np.ndarray) -> np.ndarray:
+    """The columns of a [column, row] array that holds keys already."""
+    columns = _describe_array(keys.T)
+    columns["kind"] = kinds.TIME
+    return columns
+
+
+def _address(array: np.ndarray) -> int:
+    return array.ctypes.data
+
+
+def _describe_column(column: Encoded) -> tuple[int, ...]:
+    values, has_nat, code_keys = column
+    kind = kinds.TIME if has_nat else _KIND_OF_DTYPE[values.dtype]
+    keys_address = 0 if code_keys is None else _address(code_keys)
+    return _address(values), values.strides[0], kind, keys_address, 0, _DENSE
+
+
+def _describe_array(array: np.ndarray) -> np.ndarray:
+    columns = np.zeros(array.shape[1], COLUMN)
+    columns["address"] = _address(array) + array.strides[1] * np.arange(len(columns))
+    columns["stride"] = array.strides[0]
+    columns["kind"] = _KIND_OF_DTYPE[array.dtype]
+    columns["n_stored"] = _DENSE
+    return columns
+
+
+def _describe_sparse(data: np.ndarray, rows: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    starts = bounds[:-1]
+    columns = np.zeros(len(starts), COLUMN)
+    columns["address"] = _address(data) + data.strides[0] * starts
+    columns["stride"] = data.strides[0]
+    columns["kind"] = _KIND_OF_DTYPE[data.dtype]
+    columns["stored_rows"] = _address(rows) + rows.itemsize * starts
+    columns["n_stored"] = bounds[1:] - starts
+    return columns

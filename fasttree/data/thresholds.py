@@ -1,0 +1,82 @@
+"""Printing a `<=` threshold in its column's own terms."""
+
+import datetime as dt
+import functools
+import math
+import re
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from fasttree.data.column import ColumnType
+from fasttree.data.spec import ColumnSpec
+from fasttree.data.times import NANOSECONDS
+
+_FIXED_OFFSET = re.compile(r"(?:UTC)?([+-]\d\d:\d\d)")
+
+
+def format_threshold(spec: ColumnSpec, threshold: int | float) -> str:
+    if not math.isfinite(threshold):
+        return str(float(threshold))
+    if spec.type is ColumnType.BOOLEAN:
+        return str(bool(threshold >= 1))
+    whole = int(threshold // 1)
+    if spec.levels:
+        return str(spec.levels[min(max(whole, 0), len(spec.levels) - 1)])
+    if spec.unit is None:
+        return str(whole) if whole == threshold and abs(whole) < 2**64 else _number(threshold)
+    if spec.type is ColumnType.DATE:
+        return str(np.datetime64(whole, "D"))
+    nanoseconds = whole * NANOSECONDS[spec.unit]
+    if spec.type is ColumnType.DURATION:
+        return _duration(nanoseconds)
+    return _instant(nanoseconds, spec.zone)
+
+
+@functools.lru_cache(maxsize=1024)  # all the rules below a split repeat its threshold
+def _number(value: float) -> str:
+    """Seven digits, and more where fewer would hide a difference that the data may have."""
+    # The midpoint of two short decimals is short too, but for noise in the last bits.
+    denoised = float(f"{value:.15g}")
+    if denoised == float(f"{value:.12g}"):
+        rounded = denoised
+    else:
+        rounded = float(f"{value:.7g}") if abs(value) < 1e4 else round(value, 3)
+    # Values on both sides of a whole number must not seem to be on one.
+    return repr(float(value if rounded.is_integer() else rounded))
+
+
+def _fraction(nanoseconds: int) -> str:
+    return f".{nanoseconds:09d}".rstrip("0") if nanoseconds else ""
+
+
+def _duration(nanoseconds: int) -> str:
+    seconds, fraction = divmod(abs(nanoseconds), 10**9)
+    days, seconds = divmod(seconds, 86_400)
+    parts = [f"{days} day" + "s" * (days != 1)] if days else []
+    if seconds or fraction or not days:
+        parts.append(f"{dt.timedelta(seconds=seconds)}{_fraction(fraction)}")
+    return "-" * (nanoseconds < 0) + " ".join(parts)
+
+
+def _instant(nanoseconds: int, zone: str | None) -> str:
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    offset, suffix = _local_offset(seconds, zone) if zone else (0, "")
+    clock = str(np.datetime64(seconds + offset, "s")).replace("T", " ")
+    return f"{clock}{_fraction(fraction)}{suffix}"
+
+
+def _local_offset(seconds: int, zone: str) -> tuple[int, str]:
+    """A zone's seconds ahead of UTC at an instant, and what to print after its clock time."""
+    fixed = _FIXED_OFFSET.fullmatch(zone)
+    try:
+        tzinfo = dt.datetime.strptime(fixed[1], "%z").tzinfo if fixed else ZoneInfo(zone)
+        local = dt.datetime.fromtimestamp(seconds, tzinfo)
+    except (KeyError, OSError, OverflowError, ValueError):  # a zone or year unknown to Python
+        return 0, " UTC"
+    offset = int((local.utcoffset() or dt.timedelta()).total_seconds())
+    if zone == "UTC":
+        return offset, " UTC"
+    # The offset tells apart the two hours that share a clock time when summer time ends.
+    digits = local.isoformat().removeprefix(local.replace(tzinfo=None).isoformat())
+    return offset, digits if fixed else f"{digits} {zone}"

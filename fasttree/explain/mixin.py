@@ -1,0 +1,117 @@
+"""The methods by which every fitted single tree is read. docs/reading.md shows their results."""
+
+from typing import Any
+
+from fasttree.explain.dot import tree_to_dot
+from fasttree.explain.explanations import Explanations
+from fasttree.explain.leaf_table import leaf_table
+from fasttree.explain.notebook import tree_to_html
+from fasttree.explain.plain_data import tree_to_dict
+from fasttree.explain.report import Report
+from fasttree.explain.split_table import split_table
+from fasttree.learners.estimator import Classifier
+from fasttree.learners.training import Training
+from fasttree.model.tree import Tree
+from fasttree.runtime import parameters
+from fasttree.runtime.plotting import require_pyplot
+
+
+class TreeViews(Classifier):
+    """For a classifier whose model is a `TreeModel`."""
+
+    def to_dict(self, max_depth: int | None = None) -> dict[str, Any]:
+        """The tree as plain data that `json.dumps` takes: its columns, classes and nodes.
+
+        Parameters
+        ----------
+        max_depth : int or None
+            Leave out the nodes below this depth.
+        """
+        return tree_to_dict(self._fitted(), parameters.limit("max_depth", max_depth, 0))
+
+    def to_graphviz(self, max_depth: int | None = None, *, node: int = 0) -> str:
+        """The tree as the text of a DOT file.
+
+        Parameters
+        ----------
+        max_depth : int or None
+            The levels to show below `node`. None shows as many as have 1,000 ends, up to 100.
+            A cut is marked.
+        node : int
+            Show only the branch from this node down.
+        """
+        return tree_to_dot(self._fitted(), max_depth, node)
+
+    def plot(self, max_depth: int | None = None, ax: Any = None, *, node: int = 0) -> Any:
+        """Draw the tree from left to right with matplotlib, and return the Axes.
+
+        Parameters
+        ----------
+        max_depth : int or None
+            The levels to show below `node`. None shows as many as have 40 ends, up to 16.
+            A cut is marked.
+        ax : matplotlib Axes or None
+            The tree and its text are scaled to fit it. None makes a figure as large as needed.
+        node : int
+            Show only the branch from this node down.
+        """
+        model = self._fitted()
+        require_pyplot()
+        from fasttree.explain.picture import draw_tree
+
+        return draw_tree(model, max_depth, node, ax)
+
+    def explain(self, X: Any) -> Explanations:
+        """For each row, the conditions that it met and the class probabilities after each.
+
+        Parameters
+        ----------
+        X : rows, as for `predict`
+        """
+        return Explanations(self, X)
+
+    def leaf_table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Report:
+        """For each leaf, from left to right: its label, rows, class shares and rule.
+
+        Parameters
+        ----------
+        X : rows or None
+            Count these in place of the training rows.
+        y : labels or None
+            Those of X. Without them its class shares are left out.
+        sample_weight : array or None
+            The weights of X's rows. `class_weight` does not apply to them.
+        """
+        return leaf_table(self._fitted(), X, y, sample_weight, self.n_jobs)
+
+    def split_table(self, X: Any, y: Any, node: int = 0, sample_weight: Any = None) -> Report:
+        """Why this column: each column's best split at a node, with its gain, ratio and error.
+
+        The rows are sorted by `score`, by which the tree's criterion ranks columns.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training data, or any other; those rows that reach the node are used.
+            `class_weight` applies to them as at fit.
+        node : int
+            A split or a leaf.
+        """
+        return split_table(self, X, y, node, sample_weight)
+
+    def _finished(self, tree: Tree, data: Training) -> Tree:
+        """A learner that changes the grower's splits does so here, for `split_table`."""
+        return tree
+
+    @property
+    def _repr_html_(self) -> Any:
+        """scikit-learn's diagram until the tree is fitted, and absent if that is turned off."""
+        diagram = super()._repr_html_
+        if not hasattr(self, "_model"):
+            return diagram
+        return lambda: tree_to_html(self._model, repr(self))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if hasattr(self, "_model") and hasattr(self, "_repr_html_"):
+            return {"text/plain": repr(self), "text/html": self._repr_html_()}
+        return super()._repr_mimebundle_(**options)

@@ -1,0 +1,54 @@
+"""A tree as HTML whose branches fold. It needs no script, style sheet or plotting library."""
+
+from html import escape
+
+from fasttree.explain.colours import LINE, class_colour
+from fasttree.explain.outline import Card, Room, outline
+from fasttree.model.tree_model import TreeModel
+
+_ROOM = Room(ends=200, depth=30)
+_OPEN_CARDS = 31  # levels are unfolded while they fit in this many lines
+_BRANCHES = f'<div style="margin-left:.3em;padding-left:1.2em;border-left:1px solid {LINE}">'
+
+
+def tree_to_html(model: TreeModel, title: str) -> str:
+    shown = outline(model, _ROOM, None)
+    cards, children, tree = shown.cards, shown.children(), model.tree
+    open_depth = max(cards[_OPEN_CARDS].depth - 1, 1) if len(cards) > _OPEN_CARDS else len(cards)
+    blocks = [""] * len(cards)
+    for place in reversed(range(len(cards))):
+        below = "".join(blocks[child] for child in children[place])
+        blocks[place] = _block(cards[place], below, cards[place].depth < open_depth)
+    size = f"leaves: {tree.n_leaves:,}, depth: {tree.max_depth:,}"
+    notes = "".join(f"<div><i>{escape(note)}</i></div>" for note in shown.notes)
+    # The classes keep MathJax from reading text between dollar signs as a formula.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.6;text-align:left">'
+        f"<div><code>{escape(title)}</code> {size}</div>{blocks[0]}{notes}</div>"
+    )
+
+
+def _block(card: Card, below: str, is_open: bool) -> str:
+    if not below:
+        return f'<div style="padding-left:1.05em">{_line(card)}</div>'
+    summary = f'<summary style="display:list-item;cursor:pointer">{_line(card)}</summary>'
+    return f"<details{' open' * is_open}>{summary}{_BRANCHES}{below}</div></details>"
+
+
+def _line(card: Card) -> str:
+    mark = f"<i>{escape(card.mark)}</i>" if card.mark else ""
+    if card.node is None:
+        return mark
+    return (
+        f"{_bar(card)} <b>{escape(card.condition)}</b> {escape(card.outcome)} "
+        f'<span style="opacity:.7">{escape(card.counts)} #{card.node}</span> {mark}'
+    )
+
+
+def _bar(card: Card) -> str:
+    parts = "".join(
+        f'<span style="width:{share:.1%};background:{class_colour(number)}"></span>'
+        for number, share in card.shares
+        if share >= 0.005
+    )
+    return f'<span style="display:inline-flex;width:4em;height:.7em">{parts}</span>'

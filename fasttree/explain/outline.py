@@ -1,0 +1,187 @@
+"""Which nodes a picture shows and what each says. Every kind of picture draws the same cards."""
+
+import re
+import textwrap
+from collections import deque
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.explain.text import SPREAD_NOTE, support_text, whole_rows
+from fasttree.model.conditions import branch_condition, display
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
+from fasttree.runtime import parameters
+
+_LINE_WIDTH = 28
+_GOOD_BREAKS = re.compile(r"(?<=,) | (?=or missing$|\{|(?:<=|>|!?=) )")
+_LONGEST_CONDITION, _LONGEST_COUNTS, _LONGEST_LABEL = 180, 80, 40
+_CLASSES_IN_ORDER = 4  # of more, the heaviest come first, since the rest may be left out
+
+
+class Room(NamedTuple):
+    """How much of a tree a kind of picture shows when no depth is asked for."""
+
+    ends: int  # cards that have no children in the picture
+    depth: int
+
+
+@dataclass(frozen=True)
+class Card:
+    """A node, or with no `label` the branches of a split that are left out."""
+
+    parent: int  # its position among the cards; -1 for the first
+    depth: int  # below the first card
+    condition: str
+    node: int | None = None
+    label: int | None = None
+    outcome: str = ""
+    counts: str = ""
+    shares: tuple[tuple[int, float], ...] = ()  # (class, share of the weight)
+    is_leaf: bool = False
+    mark: str = ""  # says what is cut off below it
+
+    def lines(self) -> list[tuple[str, str]]:
+        """Its text in short lines, each with the name of the field that it comes from."""
+        roles = ("condition", "outcome", "counts", "mark")
+        return [(role, line) for role in roles for line in wrapped(getattr(self, role))]
+
+
+class Outline(NamedTuple):
+    cards: list[Card]  # level by level
+    notes: list[str]
+
+    def children(self) -> list[list[int]]:
+        """For each card, the positions of those right below it."""
+        children: list[list[int]] = [[] for _ in self.cards]
+        for place, card in enumerate(self.cards[1:], 1):
+            children[card.parent].append(place)
+        return children
+
+
+def check_node(tree: Tree, node: Any) -> int:
+    if not isinstance(node, Integral) or not 0 <= int(node) < tree.node_count:
+        raise parameters.refuse("node", node, f"a node's number, from 0 to {tree.node_count - 1}")
+    return int(node)
+
+
+def shortened(text: str, longest: int) -> str:
+    """The end is kept, since it may say where missing values go."""
+    tail = min(longest // 3, 24)
+    return text if len(text) <= longest else f"{text[: longest - tail - 3]} … {text[-tail:]}"
+
+
+def class_name(label: Any) -> str:
+    return shortened(display(label), _LONGEST_LABEL)
+
+
+def wrapped(text: str) -> list[str]:
+    """Lines that break after a comma, or before a value and its operator, where they can."""
+    if len(text) <= _LINE_WIDTH:
+        return [text] if text else []
+    lines: list[str] = []
+    for phrase in _GOOD_BREAKS.split(text):
+        if lines and len(lines[-1]) + len(phrase) < _LINE_WIDTH:
+            lines[-1] += f" {phrase}"
+        else:
+            lines += textwrap.wrap(phrase, _LINE_WIDTH)
+    return lines
+
+
+def outline(model: TreeModel, room: Room, max_depth: int | None, node: int = 0) -> Outline:
+    """The cards from `node` down: `max_depth` levels, or as many as there is room for."""
+    tree, top = model.tree, check_node(model.tree, node)
+    if max_depth is None:
+        depth, widest = _depth_that_fits(tree, top, room), room.ends
+    else:
+        depth, widest = parameters.limit("max_depth", max_depth, 0), tree.node_count
+    cards = _cards(model, top, depth, widest)
+    notes = [SPREAD_NOTE] if tree.spreads_missing and len(cards) > 1 else []
+    if any(card.mark for card in cards):
+        n_shown = sum(card.node is not None for card in cards)
+        cut = f"Cut at depth {tree.depths[top] + cards[-1].depth} of {tree.max_depth}"
+        notes.insert(0, f"{cut}: {n_shown:,} of {tree.node_count:,} nodes are shown.")
+    return Outline(cards, notes)
+
+
+def _depth_that_fits(tree: Tree, top: int, room: Room) -> int:
+    """At least 1: a first split that is too wide shows only some of its branches."""
+    level, n_ends = np.array([top]), 1
+    for depth in range(room.depth):
+        splits = level[tree.n_children[level] > 0]
+        n_ends += int(tree.n_children[splits].sum()) - len(splits)
+        if n_ends > room.ends or not len(splits):
+            return max(depth, 1)
+        level = np.arange(tree.children_left[splits[0]], tree.children_right[splits[-1]] + 1)
+    return room.depth
+
+
+def _cards(model: TreeModel, top: int, max_depth: int, widest: int) -> list[Card]:
+    tree, writer = model.tree, _Writer(model)
+    cards: list[Card] = []
+    waiting = deque([(top, -1, 0)])
+    while waiting:
+        node, parent, depth = waiting.popleft()
+        cards.append(writer.card(node, parent, depth, is_last=depth == max_depth))
+        if depth < max_depth and tree.n_children[node]:
+            shown = _heaviest_children(tree, node, widest)
+            waiting.extend((child, len(cards) - 1, depth + 1) for child in shown)
+    if max_depth and (n_left_out := int(tree.n_children[top]) - widest) > 0:
+        cards.append(Card(0, 1, "", mark=f"… {_counted(n_left_out, 'lighter branch', 'es')}"))
+    return cards
+
+
+def _heaviest_children(tree: Tree, node: int, most: int) -> list[int]:
+    children = np.arange(tree.children_left[node], tree.children_right[node] + 1)
+    if len(children) <= most:
+        return children.tolist()
+    order = np.argsort(-tree.weighted_n_node_samples[children], kind="stable")
+    return np.sort(children[order[:most]]).tolist()
+
+
+def _counted(count: int, noun: str, plural: str) -> str:
+    return f"{count:,} {noun}{plural * (count != 1)}"
+
+
+def _first_counts(counts: str) -> str:
+    """As many classes as fit, so that no number loses digits."""
+    if len(counts) <= _LONGEST_COUNTS:
+        return counts
+    whole = re.match(r".*\d,", counts[:_LONGEST_COUNTS])
+    return f"{whole[0]} …" if whole else shortened(counts, _LONGEST_COUNTS)
+
+
+class _Writer:
+    """Makes a tree's cards."""
+
+    def __init__(self, model: TreeModel) -> None:
+        self._model, self._labels = model, model.class_numbers()
+        is_leaf = (model.tree.n_children == 0).astype(np.int64)
+        self._n_leaves = model.tree.summed_up(is_leaf[:, None].copy())[:, 0]
+
+    def card(self, node: int, parent: int, depth: int, is_last: bool) -> Card:
+        tree, classes, label = self._model.tree, self._model.classes, int(self._labels[node])
+        weights, is_leaf = tree.class_weights[node], not tree.n_children[node]
+        present = np.flatnonzero(weights)
+        shares = zip(present.tolist(), (weights[present] / weights.sum()).tolist(), strict=True)
+        if len(present) > _CLASSES_IN_ORDER:
+            present = present[np.argsort(-weights[present], kind="stable")]
+        names = [display(name) for name in classes[present]]
+        support = support_text(whole_rows(tree, node), weights[present].tolist(), names)
+        size, _, counts = support.partition("; ")
+        condition = branch_condition(tree, self._model.schema, node) if node else "all rows"
+        is_cut = is_last and not is_leaf
+        return Card(
+            parent,
+            depth,
+            shortened(str(condition), _LONGEST_CONDITION),
+            node,
+            label,
+            outcome=f"→ {class_name(classes[label])}, {size}",
+            counts=_first_counts(counts),
+            shares=tuple(shares),
+            is_leaf=is_leaf,
+            mark=f"… splits into {self._n_leaves[node]:,} leaves" if is_cut else "",
+        )

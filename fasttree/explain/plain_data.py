@@ -1,0 +1,70 @@
+"""A tree as dicts, lists, strings and numbers, which strict JSON can hold."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fasttree.data import ColumnType
+from fasttree.explain.text import whole_rows
+from fasttree.model.conditions import Condition, branch_condition
+from fasttree.model.tree_model import TreeModel
+
+
+def tree_to_dict(model: TreeModel, max_depth: int) -> dict[str, Any]:
+    """The nodes are a flat list: nested, a deep tree would overflow the stack of `json.dumps`."""
+    tree, schema, labels = model.tree, model.schema, model.class_numbers()
+    classes = [_plain(label) for label in model.classes]
+    nodes = np.flatnonzero(tree.depths <= max_depth).tolist()
+    return {
+        "columns": [schema.name(j) for j in range(schema.n_columns)],
+        "classes": classes,
+        "spreads_missing": tree.spreads_missing,
+        "nodes": [_node(model, node, classes[labels[node]], max_depth) for node in nodes],
+    }
+
+
+def _node(model: TreeModel, node: int, label: Any, max_depth: int) -> dict[str, Any]:
+    tree, depth = model.tree, int(model.tree.depths[node])
+    is_split = bool(tree.n_children[node])
+    children = range(tree.children_left[node], tree.children_right[node] + 1)
+    return {
+        "node": node,
+        "parent": int(tree.parents[node]) if node else None,
+        "depth": depth,
+        "condition": _condition(branch_condition(tree, model.schema, node)) if node else None,
+        "label": label,
+        "rows": whole_rows(tree, node),
+        "class_weights": tree.class_weights[node].tolist(),
+        "probabilities": model.probabilities(np.array([node]))[0].tolist(),
+        "column": model.schema.name(int(tree.feature[node])) if is_split else None,
+        "children": list(children) if is_split and depth < max_depth else [],
+    }
+
+
+def _condition(condition: Condition) -> dict[str, Any]:
+    entries: dict[str, Any] = {"text": str(condition), "column": condition.name}
+    for name, limit in (("above", condition.above), ("up_to", condition.up_to)):
+        if limit is not None:
+            entries[name] = _limit(condition, limit)
+    if condition.level_numbers or not condition.excludes:
+        entries["not_in" if condition.excludes else "in"] = list(map(_plain, condition.levels))
+    return {**entries, "missing": condition.missing}
+
+
+def _limit(condition: Condition, limit: float) -> Any:
+    """In the column's own terms."""
+    schema, column = condition.schema, condition.column
+    if schema.type(column) in (ColumnType.NUMBER, ColumnType.BOOLEAN):
+        return _plain(limit)
+    if levels := schema.levels(column):
+        return _plain(levels[int(limit)])
+    return schema.format_threshold(column, limit)
+
+
+def _plain(value: Any) -> Any:
+    """The value itself where JSON has its type, and otherwise its text."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    is_finite_float = isinstance(value, float) and math.isfinite(value)
+    return value if is_finite_float or isinstance(value, int | str) else str(value)

@@ -1,0 +1,118 @@
+"""A small table of results that needs no data frame library."""
+
+import math
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from fasttree.explain.outline import shortened
+
+_MAX_ROWS, _MAX_CELL = 60, 300
+
+
+class Report(Sequence[Any]):
+    """A table that prints aligned and shows in notebooks.
+
+    `report["name"]` is a column as an array, `report[i]` a row as a dict, and a slice, a mask or
+    an array of positions gives another report. Long tables print without their middle rows;
+    `to_text()` has everything.
+    """
+
+    def __init__(self, columns: dict[str, Any], title: str = "") -> None:
+        self._columns = {name: _as_column(values) for name, values in columns.items()}
+        self.title = title
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns' names."""
+        return list(self._columns)
+
+    def __len__(self) -> int:
+        return len(next(iter(self._columns.values())))
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            if key not in self._columns:
+                raise KeyError(f"There is no column {key!r}, only {self.columns}.")
+            return self._columns[key]
+        chosen = {name: values[key] for name, values in self._columns.items()}
+        return chosen if isinstance(key, int | np.integer) else Report(chosen, self.title)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """A list for each column."""
+        return {name: values.tolist() for name, values in self._columns.items()}
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """A data frame.
+
+        Parameters
+        ----------
+        library : {"pandas", "polars", "pyarrow"}
+        """
+        if library not in ("pandas", "polars", "pyarrow"):
+            raise ValueError(f"library must be 'pandas', 'polars' or 'pyarrow', not {library!r}.")
+        return nw.from_dict(self.to_dict(), backend=library).to_native()  # type: ignore[arg-type]
+
+    def to_text(self) -> str:
+        """Every row and cell in full."""
+        return self._aligned(self._cells(range(len(self))))
+
+    def __repr__(self) -> str:
+        return self._aligned(self._some_cells())
+
+    def _repr_html_(self) -> str:
+        sides = ["right" if is_number else "left" for is_number in self._are_numbers()]
+
+        def row(tag: str, cells: list[str]) -> str:
+            pairs = zip(sides, map(escape, cells), strict=True)
+            parts = (f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in pairs)
+            return f"<tr>{''.join(parts)}</tr>"
+
+        body = "".join(row("td", cells) for cells in self._some_cells())
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><div>{escape(self.title)}</div><table>'
+            f"<thead>{row('th', self.columns)}</thead><tbody>{body}</tbody></table></div>"
+        )
+
+    def _are_numbers(self) -> list[bool]:
+        return [values.dtype.kind in "iuf" for values in self._columns.values()]
+
+    def _cells(self, rows: Iterable[int]) -> list[list[str]]:
+        return [[_cell(value) for value in self[row].values()] for row in rows]
+
+    def _some_cells(self) -> list[list[str]]:
+        n_rows, half = len(self), _MAX_ROWS // 2
+        if n_rows <= _MAX_ROWS:
+            rows = self._cells(range(n_rows))
+        else:
+            gap = [*["…"] * (len(self._columns) - 1), f"… {n_rows - _MAX_ROWS:,} more"]
+            rows = [*self._cells(range(half)), gap, *self._cells(range(n_rows - half, n_rows))]
+        return [[shortened(cell, _MAX_CELL) for cell in cells] for cells in rows]
+
+    def _aligned(self, rows: list[list[str]]) -> str:
+        rows = [self.columns, *rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        pads = [str.rjust if is_number else str.ljust for is_number in self._are_numbers()]
+        lines = [
+            "  ".join(
+                pad(cell, n) for pad, cell, n in zip(pads, cells, widths, strict=True)
+            ).rstrip()
+            for cells in rows
+        ]
+        return "\n".join([self.title, *lines] if self.title else lines)
+
+
+def _as_column(values: Any) -> np.ndarray:
+    """Text is kept as objects, or every cell would take the room of the longest."""
+    is_text = isinstance(values, list) and any(isinstance(value, str) for value in values)
+    return np.array(values, object) if is_text else np.asarray(values)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.4f}" if abs(value) < 1e9 else f"{value:.4g}"
+    text = "" if value is None else str(value)
+    return text if text.isprintable() else repr(text)

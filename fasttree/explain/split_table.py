@@ -1,0 +1,161 @@
+"""Every column's best split at one node, found by growing a stump on that column alone."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.data import Table, encode_labels
+from fasttree.data.sources import list_some, open_table
+from fasttree.data.weights import Weights, to_counts
+from fasttree.explain.outline import check_node
+from fasttree.explain.report import Report
+from fasttree.growth.bins import bin_table
+from fasttree.growth.builder import Builder
+from fasttree.growth.rules import UNLIMITED, Rules
+from fasttree.growth.sample import Sample, all_rows
+from fasttree.learners.training import Training
+from fasttree.model.conditions import branch_condition
+from fasttree.model.leaves import Ballots
+from fasttree.model.tree import Tree
+from fasttree.model.tree_model import TreeModel
+from fasttree.prediction.predictor import Predictor
+from fasttree.probability.information import entropy
+from fasttree.runtime.threads import Team
+from fasttree_kernels.data.columns import MISSING
+
+
+class _Offer(NamedTuple):
+    """A row of the table."""
+
+    column: str
+    gain: float = math.nan
+    gain_ratio: float = math.nan
+    error: float = math.nan
+    score: float = math.nan
+    chosen: bool = False
+    split: str = "no valid split"
+
+
+def split_table(estimator: Any, X: Any, y: Any, node: int, sample_weight: Any) -> Report:
+    model: TreeModel = estimator._fitted()
+    node = check_node(model.tree, node)
+    _check_classes(model, X, y)
+    fixed = {"min_cases": getattr(estimator, "min_cases", None)}
+    data = Training(estimator, X, y, sample_weight, estimator.class_weight, model, **fixed)
+    reach = _reach(model, data, node)
+    if not (reach if data.weights.is_uniform else reach * data.weights.counts).any():
+        raise ValueError(f"No row of X reaches node {node}. Pass the rows that the tree grew on.")
+    sample = all_rows(data.labels, len(data.classes), _scaled(data.weights, reach))
+    rules, offers = _stump_rules(data, sample), []
+    for column in range(model.schema.n_columns):
+        stump, net_gain = _grow_stump(data, column, rules, sample)
+        stump = estimator._finished(stump, data)
+        offer = _offer(stump, column, net_gain, data, sample)
+        offers.append(offer._replace(chosen=column == model.tree.feature[node]))
+    offers.sort(key=_rank)
+    columns = dict(zip(_Offer._fields, map(list, zip(*offers, strict=True)), strict=True))
+    return Report(columns, _title(node, sample))
+
+
+def _rank(offer: _Offer) -> tuple[float, bool]:
+    """The best score first, and among ties the chosen column."""
+    return math.inf if math.isnan(offer.score) else -round(offer.score, 9), not offer.chosen
+
+
+def _check_classes(model: TreeModel, X: Any, y: Any) -> None:
+    known, given = model.classes.tolist(), encode_labels(y, open_table(X).n_rows)[0].tolist()
+    if new := [label for label in given if label not in known]:
+        raise ValueError(f"y has classes that the tree was not fitted on: {list_some(new)}.")
+
+
+def _reach(model: TreeModel, data: Training, node: int) -> np.ndarray:
+    """The part of each row that reaches a node: its vote, if only the leaves below it say yes."""
+    tree = model.tree
+    is_below = np.arange(tree.node_count) == node
+    for _ in range(tree.max_depth - tree.depths[node]):
+        is_below[1:] |= is_below[tree.parents[1:]]
+    ballots = Ballots([is_below[tree.leaves].astype(np.uint8)], np.ones(1), np.zeros((0, 2)))
+    predictor = Predictor([tree], model.schema.n_levels, ballots)
+    return predictor.map_rows(data.binned.table, np.asarray, data.team.size, votes=True)[:, 1]
+
+
+def _scaled(weights: Weights, reach: np.ndarray) -> Weights:
+    counts = 1 if weights.is_uniform else weights.counts
+    if np.isin(reach, (0, 1)).all():
+        return weights._replace(counts=counts * reach.astype(np.int64))
+    parts, unit = to_counts(counts * reach)
+    return Weights(parts, unit * weights.unit, weights.copy_counts / unit)
+
+
+def _stump_rules(data: Training, sample: Sample) -> Rules:
+    """The limits on a branch's size stay those of the whole tree; the reasons to stop go."""
+    weights, rules = data.weights, data.rules
+    counts = np.ones(len(data.labels)) if weights.is_uniform else weights.counts[weights.counts > 0]
+    least = rules.min_weight_fraction_leaf * counts.sum()
+    if rules.missing == "fractional":
+        least = max(least, rules.min_samples_leaf * counts.min())
+    return replace(
+        rules,
+        max_features=1,
+        max_depth=1,
+        max_leaf_nodes=UNLIMITED,
+        min_samples_split=2,
+        min_impurity_decrease=0.0,
+        min_weight_fraction_leaf=least * weights.unit / (sample.total * sample.unit),
+    )
+
+
+def _grow_stump(data: Training, column: int, rules: Rules, sample: Sample) -> tuple[Tree, float]:
+    """Also return the gain by which the grower would rank the column."""
+    table, only, team = data.binned.table, slice(column, column + 1), Team(1)
+    alone = Table(table.n_rows, None, table.columns[only], table)
+    builder = Builder(
+        bin_table(alone, data.schema.n_levels[only], team), len(data.classes), rules, team
+    )
+    stump = builder.build(
+        sample._replace(entries=sample.entries[: sample.n_rows].copy()), data.seed
+    )
+    columns = np.full(len(stump.split_columns), column)
+    stump = replace(stump, split_columns=columns, n_features=data.schema.n_columns)
+    return stump, builder.last_net_gain()
+
+
+def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sample) -> _Offer:
+    name, n_branches = data.schema.name(column), stump.node_count - 1
+    if not n_branches:
+        return _Offer(name)
+    total, branches = stump.counts[0].sum(), stump.counts[1:]
+    lacking = np.zeros(stump.n_classes)
+    if stump.spreads_missing:
+        lacking = _missing_shares(data, column, sample)
+    known = np.maximum(branches - np.outer(branches.sum(axis=1), lacking), 0) / total
+    gain = max(0.0, _cost(known.sum(axis=0)) - sum(map(_cost, known)))
+    bits = _cost(np.append(known.sum(axis=1), lacking.sum()))
+    right = branches.max(axis=1).sum()
+    if data.rules.criterion == "error_rate" and right == stump.counts[0].max():
+        net_gain = 0.0  # the grower has gone on to score the split by its balance
+    score = net_gain / bits if data.rules.criterion == "gain_ratio" else net_gain
+    split = branch_condition(stump, data.schema, 1) if n_branches == 2 else f"{n_branches} branches"
+    return _Offer(name, gain, gain / bits, 1 - right / total, score, split=str(split))
+
+
+def _cost(weights: np.ndarray) -> float:
+    """Their sum times their entropy in bits."""
+    return float(weights.sum() * entropy(p=weights / weights.sum())) if weights.any() else 0.0
+
+
+def _missing_shares(data: Training, column: int, sample: Sample) -> np.ndarray:
+    """By class, the share of the node's weight that lacks a value."""
+    entries = sample.entries[: sample.n_rows]
+    keys = data.binned.table.column_keys(column, entries["row"].astype(np.int64))
+    lacking = entries[keys == MISSING]
+    return np.bincount(lacking["label"], lacking["weight"], len(data.classes)) / sample.total
+
+
+def _title(node: int, sample: Sample) -> str:
+    entries = sample.entries[: sample.n_rows]
+    shares = np.bincount(entries["label"], entries["weight"]) / sample.total
+    before = f"entropy {_cost(shares):.4f} bits, error {1 - shares.max():.4f}"
+    return f"node {node}: {sample.n_rows} {'row' if sample.n_rows == 1 else 'rows'}, {before}"

@@ -1,5 +1,0 @@
-"""Forests: many trees from one binned table, each on its own draw of rows and columns."""
-
-from fasttree.forest.estimators import ExtraTreesClassifier, RandomForestClassifier
-
-__all__ = ["ExtraTreesClassifier", "RandomForestClassifier"]

@@ -1,0 +1,139 @@
+"""Quinlan's learners, as settings of the one builder."""
+
+from dataclasses import replace
+from functools import partialmethod
+from typing import Any, Self
+
+import numpy as np
+
+from fasttree.data.key_spaces import LEVELS, key_limits, thresholds_between
+from fasttree.growth.bins import count_jobs
+from fasttree.growth.empty_leaves import with_empty_leaves
+from fasttree.learners.decision_tree import DecisionTreeClassifier
+from fasttree.learners.training import Training
+from fasttree.learners.tree_estimator import TreeClassifier
+from fasttree.model.tree import Tree, narrowed
+from fasttree.pruning.c45 import collapse, prune_c45
+from fasttree.pruning.pessimistic import check_confidence
+from fasttree.runtime import parameters
+from fasttree.runtime.threads import even_ranges
+from fasttree_kernels.data.binning import sample_keys
+
+
+class ID3Classifier(DecisionTreeClassifier):
+    """Information gain, one branch per level, thresholds on numbers, and no pruning.
+
+    It is `DecisionTreeClassifier` with `categorical_split="multiway"` as the default.
+    """
+
+    __init__ = partialmethod(DecisionTreeClassifier.__init__, categorical_split="multiway")  # type: ignore[assignment]
+
+
+class C45Settings:
+    """The tree parameters that C4.5 does not leave to its user."""
+
+    criterion, categorical_split, missing = "gain_ratio", "multiway", "fractional"
+    min_samples_split, min_samples_leaf, random_state = 2, 1, 0
+    # No `min_weight_fraction_leaf`: scikit-learn's checks set it on whatever has the attribute.
+    min_impurity_decrease = 0.0
+    max_features = max_leaf_nodes = max_levels_per_split = monotonic_cst = None
+
+
+def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Training:
+    """`estimator` has the `C45Settings`."""
+    min_cases = parameters.above("min_cases", estimator.min_cases, 0, np.finfo(float).max)
+    parameters.check_class_weight(estimator.class_weight, ("balanced",))
+    return Training(estimator, X, y, sample_weight, estimator.class_weight, min_cases=min_cases)
+
+
+def grow_c45(data: Training) -> Tree:
+    """The unpruned tree, which may lack the empty leaves of columns of many levels."""
+    return _with_training_thresholds(collapse(data.grow_tree(), data.costs), data)
+
+
+def _with_training_thresholds(tree: Tree, data: Training) -> Tree:
+    """Lower each threshold to the largest training value that is not above it."""
+    table, spaces, weights = data.binned.table, data.binned.spaces[tree.split_columns], data.weights
+    rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
+    limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces)
+    used = np.unique(tree.split_columns[spaces != LEVELS]).tolist()
+
+    def lower(start: int, stop: int) -> None:
+        keys = np.empty((1, len(rows)), np.int64)
+        for column in used[start:stop]:
+            sample_keys(table.columns[column : column + 1], rows, keys)
+            keys.sort()
+            splits = tree.split_columns == column
+            limits[splits] = keys[0, keys[0].searchsorted(limits[splits], "right") - 1]
+
+    # Sorting a value costs several times as much as binning one.
+    n_jobs = count_jobs(5 * len(used) * len(rows), data.team)
+    data.team.map(lower, even_ranges(0, len(used), n_jobs))
+    thresholds, remainders = thresholds_between(limits, limits, spaces)
+    return replace(tree, split_thresholds=thresholds, split_remainders=narrowed(remainders))
+
+
+class C45Classifier(C45Settings, TreeClassifier):
+    """C4.5 Release 8, as Weka's J48 has it. docs/classic.md gives the rules.
+
+    Parameters
+    ----------
+    confidence : float
+        Of the pessimistic estimate of a leaf's errors, up to 0.5. Lower prunes more.
+    min_cases : float
+        The weight that at least two branches of a split must have.
+    prune : bool
+        Replace subtrees by leaves where that does not raise the estimated errors.
+    subtree_raising : bool
+        While pruning, also try replacing a node by its heaviest branch.
+
+    The other parameters, the attributes and the methods are those of `DecisionTreeClassifier`.
+    """
+
+    def __init__(
+        self,
+        confidence: float = 0.25,
+        min_cases: float = 2,
+        prune: bool = True,
+        subtree_raising: bool = True,
+        *,
+        max_depth: int | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        categorical_features: Any = "from_dtype",
+        cost_matrix: Any = None,
+        prior: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    # `prune` is both a parameter and every tree's method. The attribute reads as the method, and
+    # `get_params` and `set_params` see the parameter.
+    @property  # type: ignore[override]
+    def prune(self) -> Any:
+        """The method of `DecisionTreeClassifier`; `get_params` has the parameter."""
+        return super().prune
+
+    @prune.setter
+    def prune(self, value: bool) -> None:
+        self.__dict__["prune"] = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self._get_param_names()}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow and prune the tree. If that fails, the estimator stays as it was.
+
+        `X` and `y` are as for any tree. `sample_weight` counts as cases, so its scale matters.
+        """
+        confidence = check_confidence(self.confidence)
+        prunes = parameters.flag("prune", vars(self)["prune"])
+        raises = parameters.flag("subtree_raising", self.subtree_raising)
+        data = read_for_c45(self, X, y, sample_weight)
+        tree = grow_c45(data)
+        tree = prune_c45(tree, data, confidence, raises) if prunes else tree
+        self._keep_tree(data, with_empty_leaves(tree, data.schema.n_levels))
+        return self
+
+    def _finished(self, tree: Tree, data: Training) -> Tree:
+        return with_empty_leaves(_with_training_thresholds(tree, data), data.schema.n_levels)

@@ -1,0 +1,145 @@
+"""The estimator of a single tree."""
+
+from typing import Any, Self
+
+from fasttree.data import is_dask
+from fasttree.learners.training import Training
+from fasttree.learners.tree_estimator import TreeClassifier
+from fasttree.pruning.fitting import Plan, grow_and_prune, prune_without_rows
+from fasttree.runtime import parameters
+
+
+class DecisionTreeClassifier(TreeClassifier):
+    """A decision tree whose numeric splits are the best of all thresholds.
+
+    It takes arrays, sparse matrices and pandas, Polars or Arrow tables, with text, categories,
+    dates and missing values as they are. docs/splits.md defines the tree exactly.
+
+    Parameters
+    ----------
+    criterion : {"entropy", "log_loss", "gain_ratio", "gini", "error_rate"}
+        What a split should lower. "log_loss" is another name for "entropy".
+    splitter : {"best", "random"}
+        Try every split of each column, or one at random.
+    max_depth : int or None
+        1 gives a stump, and 0 the majority vote.
+    min_samples_split, min_samples_leaf : int or float
+        The fewest rows that a node needs to split, and that a leaf may have. A float is a fraction
+        of all rows.
+    min_weight_fraction_leaf : float
+        The least share of the total weight that a leaf may have.
+    max_features : int, float, "sqrt", "log2" or None
+        How many columns each node draws at random. Columns that are constant there do not count.
+    max_leaf_nodes : int or None
+        Make the splits of highest gain first, up to this many leaves.
+    min_impurity_decrease : float
+        The least gain, per unit of total weight, for which a node is split.
+    class_weight : dict, "balanced" or None
+        Multiplies the weight of each class's rows.
+    ccp_alpha : float
+        Keep the subtree of least impurity plus this much per leaf. It applies before `pruning`.
+    categorical_features : "from_dtype", None, or names, positions or a mask
+        The columns whose values are unordered levels. By default, text and unordered categories.
+    max_levels_per_split : int or None
+        The most levels that one condition lists.
+    categorical_split : {"binary", "multiway"}
+        Two groups of levels, or one branch per level.
+    missing : {"learn", "most_common", "class_most_common", "fractional"}
+        Where a missing value goes: to the better side; with the node's most common value; with the
+        most common among the node's rows of the same class; or in part down every branch.
+    significance : float or None
+        Such as 0.05: stop where a split's chi-squared p-value, corrected for the number of splits
+        tried, is higher.
+    pruning : {"reduced_error", "pessimistic", "cost_complexity"} or None
+        Prune by held-back rows; by an upper limit on each leaf's training errors; or at the alpha
+        that cross-validation finds best. docs/pruning.md compares them.
+    pruning_loss : {"error", "log_loss"}
+        What "reduced_error" and "cost_complexity" measure. "log_loss" keeps a useful tree where
+        one class is rare.
+    validation_fraction : float
+        The share of each class's rows that "reduced_error" holds back from growing.
+    cv : int, splitter, or pairs of train and test positions
+        The folds of "cost_complexity". A number means stratified folds, unshuffled.
+    cost_matrix : array of shape (classes, classes) or None
+        The cost of each [true, predicted] pair. It sets labels and pruning, not probabilities.
+    prior : float, one float per class, or None
+        The concentrations, each at least 1, of a Dirichlet prior whose posterior mode gives the
+        leaves' probabilities. None gives the shares of the training weight.
+    monotonic_cst : None
+        Not supported; anything else is refused.
+    random_state : int, RandomState or None
+        Matters only with `max_features`, `splitter="random"` or `pruning="reduced_error"`.
+    n_jobs : int or None
+        Threads. None uses every core that the process may use. It never changes a result.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    tree_ : fasttree.model.tree.Tree
+    classes_, n_classes_, n_features_in_, feature_names_in_, max_features_, feature_importances_
+        As in scikit-learn.
+    ccp_alpha_ : float
+        The alpha that `pruning="cost_complexity"` chose.
+    fit_seconds_ : dict
+        The time that the fit spent to "read", "bin" and "grow", which includes pruning.
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "entropy",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: dict[Any, float] | str | None = None,
+        ccp_alpha: float = 0.0,
+        categorical_features: Any = "from_dtype",
+        max_levels_per_split: int | None = None,
+        categorical_split: str = "binary",
+        missing: str = "learn",
+        significance: float | None = None,
+        pruning: str | None = None,
+        pruning_loss: str = "error",
+        validation_fraction: float = 1 / 3,
+        cv: Any = 5,
+        cost_matrix: Any = None,
+        prior: Any = None,
+        monotonic_cst: None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, list of rows, sparse matrix, or pandas, Polars, Arrow or Dask table
+            docs/inputs.md lists the types of columns.
+        y : a label for each row
+        sample_weight : a weight for each row, or None
+            A weight of k counts as k copies of the row, and 0 as its absence.
+        """
+        is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
+        parameters.check_class_weight(self.class_weight, ("balanced",))
+        plan = Plan.of(self).check()
+        if is_dask(X):
+            from fasttree.distributed.training import ShardedTraining
+
+            shards = ShardedTraining(
+                self, X, y, sample_weight, self.class_weight, random_cuts=is_random
+            )
+            self._keep_model(shards, prune_without_rows(shards.grow_model(), plan))
+            return self
+        data = Training(self, X, y, sample_weight, self.class_weight, random_cuts=is_random)
+        model, attributes = grow_and_prune(data, plan)
+        self._keep_model(data, model, **attributes)
+        return self

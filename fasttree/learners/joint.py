@@ -1,0 +1,140 @@
+"""The classifier that reads P(Y | X) off the joint table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from fasttree.data import Table, encode_labels, read_training_table
+from fasttree.data.key_spaces import key_spaces
+from fasttree.data.schema import with_levels_of
+from fasttree.learners.estimator import Classifier, Model, require_room_for_answers
+from fasttree.model.leaves import cheapest_classes, check_prior, probabilities_from
+from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
+from fasttree.probability.combinations import Combinations, Layout, as_scalars, starts_run, tally
+from fasttree.probability.estimates import mle
+from fasttree.runtime.threads import Team, count_threads, even_ranges
+
+_CELLS_PER_JOB = 2**18  # of probabilities
+_TIE = 1e-12  # weights are summed as floats, in which 0.1 + 0.2 is above 0.3
+
+
+@dataclass(eq=False)
+class JointModel(Model):
+    """The `Combinations` of the columns and, as their last digit, the class."""
+
+    domains: list[Domain]
+    words: np.ndarray
+    weights: np.ndarray
+
+    @cached_property
+    def combinations(self) -> Combinations:
+        return Combinations(_layout(self.domains, self.classes), self.words, self.weights)
+
+    @cached_property
+    def _class_weights(self) -> tuple[np.ndarray, Any]:
+        """The seen combinations of X alone, and a sparse [combination, class] table."""
+        labels, words = self.combinations.codes(len(self.domains)), self.words.copy()
+        words[-1] -= labels
+        firsts = np.flatnonzero(starts_run(words))
+        parts = self.weights, labels, np.append(firsts, len(labels))
+        return as_scalars(words[:, firsts]), sparse.csr_array(
+            parts, (len(firsts), len(self.classes))
+        )
+
+    @cached_property
+    def _frequencies(self) -> np.ndarray:
+        return mle(self._class_weights[1].sum(axis=0))
+
+    @cached_property
+    def _coders(self) -> dict[bytes, Coder]:
+        return {}
+
+    def map_rows(
+        self, table: Table, finish: Callable[[np.ndarray], np.ndarray], team: Team
+    ) -> np.ndarray:
+        """What `finish` makes of the rows' class probabilities, a block of rows at a time."""
+        spaces = key_spaces(table.columns)
+        if (dtypes := spaces.tobytes()) not in self._coders:
+            self._coders[dtypes] = Coder(self.domains, self.combinations.layout, spaces)
+        words, is_outside = self._coders[dtypes].code(table, team)
+        known, class_weights = self._class_weights
+
+        def answer(start: int, stop: int) -> np.ndarray:
+            wanted = as_scalars(words[:, start:stop])
+            places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+            is_seen = (known[places] == wanted) & ~is_outside[start:stop]
+            seen = probabilities_from(class_weights[places].toarray(), 1.0, self.prior)
+            return finish(np.where(is_seen[:, None], seen, self._frequencies))
+
+        n_jobs = 1 + table.n_rows * len(self.classes) // _CELLS_PER_JOB
+        return np.concatenate(team.map(answer, even_ranges(0, table.n_rows, n_jobs)))
+
+
+def _layout(domains: list[Domain], classes: np.ndarray) -> Layout:
+    return Layout((*(domain.size for domain in domains), len(classes)))
+
+
+class JointClassifier(Classifier):
+    """Predicts from the training rows that have exactly the same values in every column.
+
+    A combination of values that was never seen gets the class frequencies of all the training rows.
+    Each distinct number is a value of its own, and so is missing: cut continuous columns first.
+
+    Parameters
+    ----------
+    prior : float, one float per class, or None
+        The concentrations, each at least 1, of a Dirichlet prior whose posterior mode gives a seen
+        combination's probabilities. None gives the shares of its training weight.
+    n_jobs : int or None
+        Threads. None uses every core that the process may use. It never changes a result.
+
+    Attributes
+    ----------
+    classes_, n_classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    _model: JointModel
+
+    def __init__(self, prior: Any = None, *, n_jobs: int | None = None) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Count the combinations of `X` and `y`. If that fails, the estimator stays as it was.
+
+        A row's `sample_weight` of k counts as k copies of it, and 0 as its absence.
+        """
+        team = Team(count_threads(self.n_jobs))
+        schema, table = read_training_table(X, team=team)
+        classes, labels = encode_labels(y, table.n_rows)
+        prior = check_prior(self.prior, len(classes))
+        weights = row_weights(sample_weight, table.n_rows)
+        if weights is not None and schema.n_levels.any() and not weights.all():
+            schema = with_levels_of(schema, table, np.flatnonzero(weights))
+            table = schema.read(X, np.arange(schema.n_columns))
+        domains = find_domains(schema, table, weights, team)
+        layout = _layout(domains, classes)
+        words, _ = Coder(domains, layout, key_spaces(table.columns)).code(table, team)
+        words[-1] += labels
+        seen = tally(layout, words, weights)
+        self._keep(JointModel(schema, classes, prior, None, domains, seen.words, seen.weights))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class for each row of `X`; of several, the first."""
+        numbers = self._answer(X, lambda shares: cheapest_classes(shares, None, _TIE))
+        return self.classes_.take(numbers)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """P(class | row) for each row of `X`, as in `classes_`."""
+        require_room_for_answers(X, len(self._fitted().classes))
+        return self._answer(X, np.asarray)
+
+    def _answer(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        model, name = self._fitted(), type(self).__name__
+        table = model.schema.read(X, np.arange(model.schema.n_columns), estimator_name=name)
+        return model.map_rows(table, finish, Team(count_threads(self.n_jobs)))

@@ -1,0 +1,137 @@
+"""Rules that people can read and that can be tried on data, and the rules of a tree."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from fasttree.explain.text import outcome_text, whole_rows
+from fasttree.learners.estimator import Model
+from fasttree.learners.rule_lists.matching import Matcher
+from fasttree.model.conditions import Condition, branch_condition, leaf_paths, merged
+from fasttree.model.leaves import probabilities_from
+from fasttree.model.tree import Tree
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rule:
+    """If a row meets all the conditions, then the label.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+        At most one for each column, in the order in which the tree first tests them.
+    class_number : int
+        The position of `label` among the model's classes.
+    probabilities, class_weights : arrays with a value for each class
+        What the rule predicts, and the training weight behind that.
+    n_rows : int or None
+        The training rows behind it; None where some may be fractions of rows.
+    leaf : int or None
+        The node that the rule stands for; None for a pruned rule or a default.
+    """
+
+    basis: Model  # the columns and classes, without a tree
+    conditions: tuple[Condition, ...]
+    class_number: int
+    probabilities: np.ndarray
+    class_weights: np.ndarray
+    n_rows: int | None
+    leaf: int | None = None
+
+    @property
+    def label(self) -> Any:
+        """The class that the rule predicts."""
+        return self.basis.classes[self.class_number]
+
+    def matches(self, X: Any) -> np.ndarray:
+        """Whether each row of X meets all the conditions."""
+        return RuleList(self.basis, [self]).apply(X) == 0
+
+    @property
+    def premise(self) -> str:
+        """The conditions, in words."""
+        return next(premises([self]))
+
+    def _outcome(self) -> str:
+        return outcome_text(self.label, self.n_rows, self.class_weights, self.basis.classes)
+
+    def __str__(self) -> str:
+        return f"{self.premise} -> {self._outcome()}"
+
+    def __repr__(self) -> str:
+        return f"<Rule {self}>"
+
+
+def premises(rules: Sequence[Rule]) -> Iterator[str]:
+    """Each rule's conditions in words. Those that rules share are worded once."""
+    parts: dict[int, str] = {}
+    for rule in rules:
+        for c in rule.conditions:
+            if id(c) not in parts:
+                parts[id(c)] = f"({c})" if c.has_alternative else str(c)
+        if len(rule.conditions) == 1:
+            yield str(rule.conditions[0])
+        else:
+            text = " and ".join([parts[id(c)] for c in rule.conditions])
+            yield text or ("all rows" if rule.leaf == 0 else "otherwise")
+
+
+class RuleList(Sequence[Rule]):
+    """Rules in order, which print one to a line. The first that a row matches decides."""
+
+    def __init__(self, basis: Model, rules: Iterable[Rule]) -> None:
+        self.basis, self._rules = basis, tuple(rules)
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> "RuleList": ...
+    def __getitem__(self, index: int | slice) -> "Rule | RuleList":
+        if isinstance(index, slice):
+            return RuleList(self.basis, self._rules[index])
+        return self._rules[index]
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self._rules)
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def __repr__(self) -> str:
+        pairs = zip(premises(self._rules), self._rules, strict=True)
+        return "\n".join(f"{premise} -> {rule._outcome()}" for premise, rule in pairs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleList, (self.basis, self._rules)  # without the cache
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """The conditions in the form that the kernels read."""
+        return Matcher([rule.conditions for rule in self._rules])
+
+    def apply(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
+        """The position of the first rule that each row of X matches, or -1 if there is none.
+
+        `n_jobs` is the number of threads, as for the estimators.
+        """
+        table = self.basis.schema.read(X, self.matcher.used_columns)
+        return self.matcher.map_rows(table, np.ravel, n_jobs)
+
+
+def tree_rules(model: Model, tree: Tree, labels: np.ndarray) -> RuleList:
+    """A rule for each leaf, from left to right. `labels` has each node's class, by number."""
+    basis = Model(*model.shared())
+    shares = probabilities_from(tree.deciding_counts, tree.weight_unit, model.prior)
+
+    def extended(path: dict[int, Condition], node: int) -> dict[int, Condition]:
+        return merged(path, branch_condition(tree, model.schema, node))
+
+    def rule(leaf: int, path: dict[int, Condition]) -> Rule:
+        support = tree.class_weights[leaf], whole_rows(tree, leaf)
+        return Rule(basis, tuple(path.values()), int(labels[leaf]), shares[leaf], *support, leaf)
+
+    paths = leaf_paths(tree, extended, np.ones(tree.node_count, np.bool_))
+    return RuleList(basis, [rule(leaf, path) for leaf, path in paths])

@@ -1,0 +1,172 @@
+"""What a branch of a tree asks of a row, and how that is worded."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fasttree.data import Schema
+from fasttree.data.thresholds import format_threshold
+from fasttree.model.tree import Tree
+
+Step = TypeVar("Step")
+
+
+def display(value: Any) -> str:
+    """Bare where that is unambiguous; otherwise quoted, and on one line."""
+    return _quoted_if_unclear(str(value))
+
+
+@functools.lru_cache(maxsize=4096)  # a large tree names the same few columns and classes throughout
+def _quoted_if_unclear(text: str) -> str:
+    is_plain = text.isprintable() and text == text.strip() and not set(text) & set(",{}'\"")
+    return text if text and is_plain else repr(text)
+
+
+@dataclass(frozen=True, repr=False, slots=True)
+class Condition:
+    """The values of one column that a rule accepts.
+
+    Attributes
+    ----------
+    column : int
+        The column's position; `name` is its name.
+    above, up_to : int, float or None
+        A known value must be `> above` and `<= up_to`; None is no limit. Times count the fitted
+        unit from 1970, and ordered categories count their levels from 0.
+    level_numbers : frozenset of int
+        Positions among the column's fitted levels; `levels` has their values.
+    excludes : bool
+        Whether a known value must be outside `levels`, not among them. With no levels, True leaves
+        it to the limits, and False accepts no known value.
+    missing : bool
+        Whether a missing value, or a level unseen in training, is accepted.
+    """
+
+    schema: Schema = field(compare=False)
+    column: int
+    above: float | None = None
+    up_to: float | None = None
+    level_numbers: frozenset[int] = frozenset()
+    excludes: bool = True
+    missing: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.schema.name(self.column)
+
+    @property
+    def levels(self) -> tuple[Any, ...]:
+        fitted = self.schema.levels(self.column) or ()
+        return tuple(fitted[number] for number in sorted(self.level_numbers))
+
+    @property
+    def has_alternative(self) -> bool:
+        """Whether it is worded "... or missing"."""
+        return self.missing and (self.excludes or bool(self.level_numbers))
+
+    def __and__(self, other: "Condition") -> "Condition":
+        """What both accept. They are on the same column."""
+        above = max((x for x in (self.above, other.above) if x is not None), default=None)
+        up_to = min((x for x in (self.up_to, other.up_to) if x is not None), default=None)
+        numbers, excludes = _levels_of_both(self, other)
+        if above is not None and up_to is not None and above >= up_to:
+            excludes = False
+        if not excludes:
+            above = up_to = None
+        missing = self.missing and other.missing
+        return _shortest(
+            Condition(self.schema, self.column, above, up_to, numbers, excludes, missing)
+        )
+
+    def __str__(self) -> str:
+        name = display(self.name)
+        if self.level_numbers:
+            text = self._level_text(name)
+        elif not self.excludes:
+            return f"{name} is missing" if self.missing else f"{name} in {{}}"
+        else:
+            text = self._limit_text(name)
+        return f"{text} or missing" if self.missing else text
+
+    def __repr__(self) -> str:
+        return f"<Condition {self}>"
+
+    def _level_text(self, name: str) -> str:
+        listed = ", ".join(map(display, self.levels))
+        if len(self.level_numbers) == 1:
+            return f"{name} {'!=' if self.excludes else '='} {listed}"
+        return f"{name} {'not in' if self.excludes else 'in'} {{{listed}}}"
+
+    def _limit_text(self, name: str) -> str:
+        above, up_to, spec = self.above, self.up_to, self.schema.spec(self.column)
+        if up_to is not None:
+            text = f"{name} <= {format_threshold(spec, up_to)}"
+            return text if above is None else f"{format_threshold(spec, above)} < {text}"
+        if above is not None:
+            return f"{name} > {format_threshold(spec, above)}"
+        return f"{name} is not missing"
+
+
+def _levels_of_both(first: Condition, second: Condition) -> tuple[frozenset[int], bool]:
+    if first.excludes and second.excludes:
+        return first.level_numbers | second.level_numbers, True
+    if first.excludes:
+        return second.level_numbers - first.level_numbers, False
+    if second.excludes:
+        return first.level_numbers - second.level_numbers, False
+    return first.level_numbers & second.level_numbers, False
+
+
+def _shortest(condition: Condition) -> Condition:
+    """Name the accepted levels where they are no more than the excluded ones."""
+    numbers, n_levels = condition.level_numbers, condition.schema.n_levels[condition.column]
+    if not (condition.excludes and 0 < n_levels <= 2 * len(numbers)):
+        return condition
+    return replace(condition, level_numbers=frozenset(range(n_levels)) - numbers, excludes=False)
+
+
+def branch_condition(tree: Tree, schema: Schema, node: int) -> Condition:
+    """What holds for the rows that `node`'s parent sends to it, whole."""
+    parent = tree.parents.item(node)
+    column, branch = tree.feature.item(parent), node - tree.children_left.item(parent)
+    missing = not tree.spreads_missing and branch == tree.missing_branch.item(parent)
+    threshold = tree.exact_threshold(parent)
+    if threshold == math.inf:
+        return Condition(schema, column, excludes=branch == 0, missing=missing)
+    if not math.isnan(threshold):
+        above, up_to = (threshold, None) if branch else (None, threshold)
+        return Condition(schema, column, above, up_to, missing=missing)
+    listed, excludes = tree.left_levels(parent), branch > 0
+    if tree.is_multiway:  # the branch of missing values also takes the levels that have none
+        own = slice(branch, branch + 1)
+        listed, excludes = np.delete(listed, own) if missing else listed[own], missing
+    numbers = frozenset(listed.tolist())
+    return _shortest(Condition(schema, column, None, None, numbers, excludes, missing))
+
+
+def merged(conditions: dict[int, Condition], condition: Condition) -> dict[int, Condition]:
+    """A copy of these conditions by column, which also asks for `condition`."""
+    earlier = conditions.get(condition.column)
+    return {**conditions, condition.column: earlier & condition if earlier else condition}
+
+
+def leaf_paths(
+    tree: Tree, extended: Callable[[dict[int, Step], int], dict[int, Step]], is_wanted: np.ndarray
+) -> Iterator[tuple[int, dict[int, Step]]]:
+    """The wanted leaves from left to right, each with its path, `extended` a node at a time."""
+    wanted = np.flatnonzero(is_wanted)
+    above = tree.parents[wanted]
+    starts = np.searchsorted(above, wanted).tolist()
+    stops = np.searchsorted(above, wanted, "right").tolist()
+    nodes = wanted.tolist()
+    stack: list[tuple[int, dict[int, Step]]] = [(0, {})]  # by place among the wanted
+    while stack:
+        place, path = stack.pop()
+        children = range(starts[place], stops[place])
+        stack += [(child, extended(path, nodes[child])) for child in reversed(children)]
+        if not children:
+            yield nodes[place], path

@@ -1,0 +1,276 @@
+"""A fitted tree as flat, read-only arrays. Every learner makes one, and all else reads it."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fasttree.runtime.limits import require_memory
+from fasttree_kernels.grow.arrange import sum_up
+from fasttree_kernels.statistics.importances import removed_impurities
+from fasttree_kernels.statistics.impurity import impurities
+
+# As in scikit-learn.
+LEAF = -1
+UNDEFINED = -2
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
+
+
+def narrowed(numbers: np.ndarray) -> np.ndarray:
+    """A copy in the smallest dtype that holds these whole numbers, which are not negative."""
+    largest = int(numbers.max(initial=0))
+    return numbers.astype(np.min_scalar_type(largest) if largest < 2**32 else np.int64)
+
+
+def zero_counts(n_nodes: int, n_classes: int) -> np.ndarray:
+    """A [node, class] table, if there is also room for the one that is usually derived from it."""
+    job, fix = "Counting {1} classes at each of {0} nodes", "Grow smaller trees, or merge classes."
+    require_memory(16 * n_nodes * n_classes, job, n_nodes, n_classes, fix=fix)
+    return np.zeros((n_nodes, n_classes), np.int64)
+
+
+def sparse_counts(counts: np.ndarray) -> dict[str, Any]:
+    """A `Tree`'s fields for these [leaf, class] counts."""
+    return {
+        "leaf_n_classes": narrowed(np.count_nonzero(counts, axis=1)),
+        "leaf_classes": narrowed(counts.nonzero()[1]),
+        "leaf_counts": narrowed(counts[counts > 0]),
+    }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """Nodes are numbered level by level from the root, 0, so a node's children are adjacent.
+
+    The fields hold what cannot be derived, per split or per leaf and in small dtypes. The
+    properties are per node, with scikit-learn's names where they apply, made when first read.
+
+    Attributes
+    ----------
+    node_count, n_leaves, max_depth : int
+    children_left, children_right
+        The first and the last child, -1 at a leaf. Those between are children too.
+    feature, threshold
+        -2 at a leaf. A categorical split has the threshold NaN, and `left_levels`.
+    missing_go_to_left, missing_branch
+        Where missing values and unseen levels go.
+    weighted_n_node_samples, impurity
+        Of the training rows.
+    depths, leaves
+        Each node's depth, and the numbers of the nodes that are leaves.
+    """
+
+    n_children: np.ndarray
+
+    split_columns: np.ndarray
+    split_thresholds: np.ndarray  # values up to it go left; NaN at a categorical split
+    split_remainders: np.ndarray  # what to add to a threshold that is too long for a float
+    split_missing: np.ndarray  # the branch of missing values and unseen levels; 0 is the left
+    split_n_levels: np.ndarray
+    levels: np.ndarray  # each split's listed levels, ascending, end to end
+
+    leaf_rows: np.ndarray
+    leaf_n_classes: np.ndarray
+    leaf_classes: np.ndarray  # each leaf's classes, ascending, end to end
+    leaf_counts: np.ndarray  # their weights, as multiples of `weight_unit`
+
+    weight_unit: float
+    criterion: int
+    n_features: int
+    n_classes: int
+    # A categorical split sends its ith level down branch i, and treats all others as missing; they
+    # may have a last branch of their own. Otherwise it sends the listed levels left.
+    is_multiway: bool = False
+    # A missing value goes down every branch, in the shares of the training weight.
+    spreads_missing: bool = False
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                _frozen(value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
+
+    def copy(self) -> "Tree":
+        """The same fields without the properties made so far, for a passing look at those."""
+        return replace(self)
+
+    @property
+    def node_count(self) -> int:
+        return len(self.n_children)
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.leaf_rows)
+
+    @property
+    def nbytes(self) -> int:
+        """Of the fields' arrays."""
+        return sum(getattr(getattr(self, field.name), "nbytes", 0) for field in fields(self))
+
+    @cached_property
+    def max_depth(self) -> int:
+        return len(self._level_ends()) - 1
+
+    @cached_property
+    def splits(self) -> np.ndarray:
+        """The numbers of the nodes that are not leaves."""
+        return _frozen(np.flatnonzero(self.n_children))
+
+    @cached_property
+    def leaves(self) -> np.ndarray:
+        return _frozen(np.flatnonzero(self.n_children == 0))
+
+    def _by_node(self, by_split: np.ndarray, at_leaves: Any, dtype: type) -> np.ndarray:
+        values: np.ndarray = np.full(self.node_count, at_leaves, dtype)
+        values[self.splits] = by_split
+        return _frozen(values)
+
+    @cached_property
+    def children_right(self) -> np.ndarray:
+        return self._by_node(np.cumsum(self.n_children[self.splits], dtype=np.intp), LEAF, np.intp)
+
+    @cached_property
+    def children_left(self) -> np.ndarray:
+        return _frozen(self.children_right - self.n_children + (self.n_children > 0))
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        """-1 for the root."""
+        return _frozen(np.append(-1, np.repeat(np.arange(self.node_count), self.n_children)))
+
+    def _level_ends(self) -> list[int]:
+        last_children, ends = np.cumsum(self.n_children, dtype=np.intp), [1]
+        while ends[-1] < self.node_count:
+            ends.append(1 + int(last_children[ends[-1] - 1]))
+        return ends
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        sizes = np.diff(self._level_ends(), prepend=0)
+        return _frozen(np.repeat(np.arange(len(sizes)), sizes))
+
+    @cached_property
+    def feature(self) -> np.ndarray:
+        return self._by_node(self.split_columns, UNDEFINED, np.intp)
+
+    @cached_property
+    def threshold(self) -> np.ndarray:
+        return self._by_node(self.split_thresholds, UNDEFINED, np.float64)
+
+    @cached_property
+    def missing_go_to_left(self) -> np.ndarray:
+        return self._by_node(self.split_missing == 0, False, np.bool_)
+
+    @cached_property
+    def missing_branch(self) -> np.ndarray:
+        return self._by_node(self.split_missing, 0, np.intp)
+
+    def exact_threshold(self, node: int) -> int | float:
+        """The `threshold` of a `node`, but an integer where a float would lose digits."""
+        threshold = self.threshold.item(node)
+        if not 2**53 <= abs(threshold) <= 2**64:
+            return threshold
+        return int(threshold) + int(self.split_remainders[np.searchsorted(self.splits, node)])
+
+    @cached_property
+    def _level_bounds(self) -> np.ndarray:
+        return np.append(0, np.cumsum(self._by_node(self.split_n_levels, 0, np.intp)))
+
+    def left_levels(self, node: int) -> np.ndarray:
+        """The numbers of the levels that a categorical split `node` lists, ascending."""
+        return self.levels[self._level_bounds[node] : self._level_bounds[node + 1]].astype(np.intp)
+
+    def summed_up(self, values: np.ndarray) -> np.ndarray:
+        """Fill in, in place, the splits' rows of [node, any] `values` that only leaves have."""
+        sum_up(self.n_children.astype(np.int64), values)
+        return _frozen(values)
+
+    @cached_property
+    def n_node_samples(self) -> np.ndarray:
+        """The training rows of positive weight that reached each node."""
+        rows = np.zeros((self.node_count, 1), np.int64)
+        rows[self.leaves, 0] = self.leaf_rows
+        return self.summed_up(rows)[:, 0]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """[node, class] weights, as multiples of `weight_unit`."""
+        counts = zero_counts(self.node_count, self.n_classes)
+        counts[np.repeat(self.leaves, self.leaf_n_classes), self.leaf_classes] = self.leaf_counts
+        return self.summed_up(counts)
+
+    @cached_property
+    def deciding_counts(self) -> np.ndarray:
+        """`counts`, but a leaf that no training row reached has its parent's."""
+        if self.leaf_n_classes.all():
+            return self.counts
+        nodes = np.where(self.counts.any(axis=1), np.arange(self.node_count), self.parents)
+        return _frozen(self.counts[nodes])
+
+    @cached_property
+    def class_weights(self) -> np.ndarray:
+        """[node, class] weights, in the user's units."""
+        return _frozen(self.counts * self.weight_unit)
+
+    @cached_property
+    def weighted_n_node_samples(self) -> np.ndarray:
+        return _frozen(self.counts.sum(axis=1) * self.weight_unit)
+
+    @cached_property
+    def value(self) -> np.ndarray:
+        """[node, 1, class] shares of the weight."""
+        return _frozen((self.deciding_counts / self.deciding_counts.sum(axis=1)[:, None])[:, None])
+
+    @cached_property
+    def impurity(self) -> np.ndarray:
+        out = np.empty(self.node_count)
+        impurities(self.criterion, self.counts.copy(), out)
+        return _frozen(out)
+
+    def feature_importances(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove; zeros if they remove none."""
+        room = 2 << int(np.diff(self._level_ends(), prepend=0).max()).bit_length()
+        rings, gains = (
+            (np.empty((room, self.n_classes), np.int64), np.empty(room)),
+            np.empty(len(self.split_columns)),
+        )
+        cells = self.leaf_n_classes, self.leaf_classes, self.leaf_counts
+        n_children, n_classes, classes, counts = (
+            array.astype(np.int64) for array in (self.n_children, *cells)
+        )
+        removed_impurities(self.criterion, n_children, (n_classes, classes, counts), *rings, gains)
+        sums = np.bincount(self.split_columns, gains, self.n_features).astype(np.float64)
+        return sums / sums.sum() if sums.any() else sums
+
+    def split_fields(self, chosen: np.ndarray) -> dict[str, Any]:
+        """The fields that have an entry per split, for the `chosen` mask or positions of splits."""
+        names = [field.name for field in fields(self) if field.name.startswith("split_")]
+        return {name: getattr(self, name)[chosen] for name in names}
+
+    def keeping(self, is_split: np.ndarray) -> "Tree":
+        """The subtree in which a node is split only if it and all above it are in `is_split`."""
+        is_split = is_split & (self.n_children > 0)
+        is_kept, ends = np.ones(self.node_count, np.bool_), self._level_ends()
+        for start, stop in pairwise(ends):
+            is_kept[start:stop] = is_split[self.parents[start:stop]]
+            is_split[start:stop] &= is_kept[start:stop]
+        stays, is_leaf = is_split[self.splits], is_kept & ~is_split
+        return replace(
+            self,
+            n_children=(self.n_children * is_split)[is_kept],
+            levels=self.levels[np.repeat(stays, self.split_n_levels)],
+            leaf_rows=narrowed(self.n_node_samples[is_leaf]),
+            **self.split_fields(stays),
+            **sparse_counts(self.counts[is_leaf]),
+        )

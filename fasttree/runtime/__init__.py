@@ -1,0 +1,1 @@
+"""What any job needs: threads, memory limits, progress bars, files and checks of parameters."""

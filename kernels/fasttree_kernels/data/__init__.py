@@ -1,0 +1,1 @@
+"""Reading the user's columns: as keys, as bins and as counts."""

@@ -1,0 +1,181 @@
+"""Each value as one byte.
+
+Bin b of a column holds the keys in (tops[b - 1], tops[b]]; bin 0 holds the missing ones. A bin is
+*mixed* if it holds any key but its top. Bins only speed the search up: no tree depends on them.
+"""
+
+import numpy as np
+
+from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.data.keys import read_key_range, read_keys
+from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit.lanes import WIDTH
+
+MAX_BINS = 256
+
+# A value that fills this fraction of the sample gets a bin to itself, which is then never opened.
+_HEAVY = 1 / 32
+_FEW_TOPS = 12  # up to here, comparing with each top beats a search
+
+
+@kernel
+def sample_keys(columns: np.ndarray, rows: np.ndarray, samples: np.ndarray) -> None:
+    for j in range(len(columns)):
+        for i in range(len(rows)):
+            samples[j, i] = rows[i]
+        read_keys(columns[j], samples[j])
+
+
+@inlined
+def _run_end(sample: np.ndarray, start: int) -> int:
+    stop = start + 1
+    while stop < len(sample) and sample[stop] == sample[start]:
+        stop += 1
+    return stop
+
+
+@inlined
+def _quantile(fraction: float) -> float:
+    """Bins are finest in the tails, where a few rows change a side's class shares most."""
+    return fraction * (0.25 + 0.75 * fraction * (3 - 2 * fraction))
+
+
+@inlined
+def _place_each(sample: np.ndarray, tops: np.ndarray) -> int:
+    n_tops = 1
+    for key in sample:
+        tops[n_tops] = key
+        n_tops += tops[n_tops - 1] < key < LARGEST
+    return n_tops
+
+
+@inlined
+def _place_quantiles(
+    sample: np.ndarray, cap: int, mass: int, max_bins: int, tops: np.ndarray
+) -> int:
+    n_tops, passed, start, due = 1, 0, 0, 0.0
+    while start < len(sample) and n_tops < max_bins - 1:
+        key, stop = sample[start], _run_end(sample, start)
+        passed += min(stop - start, cap)
+        is_heavy = stop - start > _HEAVY * len(sample)
+        if (is_heavy or passed >= due) and MISSING < key < LARGEST:
+            if is_heavy and n_tops < max_bins - 2 and tops[n_tops - 1] < key - 1:
+                tops[n_tops] = key - 1
+                n_tops += 1
+            tops[n_tops] = key
+            n_tops += 1
+            due = mass * _quantile(n_tops / max_bins)
+        start = stop
+    return n_tops
+
+
+@helper
+def _place_column(sample: np.ndarray, max_bins: int, tops: np.ndarray, mixed: np.ndarray) -> int:
+    # A frequent value needs one bin however many rows it has, so its mass is capped.
+    cap = max(1, len(sample) // max_bins)
+    n_distinct, mass = 1, cap
+    for i in range(1, len(sample)):
+        n_distinct += sample[i] != sample[i - 1]
+    for i in range(cap, len(sample)):
+        mass += sample[i] != sample[i - cap]
+    tops[0], has_room_for_all = MISSING, n_distinct + 2 <= max_bins
+    if has_room_for_all:
+        n_tops = _place_each(sample, tops)
+    else:
+        n_tops = _place_quantiles(sample, cap, mass, max_bins, tops)
+    for b in range(n_tops, MAX_BINS):
+        tops[b] = LARGEST
+    for b in range(1, n_tops + 1):
+        mixed[b] = not has_room_for_all and tops[b] - 1 > tops[b - 1]
+    return n_tops + 1
+
+
+@kernel
+def place_bins(
+    samples: np.ndarray,
+    chosen: np.ndarray,
+    max_bins: int,
+    tops: np.ndarray,
+    mixed: np.ndarray,
+    n_bins: np.ndarray,
+) -> None:
+    """Place each chosen column's bins from its sorted sample. The last takes whatever lies above.
+
+    Where every sampled value gets a bin, none is mixed until `assign_bins` finds otherwise.
+    """
+    for i in range(len(samples)):
+        j = chosen[i]
+        n_bins[j] = _place_column(samples[i], max_bins, tops[j], mixed[j])
+
+
+@inlined
+def _rank_among_few(
+    keys: np.ndarray, n_keys: int, tops: np.ndarray, step: int, ranks: np.ndarray
+) -> bool:
+    """Rank 16 keys at a time among every `step`th top. Return whether each key equals one."""
+    zero, n_matches = lanes.convert(0, ranks), 0
+    for at in range(0, n_keys, WIDTH):
+        some, rank, matches = lanes.load(keys, at), zero, zero
+        for top in range(step - 1, len(tops), step):
+            rank += lanes.where(some > tops[top], zero + step, 0)
+            if step == 1:
+                matches += lanes.where(some >= tops[top], zero + 1, 0)
+        lanes.store(rank, ranks, at)
+        n_matches += lanes.count((matches > rank) & (lanes.positions() < n_keys - at))
+    return n_matches == n_keys
+
+
+@inlined
+def rank_keys(
+    keys: np.ndarray, n_keys: int, tops: np.ndarray, n_tops: int, checks: bool, ranks: np.ndarray
+) -> bool:
+    """Count the tops below each key. Return False if it `checks` and a key equals no top.
+
+    The last of the tops is LARGEST. All three arrays have room for whole lanes, `tops` filled up
+    with LARGEST.
+    """
+    if n_tops <= _FEW_TOPS:
+        return _rank_among_few(keys, n_keys, tops[: n_tops - 1], 1, ranks) or not checks
+    step = WIDTH
+    while step * WIDTH < n_tops:
+        step *= 2
+    _rank_among_few(keys, n_keys, tops[: n_tops - 1], step, ranks)
+    while step > WIDTH:
+        step >>= 1
+        for i in range(n_keys):
+            ranks[i] += step * (tops[min(ranks[i] + step, n_tops) - 1] < keys[i])
+    differences = 0
+    for i in range(n_keys):
+        ranks[i] += lanes.count(lanes.load(tops, ranks[i]) < keys[i])
+    for i in range(n_keys if checks else 0):
+        differences |= tops[ranks[i]] ^ keys[i]
+    return differences == 0
+
+
+@kernel
+def assign_bins(
+    columns: np.ndarray,
+    tops: np.ndarray,
+    n_bins: np.ndarray,
+    may_be_exact: np.ndarray,
+    start: int,
+    stop: int,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    bins: np.ndarray,
+    mixed: np.ndarray,
+) -> None:
+    """Bin rows start to stop, in blocks that stay in cache. A column of no bins is skipped."""
+    block, words, ranks = scratch
+    for first in range(start, stop, len(block)):
+        keys = block[: min(len(block), stop - first)]
+        for j in range(len(columns)):
+            if n_bins[j] == 0:
+                continue
+            read_key_range(columns, j, first, words, keys)
+            if not rank_keys(block, len(keys), tops[j], n_bins[j], may_be_exact[j], ranks):
+                for i in range(len(keys)):
+                    if keys[i] != tops[j, ranks[i]]:
+                        mixed[j, ranks[i]] = True
+            column = bins[first:, j]
+            for i in range(len(keys)):
+                column[i] = ranks[i]

@@ -1,0 +1,1 @@
+"""The grower, and its steps for each kind of input."""

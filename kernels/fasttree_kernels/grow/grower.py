@@ -1,0 +1,274 @@
+"""The grower: a state machine that takes each node through the steps below.
+
+Three steps pass over a node's rows: COUNT, SELECT and PARTITION. For a large node the grower stops
+before them, and its caller may run them on parts of the rows at once and combine the results.
+"""
+
+import numpy as np
+
+from fasttree_kernels.grow.layout import is_classic
+from fasttree_kernels.grow.nodes import (
+    branch,
+    close_leaf,
+    mark_left_levels,
+    may_split,
+    open_node,
+    table_pays,
+    tally_entries,
+)
+from fasttree_kernels.grow.partition import partition_node
+from fasttree_kernels.grow.search.batches import adopt_batch, draw_batch, list_counted, start_search
+from fasttree_kernels.grow.search.columns import (
+    plan_opening,
+    search_counted_levels,
+    search_selected,
+    select_items,
+    survey,
+)
+from fasttree_kernels.grow.search.cuts import cutoff, reset_split
+from fasttree_kernels.grow.search.winner import winning_draw
+from fasttree_kernels.grow.workspace import (
+    BALANCE,
+    CONSTANT,
+    ERROR_RATE,
+    HAS_TABLE,
+    LISTED,
+    NO_TABLE,
+    OWES_SIBLING,
+    Workspace,
+)
+from fasttree_kernels.jit import inlined, kernel
+from fasttree_kernels.statistics.histogram import count_bins, subtract_table
+from fasttree_kernels.statistics.impurity import SCORE_UNITS
+
+# A step that passes over rows is followed by the next in number.
+OPEN, BEGIN, DRAW, COUNT, SURVEY, PICK, SELECT, REFINE, CHOOSE, PARTITION, BRANCH = range(11)
+
+# Why the grower stopped, if it did.
+GO_ON, DONE, PAUSED, FULL, ROW_PASS, HANDOVER = range(6)
+
+CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is seen
+
+
+@inlined
+def _open(work: Workspace) -> int:
+    open_node(work)
+    tally_entries(work)
+    if work.stack[work.progress.top].table != OWES_SIBLING:
+        return BEGIN
+    adopt_batch(work)
+    list_counted(work)
+    return COUNT
+
+
+@inlined
+def _leave_as_leaf(work: Workspace) -> int:
+    close_leaf(work)
+    return OPEN
+
+
+@inlined
+def begin(work: Workspace) -> int:
+    node, pending = work.node, work.stack[work.progress.top]
+    is_heavy_enough = node.weight >= 2 * work.settings.min_side_weight
+    if node.n_classes < 2 or not is_heavy_enough or not may_split(work, pending):
+        return _leave_as_leaf(work)
+    start_search(work, work.settings.criterion)
+    if pending.table == NO_TABLE:
+        return DRAW
+    adopt_batch(work)
+    return SURVEY
+
+
+@inlined
+def _draw(work: Workspace) -> int:
+    if not draw_batch(work):
+        return CHOOSE
+    list_counted(work)
+    return COUNT if work.node.n_counted else SURVEY
+
+
+@inlined
+def _pay_sibling(work: Workspace) -> int:
+    top = work.progress.top
+    pending = work.stack[top]
+    subtract_table(work, pending.table_width, work.tables[top], work.tables[top - 1])
+    # A much smaller child is better off with a coarser table of its own.
+    keeps_table = table_pays(work, pending, work.settings.subtract_ratio / 2)
+    pending.table = HAS_TABLE if keeps_table else NO_TABLE
+    return BEGIN
+
+
+@inlined
+def _survey(work: Workspace) -> int:
+    """Survey the batch, and queue its most promising column first: it may rule the others out."""
+    node, top = work.node, work.progress.top
+    if work.stack[top].table == OWES_SIBLING:
+        return _pay_sibling(work)
+    node.draw, node.next_pick, lowest = -1, node.batch_start, np.inf
+    for draw in range(node.batch_start, node.n_drawn):
+        layout, split = work.layouts[top, draw], work.splits[draw]
+        reset_split(split, draw, layout.column)
+        if layout.width > 0 and draw < node.last_useful_draw:
+            survey(work, split, work.tables[top], layout)
+            if -np.inf < split.floor + split.charge / SCORE_UNITS < lowest:
+                node.draw, lowest = draw, split.floor + split.charge / SCORE_UNITS
+    return PICK
+
+
+@inlined
+def _needs_values(work: Workspace, draw: int) -> bool:
+    """Finish a column's search if its counts suffice, and otherwise prepare to select its rows."""
+    top, split = work.progress.top, work.splits[draw]
+    layout = work.layouts[top, draw]
+    if layout.width == CONSTANT or draw > work.node.last_useful_draw:
+        return False
+    if layout.width == LISTED or is_classic(work, split.column):
+        return True
+    if split.floor > cutoff(work, split):
+        return False
+    is_open = False
+    if work.features[split.column].n_levels:
+        search_counted_levels(work, split, work.tables[top], layout)
+    else:
+        is_open = plan_opening(work, split, work.tables[top], layout)
+    split.floor = np.inf
+    return is_open
+
+
+@inlined
+def _pick(work: Workspace) -> int:
+    node = work.node
+    while node.draw < 0 or not _needs_values(work, node.draw):
+        if node.next_pick == node.n_drawn:
+            return DRAW
+        node.draw, node.next_pick = node.next_pick, node.next_pick + 1
+    layout = work.layouts[work.progress.top, node.draw]
+    return REFINE if layout.width > 0 and is_classic(work, layout.column) else SELECT
+
+
+@inlined
+def _refine(work: Workspace) -> int:
+    top, draw = work.progress.top, work.node.draw
+    split = work.splits[draw]
+    search_selected(work, split, work.layouts[top, draw])
+    work.node.draw = -1
+    return PICK
+
+
+@inlined
+def adopt_winner(work: Workspace, draw: int) -> int:
+    if draw < 0:
+        return _leave_as_leaf(work)
+    work.node.draw, split = draw, work.splits[draw]
+    work.grown[work.progress.n_grown - 1].gain = split.gain
+    if split.gain < work.settings.min_gain:
+        return _leave_as_leaf(work)
+    if work.features[split.column].n_levels and not work.settings.is_multiway:
+        mark_left_levels(work, split, True)
+    return PARTITION
+
+
+@inlined
+def choose_split(work: Workspace) -> int:
+    if not work.node.has_split and work.node.criterion == ERROR_RATE:
+        start_search(work, BALANCE)
+        return DRAW
+    return adopt_winner(work, winning_draw(work))
+
+
+@inlined
+def decide(work: Workspace, step: int) -> int:
+    """One of the steps that need no rows: BEGIN, DRAW, SURVEY, PICK or CHOOSE. Return the next."""
+    if step == PICK:
+        return _pick(work)
+    if step == BEGIN:
+        return begin(work)
+    if step == DRAW:
+        return _draw(work)
+    return _survey(work) if step == SURVEY else choose_split(work)
+
+
+@inlined
+def take_step(work: Workspace, step: int) -> int:
+    """Any step but REFINE, PARTITION and BRANCH. Return the next."""
+    node = work.node
+    if step == SELECT:
+        node.n_items = select_items(work, node.start, node.stop)
+        return REFINE
+    if step == OPEN:
+        return _open(work)
+    if step == COUNT:
+        count_bins(work, node.start, node.stop, work.tables[work.progress.top])
+        return SURVEY
+    return decide(work, step)
+
+
+@inlined
+def _is_worth_a_thread(work: Workspace, place: int) -> bool:
+    pending, settings = work.stack[place], work.settings
+    n_levels = min(settings.max_depth - pending.depth, 8)
+    return (pending.stop - pending.start) * n_levels >= 8 * settings.handover_rows
+
+
+@inlined
+def _can_hand_over(work: Workspace) -> bool:
+    """Whether the oldest waiting node, and the work that stays here, are both large enough."""
+    bottom = work.progress.bottom
+    if work.n_idle[0] <= 0 or bottom == work.progress.top:
+        return False
+    return _is_worth_a_thread(work, bottom) and _is_worth_a_thread(work, bottom + 1)
+
+
+@inlined
+def _is_full(work: Workspace) -> bool:
+    room, needed = len(work.details) - work.progress.n_details, len(work.levels) + len(work.planes)
+    return work.progress.n_grown == len(work.grown) or room < needed
+
+
+@inlined
+def reason_to_stop(work: Workspace, roots: np.ndarray, shares_partition: bool) -> int:
+    """Before each step. Where the stack has run empty, it takes the next root."""
+    progress, node, step = work.progress, work.node, work.progress.step
+    if step in (COUNT, SELECT) or (step == PARTITION and shares_partition):
+        n_cells = (node.stop - node.start) * (node.n_counted if step == COUNT else 4)
+        if progress.n_cells > CELLS_PER_CALL:
+            progress.n_cells = 0
+            return PAUSED
+        progress.n_cells += n_cells + node.n_classes * (
+            100 * node.n_counted if step == COUNT else 10
+        )
+        if n_cells >= work.settings.shared_cells and work.n_idle[0] > 0:
+            return ROW_PASS
+    elif step == OPEN:
+        if progress.top < progress.bottom:
+            if progress.next_root == len(roots):
+                return DONE
+            progress.bottom = progress.top = 0
+            work.stack[0] = roots[progress.next_root]
+            progress.next_root += 1
+        if _is_full(work):
+            return FULL
+    elif step == BEGIN and _can_hand_over(work):
+        return HANDOVER
+    return GO_ON
+
+
+@kernel
+def grow(work: Workspace, roots: np.ndarray) -> int:
+    """Grow a subtree from each root, or go on with that. Return the reason for stopping."""
+    progress = work.progress
+    while True:
+        reason, step = reason_to_stop(work, roots, True), progress.step
+        if reason != GO_ON:
+            return reason
+        if step == REFINE:
+            progress.step = _refine(work)
+        elif step == PARTITION:
+            partition_node(work)
+            progress.step = BRANCH
+        elif step == BRANCH:
+            branch(work)
+            progress.step = OPEN
+        else:
+            progress.step = take_step(work, step)

@@ -1,0 +1,160 @@
+"""The search of one column, in two rounds: a survey of its counts, then its values if need be."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.grow.layout import is_classic, is_mixed, position_of, top_bin
+from fasttree_kernels.grow.partition import read_column
+from fasttree_kernels.grow.search.categories import (
+    cells_from_keys,
+    cells_from_table,
+    charge_for,
+    search_cells,
+)
+from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
+from fasttree_kernels.grow.search.random_cut import try_random_cut
+from fasttree_kernels.grow.search.screen import screen_levels, single_margin
+from fasttree_kernels.grow.search.values import (
+    FIRST_ITEM,
+    group_open_items,
+    search_items,
+    search_open_positions,
+)
+from fasttree_kernels.grow.workspace import BALANCE, CONSTANT, LISTED, Workspace
+from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.statistics.histogram import occupied_positions
+
+_AHEAD = 32  # rows between a prefetch and its use
+
+
+@inlined
+def _survey_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+    node, offset, width = work.node, int(layout.offset), int(layout.width)
+    floor, n_present = screen_levels(work, table, offset, width, np.float32(node.per_weight))
+    split.floor = 0.0 if node.criterion == BALANCE else floor - single_margin(node.n_classes)
+    split.charge = charge_for(work, n_present)
+
+
+@inlined
+def _survey_cuts(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+    offset, width, column = int(layout.offset), int(layout.width), layout.column
+    if layout.step == 256 and work.features[column].is_exact:
+        first_open = width
+    else:
+        # A frequent lowest value, such as zero, would have a low floor and nothing behind it.
+        first_open = 2 if layout.low > 0 and not work.mixed[column, layout.low] else 1
+    note_missing(work, split, table, offset)
+    won, split.floor = examine(work, split, table, offset, width, first_open, work.floors[0])
+    if won:
+        split.key = work.tops[column, top_bin(layout, won)]
+
+
+@helper
+def survey(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+    """Offer the cuts between a counted column's positions, and set the floor under all others."""
+    if not work.node.has_tight_ranges:
+        first, last = occupied_positions(work, table, layout)
+        if first == last:
+            layout.width = LISTED if first and is_mixed(work, layout, first) else CONSTANT
+            return
+    if is_classic(work, layout.column):
+        return
+    if work.features[layout.column].n_levels:
+        _survey_levels(work, split, table, layout)
+    else:
+        _survey_cuts(work, split, table, layout)
+
+
+@helper
+def plan_opening(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> bool:
+    """Make a surveyed column's table zoom 0, and mark the bins to open. Return whether any are."""
+    fine, floors, width = work.fine_tables[0], work.floors[0], int(layout.width)
+    for plane in work.planes[: work.node.n_planes]:
+        for at in range(0, width, WIDTH):
+            lanes.store(lanes.load(table, plane, layout.offset + at), fine, plane, at)
+    note_missing(work, split, fine, 0)
+    examine(work, split, fine, 0, width, 1, floors)  # the survey kept only the lowest floor
+    limit, is_any_open = cutoff(work, split), False
+    for position in range(1, width):
+        if floors[position] <= limit and is_mixed(work, layout, position):
+            is_any_open = True
+        else:
+            floors[position] = np.inf
+    if is_any_open:
+        for number in range(layout.low, layout.high + 1):
+            position = position_of(layout, number)
+            work.bin_positions[number] = position * (floors[position] <= limit)
+    return is_any_open
+
+
+@inlined
+def _copy_entry(entry: Any, item: Any) -> int:
+    item.label, item.weight, item.rows = entry.label, entry.weight, 1
+    return entry.row
+
+
+@inlined
+def _select_open(
+    work: Workspace, column: int, entries: np.ndarray, items: np.ndarray, keys: np.ndarray
+) -> int:
+    bins, positions, n_items = work.bins, work.bin_positions, 0
+    address, stride, last = address_of(bins) + column, bins.shape[1], len(entries) - 1
+    for i in range(len(entries)):
+        prefetch(address + entries[min(i + _AHEAD, last)].row * stride)
+        position = positions[bins[entries[i].row, column]]
+        keys[n_items] = i << 8 | position
+        n_items += position > 0
+    for i in range(n_items):
+        items[i].position = keys[i] & 255
+        keys[i] = _copy_entry(entries[keys[i] >> 8], items[i])
+    return n_items
+
+
+@kernel
+def select_items(work: Workspace, start: int, stop: int) -> int:
+    """Make items of a range of the node's entries: of all for a listed column, else of open bins.
+
+    They are written at the range's own offset, so ranges can run at once. Return their number.
+    """
+    layout, first = work.layouts[work.progress.top, work.node.draw], start - work.node.start
+    entries, column = work.entries[start:stop], int(layout.column)
+    items, keys = work.items[1, FIRST_ITEM + first :], work.keys[1, FIRST_ITEM + first :]
+    n_items = len(entries)
+    if layout.width != LISTED:
+        n_items = _select_open(work, column, entries, items, keys)
+    elif work.features[column].n_levels:  # its search reads the entries themselves
+        for i in range(n_items):
+            keys[i] = entries[i].row
+    else:
+        for i in range(n_items):
+            keys[i] = _copy_entry(entries[i], items[i])
+    read_column(work, column, keys[:n_items])
+    return n_items
+
+
+@inlined
+def search_counted_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+    n_cells, n_present = cells_from_table(work, table, layout)
+    search_cells(work, split, n_cells, n_present)
+
+
+@inlined
+def search_selected(work: Workspace, split: Any, layout: Any) -> None:
+    """Finish a column's search from the items that were selected for it."""
+    n_items, varies = work.node.n_items, True
+    if layout.width != LISTED:
+        group_open_items(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items, int(layout.width))
+        search_open_positions(work, split)
+    elif work.features[split.column].n_levels:
+        n_cells, n_present = cells_from_keys(work, split.column)
+        search_cells(work, split, n_cells, n_present)
+        varies = n_present > 1
+    elif work.settings.random_cuts:
+        varies = try_random_cut(work, split, n_items)
+    else:
+        varies = search_items(work, split, n_items)
+    if not varies:
+        layout.width = CONSTANT

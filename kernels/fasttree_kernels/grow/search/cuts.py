@@ -1,0 +1,112 @@
+"""Exact scores for the cuts that pass the screen, and the order that makes one the best."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.grow.search.screen import screen
+from fasttree_kernels.grow.workspace import BALANCE, ERROR_RATE, Workspace
+from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.statistics.impurity import SCORE_UNITS, cost_of, n_log_n, to_score
+
+
+@inlined
+def reset_split(split: Any, draw: int, column: int) -> None:
+    split.column, split.draw, split.score, split.charge = column, draw, -1, 0
+    split.missing_weight, split.ordering, split.floor = 0, 0, -np.inf
+
+
+@inlined
+def cutoff(work: Workspace, split: Any) -> float:
+    """The highest screened cost at which a cut of this column could still win or tie."""
+    node = work.node
+    needed = max(max(node.best_rank + split.charge, split.score), 0)
+    return node.cost_share - needed / SCORE_UNITS + node.margin
+
+
+@inlined
+def note_missing(work: Workspace, split: Any, table: np.ndarray, offset: int) -> None:
+    """Take the column's missing values from position 0 of a table of all the node's rows."""
+    split.missing_weight = table[work.settings.size_plane, offset]
+    if split.missing_weight:
+        for plane in work.planes[: work.node.n_planes]:
+            work.moved[1, plane] = table[plane, offset]
+
+
+@inlined
+def _cost_of_cut(work: Workspace, table: np.ndarray, at: int, missing_side: int) -> float:
+    node, sides = work.node, work.sides
+    for p in range(node.n_classes):
+        plane = work.planes[p]
+        sides[0, p] = table[plane, at] - work.moved[missing_side, plane]
+        sides[1, p] = work.totals[plane] - sides[0, p]
+    left, right = sides[0, : node.n_classes], sides[1, : node.n_classes]
+    return cost_of(node.criterion, left) + cost_of(node.criterion, right)
+
+
+@inlined
+def _wins_tie(work: Workspace, split: Any, known_left: int, missing_side: int) -> bool:
+    """The earlier ordering of levels wins, then the lower threshold, then missing on the right."""
+    if split.ordering != work.node.ordering:
+        return False
+    return known_left < split.known_left or (known_left == split.known_left and missing_side == 1)
+
+
+@inlined
+def accept(work: Workspace, split: Any, score: int, gain: float) -> None:
+    split.score, split.gain, work.node.has_split = score, gain, True
+    if not work.settings.by_gain_ratio:  # which needs every column's own best
+        work.node.best_rank = max(work.node.best_rank, score - split.charge)
+
+
+@helper
+def _offer(work: Workspace, split: Any, table: np.ndarray, at: int, missing_side: int) -> bool:
+    """Make this cut the column's best if it is."""
+    node, settings = work.node, work.settings
+    known_left = table[settings.size_plane, at] - split.missing_weight
+    left_weight = known_left + (0 if missing_side else split.missing_weight)
+    if node.criterion == BALANCE:
+        cost = float(max(left_weight, node.weight - left_weight))
+    else:
+        cost = _cost_of_cut(work, table, at, missing_side)
+    score = to_score((node.cost - cost) * node.per_weight)
+    if score < split.score or (score == 0 and node.criterion == ERROR_RATE):
+        return False
+    if score == split.score and not _wins_tie(work, split, known_left, missing_side):
+        return False
+    accept(work, split, score, 0.0 if node.criterion == BALANCE else max(node.cost - cost, 0.0))
+    split.known_left, split.left_weight, split.ordering = known_left, left_weight, node.ordering
+    is_heavier = 2 * left_weight > node.weight
+    split.missing_left = missing_side == 0 if split.missing_weight else is_heavier
+    if settings.by_gain_ratio:
+        split.branch_terms = n_log_n(left_weight) + n_log_n(node.weight - left_weight)
+    elif cost == 0 and split.charge == 0 and settings.ties_by_draw:
+        node.last_useful_draw = min(node.last_useful_draw, split.draw)
+    return True
+
+
+@helper
+def examine(
+    work: Workspace,
+    split: Any,
+    table: np.ndarray,
+    offset: int,
+    width: int,
+    first_open: int,
+    floors: np.ndarray,
+) -> tuple[int, float]:
+    """Offer a table's best cuts. Return the position that won, or 0, and the lowest floor."""
+    node, won, floor = work.node, 0, np.inf
+    for side in range(2 if split.missing_weight else 1):
+        if node.is_precise:
+            double = np.float64(node.per_weight)
+            lowest, floor = screen(work, table, offset, width, first_open, side, double, floors)
+        else:
+            single = np.float32(node.per_weight)
+            lowest, floor = screen(work, table, offset, width, first_open, side, single, floors)
+        if lowest <= cutoff(work, split):
+            costs, limit = work.costs, lowest + 2 * node.margin
+            for position in range(1, width):
+                if costs[position] <= limit and _offer(work, split, table, offset + position, side):
+                    won = position
+    return won, floor

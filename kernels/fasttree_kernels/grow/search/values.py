@@ -1,0 +1,192 @@
+"""The best cut among items with keys, found without sorting them.
+
+A few items are compared pairwise. More are counted into buckets of equal key width, and only the
+buckets whose floor could beat the best cut so far are opened, each in the same way at the next
+*zoom*. The items of zoom z are in buffer (z + 1) % 2 until they are grouped into the other. They
+start at index 1, so that they line up with a table's positions, and are always sorted by class.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.grow.layout import resolution
+from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
+from fasttree_kernels.grow.workspace import Workspace
+from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.native import choose, wrapped
+from fasttree_kernels.statistics.histogram import accumulate, clear
+
+FIRST_ITEM = 1
+
+
+@inlined
+def key_range(keys: np.ndarray, start: int, stop: int) -> tuple[int, int, bool]:
+    """The lowest and the highest known key, and whether any is missing."""
+    low = least = lanes.convert(LARGEST, keys)
+    high = lanes.convert(MISSING, keys)
+    for at in range(start, stop, WIDTH):
+        some = lanes.where(lanes.positions() < stop - at, lanes.load(keys, at), keys[start])
+        low = lanes.minimum(low, lanes.where(some > MISSING, some, LARGEST))
+        high, least = lanes.maximum(high, some), lanes.minimum(least, some)
+    return lanes.smallest(low), lanes.largest(high), lanes.count(least <= MISSING) > 0
+
+
+@inlined
+def _sum_before(work: Workspace, zoom: int, plane: int) -> Any:
+    """What lies left of all the items of this zoom."""
+    return work.fine_tables[zoom - 1, plane, work.cursors[zoom - 1]] if zoom else np.int32(0)
+
+
+@inlined
+def tabulate_pairwise(
+    work: Workspace, zoom: int, items: np.ndarray, keys: np.ndarray, limits: Any, at: int
+) -> None:
+    """Fill 16 positions with the sums of the items whose keys are within each one's limit."""
+    table, size_plane = work.fine_tables[zoom], work.settings.size_plane
+    sizes, nothing, i = lanes.convert(0, table), lanes.convert(0, table), 0
+    for p in range(work.node.n_classes):
+        label = work.planes[p]
+        sums = nothing + _sum_before(work, zoom, label)
+        while i < len(items) and items[i].label == label:
+            sums += lanes.where(limits >= keys[i], nothing + items[i].weight, 0)
+            i += 1
+        lanes.store(sums, table, label, at)
+        sizes += sums
+    lanes.store(sizes, table, size_plane, at)
+    if work.settings.min_side_rows:
+        sums = nothing + _sum_before(work, zoom, size_plane + 1)
+        for j in range(len(items)):
+            sums += lanes.where(limits >= keys[j], nothing + items[j].rows, 0)
+        lanes.store(sums, table, size_plane + 1, at)
+
+
+@inlined
+def bucket_of(low: int, shift: int, key: int) -> int:
+    """Buckets are numbered from 1, and each holds 2^shift keys, from `low` on."""
+    return int((np.uint64(key) - np.uint64(low)) >> np.uint64(shift)) + 1
+
+
+@inlined
+def bucket_top(low: int, shift: int, bucket: int) -> int:
+    return wrapped(np.uint64(low) + (np.uint64(bucket) << np.uint64(shift)) - np.uint64(1))
+
+
+@inlined
+def _tabulate_buckets(
+    work: Workspace,
+    zoom: int,
+    items: np.ndarray,
+    keys: np.ndarray,
+    low: int,
+    shift: int,
+    width: int,
+) -> None:
+    table, node, size_plane = work.fine_tables[zoom], work.node, work.settings.size_plane
+    for plane in work.planes[: node.n_planes]:
+        clear(table[plane], 0, width)
+        table[plane, 0] = 0 if plane == size_plane else _sum_before(work, zoom, plane)
+    counts_rows = work.settings.min_side_rows > 0
+    for i in range(len(items)):
+        item, key = items[i], keys[i]
+        item.position = position = choose(key == MISSING, 0, bucket_of(low, shift, key))
+        table[item.label, position] += item.weight
+        if counts_rows:
+            table[size_plane + 1, position] += item.rows
+    for p in range(node.n_planes):
+        if p != node.n_classes:
+            accumulate(table[work.planes[p]], 0, width, table[size_plane], p < node.n_classes)
+
+
+@helper
+def group_open_items(
+    work: Workspace, split: Any, zoom: int, start: int, stop: int, width: int
+) -> None:
+    """Copy the items of the positions worth opening to the other buffer, grouped by position."""
+    source, target = (zoom + 1) & 1, zoom & 1
+    items, keys = work.items[source, start:stop], work.keys[source, start:stop]
+    ends, floors, limit = work.item_ends[zoom], work.floors[zoom], cutoff(work, split)
+    n_open = 0
+    for i in range(len(items)):
+        item, key = items[i], keys[i]
+        is_open = floors[item.position] <= limit
+        items[n_open], keys[n_open] = item, key
+        n_open += is_open
+    clear(ends, 0, width)
+    for i in range(n_open):
+        ends[items[i].position] += 1
+    for position in range(width):
+        start, ends[position] = start + ends[position], start
+    for i in range(n_open):
+        at = ends[items[i].position]
+        work.items[target, at], work.keys[target, at] = items[i], keys[i]
+        ends[items[i].position] = at + 1
+    work.cursors[zoom] = width - 1
+
+
+@inlined
+def bucket_shift(work: Workspace, low: int, high: int, n_rows: int) -> int:
+    n_buckets = min(resolution(work, n_rows), work.settings.max_buckets)
+    span, shift = np.uint64(high) - np.uint64(low), 0
+    for step in (32, 16, 8, 4, 2, 1):  # the largest shift that leaves too many buckets
+        shift += step * int(span >> np.uint64(shift + step) >= np.uint64(n_buckets))
+    return shift + int(span >= np.uint64(n_buckets))
+
+
+@helper
+def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int) -> int:
+    """Examine one table of these items. Return -1 if they are all alike, 1 if buckets are open."""
+    buffer, table, floors = (zoom + 1) & 1, work.fine_tables[zoom], work.floors[zoom]
+    items, keys = work.items[buffer, start:stop], work.keys[buffer, start:stop]
+    low, high, has_missing = key_range(work.keys[buffer], start, stop)
+    if low > high or (low == high and not has_missing):
+        return -1
+    is_pairwise, shift = len(items) <= work.settings.pairwise_rows, 0
+    if is_pairwise:
+        width = len(items) + 1
+        for at in range(0, width, WIDTH):
+            limits = lanes.load(work.keys, buffer, start - 1 + at)
+            limits = lanes.where(lanes.positions() > -at, limits, MISSING)
+            tabulate_pairwise(work, zoom, items, keys, limits, at)
+    else:
+        shift = bucket_shift(work, low, high, len(items))
+        width = bucket_of(low, shift, high) + 1
+        _tabulate_buckets(work, zoom, items, keys, low, shift, width)
+    if zoom == 0:
+        note_missing(work, split, table, 0)
+    won, floor = examine(work, split, table, 0, width, 1 if shift else width, floors)
+    if won and is_pairwise:
+        split.key = keys[won - 1]
+    elif won:
+        split.key = bucket_top(low, shift, won) if won < width - 1 else high
+    if floor > cutoff(work, split):
+        return 0
+    group_open_items(work, split, zoom, start, stop, width)
+    return 1
+
+
+@helper
+def search_open_positions(work: Workspace, split: Any) -> None:
+    """Search the groups of zoom 0, and in turn what they leave open."""
+    zoom = 0
+    while zoom >= 0:
+        position, floors, limit = work.cursors[zoom], work.floors[zoom], cutoff(work, split)
+        while position > 0 and floors[position] > limit:
+            position -= 1
+        if position == 0:
+            zoom -= 1
+            continue
+        work.cursors[zoom] = position - 1
+        start, stop = work.item_ends[zoom, position - 1], work.item_ends[zoom, position]
+        zoom += _search_range(work, split, zoom + 1, start, stop) > 0
+
+
+@inlined
+def search_items(work: Workspace, split: Any, n_items: int) -> bool:
+    """Search items that stand for all the node's rows. Return whether their keys differ."""
+    outcome = _search_range(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items)
+    if outcome > 0:
+        search_open_positions(work, split)
+    return outcome >= 0

@@ -1,0 +1,148 @@
+"""A shard's part of the grower's passes over rows, for many nodes at once."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.data.binning import MAX_BINS
+from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.grow.layout import padded
+from fasttree_kernels.grow.nodes import tally_entries
+from fasttree_kernels.grow.partition import partition_node
+from fasttree_kernels.grow.search.columns import select_items
+from fasttree_kernels.grow.search.values import FIRST_ITEM, bucket_of
+from fasttree_kernels.grow.shards.messages import Answers
+from fasttree_kernels.grow.workspace import Workspace
+from fasttree_kernels.jit import inlined, kernel
+from fasttree_kernels.statistics.histogram import count_bins
+
+
+@kernel
+def follow_forks(
+    work: Workspace, forks: np.ndarray, first: int, levels: np.ndarray, places: np.ndarray
+) -> None:
+    """Partition the entries by the forks from `first` on, and note their children's places."""
+    node, split = work.node, work.splits[0]
+    for i in range(first, len(forks)):
+        fork, left, right = forks[i], places[2 * i + 1], places[2 * i + 2]
+        node.start, node.stop, node.draw = places[fork.node].start, places[fork.node].stop, 0
+        split.column, split.key, split.missing_left = fork.column, fork.key, fork.missing_left
+        listed = levels[fork.first_level : fork.first_level + fork.n_levels]
+        for level in listed:
+            work.goes_left[level] = True
+        partition_node(work)
+        for level in listed:
+            work.goes_left[level] = False
+        left.start, right.stop = node.start, node.stop
+        left.stop = right.start = node.start + node.n_left
+        left.low = right.low = node.low
+        left.high = right.high = node.high
+
+
+@inlined
+def _add_tally(work: Workspace, place: Any, tally: np.ndarray, neighbours: np.ndarray) -> None:
+    work.node.start, work.node.stop = place.start, place.stop
+    tally_entries(work)
+    for plane in work.planes[: work.node.n_classes + 2]:
+        tally[plane] += work.totals[plane]
+    neighbours[0], neighbours[1] = max(neighbours[0], place.low), min(neighbours[1], place.high)
+
+
+@inlined
+def _add_counts(work: Workspace, layouts: np.ndarray, table: np.ndarray, offset: int) -> None:
+    node, own = work.node, work.tables[0]
+    for j in range(len(layouts)):
+        work.counted[j] = layouts[j]
+    node.n_counted = len(layouts)
+    count_bins(work, node.start, node.stop, own)
+    for plane in work.planes[: node.n_planes]:
+        for layout in layouts:
+            sums, counts = table[plane, offset + layout.offset :], own[plane, layout.offset :]
+            for position in range(padded(layout.width)):
+                sums[position] += counts[position]
+
+
+@inlined
+def _select_bins(work: Workspace, windows: np.ndarray) -> int:
+    """Make items of the node's rows in the bins that these windows of one column reach into."""
+    for number in range(MAX_BINS):
+        work.bin_positions[number] = 0
+    for window in windows:
+        for number in range(window.first_bin, window.last_bin + 1):
+            work.bin_positions[number] = 1
+    work.layouts[0, 0].column, work.layouts[0, 0].width = windows[0].column, 1
+    work.node.draw = work.progress.top = 0
+    return select_items(work, work.node.start, work.node.stop)
+
+
+@inlined
+def _window_for(windows: np.ndarray, key: int) -> int:
+    """Among ascending windows, the only one that may hold the key."""
+    low, high = 0, len(windows) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if windows[middle].high < key else (low, middle)
+    return low
+
+
+@inlined
+def _count_item(work: Workspace, window: Any, item: Any, key: int, table: np.ndarray) -> None:
+    at, size_plane = window.offset, work.settings.size_plane
+    if key != MISSING:
+        at += min(bucket_of(window.low, window.shift, key), window.width - 1)
+    table[item.label, at] += item.weight
+    table[size_plane, at] += item.weight
+    if work.settings.min_side_rows:
+        table[size_plane + 1, at] += 1
+
+
+@inlined
+def _look_through(
+    work: Workspace, windows: np.ndarray, first: int, stop: int, out: Answers, n_listed: int
+) -> int:
+    """Answer one column's windows. Rows that `out` has no room for only add to `n_listed`."""
+    for i in range(FIRST_ITEM, FIRST_ITEM + _select_bins(work, windows[first:stop])):
+        item, key = work.items[1, i], work.keys[1, i]
+        number = first + _window_for(windows[first:stop], key)
+        window = windows[number]
+        if not (window.takes_missing if key == MISSING else window.low <= key <= window.high):
+            continue
+        if window.width == 0:
+            row = out.rows[min(n_listed, len(out.rows) - 1)]
+            row.key, row.window, row.label, row.weight = key, number, item.label, item.weight
+            n_listed += 1
+            continue
+        _count_item(work, window, item, key, out.table)
+        if key != MISSING:
+            out.extremes[number, 0] = max(out.extremes[number, 0], key)
+            out.extremes[number, 1] = min(out.extremes[number, 1], key)
+    return n_listed
+
+
+@kernel
+def answer(
+    work: Workspace,
+    places: np.ndarray,
+    questions: np.ndarray,
+    layouts: np.ndarray,
+    windows: np.ndarray,
+    start: int,
+    stop: int,
+    out: Answers,
+    n_listed: int,
+) -> int:
+    """Add this shard's rows to a range of the answers. Return the new number of rows listed."""
+    first_layout = questions[start - 1].layouts_end if start else 0
+    first_window = questions[start - 1].windows_end if start else 0
+    for q in range(start, stop):
+        question = questions[q]
+        _add_tally(work, places[question.node], out.tallies[q], out.neighbours[q])
+        if work.node.n_classes and first_layout < question.layouts_end:
+            own = layouts[first_layout : question.layouts_end]
+            _add_counts(work, own, out.table, question.offset)
+        for last in range(first_window, question.windows_end):
+            if last + 1 == question.windows_end or windows[last + 1].column != windows[last].column:
+                n_listed = _look_through(work, windows, first_window, last + 1, out, n_listed)
+                first_window = last + 1
+        first_layout = question.layouts_end
+    return n_listed

@@ -1,0 +1,64 @@
+"""What passes between the search of a node and the shards that hold its rows.
+
+Nodes are numbered as they are made: the root is 0, and fork i has the children 2i + 1 and 2i + 2.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree_kernels.jit import by_reference, record
+from fasttree_kernels.statistics.entries import HEAVY_ENTRY, LIGHT_ENTRY
+
+# A split, as far as it takes to send rows left or right. Its left levels are in a list apart.
+FORK = record(
+    node=np.int64,
+    column=np.int64,
+    key=np.int64,
+    missing_left=np.bool_,
+    first_level=np.int64,
+    n_levels=np.int64,
+)
+
+# A node's entries in one shard, and the neighbours there of its parent's cut.
+PLACE = record(start=np.int64, stop=np.int64, low=np.int64, high=np.int64)
+
+# A stretch of one column's keys. Its rows are counted into `width` positions of the answer's table,
+# from `offset` on, by buckets of 2^shift keys. With a width of 0 they are listed instead.
+WINDOW = record(
+    low=np.int64,
+    high=np.int64,
+    offset=np.int64,
+    column=np.int32,
+    width=np.int32,
+    shift=np.uint8,
+    first_bin=np.uint8,
+    last_bin=np.uint8,
+    takes_missing=np.bool_,  # at position 0
+    # Only the search reads these.
+    purpose=np.uint8,
+    draw=np.int32,
+    n_rows=np.int32,
+    floor=np.float64,
+)
+
+# A row of a listed window, by the dtype of its entry.
+LISTED_ROW = {
+    entry: record(key=np.int64, window=np.int32, label=np.uint16, weight=entry["weight"].type)
+    for entry in (LIGHT_ENTRY, HEAVY_ENTRY)
+}
+
+# Its layouts and windows end at these places in the lists of all questions. The counts of its
+# layouts go to the answer's table from `offset` on.
+QUESTION = record(node=np.int64, offset=np.int64, layouts_end=np.int64, windows_end=np.int64)
+
+
+@by_reference
+class Answers(NamedTuple):
+    """Of any number of shards: sums add up, extremes widen, and rows are put end to end."""
+
+    tallies: np.ndarray  # [question, plane]: the node's totals
+    neighbours: np.ndarray  # [question, low or high]
+    table: np.ndarray  # [plane, position]
+    extremes: np.ndarray  # [window, highest or lowest known key]
+    rows: np.ndarray

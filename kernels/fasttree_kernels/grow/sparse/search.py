@@ -1,0 +1,123 @@
+"""The search of a node's columns, one at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.data.columns import LARGEST
+from fasttree_kernels.data.draws import below
+from fasttree_kernels.grow.classic.c45 import offer_threshold
+from fasttree_kernels.grow.classic.known import sort_items
+from fasttree_kernels.grow.classic.level import Level
+from fasttree_kernels.grow.search.batches import column_at
+from fasttree_kernels.grow.search.cuts import cutoff, reset_split
+from fasttree_kernels.grow.search.random_cut import try_random_cut
+from fasttree_kernels.grow.search.values import FIRST_ITEM, search_items
+from fasttree_kernels.grow.sparse.stored import Stored, find_cells, prepare_node
+from fasttree_kernels.grow.workspace import BALANCE, Workspace
+from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.statistics.impurity import cost_of
+
+# Of more columns, a small node would spend its time drawing those that store nothing there.
+_WIDE = 4_096
+_CELLS_PER_VALUE = 20  # how many counted cells take as long as one searched value
+
+
+@inlined
+def _tally_cells(work: Workspace, stored: Stored, cells: np.ndarray) -> int:
+    """Count the cells by class, and weigh each class's zeros. Return the lowest key."""
+    entries, lowest = work.entries[work.node.start :], LARGEST
+    counts, zeros = stored.class_cells[0], stored.class_cells[1]
+    for label in work.planes[: work.node.n_classes]:
+        counts[label], zeros[label] = 0, work.totals[label]
+    for cell in cells:
+        entry, lowest = entries[cell.place], min(lowest, cell.key)
+        counts[entry.label] += 1
+        zeros[entry.label] -= entry.weight
+    return lowest
+
+
+@inlined
+def _may_win(work: Workspace, stored: Stored, split: Any) -> bool:
+    """The zeros stay together, and their side costs at least what they would alone."""
+    node, weights = work.node, work.sides[0, : work.node.n_classes]
+    for p in range(len(weights)):
+        weights[p] = stored.class_cells[1, work.planes[p]]
+    return cost_of(node.criterion, weights) * node.per_weight <= cutoff(work, split)
+
+
+@inlined
+def _write_items(
+    work: Workspace, stored: Stored, cells: np.ndarray, zero: int, buffer: int, first: int
+) -> int:
+    """Write the tallied cells and the zeros, sorted by class. Return the number of items."""
+    items, keys = work.items[buffer, first:], work.keys[buffer, first:]
+    entries, cursors, n_items = work.entries[work.node.start :], stored.class_cells[0], 0
+    for p in range(work.node.n_classes):
+        label, item = work.planes[p], items[n_items]
+        n_cells, keys[n_items] = cursors[label], zero
+        item.label, item.weight = label, stored.class_cells[1, label]
+        item.rows = work.class_starts[p + 1] - work.class_starts[p] - n_cells
+        cursors[label] = n_items + (item.rows > 0)
+        n_items = cursors[label] + n_cells
+    for cell in cells:
+        entry = entries[cell.place]
+        at = cursors[entry.label]
+        item, keys[at], cursors[entry.label] = items[at], cell.key, at + 1
+        item.label, item.weight, item.rows = entry.label, entry.weight, 1
+    return n_items
+
+
+@helper
+def _search_column(
+    work: Workspace, stored: Stored, level: Level, split: Any, cells: np.ndarray
+) -> bool:
+    """Return whether the column varies."""
+    settings, zero = work.settings, stored.state.zero
+    lowest = _tally_cells(work, stored, cells)
+    if not _may_win(work, stored, split):
+        return True
+    if zero < lowest and not settings.random_cuts:
+        zero = lowest - 1  # the true key of 0.0 is so far off that the rest would share a bucket
+    buffer, first = (0, 0) if settings.by_c45 else (1, FIRST_ITEM)
+    n_items = _write_items(work, stored, cells, zero, buffer, first)
+    if settings.by_c45:
+        offer_threshold(work, level, split, sort_items(work, level, n_items), n_items)
+        split.missing_left = 2 * split.known_left >= work.node.weight
+        return True
+    if settings.random_cuts:
+        return try_random_cut(work, split, n_items)
+    return search_items(work, split, n_items)
+
+
+@inlined
+def _present_at(work: Workspace, stored: Stored, cursor: int) -> int:
+    """As `column_at`, but shuffle only the columns that store a value at the node."""
+    present = stored.present
+    other = cursor + below(work.node.seed, 2 + cursor, stored.state.n_present - cursor)
+    present[cursor], present[other] = present[other], present[cursor]
+    return int(present[cursor])
+
+
+@helper
+def search_node(work: Workspace, stored: Stored, level: Level) -> None:
+    """Draw the columns that `draw_batch` would, unless they are very many, and search them."""
+    node, cursor, n_columns = work.node, 0, len(work.order)
+    quota = 0 if node.criterion == BALANCE else work.settings.max_features
+    prepare_node(work, stored)
+    is_wide = n_columns > _WIDE and work.settings.shuffles_columns and stored.state.is_by_rows
+    while cursor < (stored.state.n_present if is_wide else n_columns):
+        column = _present_at(work, stored, cursor) if is_wide else column_at(work, cursor)
+        cursor += 1
+        start, stop = find_cells(work, stored, column)
+        if start == stop:
+            continue
+        split = work.splits[node.n_drawn]
+        reset_split(split, node.n_drawn, column)
+        node.n_varied += _search_column(work, stored, level, split, stored.cells[start:stop])
+        node.n_drawn += 1
+        work.progress.n_cells += _CELLS_PER_VALUE * (stop - start + node.n_classes)
+        if node.last_useful_draw < node.n_drawn or (node.has_split and node.n_varied >= quota):
+            break
+    node.cursor = 0 if is_wide else cursor  # how much of `order` the next node restores
+    work.progress.n_cells += cursor + 4 * (node.stop - node.start)

@@ -1,0 +1,221 @@
+"""All that one thread needs to grow subtrees. Python allocates it; kernels only fill it.
+
+A *table* lists cuts of a column. Each cut has a *position*, and each *plane* (a row of the table)
+holds a sum over the entries left of the cut: one plane per class for that class's weight, then the
+*size* plane for all classes' weight, then one for the number of rows. Position 0 is no cut: it
+holds what is left of them all, missing values included. Only the planes of the classes present are
+used.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree_kernels.data.binning import MAX_BINS
+from fasttree_kernels.jit import by_reference, record
+from fasttree_kernels.jit.lanes import WIDTH
+
+# The most room that one column takes in a table; lanes may run past its last position.
+COLUMN_ROOM = MAX_BINS + 2 * WIDTH
+
+# BALANCE is what error rate falls back on: a split costs the weight of its heavier side.
+ENTROPY, GINI, ERROR_RATE, BALANCE = range(4)
+
+# The treatments of missing values.
+LEARN, MOST_COMMON, CLASS_MOST_COMMON, FRACTIONAL = range(4)
+
+SETTINGS = record(
+    criterion=np.int64,
+    missing=np.int64,
+    is_multiway=np.bool_,
+    by_c45=np.bool_,
+    by_gain_ratio=np.bool_,
+    random_cuts=np.bool_,
+    shuffles_columns=np.bool_,
+    ties_by_draw=np.bool_,  # otherwise by column number
+    unit_weights=np.bool_,
+    weights_are_copies=np.bool_,
+    max_features=np.int64,
+    max_depth=np.int64,
+    max_levels=np.int64,
+    min_split_rows=np.int64,
+    min_side_rows=np.int64,  # 0 where `min_side_weight` implies it, and rows are not counted
+    min_side_weight=np.int64,
+    min_gain=np.float64,
+    size_plane=np.int64,  # the number of classes
+    # These change the speed, never the tree; fasttree.runtime.tuning explains them.
+    pairwise_rows=np.int64,
+    max_buckets=np.int64,
+    positions_per_root=np.float64,
+    subtract_ratio=np.float64,
+    precise_rows=np.int64,
+    shared_cells=np.int64,
+    handover_rows=np.int64,
+)
+
+FEATURE = record(
+    n_bins=np.int64,  # 0 where the column has too many levels to bin
+    n_levels=np.int64,  # 0 where it is ordered
+    first_level=np.int64,  # its place in `left_levels`
+    is_exact=np.bool_,  # no bin is mixed, so bins can stand in for values
+)
+
+# A column's place in a node's table: bin b, from `low` to `high`, is at offset + position(b) =
+# (b * step + bias) >> 8. With a step under 256, neighbouring bins share a position.
+LAYOUT = record(
+    column=np.uint32,
+    step=np.int32,
+    bias=np.int32,
+    offset=np.int32,
+    width=np.int32,
+    low=np.int16,
+    high=np.int16,
+)
+
+# The widths of columns that are not counted. A listed one is searched from its values alone.
+LISTED, CONSTANT = 0, -1
+
+# A row, or all of a level's rows in one class, during the search of one column.
+ITEM = record(weight=np.int64, rows=np.int32, label=np.uint16, position=np.uint16)
+
+# The best split of one column so far.
+SPLIT = record(
+    column=np.int64,
+    draw=np.int64,  # its own index
+    score=np.int64,  # the gain in units of 2^-36 of the node's weight; -1 before any split
+    charge=np.int64,  # in the same units
+    gain=np.float64,
+    branch_terms=np.float64,  # for gain ratio: the sum of w log2 w over the branches
+    floor=np.float64,  # no cut that is still unseen costs less, as a share of the node's weight
+    key=np.int64,  # keys up to this go left
+    left_weight=np.int64,
+    known_left=np.int64,  # of which not missing
+    missing_weight=np.int64,
+    missing_left=np.bool_,
+    ordering=np.int64,  # of a categorical column's levels
+    n_left_levels=np.int64,
+)
+
+# What is known of a waiting node's table.
+NO_TABLE, HAS_TABLE, OWES_SIBLING = range(3)
+
+_PLACE: dict[str, type] = {"seed": np.int64, "start": np.int32, "stop": np.int32, "depth": np.int32}
+
+PENDING = record(**_PLACE, table=np.int32, n_laid_out=np.int32, table_width=np.int32)
+
+GROWN = record(
+    **_PLACE,
+    n_children=np.int32,
+    gain=np.float64,  # also of a split that fell short of `min_gain`; -1 where there is none
+    low=np.int64,  # the keys on either side of the threshold; `high` is MISSING if none is known
+    high=np.int64,
+    column=np.int32,
+    missing_branch=np.int32,
+    first_detail=np.uint32,
+    n_details=np.int32,
+)
+
+# One of a split's left levels, or one of a leaf's classes with its weight.
+DETAIL = record(number=np.int64, weight=np.int64)
+
+# The node being split.
+NODE = record(
+    start=np.int64,
+    stop=np.int64,
+    seed=np.int64,
+    weight=np.int64,
+    n_classes=np.int64,  # present
+    n_planes=np.int64,
+    criterion=np.int64,
+    cost=np.float64,
+    cost_share=np.float64,  # cost / weight
+    per_weight=np.float64,  # 1 / weight
+    margin=np.float64,  # how wrong the screen can be, as a share of the weight
+    is_precise=np.bool_,
+    has_split=np.bool_,
+    best_rank=np.int64,  # the best score - charge of any column so far
+    last_useful_draw=np.int64,  # no later column can win, after a perfect split
+    cursor=np.int64,  # in the order of columns
+    has_tight_ranges=np.bool_,  # so every counted column is known to vary
+    n_chosen=np.int64,  # the columns in `drawn`
+    batch_start=np.int64,  # the draws whose counts are in the table
+    n_drawn=np.int64,  # of which so many are laid out
+    n_varied=np.int64,  # drawn before this batch, and not constant
+    n_counted=np.int64,
+    next_pick=np.int64,
+    draw=np.int64,  # the column being refined, and at last the winner
+    ordering=np.int64,
+    n_items=np.int64,
+    n_left=np.int64,
+    low=np.int64,
+    high=np.int64,
+)
+
+# Where the grower is; it can be stopped and resumed between any two steps.
+PROGRESS = record(
+    step=np.int64,
+    next_root=np.int64,
+    bottom=np.int64,  # of the stack; it rises as nodes are handed to other threads
+    top=np.int64,
+    n_grown=np.int64,
+    n_details=np.int64,
+    n_rows_done=np.int64,
+    n_cells=np.int64,  # the work done since the last pause
+)
+
+
+@by_reference
+class Workspace(NamedTuple):
+    # Shared by all threads.
+    settings: Any
+    columns: np.ndarray
+    features: np.ndarray
+    bins: np.ndarray  # [row, column]
+    flat_bins: np.ndarray  # the same memory, and a byte lane more
+    tops: np.ndarray  # [column, bin]
+    mixed: np.ndarray  # [column, bin]
+    copy_weights: np.ndarray  # per class, the weight of one observation
+    entries: np.ndarray
+    n_idle: np.ndarray  # one number: the threads that have no work
+
+    # The stack of waiting nodes. The smaller child goes on top, so log2(rows) places suffice.
+    progress: Any
+    stack: np.ndarray
+    layouts: np.ndarray  # [place, draw]
+    tables: np.ndarray  # [place, plane, position]
+
+    # The node being split.
+    node: Any
+    planes: np.ndarray  # those in use, the classes first
+    class_starts: np.ndarray  # in `entries`, for each class present and then the end
+    totals: np.ndarray  # by plane
+    ranges: np.ndarray  # [lowest or highest bin, column]
+    order: np.ndarray  # of the columns not yet drawn, from the node's cursor on
+    swapped: np.ndarray  # the places in `order` that the shuffle has changed
+    drawn: np.ndarray  # the columns that may vary
+    counted: np.ndarray  # the layouts that the next count fills
+    splits: np.ndarray  # by draw
+    left_levels: np.ndarray
+
+    # The column being searched.
+    moved: np.ndarray  # [0]: zeros; [1]: the missing values' sums, by plane
+    sides: np.ndarray  # [left or right, class present]
+    costs: np.ndarray  # by position
+    bin_positions: np.ndarray  # 0 for a bin that stays closed
+    items: np.ndarray  # [buffer, item]
+    keys: np.ndarray  # [buffer, item]
+    fine_tables: np.ndarray  # [zoom, plane, position]
+    floors: np.ndarray  # [zoom, position]
+    item_ends: np.ndarray  # [zoom, position]
+    cursors: np.ndarray  # by zoom: the highest position not yet opened
+    levels: np.ndarray  # those present
+    level_weights: np.ndarray  # by level; zero between searches
+    level_sums: np.ndarray  # by level, of one class; zero between searches
+    level_keys: np.ndarray  # by level
+    goes_left: np.ndarray  # by level; false between partitions
+    block: np.ndarray  # scratch for `partition`
+    spare: np.ndarray  # entries on their way right
+
+    # The result.
+    grown: np.ndarray
+    details: np.ndarray

@@ -1,0 +1,1 @@
+"""What the grower adds up about a node's rows, and what a split of them costs."""
