@@ -9,10 +9,11 @@ from fasttree.data import read_training_table
 from fasttree.data.weights import UNWEIGHTED
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
-from fasttree.growth.rules import UNLIMITED, Rules, fill_settings
 from fasttree.growth.sample import all_rows
 from fasttree.growth.scratch import make_workspace
+from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.probability.contingency import Counter
+from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
 from fasttree_kernels.grow.grower import OPEN, ROW_PASS, grow
 from fasttree_kernels.grow.workspace import PENDING, SETTINGS
@@ -51,7 +52,7 @@ def test_binning(benchmark, split, kind):
 def test_counting(benchmark, split, kind):
     sample, n_columns = _sample(split.y), split.X.shape[1]
     settings, root = np.zeros(1, SETTINGS)[0], np.zeros(1, PENDING)
-    fill_settings(settings, Rules("entropy", n_columns), n_columns, 2, sample)
+    fill_settings(settings, GrowthSettings("entropy", n_columns), n_columns, 2, sample)
     # Told of an idle thread, the grower stops just before it counts the root's rows.
     work = make_workspace(_binned(COLUMNS[kind](split.X)), settings, sample, np.ones(1, np.int64))
     root["stop"], work.progress["step"], work.progress["top"] = sample.n_rows, OPEN, -1
@@ -62,7 +63,7 @@ def test_counting(benchmark, split, kind):
 
 @pytest.mark.benchmark(group="grow")
 @pytest.mark.parametrize(
-    "rules",
+    "growth",
     [
         {"max_depth": 10},
         {"max_depth": UNLIMITED},
@@ -72,12 +73,12 @@ def test_counting(benchmark, split, kind):
     ],
     ids=["depth 10", "full", "gini", "drawn columns", "random cuts"],
 )
-def test_grow(benchmark, split, rules):
+def test_grow(benchmark, split, growth):
     binned = _binned(split.X)
-    rules = Rules(**{"criterion": "entropy", "max_features": split.X.shape[1], **rules})
+    growth = GrowthSettings(**{"criterion": "entropy", "max_features": split.X.shape[1], **growth})
 
     def build():
-        return Builder(binned, 2, rules, Team(1)).build(_sample(split.y), 0)
+        return Builder(binned, 2, growth, Team(1)).build(_sample(split.y), 0)
 
     assert benchmark.pedantic(build, rounds=3, warmup_rounds=1).n_leaves > 1
 

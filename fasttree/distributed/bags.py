@@ -6,8 +6,8 @@ from fasttree.data.weights import UNWEIGHTED
 from fasttree.distributed.census import Census
 from fasttree.distributed.shard import Bag
 from fasttree.distributed.weighing import Weighing
+from fasttree.growth.bags import Bagging, count_draws, draws_by_class
 from fasttree.growth.sample import Sample, entry_dtype
-from fasttree.learners.forest.bags import Bagging, count_draws, draws_by_class
 
 
 class ShardedBags:

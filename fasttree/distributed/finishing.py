@@ -66,7 +66,7 @@ class Job(NamedTuple):
         sample = recipe.sample(_join_entries(pieces, len(recipe.classes)))
         table = schema.describe(join_rows([piece.arrays for piece in pieces]))
         binned = bin_table(table, schema.n_levels, Team(1))
-        builder, grown, first = Builder(binned, len(recipe.classes), recipe.rules, Team(1)), [], 0
+        builder, grown, first = Builder(binned, len(recipe.classes), recipe.growth, Team(1)), [], 0
         for placed in self.roots:
             roots, own_sizes = placed.copy(), placed["stop"] - placed["start"]
             roots["stop"] = first + np.cumsum(own_sizes)

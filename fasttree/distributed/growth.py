@@ -157,7 +157,7 @@ class ShardedBuilder:
         recipe, grown = self._local, join_grown(tree.grown)
         tree.grown.clear()
         return assemble_tree(
-            grown, self._binned, recipe.rules, recipe.whole.unit, len(recipe.classes)
+            grown, self._binned, recipe.growth, recipe.whole.unit, len(recipe.classes)
         )
 
 

@@ -61,7 +61,7 @@ Search = Generator[list[Question], list[Answer], list[Node]]
 
 class Searcher:
     def __init__(self, recipe: Recipe, binned: BinnedTable, sizes: Sizes, budget: Budget) -> None:
-        self._rules, self._small_rows = recipe.rules, budget.node_rows
+        self._growth, self._small_rows = recipe.growth, budget.node_rows
         self._pass_bytes = budget.pass_bytes
         self._n_rows = recipe.whole.n_rows or recipe.whole.total  # a bag has at most its draws
         self.sizes = sizes
@@ -98,7 +98,7 @@ class Searcher:
 
     def _is_small(self, n_rows: float, depth: int) -> bool:
         """Whether one worker can take the rows, and they are fewer bytes than the counts below."""
-        n_tables = 2 ** min(self._rules.max_depth - depth - 1, 32)
+        n_tables = 2 ** min(self._growth.max_depth - depth - 1, 32)
         is_cheaper = 4 * n_rows * len(self._shared.features) <= n_tables * self._table_bytes
         return n_rows <= tuning.TUNING.pairwise_rows or (n_rows <= self._small_rows and is_cheaper)
 
@@ -183,7 +183,7 @@ class Searcher:
         )
         left_share, depth = split["left_weight"] / work.node["weight"], node.depth + 1
         lighter, questions = int(left_share > 0.5), [Question(left + i, depth) for i in (0, 1)]
-        subtracts = pending["table"] == HAS_TABLE and depth < self._rules.max_depth
+        subtracts = pending["table"] == HAS_TABLE and depth < self._growth.max_depth
         if subtracts and not self._is_small(
             node.tally[-1] * max(left_share, 1 - left_share), depth
         ):

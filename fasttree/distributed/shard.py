@@ -13,11 +13,11 @@ from fasttree.distributed.census import read_labels
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.partitions import Partition
 from fasttree.distributed.weighing import Weighing
+from fasttree.growth.bags import Bagging, Bags
 from fasttree.growth.bins import BinnedTable, Bins, bin_table
-from fasttree.growth.rules import Rules, fill_settings
 from fasttree.growth.sample import Sample, all_rows
 from fasttree.growth.scratch import make_workspace, table_fields
-from fasttree.learners.forest.bags import Bagging, Bags
+from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.runtime.threads import Team
 from fasttree_kernels.grow.shards.answering import follow_forks
 from fasttree_kernels.grow.shards.messages import PLACE
@@ -31,7 +31,7 @@ class Recipe(NamedTuple):
     classes: np.ndarray
     weighing: Weighing
     bins: Bins
-    rules: Rules
+    growth: GrowthSettings
     whole: Sample  # a tree's rows in all shards: their totals, and no entries
 
     def bin(self, arrays: Arrays) -> BinnedTable:
@@ -41,9 +41,9 @@ class Recipe(NamedTuple):
     def workspace(self, binned: BinnedTable, n_rows: int) -> Workspace:
         """With room for so many rows, and no entries yet."""
         settings, whole = np.zeros(1, SETTINGS)[0], self.sample(self.whole.entries.copy())
-        fill_settings(settings, self.rules, len(binned.features), len(self.classes), whole)
+        fill_settings(settings, self.growth, len(binned.features), len(self.classes), whole)
         if not settings["unit_weights"]:  # what may travel goes by rows, so they are counted too
-            settings["min_side_rows"] = self.rules.min_samples_leaf
+            settings["min_side_rows"] = self.growth.min_samples_leaf
         return make_workspace(binned, settings, whole, np.zeros(1, np.int64), n_rows)
 
     def sample(self, entries: np.ndarray) -> Sample:

@@ -16,14 +16,14 @@ from fasttree.distributed.growth import ShardedBuilder
 from fasttree.distributed.partitions import partitions_of
 from fasttree.distributed.shard import Recipe
 from fasttree.distributed.weighing import Weighing
+from fasttree.growth.bags import Bagging
 from fasttree.growth.bins import Bins, choose_bins
 from fasttree.growth.sample import Sample
-from fasttree.learners.forest.bags import Bagging
+from fasttree.growth.settings import resolve_settings
+from fasttree.growth.training import Preparation
 from fasttree.learners.forest.model import ForestModel
 from fasttree.learners.forest.planting import pruned, require_room_for_trees, tree_seeds
-from fasttree.learners.training import Preparation
 from fasttree.model.tree_model import TreeModel
-from fasttree.runtime.parameters import resolve_rules
 from fasttree.runtime.progress import progress_bar
 from fasttree.runtime.threads import Team
 
@@ -96,7 +96,7 @@ class ShardedTraining(Preparation):
         census, cluster = self._census, self._cluster
         task = dask.delayed(_choose_bins)(census.sample(), constant(self.schema))
         (bins,) = cluster.compute([task])
-        recipe = Recipe(census.columns, self.classes, self._weighing, bins, self.rules, whole)
+        recipe = Recipe(census.columns, self.classes, self._weighing, bins, self.growth, whole)
         builder = ShardedBuilder(census, recipe, cluster, n_trees)
         self._binned = time.perf_counter()
         return builder
@@ -108,7 +108,7 @@ def _weightless(class_weight: Any) -> tuple[Any, ...]:
 
 
 def _check_parameters(estimator: Any, fixed: dict[str, Any]) -> None:
-    resolve_rules(estimator, 1, 1, **fixed)
+    resolve_settings(estimator, 1, 1, **fixed)
     for name, allowed in _DISTRIBUTED.items():
         if (value := getattr(estimator, name, allowed[0])) not in allowed:
             raise ValueError(

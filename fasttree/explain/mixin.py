@@ -9,8 +9,8 @@ from fasttree.explain.notebook import tree_to_html
 from fasttree.explain.plain_data import tree_to_dict
 from fasttree.explain.report import Report
 from fasttree.explain.split_table import split_table
+from fasttree.growth.training import Training
 from fasttree.learners.estimator import Classifier
-from fasttree.learners.training import Training
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
 from fasttree.runtime.plotting import require_pyplot

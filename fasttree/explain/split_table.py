@@ -13,15 +13,16 @@ from fasttree.explain.outline import check_node
 from fasttree.explain.report import Report
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
-from fasttree.growth.rules import UNLIMITED, Rules
 from fasttree.growth.sample import Sample, all_rows
-from fasttree.learners.training import Training
+from fasttree.growth.settings import GrowthSettings
+from fasttree.growth.training import Training
 from fasttree.model.conditions import branch_condition
 from fasttree.model.leaves import Ballots
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
 from fasttree.prediction.predictor import Predictor
 from fasttree.probability.information import entropy
+from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
 from fasttree_kernels.data.columns import MISSING
 
@@ -48,9 +49,9 @@ def split_table(estimator: Any, X: Any, y: Any, node: int, sample_weight: Any) -
     if not (reach if data.weights.is_uniform else reach * data.weights.counts).any():
         raise ValueError(f"No row of X reaches node {node}. Pass the rows that the tree grew on.")
     sample = all_rows(data.labels, len(data.classes), _scaled(data.weights, reach))
-    rules, offers = _stump_rules(data, sample), []
+    growth, offers = _stump_settings(data, sample), []
     for column in range(model.schema.n_columns):
-        stump, net_gain = _grow_stump(data, column, rules, sample)
+        stump, net_gain = _grow_stump(data, column, growth, sample)
         stump = estimator._finished(stump, data)
         offer = _offer(stump, column, net_gain, data, sample)
         offers.append(offer._replace(chosen=column == model.tree.feature[node]))
@@ -89,15 +90,15 @@ def _scaled(weights: Weights, reach: np.ndarray) -> Weights:
     return Weights(parts, unit * weights.unit, weights.copy_counts / unit)
 
 
-def _stump_rules(data: Training, sample: Sample) -> Rules:
+def _stump_settings(data: Training, sample: Sample) -> GrowthSettings:
     """The limits on a branch's size stay those of the whole tree; the reasons to stop go."""
-    weights, rules = data.weights, data.rules
+    weights, growth = data.weights, data.growth
     counts = np.ones(len(data.labels)) if weights.is_uniform else weights.counts[weights.counts > 0]
-    least = rules.min_weight_fraction_leaf * counts.sum()
-    if rules.missing == "fractional":
-        least = max(least, rules.min_samples_leaf * counts.min())
+    least = growth.min_weight_fraction_leaf * counts.sum()
+    if growth.missing == "fractional":
+        least = max(least, growth.min_samples_leaf * counts.min())
     return replace(
-        rules,
+        growth,
         max_features=1,
         max_depth=1,
         max_leaf_nodes=UNLIMITED,
@@ -107,12 +108,14 @@ def _stump_rules(data: Training, sample: Sample) -> Rules:
     )
 
 
-def _grow_stump(data: Training, column: int, rules: Rules, sample: Sample) -> tuple[Tree, float]:
+def _grow_stump(
+    data: Training, column: int, growth: GrowthSettings, sample: Sample
+) -> tuple[Tree, float]:
     """Also return the gain by which the grower would rank the column."""
     table, only, team = data.binned.table, slice(column, column + 1), Team(1)
     alone = Table(table.n_rows, None, table.columns[only], table)
     builder = Builder(
-        bin_table(alone, data.schema.n_levels[only], team), len(data.classes), rules, team
+        bin_table(alone, data.schema.n_levels[only], team), len(data.classes), growth, team
     )
     stump = builder.build(
         sample._replace(entries=sample.entries[: sample.n_rows].copy()), data.seed
@@ -134,9 +137,9 @@ def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sa
     gain = max(0.0, _cost(known.sum(axis=0)) - sum(map(_cost, known)))
     bits = _cost(np.append(known.sum(axis=1), lacking.sum()))
     right = branches.max(axis=1).sum()
-    if data.rules.criterion == "error_rate" and right == stump.counts[0].max():
+    if data.growth.criterion == "error_rate" and right == stump.counts[0].max():
         net_gain = 0.0  # the grower has gone on to score the split by its balance
-    score = net_gain / bits if data.rules.criterion == "gain_ratio" else net_gain
+    score = net_gain / bits if data.growth.criterion == "gain_ratio" else net_gain
     split = branch_condition(stump, data.schema, 1) if n_branches == 2 else f"{n_branches} branches"
     return _Offer(name, gain, gain / bits, 1 - right / total, score, split=str(split))
 

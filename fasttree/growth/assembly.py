@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree.data.key_spaces import thresholds_between
 from fasttree.growth.bins import BinnedTable
-from fasttree.growth.rules import CRITERIA, Rules
+from fasttree.growth.settings import CRITERIA, GrowthSettings
 from fasttree.model.tree import Tree, narrowed
 from fasttree.runtime.limits import require_memory
 from fasttree_kernels.grow.arrange import Arranged, arrange
@@ -46,7 +46,7 @@ def number_nodes(nodes: np.ndarray) -> np.ndarray:
 
 
 def assemble_tree(
-    grown: Grown, binned: BinnedTable, rules: Rules, weight_unit: float, n_classes: int
+    grown: Grown, binned: BinnedTable, growth: GrowthSettings, weight_unit: float, n_classes: int
 ) -> Tree:
     n_nodes, n_details = len(grown.nodes), len(grown.details)
     n_splits = np.count_nonzero(grown.nodes["n_children"])
@@ -74,9 +74,9 @@ def assemble_tree(
         leaf_classes=narrowed(classes),
         leaf_counts=narrowed(counts),
         weight_unit=weight_unit,
-        criterion=CRITERIA[rules.criterion],
+        criterion=CRITERIA[growth.criterion],
         n_features=len(binned.features),
         n_classes=n_classes,
-        is_multiway=rules.is_multiway,
-        spreads_missing=rules.missing == "fractional",
+        is_multiway=growth.is_multiway,
+        spreads_missing=growth.missing == "fractional",
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.data import Table, keys_at
 from fasttree.data.key_spaces import LEVELS, key_spaces
-from fasttree.growth.rules import Rules
+from fasttree.growth.settings import GrowthSettings
 from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
 from fasttree.runtime import tuning
 from fasttree.runtime.limits import require_memory
@@ -48,12 +48,14 @@ class Bins(NamedTuple):
         return Bins(*(array.copy() for array in self))
 
 
-def prepare_table(table: Table, n_levels: np.ndarray, rules: Rules, team: Team) -> BinnedTable:
-    """Bin the table, unless trees by these rules grow faster from its stored values."""
+def prepare_table(
+    table: Table, n_levels: np.ndarray, growth: GrowthSettings, team: Team
+) -> BinnedTable:
+    """Bin the table, unless trees by these settings grow faster from its stored values."""
     if not is_worth_keeping_sparse(table):
         return bin_table(table, n_levels, team)
-    is_c45 = rules.min_cases is not None
-    if rules.missing != "learn" and (not is_c45 or np.isnan(table.sparse.data).any()):
+    is_c45 = growth.min_cases is not None
+    if growth.missing != "learn" and (not is_c45 or np.isnan(table.sparse.data).any()):
         return bin_table(table, n_levels, team)
     features, bins = np.zeros(len(n_levels), FEATURE), np.zeros((0, len(n_levels)), np.uint8)
     tops, mixed = np.zeros((0, MAX_BINS), np.int64), np.zeros((0, MAX_BINS), np.bool_)

@@ -10,12 +10,13 @@ from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.levels import Grower, grow_levels, make_level, with_scratch
 from fasttree.growth.row_passes import share_row_pass
-from fasttree.growth.rules import UNLIMITED, Rules, fill_settings
 from fasttree.growth.sample import Sample, in_heavy_entries
 from fasttree.growth.scratch import make_workspace
+from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.growth.sparse import SparseGrower
 from fasttree.model.tree import Tree
 from fasttree.runtime import tuning
+from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.grow.grower import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
 from fasttree_kernels.grow.workspace import HAS_TABLE, PENDING, SETTINGS, Workspace
@@ -42,29 +43,29 @@ class Builder:
         self,
         binned: BinnedTable,
         n_classes: int,
-        rules: Rules,
+        growth: GrowthSettings,
         team: Team,
         on_progress: Callable[[int], object] | None = None,
     ) -> None:
-        self._binned, self._n_classes, self._rules, self._team = binned, n_classes, rules, team
+        self._binned, self._n_classes, self._growth, self._team = binned, n_classes, growth, team
         self._on_progress = on_progress
         self._settings = np.zeros(1, SETTINGS)[0]
         self._free_workspaces: list[Workspace] = []
         self._sparse = None if binned.sparse is None else SparseGrower(binned.sparse, n_classes)
 
     def build(self, sample: Sample, seed: int) -> Tree:
-        rules, n_classes, features = self._rules, self._n_classes, self._binned.features
-        is_classic = rules.needs_classic_steps(bool(features["n_levels"].any()))
+        growth, n_classes, features = self._growth, self._n_classes, self._binned.features
+        is_classic = growth.needs_classic_steps(bool(features["n_levels"].any()))
         if is_classic:
-            sample = in_heavy_entries(sample, is_divisible=rules.missing == "fractional")
+            sample = in_heavy_entries(sample, is_divisible=growth.missing == "fractional")
             self._free_workspaces = []  # they were sized for the last sample
         self._adopt(sample)
         root = np.zeros(1, PENDING)
         root["stop"], root["seed"] = sample.n_rows, seed
-        least_gain, max_leaves = float(self._settings["min_gain"]), rules.max_leaf_nodes
+        least_gain, max_leaves = float(self._settings["min_gain"]), growth.max_leaf_nodes
         is_small = sample.n_rows * len(features) <= tuning.TUNING.whole_tree_cells
         if is_classic or self._sparse:
-            self._level = make_level(sample, features["n_levels"], rules)
+            self._level = make_level(sample, features["n_levels"], growth)
         if is_classic and not self._sparse:
             grow_levels(self._run, root, sample.entries, self._level, self._team)
             grown = self._collect()
@@ -72,7 +73,7 @@ class Builder:
             grown = self._grow(root, least_gain)
         else:
             grown = grow_enough(self._grow, root, least_gain, max_leaves, sample.total)
-        tree = assemble_tree(grown, self._binned, rules, sample.unit, n_classes)
+        tree = assemble_tree(grown, self._binned, growth, sample.unit, n_classes)
         return tree if max_leaves == UNLIMITED else keep_best(tree, grown, max_leaves, sample.total)
 
     def grow_below(self, sample: Sample, roots: np.ndarray) -> Grown:
@@ -82,7 +83,7 @@ class Builder:
 
     def _adopt(self, sample: Sample) -> None:
         self._sample, n_columns = sample, len(self._binned.features)
-        fill_settings(self._settings, self._rules, n_columns, self._n_classes, sample)
+        fill_settings(self._settings, self._growth, n_columns, self._n_classes, sample)
 
     def last_net_gain(self) -> float:
         """After a stump of one column on one thread: its gain per weight, less the charges."""

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from fasttree.growth.assembly import concatenate_records, enlarged
-from fasttree.growth.rules import Rules
 from fasttree.growth.sample import Sample
+from fasttree.growth.settings import GrowthSettings
 from fasttree.runtime import tuning
 from fasttree.runtime.threads import Team
 from fasttree_kernels.grow.classic.grow import grow_level
@@ -23,13 +23,13 @@ _MANY_LEVELS = 0.3  # of the rows; C4.5 leaves such a column out of the mean gai
 Grower = Callable[[Workspace], int]
 
 
-def make_level(sample: Sample, n_levels: np.ndarray, rules: Rules) -> Level:
+def make_level(sample: Sample, n_levels: np.ndarray, growth: GrowthSettings) -> Level:
     """With what holds for the whole tree. `with_scratch` makes one that a thread can use."""
     is_averaged = n_levels < _MANY_LEVELS * sample.total * sample.unit
     state = np.zeros(1, LEVEL_STATE)
     state["unit_weight"], state["few_levels"] = 1 / sample.unit, tuning.TUNING.few_levels
     numbers = np.arange(1.0)
-    if rules.min_cases is not None:
+    if growth.min_cases is not None:
         state["n_classes"] = np.count_nonzero(np.bincount(sample.entries["label"]))
         numbers = np.arange(min(sample.n_rows + 1.0, _MOST_LOGARITHMS))
     return Level(

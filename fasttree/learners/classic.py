@@ -9,8 +9,8 @@ import numpy as np
 from fasttree.data.key_spaces import LEVELS, key_limits, thresholds_between
 from fasttree.growth.bins import count_jobs
 from fasttree.growth.empty_leaves import with_empty_leaves
+from fasttree.growth.training import Training
 from fasttree.learners.decision_tree import DecisionTreeClassifier
-from fasttree.learners.training import Training
 from fasttree.learners.tree_estimator import TreeClassifier
 from fasttree.model.tree import Tree, narrowed
 from fasttree.pruning.c45 import collapse, prune_c45

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from fasttree.data import is_dask
-from fasttree.learners.training import Training
+from fasttree.growth.training import Training
 from fasttree.learners.tree_estimator import TreeClassifier
 from fasttree.pruning.fitting import Plan, grow_and_prune, prune_without_rows
 from fasttree.runtime import parameters

@@ -11,8 +11,8 @@ from fasttree.data.sources import refuse_dask
 from fasttree.explain.mixin import TreeViews
 from fasttree.explain.text import tree_to_text
 from fasttree.exports.mixins import ExportsMixin
+from fasttree.growth.training import Preparation
 from fasttree.learners.rule_lists.rules import RuleList, tree_rules
-from fasttree.learners.training import Preparation
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.afterwards import Request, prune_fitted, unpruned_clone
@@ -32,7 +32,7 @@ class TreeClassifier(ExportsMixin, TreeViews):
         self._keep_model(data, TreeModel(*data.shared(), tree))
 
     def _keep_model(self, data: Preparation, model: TreeModel, **attributes: Any) -> None:
-        facts = {"max_features_": data.rules.max_features, "fit_seconds_": data.seconds()}
+        facts = {"max_features_": data.growth.max_features, "fit_seconds_": data.seconds()}
         self._keep(model, tree_=model.tree, **facts, **attributes)
 
     def _with_tree(self, tree: Tree, **attributes: Any) -> Self:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.growth.assembly import enlarged
 from fasttree.growth.empty_leaves import lacks_levels, ranges, with_empty_leaves
-from fasttree.learners.training import Training
+from fasttree.growth.training import Training
 from fasttree.model.tree import Tree, narrowed, sparse_counts
 from fasttree.prediction.predictor import Predictor
 from fasttree.pruning.held_out import training_rows

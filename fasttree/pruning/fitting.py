@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.data.weights import Weights
-from fasttree.learners.training import Training
+from fasttree.growth.training import Training
 from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.held_out import check_folds, folds, hold_out, training_rows
@@ -101,11 +101,11 @@ def _only(weights: Weights, is_chosen: np.ndarray) -> Weights:
 
 def _grow(data: Training, plan: Plan, weights: Weights) -> TreeModel:
     """A tree of the rows that have weight, cut by `significance` and `ccp_alpha`."""
-    n_classes, rules = len(data.classes), data.rules
+    n_classes, growth = len(data.classes), data.growth
     observations = count_observations(data.labels, n_classes, weights)
     if plan.significance is not None:
-        rules = stopping_early(rules, plan.significance, observations)
-    tree = data.grow_tree(weights, rules)
+        growth = stopping_early(growth, plan.significance, observations)
+    tree = data.grow_tree(weights, growth)
     if plan.significance is not None:
         tree = cut_insignificant(tree, plan.significance, data, weights, observations)
     return _at_alpha(TreeModel(*data.shared(), tree, observations.per_weight), plan)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.data import Table, encode_labels
 from fasttree.data.weights import Weights, combine_weights
-from fasttree.learners.training import Training
+from fasttree.growth.training import Training
 from fasttree.model.tree_model import TreeModel
 from fasttree.runtime import parameters
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import chdtri, gammaincc, gammaln, xlogy
 
 from fasttree.data.weights import Weights
-from fasttree.growth.rules import CRITERIA, Rules
-from fasttree.learners.training import Training
+from fasttree.growth.settings import CRITERIA, GrowthSettings
+from fasttree.growth.training import Training
 from fasttree.model.tree import Tree
 from fasttree.pruning.observations import Observations
 from fasttree.pruning.subtrees import split_gains
@@ -20,15 +20,17 @@ _SLACK = 1e-6  # so that rounding never stops a split that the test would pass
 _SMALLEST_TAIL = 1e-300
 
 
-def stopping_early(rules: Rules, level: float, observations: Observations) -> Rules:
-    """Rules that stop at gains too low to pass even a column's only split.
+def stopping_early(
+    growth: GrowthSettings, level: float, observations: Observations
+) -> GrowthSettings:
+    """Settings that stop at gains too low to pass even a column's only split.
 
     That needs the builder's gain to be the test's statistic: entropy, of classes weighted alike.
     """
-    if CRITERIA[rules.criterion] != ENTROPY or not observations.is_even:
-        return rules
-    gain = least_gain(level / rules.max_features, observations.total)
-    return replace(rules, min_impurity_decrease=max(rules.min_impurity_decrease, gain))
+    if CRITERIA[growth.criterion] != ENTROPY or not observations.is_even:
+        return growth
+    gain = least_gain(level / growth.max_features, observations.total)
+    return replace(growth, min_impurity_decrease=max(growth.min_impurity_decrease, gain))
 
 
 def least_gain(level: float, n_rows: float) -> float:
@@ -49,7 +51,7 @@ def cut_insignificant(
     inflation = _sum_over_children(tree, _sparseness(tree, table)) / (n_branches * n_classes)
     statistics /= np.where(n_branches > 2, 1 + inflation, 1)
     log_p = _log_tail(statistics, np.maximum((n_branches - 1) * (n_classes - 1), 1))
-    log_p += math.log(data.rules.max_features) + _log_tries(tree, data, weights, sizes)
+    log_p += math.log(data.growth.max_features) + _log_tries(tree, data, weights, sizes)
     is_split = np.zeros(tree.node_count, np.bool_)
     is_split[splits] = log_p <= math.log(level)
     return tree.keeping(is_split)
@@ -83,7 +85,7 @@ def _log_tail(statistics: np.ndarray, freedom: np.ndarray) -> np.ndarray:
 
 def _log_tries(tree: Tree, data: Training, weights: Weights, sizes: np.ndarray) -> np.ndarray:
     """Per split, the logarithm of the most cuts or subsets that its column can have offered."""
-    if data.rules.random_cuts:
+    if data.growth.random_cuts:
         return np.zeros(len(tree.splits))
     n_values, has_missing = _count_values(data, weights, tree.split_columns)
     n_rows = 0 if tree.spreads_missing else tree.n_node_samples  # there, it counts parts of rows

@@ -11,8 +11,8 @@ from fasttree.data import Schema
 from fasttree.data.column import ColumnType
 from fasttree.data.spec import ColumnSpec
 from fasttree.data.times import NANOSECONDS
+from fasttree.growth.bags import Bagging
 from fasttree.learners.estimator import Model
-from fasttree.learners.forest.bags import Bagging
 from fasttree.learners.forest.model import ForestModel
 from fasttree.model.leaves import check_cost_matrix, check_prior
 from fasttree.model.tree import Tree

@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttree.data import Schema
 from fasttree.data.spec import ColumnSpec
-from fasttree.learners.forest.bags import Bagging
+from fasttree.growth.bags import Bagging
 from fasttree.learners.forest.model import ForestModel
 from fasttree.learners.joint import JointModel
 from fasttree.model.tree import Tree

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.growth.rules import CRITERIA
+from fasttree.growth.settings import CRITERIA
 from fasttree.model.tree import Tree
 from fasttree.runtime.limits import MAX_CLASSES, MAX_COLUMNS
 from fasttree.saving.checks import (

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
-from fasttree.learners.forest.bags import Bagging, Bags
+from fasttree.growth.bags import Bagging, Bags
 
 
 @pytest.mark.parametrize("scale", [1, 0.1, 0.01, 1 / 3, 1e12, 1e-300, 1e306])

@@ -8,9 +8,9 @@ import pytest
 from fasttree.data import read_training_table
 from fasttree.data.weights import Weights
 from fasttree.growth.bins import bin_table
-from fasttree.growth.rules import Rules, fill_settings
 from fasttree.growth.sample import all_rows
 from fasttree.growth.scratch import make_workspace
+from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.runtime.threads import Team
 from fasttree_kernels.grow.search.batches import start_search
 from fasttree_kernels.grow.search.screen import screen
@@ -49,7 +49,7 @@ def workspace_for(counts, heaviest, is_large):
     schema, table = read_training_table(np.zeros((2, 1)))
     weights = Weights(np.full(2, heaviest), 1.0, np.zeros(0))
     sample = all_rows(np.zeros(2, np.uint16), n_classes, weights)
-    fill_settings(settings, Rules("entropy", 1), 1, n_classes, sample)
+    fill_settings(settings, GrowthSettings("entropy", 1), 1, n_classes, sample)
     work = make_workspace(bin_table(table, schema.n_levels, Team(1)), settings, sample, weights[0])
     sums = np.column_stack([counts, counts.sum(axis=1)]).cumsum(axis=0).T
     work.tables[0] = -12345  # what lies past the table must not matter

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fasttree import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.data.weights import combine_weights
-from fasttree.learners.forest.bags import Bags
+from fasttree.growth.bags import Bags
 from fasttree.learners.forest.planting import tree_seeds
 from tests import naive
 from tests.conftest import (

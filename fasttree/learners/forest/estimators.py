@@ -13,13 +13,13 @@ from sklearn.utils import Bunch
 from fasttree.data import encode_labels, is_dask
 from fasttree.data.weights import check_sample_weight, combine_weights
 from fasttree.exports.mixins import ExportsMixin
+from fasttree.growth.bags import Bagging, Bags
+from fasttree.growth.training import Preparation, Training
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.estimator import Classifier
-from fasttree.learners.forest.bags import Bagging, Bags
 from fasttree.learners.forest.model import ForestModel
 from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores
 from fasttree.learners.forest.planting import grow_trees, require_room_for_trees, tree_seeds
-from fasttree.learners.training import Preparation, Training
 from fasttree.model.leaves import cheapest_classes
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
@@ -82,14 +82,14 @@ class ForestClassifier(ExportsMixin, Classifier):
         alpha = parameters.not_negative("ccp_alpha", self.ccp_alpha)
         require_room_for_trees(n_trees)
         is_random = self._splitter == "random"
-        rules = {"random_cuts": is_random, "ties_by_seed": True}
+        growth = {"random_cuts": is_random, "ties_by_seed": True}
         if is_dask(X):
             from fasttree.distributed.training import ShardedTraining
 
-            shards = ShardedTraining(self, X, y, sample_weight, self._weighting(bagging), **rules)
+            shards = ShardedTraining(self, X, y, sample_weight, self._weighting(bagging), **growth)
             model = shards.grow_forest(n_trees, bagging, alpha, is_soft=self.voting == "soft")
             return self._keep_forest(shards, model)
-        data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **rules)
+        data = Training(self, X, y, sample_weight, self._weighting(bagging), earlier, **growth)
         if self.oob_score:
             require_room_for_scores(len(data.labels), len(data.classes))
         bags = Bags(data.labels, len(data.classes), data.weights, bagging)
@@ -127,7 +127,7 @@ class ForestClassifier(ExportsMixin, Classifier):
         return self._keep_forest(data, model, **scores)
 
     def _keep_forest(self, data: Preparation, model: ForestModel, **scores: Any) -> Self:
-        facts = {"max_features_": data.rules.max_features, "fit_seconds_": data.seconds()}
+        facts = {"max_features_": data.growth.max_features, "fit_seconds_": data.seconds()}
         self._keep(model, **facts, **scores)
         return self
 

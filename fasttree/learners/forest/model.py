@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from fasttree.growth.bags import Bagging
 from fasttree.learners.estimator import Model
-from fasttree.learners.forest.bags import Bagging
 from fasttree.learners.forest.planting import tree_seeds
 from fasttree.model.leaves import cast_ballots, cheapest_classes
 from fasttree.model.tree import Tree

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import Table
-from fasttree.learners.forest.bags import Bags
+from fasttree.growth.bags import Bags
 from fasttree.model.leaves import cast_ballots
 from fasttree.model.tree import Tree
 from fasttree.prediction.predictor import Predictor

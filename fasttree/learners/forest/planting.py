@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fasttree.growth.bags import Bags
 from fasttree.growth.builder import Builder
-from fasttree.learners.forest.bags import Bags
-from fasttree.learners.training import Preparation, Training
+from fasttree.growth.training import Preparation, Training
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.cost_complexity import Path
@@ -56,7 +56,7 @@ def grow_trees(
         for number, (bag_seed, root_seed) in iter(next_tree, None):
             sample = bags.draw(bag_seed, room)
             if builder is None or sample.entries is not room:
-                builder = Builder(data.binned, n_classes, data.rules, own_team)
+                builder = Builder(data.binned, n_classes, data.growth, own_team)
                 room = sample.entries
             trees[number] = pruned(builder.build(sample, root_seed), data, ccp_alpha)
             if number % _TREES_PER_CHECK == 0:

@@ -4,7 +4,7 @@ import math
 import time
 from typing import Any, Self
 
-from fasttree.learners.training import Training
+from fasttree.growth.training import Training
 from fasttree.learners.tree_estimator import TreeClassifier
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel

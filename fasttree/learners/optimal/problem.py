@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data.weights import Weights
-from fasttree.growth.rules import least_leaf_weight
+from fasttree.growth.settings import least_leaf_weight
+from fasttree.growth.training import Training
 from fasttree.learners.optimal.splits import Split
-from fasttree.learners.training import Training
 from fasttree.runtime.alignment import aligned
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team
@@ -70,7 +70,7 @@ class Problem:
         counts = np.ones(len(self.labels), np.int64) if weights.is_uniform else weights.counts
         n_rows = int(np.count_nonzero(counts))
         self.max_depth = min(
-            data.rules.max_depth, max(n_rows // data.rules.min_samples_leaf - 1, 0)
+            data.growth.max_depth, max(n_rows // data.growth.min_samples_leaf - 1, 0)
         )
         self.unit = min(2 ** min(self.max_depth, 31), n_rows)
         excess = (int(counts.sum()) * self.unit).bit_length() - _COST_BITS
@@ -79,7 +79,9 @@ class Problem:
             weights = Weights(counts, weights.unit * 2**excess, weights.copy_counts / 2**excess)
         self.weights, self.counts = weights, counts
         total = int(counts.sum())
-        self.leaf_size = LeafSize(data.rules.min_samples_leaf, least_leaf_weight(data.rules, total))
+        self.leaf_size = LeafSize(
+            data.growth.min_samples_leaf, least_leaf_weight(data.growth, total)
+        )
         self.max_depth = min(self.max_depth, total // self.leaf_size.weight - 1)
         self.highest_cost = total * self.unit
         self.mean_cost = self.highest_cost // n_rows  # of getting one row wrong

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.growth.training import Training
 from fasttree.learners.optimal.problem import OutOfTime, Problem, TimedTeam
 from fasttree.learners.optimal.search import Answer, Search, Solver
 from fasttree.learners.optimal.sketches import finished
 from fasttree.learners.optimal.splits import Split, from_tree, to_tree
-from fasttree.learners.training import Training
 from fasttree.model.tree import Tree
 from fasttree.runtime.progress import progress_bar
 from fasttree_kernels.optimal.nodes import Node
@@ -76,7 +76,7 @@ class _Stages:
         data, problem = self._data, self._problem
         data.verbose = False
         for depth in sorted({min(d, problem.max_depth) for d in (*_GREEDY_DEPTHS, 2**31)}):
-            grown = data.grow_tree(problem.weights, replace(data.rules, max_depth=depth))
+            grown = data.grow_tree(problem.weights, replace(data.growth, max_depth=depth))
             own, errors = _errors(grown)
             self._greedy = grown.keeping(errors < own)
             self._cost = int(errors[0]) * problem.unit + len(self._greedy.splits)

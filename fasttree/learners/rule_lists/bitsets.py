@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
+from fasttree.growth.training import Training
 from fasttree.learners.rule_lists.matching import Premises, pack_tests
-from fasttree.learners.training import Training
 from fasttree.model.conditions import Condition
 from fasttree.runtime.threads import even_ranges
 from fasttree_kernels.data.columns import MISSING

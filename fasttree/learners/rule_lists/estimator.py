@@ -10,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.exports.mixins import SqlMixin
+from fasttree.growth.training import Training
 from fasttree.learners.classic import C45Settings, grow_c45, read_for_c45
 from fasttree.learners.estimator import Classifier, Model, require_room_for_answers
 from fasttree.learners.rule_lists.learning import pruned_list, unpruned_list
 from fasttree.learners.rule_lists.rules import RuleList
-from fasttree.learners.training import Training
 from fasttree.pruning.pessimistic import check_confidence
 from fasttree.runtime import parameters
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from fasttree.growth.empty_leaves import with_empty_leaves
+from fasttree.growth.training import Training
 from fasttree.learners.estimator import Model
 from fasttree.learners.rule_lists.bitsets import Bitsets
 from fasttree.learners.rule_lists.candidates import leaf_rules
@@ -15,7 +16,6 @@ from fasttree.learners.rule_lists.matching import Matcher
 from fasttree.learners.rule_lists.ordering import default_class, order_rules
 from fasttree.learners.rule_lists.rules import Rule, RuleList, tree_rules
 from fasttree.learners.rule_lists.subsets import Chooser
-from fasttree.learners.training import Training
 from fasttree.model.conditions import Condition, merged
 from fasttree.model.leaves import cheapest_classes, probabilities_from, tie_tolerance
 from fasttree.model.tree import Tree

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
-from fasttree.growth.rules import UNLIMITED
 from fasttree.growth.sample import Sample, all_rows, entry_dtype
+from fasttree.runtime.parameters import UNLIMITED
 from fasttree_kernels.data.bootstrap import draw_counts, keep_drawn
 
 _NONE = np.zeros(0, np.int64)

@@ -11,8 +11,8 @@ from fasttree.data.schema import with_levels_of
 from fasttree.data.weights import Weights, combine_weights
 from fasttree.growth.bins import prepare_table
 from fasttree.growth.builder import Builder
-from fasttree.growth.rules import Rules
 from fasttree.growth.sample import all_rows
+from fasttree.growth.settings import GrowthSettings, resolve_settings
 from fasttree.learners.estimator import Model
 from fasttree.model.leaves import check_cost_matrix, check_prior
 from fasttree.model.tree import Tree
@@ -36,7 +36,7 @@ class Preparation:
 
     def _resolve(self, estimator: Any, n_rows: int, fixed: dict[str, Any]) -> None:
         """Check the parameters that depend on the schema and the classes."""
-        self.rules = parameters.resolve_rules(estimator, n_rows, self.schema.n_columns, **fixed)
+        self.growth = resolve_settings(estimator, n_rows, self.schema.n_columns, **fixed)
         self.prior = check_prior(estimator.prior, len(self.classes))
         self.costs = check_cost_matrix(estimator.cost_matrix, len(self.classes))
 
@@ -56,7 +56,7 @@ class Preparation:
 class Training(Preparation):
     """With an `earlier` model, the data is read in terms of its columns and classes.
 
-    `fixed` are the fields of `Rules` that are not the estimator's parameters of that name.
+    `fixed` are the fields of `GrowthSettings` that are not the estimator's parameters of that name.
     """
 
     def __init__(
@@ -85,13 +85,15 @@ class Training(Preparation):
             self.schema = with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
             table = self.schema.read(X, np.arange(self.schema.n_columns))
         self._read = time.perf_counter()
-        self.binned = prepare_table(table, self.schema.n_levels, self.rules, self.team)
+        self.binned = prepare_table(table, self.schema.n_levels, self.growth, self.team)
         self._binned = time.perf_counter()
 
-    def grow_tree(self, weights: Weights | None = None, rules: Rules | None = None) -> Tree:
-        """One tree, by the fit's own weights and rules unless others are given."""
+    def grow_tree(
+        self, weights: Weights | None = None, growth: GrowthSettings | None = None
+    ) -> Tree:
+        """One tree, by the fit's own weights and settings unless others are given."""
         n_classes = len(self.classes)
         sample = all_rows(self.labels, n_classes, weights or self.weights)
         with progress_bar(self.verbose, sample.n_rows, "row") as advance:
-            builder = Builder(self.binned, n_classes, rules or self.rules, self.team, advance)
+            builder = Builder(self.binned, n_classes, growth or self.growth, self.team, advance)
             return builder.build(sample, self.seed)
