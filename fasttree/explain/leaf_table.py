@@ -48,7 +48,7 @@ def _count(
     table = model.schema.read(X, predictor.used_columns)
 
     def total(weights: np.ndarray) -> np.ndarray:
-        return predictor.weigh_leaves(table, np.zeros(table.n_rows, np.uint16), weights, n_jobs)[
+        return predictor.weigh_leaves(table, np.zeros(table.n_rows, np.uint16), weights, 1, n_jobs)[
             :, 0
         ]
 
@@ -58,4 +58,4 @@ def _count(
     if y is None:
         return rows, weights, None
     labelled = read_rows(model, X, y, sample_weight, None)
-    return rows, weights, predictor.weigh_leaves(*labelled, n_jobs)
+    return rows, weights, predictor.weigh_leaves(*labelled, len(model.classes), n_jobs)

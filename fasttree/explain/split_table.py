@@ -17,7 +17,7 @@ from fasttree.growth.sample import Sample, all_rows
 from fasttree.growth.settings import GrowthSettings
 from fasttree.growth.training import Training
 from fasttree.model.conditions import branch_condition
-from fasttree.model.leaves import Ballots
+from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
 from fasttree.prediction.predictor import Predictor
@@ -72,14 +72,14 @@ def _check_classes(model: TreeModel, X: Any, y: Any) -> None:
 
 
 def _reach(model: TreeModel, data: Training, node: int) -> np.ndarray:
-    """The part of each row that reaches a node: its vote, if only the leaves below it say yes."""
+    """The part of each row that reaches a node: its sum, if only the leaves below it count 1."""
     tree = model.tree
     is_below = np.arange(tree.node_count) == node
     for _ in range(tree.max_depth - tree.depths[node]):
         is_below[1:] |= is_below[tree.parents[1:]]
-    ballots = Ballots([is_below[tree.leaves].astype(np.uint8)], np.ones(1), np.zeros((0, 2)))
-    predictor = Predictor([tree], model.schema.n_levels, ballots)
-    return predictor.map_rows(data.binned.table, np.asarray, data.team.size, votes=True)[:, 1]
+    values = LeafValues.of([is_below[tree.leaves]])
+    predictor = Predictor([tree], model.schema.n_levels, values)
+    return predictor.map_rows(data.binned.table, np.asarray, data.team.size, sums=True)[:, 0]
 
 
 def _scaled(weights: Weights, reach: np.ndarray) -> Weights:

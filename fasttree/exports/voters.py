@@ -26,9 +26,7 @@ def voters_of(model: TreeModel | ForestModel) -> Voters:
     else:
         trees, is_soft, weights = [model.tree], True, np.ones(1)
     ballots = cast_ballots(trees, model.prior, is_soft, weights)
-    votes = np.concatenate([np.eye(len(model.classes)), ballots.shares])
-    outcomes = [np.asarray(own) for own in ballots.outcomes]
-    return Voters([tree.copy() for tree in trees], outcomes, votes, weights)
+    return Voters([tree.copy() for tree in trees], ballots.entries, ballots.by_entry(), weights)
 
 
 def refusal(target: str, reason: str) -> ValueError:

@@ -1,23 +1,16 @@
 """What a node predicts from its class weights: probabilities, and the cheapest label."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree, narrowed, zero_counts
 from fasttree.probability.estimates import check_concentration, finite_numbers, posterior_mode
 from fasttree.runtime.limits import require_memory
 
 COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
-
-
-class Ballots(NamedTuple):
-    """How trees vote. `fasttree_kernels.predict.steps.Packed` explains outcomes."""
-
-    outcomes: Sequence[np.ndarray | int]  # per tree and leaf
-    tree_weights: np.ndarray
-    shares: np.ndarray
 
 
 def check_prior(prior: Any, n_classes: int) -> np.ndarray | None:
@@ -94,7 +87,7 @@ def leaf_classes(tree: Tree, prior: np.ndarray | None, costs: np.ndarray | None)
 
 def cast_ballots(
     trees: Sequence[Tree], prior: np.ndarray | None, is_soft: bool, tree_weights: np.ndarray
-) -> Ballots:
+) -> LeafValues:
     n_classes = n_outcomes = trees[0].n_classes
     outcomes, shares = [], [np.zeros((0, n_classes))]
     for tree in trees:
@@ -109,4 +102,4 @@ def cast_ballots(
         else:
             numbers = leaf_classes(tree, prior, None)
         outcomes.append(narrowed(numbers))
-    return Ballots(outcomes, tree_weights, np.concatenate(shares))
+    return LeafValues(outcomes, np.concatenate(shares), tree_weights)

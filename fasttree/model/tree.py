@@ -223,9 +223,14 @@ class Tree:
         """[node, class] weights, in the user's units."""
         return _frozen(self.counts * self.weight_unit)
 
+    @property
+    def node_weights(self) -> np.ndarray:
+        """Each node's training weight, as a multiple of `weight_unit`."""
+        return self.counts.sum(axis=1)
+
     @cached_property
     def weighted_n_node_samples(self) -> np.ndarray:
-        return _frozen(self.counts.sum(axis=1) * self.weight_unit)
+        return _frozen(self.node_weights * self.weight_unit)
 
     @cached_property
     def value(self) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""From trees and a table to leaves or votes: `predictor` chooses the walk, `walkers` run it."""
+"""From trees and a table to leaves or sums: `predictor` chooses the walk, `walkers` run it."""

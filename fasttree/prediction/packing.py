@@ -32,12 +32,12 @@ _NO_SETS = np.zeros(0, np.int32)
 
 def pack_trees(
     trees: Sequence[Tree],
-    outcomes: Sequence[np.ndarray | int],
+    entries: Sequence[np.ndarray],
     n_levels: np.ndarray,
     used_columns: np.ndarray,
     spaces: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return (steps, level sets, roots), with each tree's leaves given their `outcomes`.
+    """Return (steps, level sets, roots), with each tree's leaves given their `entries`.
 
     With `spaces`, the steps are for keys in those spaces: one column for each of `used_columns`.
     Without, they are for the user's own matrix of floats.
@@ -49,7 +49,7 @@ def pack_trees(
     steps, level_sets, n_words = np.empty(bounds[-1], STEP), [_NO_SETS], 0
     place_of, most_masked = np.zeros(len(n_levels), np.uint32), _most_masked(trees)
     place_of[used_columns] = np.arange(len(used_columns))
-    for tree, outcome, root in zip(trees, outcomes, bounds.tolist(), strict=False):
+    for tree, entry, root in zip(trees, entries, bounds.tolist(), strict=False):
         own, columns = steps[root : root + tree.node_count], tree.split_columns.astype(np.uint32)
         splits, leaves = np.flatnonzero(tree.n_children), np.flatnonzero(tree.n_children == 0)
         widths = tree.n_children[splits].astype(np.intp)
@@ -63,7 +63,7 @@ def pack_trees(
             if n_known.any():
                 level_sets.append(_pack_levels(tree, n_known, most_masked, limits, flags, n_words))
                 n_words += len(level_sets[-1])
-        own["limit"][splits], own["limit"][leaves] = limits, np.int64(LEAF_LIMIT) + outcome
+        own["limit"][splits], own["limit"][leaves] = limits, np.int64(LEAF_LIMIT) + entry
         own["test"][splits], own["test"][leaves] = columns << 3 | flags, 0
         own["child"][splits] = root + 1 + np.cumsum(widths) - widths
         own["child"][leaves] = root + leaves

@@ -10,7 +10,7 @@ import numpy as np
 from fasttree.data import Table
 from fasttree.data.key_spaces import key_spaces
 from fasttree.data.table import describe_keys
-from fasttree.model.leaves import Ballots
+from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
 from fasttree.prediction.sparse_rows import map_blocks
 from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, read_keys
@@ -20,7 +20,7 @@ from fasttree_kernels.predict import sweep
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
 _SWEPT_KEYS = 65_536  # at a time, so that they stay in cache until they are read
-_VOTES_PER_CALL = 4_000_000  # so that labels never need all the rows' votes at once
+_SUMS_PER_CALL = 4_000_000  # so that labels never need all the rows' sums at once
 _SIFTED_ROWS = 16_384
 _LOPSIDED_BITS = 4.5  # of `_leaf_entropy`; under it, sweeping beats walking
 
@@ -34,34 +34,37 @@ def _leaf_entropy(tree: Tree) -> float:
 
 
 class Predictor:
-    """Finds leaves and, given `ballots`, adds up votes.
+    """Finds leaves and, given `leaf_values`, adds them up.
 
-    In trees that spread missing values, votes come from all the leaves that a row reaches in part,
+    In trees that spread missing values, sums come from all the leaves that a row reaches in part,
     while "its leaf" is the one down the heaviest branches.
     """
 
     def __init__(
-        self, trees: Sequence[Tree], n_levels: np.ndarray, ballots: Ballots | None = None
+        self, trees: Sequence[Tree], n_levels: np.ndarray, leaf_values: LeafValues | None = None
     ) -> None:
         is_used = np.zeros(len(n_levels), np.bool_)
         for tree in trees:
             is_used[tree.split_columns] = True
         self._trees, self.used_columns = trees, np.flatnonzero(is_used)
-        ballots = ballots or Ballots([0] * len(trees), np.ones(len(trees)), np.zeros((0, 0)))
-        self._model = trees, ballots, n_levels, self.used_columns
+        if leaf_values is None:
+            entries = [np.zeros(1, np.int64)] * len(trees)
+            leaf_values = LeafValues(entries, np.zeros((0, 0)), np.ones(len(trees)))
+        self._n_outputs = leaf_values.n_outputs
+        self._model = trees, leaf_values, n_levels, self.used_columns
         # Thresholds are packed for the dtypes that come, which need not be those of the fit.
         self._key_walkers: dict[bytes, KeyWalker] = {}
 
     def map_rows(
-        self, table: Table, finish: Finish, n_jobs: int | None, votes: bool = False
+        self, table: Table, finish: Finish, n_jobs: int | None, sums: bool = False
     ) -> np.ndarray:
-        """`finish` of the rows' [row, tree] leaves or [row, class] votes, a part at a time."""
+        """`finish` of the rows' [row, tree] leaves or [row, output] sums, a part at a time."""
         n_rows, n_walks = table.n_rows, table.n_rows * len(self._trees)
-        least_calls = n_rows * self._trees[0].n_classes // _VOTES_PER_CALL if votes else 0
+        least_calls = n_rows * self._n_outputs // _SUMS_PER_CALL if sums else 0
         if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and table.matrix is not None:
-            return finish(self._float_walker.walk(table.matrix, votes))
+            return finish(self._float_walker.walk(table.matrix, sums))
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
-        walk, most_rows = self._choose_walk(table, votes)
+        walk, most_rows = self._choose_walk(table, sums)
         # Several calls a thread, so that one that wakes late holds nobody up.
         n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, 2 * (team.size - 1))
         n_calls = max(n_calls, least_calls)
@@ -70,27 +73,27 @@ class Predictor:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def map_sparse_rows(
-        self, csr: Any, finish: Finish, n_jobs: int | None, votes: bool
+        self, csr: Any, finish: Finish, n_jobs: int | None, sums: bool
     ) -> np.ndarray:
         """As `map_rows`, for a CSR matrix."""
         walker, place_of = self._walker_of_used
 
         def walk(block: np.ndarray) -> np.ndarray:
-            return finish(walker.walk(block, votes))
+            return finish(walker.walk(block, sums))
 
         return map_blocks(walk, csr, place_of, len(self.used_columns) or 1, n_jobs)
 
     @cached_property
     def _walker_of_used(self) -> tuple[FloatWalker, np.ndarray]:
         """One for a matrix of only the used columns, and each column's place in that, or -1."""
-        trees, ballots, n_levels, used = self._model
+        trees, leaf_values, n_levels, used = self._model
         places, place_of = np.arange(len(used)), np.full(len(n_levels), -1, np.int32)
         place_of[used] = places
         trees = [replace(tree, split_columns=place_of[tree.split_columns]) for tree in trees]
-        return FloatWalker(trees, ballots, n_levels[used], places, None), place_of
+        return FloatWalker(trees, leaf_values, n_levels[used], places, None), place_of
 
     def _choose_walk(
-        self, table: Table, votes: bool
+        self, table: Table, sums: bool
     ) -> tuple[Callable[[int, int], np.ndarray], int]:
         """A function of a range of rows, and the most rows that it should get."""
         matrix, n_columns, is_long = (
@@ -103,15 +106,15 @@ class Predictor:
             is_long and len(self._trees) > max(FEW_TREES, n_columns // 32)
         ):
             floats = self._float_walker
-            return lambda start, stop: floats.walk(matrix[start:stop], votes), _WALKS_PER_CALL
+            return lambda start, stop: floats.walk(matrix[start:stop], sums), _WALKS_PER_CALL
         columns = table.columns.take(self.used_columns)
         keys = self._key_walker(columns)
-        if votes and is_long and self._is_lopsided:
+        if sums and is_long and self._is_lopsided:
             most_rows = max(_SWEPT_KEYS // (n_columns + 1), sweep.ROWS)
             return lambda start, stop: keys.sweep(columns, start, stop), most_rows
-        if not votes and is_long and self._is_small_and_wide:
+        if not sums and is_long and self._is_small_and_wide:
             return lambda start, stop: keys.sift(columns, start, stop), _SIFTED_ROWS
-        return lambda start, stop: keys.walk(columns, start, stop, votes), keys.most_rows
+        return lambda start, stop: keys.walk(columns, start, stop, sums), keys.most_rows
 
     @cached_property
     def _is_lopsided(self) -> bool:
@@ -147,36 +150,41 @@ class Predictor:
         """The trees, for this table's `used_columns` as keys."""
         return self._key_walker(table.columns.take(self.used_columns))
 
-    def no_rows(self, votes: bool) -> np.ndarray:
+    def no_rows(self, sums: bool) -> np.ndarray:
         """What `finish` would be given for an empty table."""
-        if votes:
-            return np.zeros((0, self._trees[0].n_classes))
+        if sums:
+            return np.zeros((0, self._n_outputs))
         return np.zeros((0, len(self._trees)), np.int64)
 
     def read_keys(self, table: Table, rows: np.ndarray) -> np.ndarray:
         """[used column, row] keys."""
         return read_keys(table.columns.take(self.used_columns), rows)
 
-    def walk_keys(self, table: Table, keys: np.ndarray, votes: bool) -> np.ndarray:
+    def walk_keys(self, table: Table, keys: np.ndarray, sums: bool) -> np.ndarray:
         """For keys that `read_keys` gave for this table."""
         columns = describe_keys(keys[: len(self.used_columns)])
-        return self.key_walker(table).walk(columns, 0, keys.shape[1], votes)
+        return self.key_walker(table).walk(columns, 0, keys.shape[1], sums)
 
     def weigh_leaves(
-        self, table: Table, labels: np.ndarray, weights: np.ndarray, n_jobs: int | None
+        self,
+        table: Table,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        n_labels: int,
+        n_jobs: int | None,
     ) -> np.ndarray:
-        """The [node, class] weight of the rows that end at each leaf of the only tree."""
+        """The [node, label] weight of the rows that end at each leaf of the only tree."""
         (tree,), rows, walker = self._trees, np.flatnonzero(weights), self.key_walker(table)
         parts = np.array_split(rows, 1 + len(rows) // walker.most_rows)
-        out = np.zeros((tree.node_count, tree.n_classes))
+        out = np.zeros((tree.node_count, n_labels))
         if tree.spreads_missing:  # on one thread, since the order of the sums shows in them
             for part in parts:
                 walker.spread_weights(self.read_keys(table, part), labels[part], weights[part], out)
             return out
 
         def find(part: np.ndarray) -> np.ndarray:
-            return self.walk_keys(table, self.read_keys(table, part), votes=False)[:, 0]
+            return self.walk_keys(table, self.read_keys(table, part), sums=False)[:, 0]
 
         leaves = np.concatenate(Team(count_threads(n_jobs)).map(find, zip(parts)))
-        np.add.at(out.ravel(), leaves * tree.n_classes + labels[rows], weights[rows])
+        np.add.at(out.ravel(), leaves * n_labels + labels[rows], weights[rows])
         return out

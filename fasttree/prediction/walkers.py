@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.model.leaves import Ballots
+from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
 from fasttree.prediction.packing import narrowed_steps, pack_trees
 from fasttree_kernels.data.binning import sample_keys
@@ -45,37 +45,42 @@ def _cells_of(matrix: np.ndarray, n_rows: int) -> Cells:
 
 def _branch_shares(tree: Tree) -> np.ndarray:
     """Each node's part of its parent's training weight."""
-    weights = tree.counts.sum(axis=1)
+    weights = tree.node_weights
     return np.append(1.0, weights[1:] / np.maximum(weights[tree.parents[1:]], 1))
 
 
 class Walker:
-    """Its walks give [row, tree] leaves or, with `votes`, [row, class] votes."""
+    """Its walks give [row, tree] leaves or, with `sums`, [row, output] sums."""
 
     def __init__(
         self,
         trees: Sequence[Tree],
-        ballots: Ballots,
+        leaf_values: LeafValues,
         n_levels: np.ndarray,
         used_columns: np.ndarray,
         spaces: np.ndarray | None,
     ) -> None:
-        self._trees, (outcomes, weights, shares) = trees, ballots
-        steps, level_sets, roots = pack_trees(trees, outcomes, n_levels, used_columns, spaces)
-        self.packed = Packed(steps, np.zeros(0, NARROW_STEP), level_sets, roots, weights, shares)
+        self._trees, self._n_outputs = trees, leaf_values.n_outputs
+        entries, table, weights, first_outputs = leaf_values
+        firsts = np.zeros(len(trees), np.int64)
+        firsts[:] = 0 if first_outputs is None else first_outputs
+        steps, level_sets, roots = pack_trees(trees, entries, n_levels, used_columns, spaces)
+        self.packed = Packed(
+            steps, np.zeros(0, NARROW_STEP), level_sets, roots, table, weights, firsts
+        )
 
     def _walk(
-        self, cells: Cells, like: Any, source: Source, n_walks: int, votes: bool
+        self, cells: Cells, like: Any, source: Source, n_walks: int, sums: bool
     ) -> np.ndarray:
-        if votes:
-            out = np.zeros((cells[1], self.packed.shares.shape[1]))
+        if sums:
+            out = np.zeros((cells[1], self._n_outputs))
         else:
             out = np.empty((cells[1], len(self._trees)), np.int64)
         walk(self.packed, cells, like, source, np.empty((SCRATCH_ROWS, n_walks), np.int64), out)
         return out
 
-    def _spread_votes(self, cells: Cells, like: Any) -> np.ndarray:
-        out = np.zeros((cells[1], self.packed.shares.shape[1]))
+    def _spread_sums(self, cells: Cells, like: Any) -> np.ndarray:
+        out = np.zeros((cells[1], self._n_outputs))
         spread(self.packed, self._spreading(_NO_LABELS, _NO_WEIGHTS), cells, like, out)
         return out
 
@@ -94,11 +99,11 @@ class Walker:
 class FloatWalker(Walker):
     """Reads the user's own matrix in place, and only where it is tested."""
 
-    def walk(self, matrix: np.ndarray, votes: bool) -> np.ndarray:
+    def walk(self, matrix: np.ndarray, sums: bool) -> np.ndarray:
         cells, like = _cells_of(matrix, len(matrix)), _LIKE[matrix.itemsize]
-        if votes and self._trees[0].spreads_missing:
-            return self._spread_votes(cells, like)
-        return self._walk(cells, like, _NO_SOURCE, _FLOAT_WALKS, votes)
+        if sums and self._trees[0].spreads_missing:
+            return self._spread_sums(cells, like)
+        return self._walk(cells, like, _NO_SOURCE, _FLOAT_WALKS, sums)
 
 
 class KeyWalker(Walker):
@@ -107,12 +112,12 @@ class KeyWalker(Walker):
     def __init__(
         self,
         trees: Sequence[Tree],
-        ballots: Ballots,
+        leaf_values: LeafValues,
         n_levels: np.ndarray,
         used_columns: np.ndarray,
         spaces: np.ndarray,
     ) -> None:
-        super().__init__(trees, ballots, n_levels, used_columns, spaces)
+        super().__init__(trees, leaf_values, n_levels, used_columns, spaces)
         self._n_columns = len(used_columns) or 1
         n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._n_columns
         # Keys are made faster by column, and read faster by row, which many trees do often.
@@ -125,31 +130,31 @@ class KeyWalker(Walker):
         )
         self.packed = self.packed._replace(narrow_steps=narrow)
 
-    def walk(self, columns: np.ndarray, start: int, stop: int, votes: bool) -> np.ndarray:
+    def walk(self, columns: np.ndarray, start: int, stop: int, sums: bool) -> np.ndarray:
         if stop - start > self.most_rows:
             firsts = range(start, stop, self.most_rows)
             ends = [*firsts[1:], stop]
             return np.concatenate(
-                [self.walk(columns, *rows, votes) for rows in zip(firsts, ends, strict=True)]
+                [self.walk(columns, *rows, sums) for rows in zip(firsts, ends, strict=True)]
             )
-        if votes and self._trees[0].spreads_missing:
+        if sums and self._trees[0].spreads_missing:
             keys = read_keys(columns, np.arange(start, stop))
-            return self._spread_votes(_cells_of(keys.T, stop - start), _LIKE_KEYS)
+            return self._spread_sums(_cells_of(keys.T, stop - start), _LIKE_KEYS)
         if self._by_column:
             keys, block = np.empty((self.most_rows, self._n_columns), np.uint32, "F"), stop - start
         else:
             keys, block = np.empty((stop - start, self._n_columns), np.uint32), _FEWEST_ROWS
         narrow_rows(columns, self._scales, start, stop, np.empty((2, block), np.int64), keys)
         cells = _cells_of(keys, stop - start)
-        return self._walk(cells, _LIKE_NARROW, (columns, start), _NARROW_WALKS, votes)
+        return self._walk(cells, _LIKE_NARROW, (columns, start), _NARROW_WALKS, sums)
 
     def sweep(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
-        """The same votes as `walk` gives, faster where most rows share a few paths."""
+        """The same sums as `walk` gives, faster where most rows share a few paths."""
         rows = np.minimum(np.arange(start, stop + (start - stop) % sweep.ROWS), stop - 1)
         stack = np.empty((sweep.ROWS + 1, 2), np.int64)
-        votes = np.zeros((len(rows) // sweep.ROWS, self.packed.shares.shape[1], sweep.ROWS))
-        sweep.sweep(self.packed, read_keys(columns, rows), stack, votes)
-        return votes.transpose(0, 2, 1).reshape(len(rows), -1)[: stop - start]
+        sums = np.zeros((len(rows) // sweep.ROWS, self._n_outputs, sweep.ROWS))
+        sweep.sweep(self.packed, read_keys(columns, rows), stack, sums)
+        return sums.transpose(0, 2, 1).reshape(len(rows), -1)[: stop - start]
 
     def sift(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
         """The same leaves as `walk` gives, faster for one small binary tree of many columns."""
@@ -161,6 +166,6 @@ class KeyWalker(Walker):
     def spread_weights(
         self, keys: np.ndarray, labels: np.ndarray, weights: np.ndarray, out: np.ndarray
     ) -> None:
-        """Add the rows' weights to the [node, class] sums of all the leaves that they reach."""
+        """Add the rows' weights to the [node, label] sums of all the leaves that they reach."""
         cells = _cells_of(keys.T, len(labels))
         spread(self.packed, self._spreading(labels, weights), cells, _LIKE_KEYS, out)

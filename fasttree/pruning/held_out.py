@@ -47,7 +47,7 @@ def read_rows(model: TreeModel, X: Any, y: Any, sample_weight: Any, class_weight
 
 def node_weights(model: TreeModel, rows: Rows, n_jobs: int | None) -> np.ndarray:
     """The [node, class] weight of the rows that reach each node."""
-    return model.tree.summed_up(model.predictor.weigh_leaves(*rows, n_jobs))
+    return model.tree.summed_up(model.predictor.weigh_leaves(*rows, len(model.classes), n_jobs))
 
 
 def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:

@@ -164,7 +164,9 @@ def test_held_out_rows_spread_as_training_rows_do():
     X, y, _, _ = problem = make_problem(2, 700, levels=[4], missing=0.3)
     model = fit_problem(problem, missing="fractional", max_depth=5)._model
     table = model.schema.read(X, model.predictor.used_columns)
-    weights = model.predictor.weigh_leaves(table, y.astype(np.uint16), np.ones(700), None)
+    weights = model.predictor.weigh_leaves(
+        table, y.astype(np.uint16), np.ones(700), len(model.classes), None
+    )
     assert_allclose(model.tree.summed_up(weights), model.tree.class_weights, atol=1e-6)
 
 

@@ -62,7 +62,7 @@ class OutOfBag:
             yield block, predictor.read_keys(self._table, block)
 
     def _weight_right(self, predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
-        votes = predictor.walk_keys(self._table, keys, votes=True)
+        votes = predictor.walk_keys(self._table, keys, sums=True)
         return float(
             (votes[np.arange(len(rows)), self._labels[rows]] * self._row_weights[rows]).sum()
         )

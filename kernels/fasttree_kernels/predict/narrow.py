@@ -21,7 +21,7 @@ from fasttree_kernels.predict.steps import (
     MISSING_RIGHT,
 )
 
-# `offset` is in bytes from the row's first key. A leaf's limit is 1 more than its outcome.
+# `offset` is in bytes from the row's first key. A leaf's limit is 1 more than its entry.
 NARROW_STEP = record(limit=np.uint32, mask=np.uint32, child=np.uint32, offset=np.uint32)
 
 # How a column's keys are narrowed. An ordered one is clipped to the range of the limits that test

@@ -10,10 +10,10 @@ from fasttree_kernels.jit.native import choose, is_float, peek
 from fasttree_kernels.predict.steps import (
     MULTIWAY,
     Packed,
-    add_vote,
+    add_leaf,
     branch_of,
+    entry_of,
     index_in_list,
-    outcome_of,
 )
 
 BLOCK = 256  # rows that take their steps in turns
@@ -28,7 +28,7 @@ class Spreading(NamedTuple):
     """What a spreading walk needs beside the packed trees."""
 
     forks: np.ndarray  # one for each step
-    labels: np.ndarray  # per row, to count classes; empty to add up votes
+    labels: np.ndarray  # per row, to add up weights by label; empty to add up sums
     weights: np.ndarray  # per row, beside `labels`
     stack: np.ndarray  # room for a part per node of the largest tree
     scratch: np.ndarray  # [2, BLOCK]
@@ -88,7 +88,13 @@ def _push_children(
 
 @inlined
 def _finish_row(
-    packed: Packed, spreading: Spreading, cells: Any, like: Any, row: int, out: np.ndarray
+    packed: Packed,
+    spreading: Spreading,
+    cells: Any,
+    like: Any,
+    row: int,
+    first_output: int,
+    out: np.ndarray,
 ) -> None:
     """Follow the one part on the stack, and all that it divides into, to the leaves."""
     stack, n_parts = spreading.stack, 1
@@ -106,7 +112,7 @@ def _finish_row(
         elif len(spreading.labels):
             out[node, spreading.labels[row]] += weight * spreading.weights[row]
         else:
-            add_vote(packed, outcome_of(packed, node), weight, out, row)
+            add_leaf(packed.table, entry_of(packed, node), weight, out, row, first_output)
 
 
 @kernel
@@ -117,7 +123,7 @@ def spread(
     like: Any,
     out: np.ndarray,
 ) -> None:
-    """Add [row, class] votes to `out` or, given labels, [leaf's step, class] weights.
+    """Add [row, output] sums to `out` or, given labels, [leaf's step, label] weights.
 
     `cells` is as for `walk`, but of floats or of whole keys, by the type of `like`.
     """
@@ -127,4 +133,6 @@ def spread(
             _walk_while_known(packed, packed.roots[tree], cells, like, first_row, spreading.scratch)
             for i in range(min(BLOCK, cells[1] - first_row)):
                 start.node, start.weight = spreading.scratch[0, i], packed.tree_weights[tree]
-                _finish_row(packed, spreading, cells, like, first_row + i, out)
+                _finish_row(
+                    packed, spreading, cells, like, first_row + i, packed.first_outputs[tree], out
+                )

@@ -12,7 +12,7 @@ from fasttree_kernels.jit.native import choose, is_float, rarely, reinterpret, w
 # of a float64. `test` is the column's number times 8, plus the flags below.
 STEP = record(limit=np.int64, child=np.uint32, test=np.uint32)
 
-# A leaf is its own child. Its limit is this NaN plus its *outcome*: no float is over that.
+# A leaf is its own child. Its limit is this NaN plus its *entry*: no float is over that.
 LEAF_LIMIT = 0x7FF8 << 48
 
 # Where missing goes right, 1 is taken from the key, which turns the lowest into the highest.
@@ -34,10 +34,10 @@ class Packed(NamedTuple):
     narrow_steps: np.ndarray  # the same as in `narrow`; empty where the steps are for floats
     level_sets: np.ndarray
     roots: np.ndarray
-    # For votes. An outcome under the number of classes is a vote for that class alone; the others
-    # number the rows of `shares`, from there on.
+    # For sums, as in `LeafValues`.
+    table: np.ndarray
     tree_weights: np.ndarray
-    shares: np.ndarray
+    first_outputs: np.ndarray
 
 
 @inlined
@@ -90,15 +90,17 @@ def branch_of(step: Any, value: Any, level_sets: np.ndarray) -> int:
 
 
 @inlined
-def outcome_of(packed: Packed, leaf: int) -> int:
+def entry_of(packed: Packed, leaf: int) -> int:
     return packed.steps[leaf].limit - LEAF_LIMIT
 
 
 @inlined
-def add_vote(packed: Packed, outcome: int, weight: float, votes: np.ndarray, row: int) -> None:
-    n_classes = votes.shape[1]
-    if outcome < n_classes:
-        votes[row, outcome] += weight
+def add_leaf(
+    table: np.ndarray, entry: int, weight: float, sums: np.ndarray, row: int, first_output: int
+) -> None:
+    width = table.shape[1]
+    if entry < width:
+        sums[row, first_output + entry] += weight
     else:
-        for k in range(n_classes):
-            votes[row, k] += weight * packed.shares[outcome - n_classes, k]
+        for k in range(width):
+            sums[row, first_output + k] += weight * table[entry - width, k]

@@ -1,4 +1,4 @@
-"""Votes of lopsided trees, in which most rows take the same few paths.
+"""Sums of lopsided trees, in which most rows take the same few paths.
 
 Rather than walk each row, it sweeps 64 rows down a tree together, as the bits of a mask.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from fasttree_kernels.jit import inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import lowest_bit
-from fasttree_kernels.predict.steps import MISSING_RIGHT, MULTIWAY, Packed, branch_of, outcome_of
+from fasttree_kernels.predict.steps import MISSING_RIGHT, MULTIWAY, Packed, branch_of, entry_of
 
 ROWS = 64
 _ALL_ROWS: Any = np.int64(-1)
@@ -42,26 +42,26 @@ def _going_right(packed: Packed, step: Any, keys: np.ndarray, first: int, rows: 
 
 
 @inlined
-def _add_to_rows(amount: float, rows: int, votes: np.ndarray) -> None:
+def _add_to_rows(amount: float, rows: int, sums: np.ndarray) -> None:
     for at in range(0, ROWS, WIDTH):
-        before = lanes.load(votes, at)
-        lanes.store(lanes.where(lanes.from_bits(rows >> at), before + amount, before), votes, at)
+        before = lanes.load(sums, at)
+        lanes.store(lanes.where(lanes.from_bits(rows >> at), before + amount, before), sums, at)
 
 
 @inlined
-def _vote(packed: Packed, outcome: int, weight: float, rows: int, votes: np.ndarray) -> None:
-    """As `add_vote`, for the rows of a mask, in [class, row] votes."""
-    n_classes = len(votes)
-    if outcome < n_classes:
-        return _add_to_rows(weight, rows, votes[outcome])
-    for k in range(n_classes):
-        if packed.shares[outcome - n_classes, k]:
-            _add_to_rows(weight * packed.shares[outcome - n_classes, k], rows, votes[k])
+def _add_leaf(packed: Packed, entry: int, weight: float, rows: int, sums: np.ndarray) -> None:
+    """As `add_leaf`, for the rows of a mask, in [output, row] sums."""
+    width = packed.table.shape[1]
+    if entry < width:
+        return _add_to_rows(weight, rows, sums[entry])
+    for k in range(width):
+        if packed.table[entry - width, k]:
+            _add_to_rows(weight * packed.table[entry - width, k], rows, sums[k])
 
 
 @inlined
 def _sweep_tree(
-    packed: Packed, tree: int, keys: np.ndarray, first: int, stack: np.ndarray, votes: np.ndarray
+    packed: Packed, tree: int, keys: np.ndarray, first: int, stack: np.ndarray, sums: np.ndarray
 ) -> None:
     node, rows, n_waiting, weight = packed.roots[tree], _ALL_ROWS, 0, packed.tree_weights[tree]
     while rows:
@@ -71,7 +71,9 @@ def _sweep_tree(
             stack[n_waiting, 0], stack[n_waiting, 1] = step.child + 1, right
             node, rows, n_waiting = int(step.child), rows ^ right, n_waiting + (right != 0)
         else:
-            _vote(packed, outcome_of(packed, node), weight, rows, votes)
+            _add_leaf(
+                packed, entry_of(packed, node), weight, rows, sums[packed.first_outputs[tree] :]
+            )
             rows = 0
         if rows == 0 and n_waiting:
             n_waiting -= 1
@@ -79,11 +81,11 @@ def _sweep_tree(
 
 
 @kernel
-def sweep(packed: Packed, keys: np.ndarray, stack: np.ndarray, votes: np.ndarray) -> None:
-    """Add the [block of rows, class, row] votes of binary trees, tree by tree, as `walk` does.
+def sweep(packed: Packed, keys: np.ndarray, stack: np.ndarray, sums: np.ndarray) -> None:
+    """Add the [block of rows, output, row] sums of binary trees, tree by tree, as `walk` does.
 
     `keys` is [column, row], with a multiple of `ROWS` rows. `stack` has room for `ROWS` + 1 pairs.
     """
     for first in range(0, keys.shape[1], ROWS):
         for tree in range(len(packed.roots)):
-            _sweep_tree(packed, tree, keys, first, stack, votes[first // ROWS])
+            _sweep_tree(packed, tree, keys, first, stack, sums[first // ROWS])

@@ -14,10 +14,10 @@ from fasttree_kernels.predict.narrow import numbered_level
 from fasttree_kernels.predict.steps import (
     LEVEL_SET,
     Packed,
-    add_vote,
+    add_leaf,
     branch_by_limit,
     branch_by_set,
-    outcome_of,
+    entry_of,
 )
 
 MOST_WALKS = 2048  # in flight; the scratch has a column for each
@@ -123,13 +123,14 @@ def _walk_block(
 @inlined
 def _deliver(packed: Packed, like: Any, tree: int, leaves: np.ndarray, out: np.ndarray) -> None:
     root, weight = packed.roots[tree], packed.tree_weights[tree]
+    table, first = packed.table, packed.first_outputs[tree]
     for i in range(len(leaves)):
         if not is_float(out[0, 0]):
             out[i, tree] = leaves[i] - root
         elif is_float(like):
-            add_vote(packed, outcome_of(packed, leaves[i]), weight, out, i)
+            add_leaf(table, entry_of(packed, leaves[i]), weight, out, i, first)
         else:
-            add_vote(packed, packed.narrow_steps[leaves[i]].limit - 1, weight, out, i)
+            add_leaf(table, packed.narrow_steps[leaves[i]].limit - 1, weight, out, i, first)
 
 
 @kernel
@@ -138,7 +139,7 @@ def walk(
 ) -> None:
     """Walk the rows of a matrix of floats or narrow keys, of the type of `like`, down every tree.
 
-    Into integers, write [row, tree] leaves; to floats, add [row, class] votes, tree by tree.
+    Into integers, write [row, tree] leaves; to floats, add [row, output] sums, tree by tree.
     """
     address, n_rows, row_stride, _ = cells
     roots, block = packed.roots, scratch.shape[1]
