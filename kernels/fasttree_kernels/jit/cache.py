@@ -1,71 +1,133 @@
 """The disk cache of compiled kernels.
 
-Numba's own does not notice an edit in a callee's file, and two processes that fill it at once can
-give two signatures the same file. Here a file's name is a hash of all that its content depends on.
+Numba's own does not notice an edit in a callee's file, trusts damaged files, and ignores a folder
+that it cannot write to. Here an entry is a checksum and a pickle, in a file named
+`<module>.<hash of the sources>.<hash of the kernel, its signature and the settings>.nbc`.
 """
 
 import contextlib
 import functools
 import hashlib
-import logging
+import inspect
 import os
 import pickle
+import re
+import sys
 import uuid
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
-from numba.core.caching import FunctionCache
+import numpy as np
+from numba.core import caching, config
+from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+_PACKAGE = Path(__file__).parents[1]
+# Parsing the modules would add a tenth of a second to every start.
+_IMPORT = re.compile(r"\n *(?:from|import) fasttree_kernels([\w.]*)(?: import (\([^)]*|.*))?")
+
+
+def _hash(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
 
 @functools.cache
-def _package_hash() -> str:
-    settings = numba.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
-    digest = hashlib.sha256(str(settings).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _files_of(module: str) -> list[Path]:
+    """The source of a module, named from inside the package. A name that is none has no files."""
+    stem = _PACKAGE.joinpath(*module.split("."))
+    return [path for path in (Path(f"{stem}.py"), stem / "__init__.py") if path.is_file()]
 
 
 @functools.cache
-def announce_compiling() -> None:
-    """Say, once a process, why this call is slow."""
-    logging.getLogger("fasttree").warning(
-        "fasttree: compiling kernels for this machine, which takes some seconds the first time."
-    )
+def _read(path: Path) -> tuple[str, list[Path]]:
+    """The hash of a source file, and the kernel modules that it imports."""
+    source, imported = path.read_bytes(), []
+    for module, names in _IMPORT.findall("\n" + source.decode()):
+        imported += _files_of(module)
+        if imported and imported[-1].name == "__init__.py":  # the names may be modules
+            for name in re.findall(r"\w+", names):
+                imported += _files_of(f"{module}.{name}")
+    return hashlib.sha256(source).hexdigest(), imported
 
 
-class _HashedFiles:
-    def __init__(self, folder: str, name: str) -> None:
-        self._folder = Path(folder)
-        self._name = name
-
-    def _path(self, key: Any) -> Path:
-        digest = hashlib.sha256(f"{_package_hash()} {key}".encode()).hexdigest()
-        return self._folder / f"{self._name}.{digest[:32]}.nbc"
-
-    def load(self, key: Any) -> Any:
-        try:
-            return pickle.loads(self._path(key).read_bytes())
-        except OSError:
-            return None
-
-    def save(self, key: Any, compiled: Any) -> None:
-        draft = self._folder / f"{uuid.uuid4().hex}.tmp"
-        with contextlib.suppress(OSError):  # a full disk must not fail a fit
-            draft.write_bytes(dumps(compiled))
-            os.replace(draft, self._path(key))
-        draft.unlink(missing_ok=True)
+@functools.cache
+def sources_hash(file: str) -> str:
+    """Of this file and all the kernel modules that it imports, directly or not."""
+    paths = [Path(file)]
+    for path in paths:
+        paths += set(_read(path)[1]).difference(paths)
+    return _hash(sorted(_read(path)[0] for path in paths))
 
 
-class PackageCache(FunctionCache):
-    """Raises RuntimeError where Numba finds no folder to write to."""
+def _bundles(kinds: Any) -> Iterator[Any]:
+    """What the names of tuple types leave out. A kernel need not import its arguments' classes."""
+    for kind in kinds:
+        kind = getattr(kind, "target", kind)
+        if bundle := getattr(kind, "instance_class", None):
+            is_ours = bundle.__module__.startswith("fasttree_kernels.")
+            yield bundle.__module__, kind.fields, is_ours and sources_hash(inspect.getfile(bundle))
+        yield from _bundles(getattr(kind, "types", ()))
+
+
+def _checksum(name: str, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(name.encode())).to_bytes(4, "little")
+
+
+class KernelCache(caching.NullCache):
+    """Reads from any of its folders, and writes to the first that allows it."""
 
     def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        self._cache_file = _HashedFiles(self.cache_path, self._impl.filename_base)
+        self._function, self._file = function, function.__code__.co_filename
+        self._module = Path(self._file).stem
+        # Hashed on import, since the files may change while this process runs.
+        self._prefix = f"{self._module}.{sources_hash(self._file)}."
+
+    def _folders(self) -> Iterator[Path]:
+        first = caching.UserProvidedCacheLocator if config.CACHE_DIR else caching.InTreeCacheLocator
+        for locator in (first, caching.UserWideCacheLocator):
+            yield Path(locator(self._function, self._file).get_cache_path())
+
+    def _name(self, signature: Any, codegen: Any) -> str:
+        function = self._function
+        captured = dumps([cell.cell_contents for cell in function.__closure__ or ()])
+        kernel = function.__qualname__, function.__code__.co_firstlineno, captured
+        versions = [library.__version__ for library in (numba, llvmlite, np)]
+        settings = sys.implementation.cache_tag, config.BOUNDSCHECK, config.OPT
+        arguments = str(signature), list(_bundles(signature))
+        key = _hash(kernel, arguments, versions, settings, codegen.magic_tuple())
+        return f"{self._prefix}{key}.nbc"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import all that it can compile, which machine code has no need of.
-        return self._load_overload(signature, context)
+        name = self._name(signature, context.codegen())
+        for folder in self._folders():
+            with contextlib.suppress(OSError):
+                entry = (folder / name).read_bytes()
+                if entry[:4] == _checksum(name, entry[4:]):
+                    return CompileResult._rebuild(context, *pickle.loads(entry[4:]))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
+            return
+        name, content = self._name(signature, compiled.codegen), dumps(compiled._reduce())
+        for folder in self._folders():
+            with contextlib.suppress(OSError):  # a read-only or full disk must not fail a fit
+                self._write(folder / name, _checksum(name, content) + content)
+                return
+
+    def _write(self, path: Path, entry: bytes) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for other in path.parent.glob(f"{self._module}.*.nbc"):
+            if not other.name.startswith(self._prefix):
+                with contextlib.suppress(OSError):
+                    other.unlink()
+        draft = path.with_name(f"{self._prefix}{uuid.uuid4().hex}.draft.nbc")
+        try:
+            draft.write_bytes(entry)
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)

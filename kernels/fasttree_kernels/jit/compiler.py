@@ -5,8 +5,10 @@ that is five calls deep is compiled five times. Here a helper stops at LLVM IR, 
 that Python calls is optimised. That is what lets the kernels be many small functions.
 """
 
-import contextlib
+import functools
 import gc
+import logging
+import os
 import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -16,10 +18,11 @@ import numba
 from numba.core import cgutils, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 
-from fasttree_kernels.jit.cache import PackageCache, announce_compiling
+from fasttree_kernels.jit.cache import KernelCache
 from fasttree_kernels.jit.interpreter import interpreted, interpreted_kernel
 from fasttree_kernels.jit.passes import PASSES
 
@@ -29,6 +32,22 @@ _JIT_IS_OFF = numba.config.DISABLE_JIT
 
 # Kernels never allocate, so they need no reference counts, whose atomics threads would fight over.
 _OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# A child process has no thread to release a lock that another held, so `fork` waits for both.
+# The hooks that run before it do so in reverse order.
+if hasattr(os, "register_at_fork"):
+    for _lock in (llvm.ffi.lib._lock._lock, global_compiler_lock._lock):
+        os.register_at_fork(
+            before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        )
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    """Say, once a process, why this call is slow."""
+    logging.getLogger("fasttree").warning(
+        "fasttree: compiling kernels for this machine, which takes some seconds the first time."
+    )
 
 
 class _HelperLibrary(JITCodeLibrary):
@@ -65,7 +84,7 @@ class _KernelCompiler(CompilerBase):
     library_class: type = _KernelLibrary
 
     def define_pipelines(self) -> list[PassManager]:
-        announce_compiling()
+        _announce_compiling()
         state, pipeline = self.state, PassManager("fasttree")
         # Numba's symbol names count what this process has compiled, so two cached signatures
         # from different processes could share one.
@@ -107,9 +126,9 @@ class _Kernel(CPUDispatcher):
         options = {**_OPTIONS, "nogil": True}
         super().__init__(function, targetoptions=options, pipeline_class=_KernelCompiler)
         self._as_helper = _Helper(function, inline=False)
-        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-            self._cache = PackageCache(function)
+        self._cache = KernelCache(function)
 
+    @global_compiler_lock
     def compile(self, signature: Any) -> Any:
         # Compiling makes millions of objects, and each collection would visit all of them.
         was_collecting = gc.isenabled()
