@@ -24,7 +24,7 @@ UNWEIGHTED = Weights(np.zeros(0, np.int64), 1.0, np.zeros(0))
 
 
 ALL_ZERO = "sample_weight is all zero. Give at least one row a non-zero weight."
-NO_WEIGHT_LEFT = "class_weight leaves every row with zero weight, or one overflows."
+_NO_WEIGHT_LEFT = "class_weight leaves every row with zero weight, or one overflows."
 
 
 def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -81,17 +81,59 @@ def combine_weights(
     if sample_weight is None and class_weight is None:
         return UNWEIGHTED
     given = None if sample_weight is None else check_sample_weight(sample_weight, len(labels))
-    factors, weights = np.ones(len(classes)), given
-    if class_weight is not None:
-        factors = class_factors(class_weight, classes, labels, given)
-        weights = factors[labels] if given is None else factors[labels] * given
-        if not 0 < weights.max() < np.inf:
-            raise ValueError(NO_WEIGHT_LEFT)
-    assert weights is not None
+    factors, weights = _by_class(class_weight, classes, labels, given)
     counts, unit = to_counts(weights)
-    if given is not None and np.array_equal(given, np.rint(given)):
-        return Weights(counts, unit, factors / unit)
-    return Weights(counts, unit, UNWEIGHTED.copy_counts)
+    return Weights(counts, unit, _copy_counts(factors, unit, given is not None and is_whole(given)))
+
+
+class Weighing(NamedTuple):
+    """`combine_weights` for rows that come in parts, which must all count in one unit."""
+
+    factors: np.ndarray  # by class
+    unit: float
+    copy_counts: np.ndarray
+    is_uniform: bool
+
+    @classmethod
+    def of(
+        cls, sums: np.ndarray, given: bool, are_whole: bool, class_weight: Any, classes: np.ndarray
+    ) -> "Weighing":
+        """`sums` are each class's sample weights, or its rows if none were `given`."""
+        factors, totals = _by_class(class_weight, classes, np.arange(len(classes)), sums)
+        if not (total := totals.sum()) < np.inf:
+            raise ValueError(_NO_WEIGHT_LEFT)
+        unit = max(_finest_unit(total), float(are_whole and is_whole(factors)))
+        copy_counts = _copy_counts(factors, unit, given and are_whole)
+        return cls(factors, unit, copy_counts, not given and class_weight is None)
+
+    def weights(self, labels: np.ndarray, sample_weight: Any) -> Weights:
+        if self.is_uniform:
+            return UNWEIGHTED
+        given = 1 if sample_weight is None else read_sample_weight(sample_weight, len(labels))
+        counts = _in_units(self.factors[labels] * given, self.unit)
+        return Weights(counts, self.unit, self.copy_counts)
+
+
+def _by_class(
+    class_weight: Any, classes: np.ndarray, labels: np.ndarray, given: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's factor, and the weights times their factors."""
+    if class_weight is None:
+        assert given is not None
+        return np.ones(len(classes)), given
+    factors = class_factors(class_weight, classes, labels, given)
+    weights = factors[labels] if given is None else factors[labels] * given
+    if not 0 < weights.max() < np.inf:
+        raise ValueError(_NO_WEIGHT_LEFT)
+    return factors, weights
+
+
+def is_whole(weights: np.ndarray) -> bool:
+    return np.array_equal(weights, np.rint(weights))
+
+
+def _copy_counts(factors: np.ndarray, unit: float, are_copies: bool) -> np.ndarray:
+    return factors / unit if are_copies else UNWEIGHTED.copy_counts
 
 
 def to_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
@@ -101,21 +143,21 @@ def to_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
     """
     magnitude = math.frexp(weights.max())[1]
     scaled = np.ldexp(weights, -magnitude)  # exactly, and out of the reach of overflow
-    finest = finest_unit(scaled.sum())
+    finest = _finest_unit(scaled.sum())
     unit = _common_unit(scaled) if np.count_nonzero(scaled) == np.count_nonzero(weights) else 0.0
     if unit >= finest:
         ratios = scaled / unit
         counts = np.rint(ratios)
         if (np.abs(ratios - counts) <= _ROUNDING * ratios).all():
             return counts.astype(np.int64), math.ldexp(unit, magnitude)
-    return np.maximum(in_units(scaled, finest), weights > 0), math.ldexp(finest, magnitude)
+    return np.maximum(_in_units(scaled, finest), weights > 0), math.ldexp(finest, magnitude)
 
 
-def finest_unit(total: float) -> float:
+def _finest_unit(total: float) -> float:
     return math.ldexp(1.0, math.frexp(total)[1] - _TOTAL_BITS)
 
 
-def in_units(weights: np.ndarray, unit: float) -> np.ndarray:
+def _in_units(weights: np.ndarray, unit: float) -> np.ndarray:
     return np.maximum(np.rint(weights / unit), weights > 0).astype(np.int64)
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from fasttree.data.weights import UNWEIGHTED
+from fasttree.data.weights import UNWEIGHTED, Weighing
 from fasttree.distributed.census import Census
 from fasttree.distributed.shard import Bag
-from fasttree.distributed.weighing import Weighing
 from fasttree.growth.bags import Bagging, count_draws, draws_by_class
 from fasttree.growth.sample import Sample, entry_dtype
 
@@ -15,7 +14,7 @@ class ShardedBags:
 
     def __init__(self, census: Census, weighing: Weighing, bagging: Bagging) -> None:
         self._chances = census.sums * weighing.factors  # [shard, class]
-        n_draws = count_draws(bagging, weighing.totals(census).n_rows)
+        n_draws = count_draws(bagging, census.totals(weighing).n_rows)
         # The cells of `_chances` that share a fixed number of draws, and that number.
         self._strata = [(self._chances.nonzero(), n_draws)]
         if bagging.by_class:
@@ -24,7 +23,7 @@ class ShardedBags:
             self._strata = list(zip(by_class, draws_by_class(n_draws, len(present)), strict=True))
         n_draws = int(sum(n for _, n in self._strata))
         least_weight = min(self._chances[cells].sum() for cells, _ in self._strata)
-        most_expected = n_draws * weighing.heaviest * weighing.unit / least_weight
+        most_expected = n_draws * census.heaviest * weighing.factors.max() / least_weight
         no_entries = np.empty(0, entry_dtype(int(2 * most_expected), n_draws))
         self.totals = Sample(no_entries, 0, n_draws, 1.0, UNWEIGHTED.copy_counts)
 

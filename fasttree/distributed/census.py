@@ -1,5 +1,6 @@
 """The first pass over the partitions: their columns, classes and weights, and a sample of rows."""
 
+import math
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -14,11 +15,13 @@ from fasttree.data.labels import number_labels
 from fasttree.data.schema import learn_columns, with_levels_of
 from fasttree.data.sources import check_row_limit
 from fasttree.data.table import Arrays
-from fasttree.data.weights import ALL_ZERO, read_sample_weight
+from fasttree.data.weights import ALL_ZERO, Weighing, is_whole, read_sample_weight
 from fasttree.distributed.cluster import Cluster, constant
 from fasttree.distributed.columns import Columns, join_rows, take_rows
 from fasttree.distributed.partitions import Partition
 from fasttree.growth.bins import sample_rows
+from fasttree.growth.sample import Sample, entry_dtype
+from fasttree.pruning.observations import Observations, observations_in
 from fasttree.runtime import tuning
 
 CHANGED = "The data changed between two passes over it. Write it to files first, or persist it."
@@ -90,6 +93,23 @@ class Census:
         self.heaviest = float(heaviest.max())
         self.squares *= np.c_[heaviest / self.heaviest] ** 2
 
+    def weighing(self, has_sample_weight: bool, class_weight: Any) -> Weighing:
+        sums, are_whole = self.sums.sum(axis=0), all(count.is_whole for count in self.headcounts)
+        return Weighing.of(sums, has_sample_weight, are_whole, class_weight, self.classes)
+
+    def totals(self, weighing: Weighing) -> Sample:
+        """Of all rows that have any weight, without their entries."""
+        factors, unit, copy_counts, _ = weighing
+        n_rows = int(self.rows[:, factors > 0].sum())
+        total = round(self.sums.sum(axis=0) @ factors / unit)
+        dtype = entry_dtype(math.ceil(self.heaviest * factors.max() / unit), total)
+        return Sample(np.empty(0, dtype), n_rows, total, unit, copy_counts)
+
+    def observations(self, weighing: Weighing) -> Observations:
+        factors, unit, copy_counts, _ = weighing
+        squares = self.squares.sum(axis=0) * (self.heaviest * factors / unit) ** 2
+        return observations_in(self.sums.sum(axis=0) * factors / unit, squares, copy_counts, unit)
+
     def sample(self) -> Delayed:
         """The `Arrays` of some rows, from each partition by its size."""
         shares = [count.n_rows / self.n_rows for count in self.headcounts]
@@ -152,7 +172,7 @@ def _weigh(
     heaviest = weights.max()
     terms = weights > 0, weights, (weights / (heaviest or 1)) ** 2
     rows, sums, squares = (np.bincount(labels, term, n_classes) for term in terms)
-    return rows, sums, squares, heaviest, np.array_equal(weights, np.rint(weights))
+    return rows, sums, squares, heaviest, is_whole(weights)
 
 
 def _join_findings(parts: list[Findings]) -> Findings:

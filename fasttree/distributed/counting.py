@@ -14,11 +14,11 @@ import numpy as np
 
 from fasttree.data import Schema, keys_at
 from fasttree.data.table import Arrays
+from fasttree.data.weights import Weighing
 from fasttree.distributed.census import CHANGED, Census, read_labels
 from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.partitions import Partition, as_table, partitions_of
-from fasttree.distributed.weighing import Weighing
 from fasttree.probability.contingency import (
     ONE_CLASS,
     Contingency,
@@ -209,7 +209,7 @@ class ShardedCounter:
             partitions = [dask.delayed(_in_one_class)(partition) for partition in partitions]
         self._cluster = cluster = Cluster(n_jobs)
         census = Census(partitions, cluster)
-        weighing = Weighing.of(census, sample_weight is not None, None)
+        weighing = census.weighing(sample_weight is not None, None)
         self.schema, self.spaces = census.columns.schema, census.columns.spaces
         self.classes, self.unit, self._n_rows = census.classes, weighing.unit, census.n_rows
         self._partitions = [census.partitions[i] for i in np.flatnonzero(census.rows.any(axis=1))]

@@ -15,7 +15,6 @@ from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.growth import ShardedBuilder
 from fasttree.distributed.partitions import partitions_of
 from fasttree.distributed.shard import Recipe
-from fasttree.distributed.weighing import Weighing
 from fasttree.growth.bags import Bagging
 from fasttree.growth.bins import Bins, choose_bins
 from fasttree.growth.sample import Sample
@@ -55,22 +54,22 @@ class ShardedTraining(Preparation):
         LOG.debug("census")
         self.schema, self.classes = census.columns.schema, census.classes
         self._resolve(estimator, census.n_rows, fixed)
-        self._weighing = Weighing.of(census, sample_weight is not None, class_weight)
+        self._weighing = census.weighing(sample_weight is not None, class_weight)
         self._read = time.perf_counter()
 
     def grow_model(self) -> TreeModel:
-        whole = self._weighing.totals(self._census)
+        whole = self._census.totals(self._weighing)
         builder = self._builder(whole, n_trees=1)
         with progress_bar(self.verbose, whole.n_rows, "row") as advance:
             (tree,) = builder.grow([self.seed], None, advance)
-        observations = self._weighing.observations(self._census)
+        observations = self._census.observations(self._weighing)
         return TreeModel(*self.shared(), tree, observations.per_weight)
 
     def grow_forest(
         self, n_trees: int, bagging: Bagging, ccp_alpha: float, is_soft: bool
     ) -> ForestModel:
         bag_seeds, root_seeds = tree_seeds(self.seed, n_trees).T.tolist()
-        whole, bag_of, trees = self._weighing.totals(self._census), None, []
+        whole, bag_of, trees = self._census.totals(self._weighing), None, []
         if bagging.bootstrap:
             bags = ShardedBags(self._census, self._weighing, bagging)
             whole, bag_of = bags.totals, lambda tree: bags.draw(bag_seeds[tree])
