@@ -1,11 +1,12 @@
 """The `categorical_features` parameter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from fasttree.data.labelled import as_mapping, in_order
 from fasttree.data.sources import list_some
 
 
@@ -17,6 +18,10 @@ def choose_categorical(
         return frozenset()
     if isinstance(chosen, str) and chosen == "from_dtype":
         return None
+    if isinstance(labelled := as_mapping(chosen), Mapping):
+        chosen = list(labelled.values())
+        if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
+            chosen = in_order("categorical_features", labelled, names or range(n_columns))
     if isinstance(chosen, Iterable) and not isinstance(chosen, str | bytes):
         items = list(chosen)
         is_flag = [isinstance(item, bool | np.bool_) for item in items]

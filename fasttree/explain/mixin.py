@@ -68,7 +68,7 @@ class TreeViews(Classifier):
         ----------
         X : rows, as for `predict`
         """
-        return Explanations(self, X)
+        return Explanations(self._snapshot(), X)
 
     def leaf_table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Report:
         """For each leaf, from left to right: its label, rows, class shares and rule.

@@ -44,7 +44,7 @@ def split_table(estimator: Any, X: Any, y: Any, node: int, sample_weight: Any) -
     node = check_node(model.tree, node)
     _check_classes(model, X, y)
     fixed = {"min_cases": getattr(estimator, "min_cases", None)}
-    data = Training(estimator, X, y, sample_weight, estimator.class_weight, model, **fixed)
+    data = Training(estimator, X, y, sample_weight, estimator._class_weight(), model, **fixed)
     reach = _reach(model, data, node)
     if not (reach if data.weights.is_uniform else reach * data.weights.counts).any():
         raise ValueError(f"No row of X reaches node {node}. Pass the rows that the tree grew on.")

@@ -29,6 +29,8 @@ class SqlMixin:
 class ExportsMixin(SqlMixin):
     """For trees and forests."""
 
+    _snapshot: Any
+
     def to_onnx(self) -> Any:
         """The model as an `onnx.ModelProto`, with the outputs "label" and "probabilities".
 
@@ -64,4 +66,4 @@ class ExportsMixin(SqlMixin):
         """
         from fasttree.exports.sklearn_model import to_sklearn
 
-        return to_sklearn(self, X)
+        return to_sklearn(self._snapshot(), X)

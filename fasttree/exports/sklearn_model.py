@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fasttree.data import Schema
 from fasttree.data.column import ColumnType
+from fasttree.data.labelled import as_mapping
 from fasttree.data.sources import refuse_dask
 from fasttree.exports.voters import refusal, refuse_spreading, voters_of
 from fasttree.learners.forest.model import ForestModel
@@ -130,7 +131,7 @@ def _describe(twin: Any, estimator: Any) -> None:
     """Give the twin the estimator's labels and names, and the parameters that both have."""
     own = estimator.get_params(deep=False)
     shared = set(_SHARED_PARAMETERS) & own.keys() & twin.get_params().keys()
-    twin.set_params(**{name: own[name] for name in shared})
+    twin.set_params(**{name: as_mapping(own[name]) for name in shared})
     twin.criterion = "gini" if own.get("criterion") == "gini" else "entropy"
     for member in getattr(twin, "estimators_", ()):
         member.criterion = twin.criterion

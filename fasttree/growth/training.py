@@ -37,8 +37,8 @@ class Preparation:
     def _resolve(self, estimator: Any, n_rows: int, fixed: dict[str, Any]) -> None:
         """Check the parameters that depend on the schema and the classes."""
         self.growth = resolve_settings(estimator, n_rows, self.schema.n_columns, **fixed)
-        self.prior = check_prior(estimator.prior, len(self.classes))
-        self.costs = check_cost_matrix(estimator.cost_matrix, len(self.classes))
+        self.prior = check_prior(estimator.prior, self.classes)
+        self.costs = check_cost_matrix(estimator.cost_matrix, self.classes)
 
     def shared(self) -> tuple[Schema, np.ndarray, np.ndarray | None, np.ndarray | None]:
         """The arguments of a `Model`."""

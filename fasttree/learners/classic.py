@@ -42,8 +42,7 @@ class C45Settings:
 def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Training:
     """`estimator` has the `C45Settings`."""
     min_cases = parameters.above("min_cases", estimator.min_cases, 0, np.finfo(float).max)
-    parameters.check_class_weight(estimator.class_weight, ("balanced",))
-    return Training(estimator, X, y, sample_weight, estimator.class_weight, min_cases=min_cases)
+    return Training(estimator, X, y, sample_weight, estimator._class_weight(), min_cases=min_cases)
 
 
 def grow_c45(data: Training) -> Tree:

@@ -129,17 +129,15 @@ class DecisionTreeClassifier(TreeClassifier):
             A weight of k counts as k copies of the row, and 0 as its absence.
         """
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
-        parameters.check_class_weight(self.class_weight, ("balanced",))
+        class_weight = self._class_weight()
         plan = Plan.of(self).check()
         if is_dask(X):
             from fasttree.distributed.training import ShardedTraining
 
-            shards = ShardedTraining(
-                self, X, y, sample_weight, self.class_weight, random_cuts=is_random
-            )
+            shards = ShardedTraining(self, X, y, sample_weight, class_weight, random_cuts=is_random)
             self._keep_model(shards, prune_without_rows(shards.grow_model(), plan))
             return self
-        data = Training(self, X, y, sample_weight, self.class_weight, random_cuts=is_random)
+        data = Training(self, X, y, sample_weight, class_weight, random_cuts=is_random)
         model, attributes = grow_and_prune(data, plan)
         self._keep_model(data, model, **attributes)
         return self

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from fasttree.data import Schema, is_dask
+from fasttree.data.labelled import as_mapping
+from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 from fasttree.saving.mixin import SaveMixin
 
@@ -52,14 +54,28 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         )
 
     def _keep(self, model: Model, **attributes: Any) -> None:
-        """Replace all that an earlier fit left."""
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)
-        self._model, self.n_features_in_ = model, model.schema.n_columns
-        self.classes_, self.n_classes_ = model.classes, len(model.classes)
+        """Replace all that an earlier fit left, in one step, since other threads may read it."""
+        state = {k: v for k, v in dict(vars(self)).items() if k[0] == "_" or k[-1] != "_"}
+        state |= {"classes_": model.classes, "n_classes_": len(model.classes)}
         if model.schema.names is not None:
-            self.feature_names_in_ = np.array(model.schema.names, object)
-        self.__dict__.update(attributes)
+            state["feature_names_in_"] = np.array(model.schema.names, object)
+        self.__dict__ = (
+            state | {"_model": model, "n_features_in_": model.schema.n_columns} | attributes
+        )
+
+    def _snapshot(self) -> Self:
+        """For a method of several steps: a copy that a fit on another thread leaves alone."""
+        snapshot = object.__new__(type(self))
+        snapshot.__dict__ = dict(self.__dict__)
+        return snapshot
+
+    def _class_weight(self, *other_modes: str) -> Any:
+        """The parameter, checked: None, a mode or a dict."""
+        value, modes = as_mapping(self.class_weight), ("balanced", *other_modes)
+        if value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes):
+            return value
+        wanted = f"None, {', '.join(map(repr, modes))} or a dict from label to weight"
+        raise parameters.refuse("class_weight", value, wanted)
 
     def _fitted(self) -> Any:
         try:
@@ -80,9 +96,11 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         mask = self._fitted().schema.n_levels > 0
         return mask if mask.any() else None
 
-    def _walk(self, X: Any, finish: Callable, votes: bool = False, width: int = 1) -> np.ndarray:
+    def _walk(
+        self, model: Any, X: Any, finish: Callable, votes: bool = False, width: int = 1
+    ) -> np.ndarray:
         """`finish` makes `width` numbers for each row, from its leaves or from its votes."""
-        model, name = self._fitted(), type(self).__name__
+        name = type(self).__name__
         if not is_dask(X):
             if width > 1:
                 require_room_for_answers(X, width)

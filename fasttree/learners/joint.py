@@ -111,7 +111,7 @@ class JointClassifier(Classifier):
         team = Team(count_threads(self.n_jobs))
         schema, table = read_training_table(X, team=team)
         classes, labels = encode_labels(y, table.n_rows)
-        prior = check_prior(self.prior, len(classes))
+        prior = check_prior(self.prior, classes)
         weights = row_weights(sample_weight, table.n_rows)
         if weights is not None and schema.n_levels.any() and not weights.all():
             schema = with_levels_of(schema, table, np.flatnonzero(weights))
@@ -126,15 +126,19 @@ class JointClassifier(Classifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class for each row of `X`; of several, the first."""
-        numbers = self._answer(X, lambda shares: cheapest_classes(shares, None, _TIE))
-        return self.classes_.take(numbers)
+        model = self._fitted()
+        numbers = self._answer(model, X, lambda shares: cheapest_classes(shares, None, _TIE))
+        return model.classes.take(numbers)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """P(class | row) for each row of `X`, as in `classes_`."""
-        require_room_for_answers(X, len(self._fitted().classes))
-        return self._answer(X, np.asarray)
+        model = self._fitted()
+        require_room_for_answers(X, len(model.classes))
+        return self._answer(model, X, np.asarray)
 
-    def _answer(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        model, name = self._fitted(), type(self).__name__
+    def _answer(
+        self, model: JointModel, X: Any, finish: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        name = type(self).__name__
         table = model.schema.read(X, np.arange(model.schema.n_columns), estimator_name=name)
         return model.map_rows(table, finish, Team(count_threads(self.n_jobs)))

@@ -46,24 +46,25 @@ class TreeClassifier(ExportsMixin, TreeViews):
         """The likeliest label for each row of `X`, or the cheapest under `cost_matrix`."""
         model = self._fitted()
         if model.tree.spreads_missing:
-            return self._walk(X, model.mixed_labels, votes=True)
-        return self._walk(X, model.labels)
+            return self._walk(model, X, model.mixed_labels, votes=True)
+        return self._walk(model, X, model.labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class probabilities of each row of `X`, in the order of `classes_`."""
         model = self._fitted()
         if model.tree.spreads_missing:
-            return self._walk(X, np.asarray, votes=True, width=len(model.classes))
-        return self._walk(X, model.probabilities, width=len(model.classes))
+            return self._walk(model, X, np.asarray, votes=True, width=len(model.classes))
+        return self._walk(model, X, model.probabilities, width=len(model.classes))
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the leaf that each row of `X` reaches."""
-        return self._walk(X, np.ravel)
+        return self._walk(self._fitted(), X, np.ravel)
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse [row, node] matrix with a 1 for each node that a row of `X` passes through."""
         refuse_dask(X)
-        leaves, tree = self.apply(X), self.tree_
+        model = self._fitted()
+        leaves, tree = self._walk(model, X, np.ravel), model.tree
         bounds = np.zeros(len(leaves) + 1, np.int64)
         np.cumsum(tree.depths.take(leaves) + 1, out=bounds[1:])
         n_steps, fix = int(bounds[-1]), "Ask for fewer rows at a time."
@@ -113,8 +114,9 @@ class TreeClassifier(ExportsMixin, TreeViews):
             For "cost_complexity": choose alpha by cross-validation, which grows a tree per fold.
         """
         request = Request(X, y, sample_weight, pruning_loss, confidence, ccp_alpha, cv)
-        tree, attributes = prune_fitted(self, method, request)
-        return self._with_tree(tree, **attributes)
+        fitted = self._snapshot()
+        tree, attributes = prune_fitted(fitted, method, request)
+        return fitted._with_tree(tree, **attributes)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """Grow an unpruned tree as `fit` would, and list the steps that prune it to its root.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.labelled import in_order
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree, narrowed, zero_counts
 from fasttree.probability.estimates import check_concentration, finite_numbers, posterior_mode
@@ -13,14 +14,18 @@ from fasttree.runtime.limits import require_memory
 COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
 
 
-def check_prior(prior: Any, n_classes: int) -> np.ndarray | None:
-    return None if prior is None else check_concentration("prior", prior, n_classes, "classes")
+def check_prior(prior: Any, classes: np.ndarray) -> np.ndarray | None:
+    if prior is None:
+        return None
+    prior = in_order("prior", prior, classes.tolist())
+    return check_concentration("prior", prior, len(classes), "classes")
 
 
-def check_cost_matrix(cost_matrix: Any, n_classes: int) -> np.ndarray | None:
+def check_cost_matrix(cost_matrix: Any, classes: np.ndarray) -> np.ndarray | None:
     if cost_matrix is None:
         return None
-    costs = finite_numbers("cost_matrix", cost_matrix)
+    costs = finite_numbers("cost_matrix", in_order("cost_matrix", cost_matrix, classes.tolist()))
+    n_classes = len(classes)
     if costs.shape != (n_classes, n_classes):
         raise ValueError(
             f"cost_matrix has shape {costs.shape}, but y has {n_classes} classes. Give a row for "

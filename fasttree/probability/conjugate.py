@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
+from fasttree.data.labelled import aligned, labels_of
 from fasttree.probability.estimates import check_counts, finite_numbers, mle, posterior_mode
 from fasttree.runtime import parameters
 
@@ -32,22 +33,26 @@ class Dirichlet:
             raise ValueError(f"concentration must be above 0, not {concentration!r}.")
         self.concentration.flags.writeable = False
         self.prior: Dirichlet | None = None
+        self._labels = labels_of(concentration)
 
     @classmethod
     def from_pseudocounts(cls, counts: Any) -> Self:
         """The prior whose MAP adds these imagined `counts` to the real ones."""
-        return cls(check_counts("counts", counts) + 1)
+        belief = cls(check_counts("counts", counts) + 1)
+        belief._labels = labels_of(counts)
+        return belief
 
     def update(self, counts: Any) -> Self:
         """The posterior, after seeing each outcome as often as `counts` says."""
-        counts = check_counts("counts", counts)
+        labels = self._labels or labels_of(counts)
+        counts = check_counts("counts", aligned("counts", counts, labels))
         if counts.shape != self.concentration.shape:
             raise ValueError(
                 f"counts has shape {counts.shape}, "
                 f"but needs a number for each of {len(self.concentration)} outcomes."
             )
         posterior = type(self)(self.concentration + counts)
-        posterior.prior = self.prior or self
+        posterior.prior, posterior._labels = self.prior or self, labels
         return posterior
 
     def mode(self) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.labelled import aligned, labels_of
+
 
 def finite_numbers(name: str, value: Any) -> np.ndarray:
     try:
@@ -66,6 +68,7 @@ def map_estimate(counts: Any, concentration: Any) -> np.ndarray:
     concentration : a number of at least 1, or one for each outcome
         Of the prior. 1 is the flat prior, and gives the maximum-likelihood estimate.
     """
+    concentration = aligned("concentration", concentration, labels_of(counts))
     counts = check_counts("counts", counts)
     if counts.ndim == 0:
         raise ValueError("counts needs a number for each outcome, such as [heads, tails].")
@@ -96,6 +99,7 @@ def bayes_rule(prior: Any, likelihood: Any) -> np.ndarray:
     likelihood : array of shape (hypotheses,) or (cases, hypotheses)
         The probability, or the density, of the evidence under each. Each case gets a posterior.
     """
+    likelihood = aligned("likelihood", likelihood, labels_of(prior))
     prior, likelihood = check_distribution("prior", prior), check_counts("likelihood", likelihood)
     if likelihood.shape[-1:] != prior.shape:
         raise ValueError(

@@ -79,7 +79,7 @@ def _prune_cost_complexity(estimator: Any, request: Request, loss: str) -> tuple
 
 
 def _read(estimator: Any, model: TreeModel, request: Request) -> Rows:
-    class_weight = getattr(estimator, "class_weight", None)
+    class_weight = estimator._class_weight()
     return read_rows(model, request.X, request.y, request.sample_weight, class_weight)
 
 

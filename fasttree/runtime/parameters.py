@@ -93,14 +93,6 @@ def bits_per_unit(base: Any) -> float:
     return math.log2(base)
 
 
-def check_class_weight(value: Any, modes: tuple[str, ...]) -> None:
-    if not (
-        value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes)
-    ):
-        wanted = ", ".join(map(repr, modes))
-        raise refuse("class_weight", value, f"None, {wanted} or a dict from label to weight")
-
-
 def draw_seed(random_state: Any) -> int:
     if is_whole(random_state) and 0 <= random_state < 2**32:
         return int(random_state)  # seeding a generator would take longer than a small fit

@@ -81,7 +81,7 @@ def check_model(model: Model) -> None:
         if (numbers := getattr(model, name)) is not None:
             require_type(name, numbers, np.ndarray)
             require(numbers.dtype == np.float64, f"{name} is not floats")
-            check(numbers, len(model.classes))
+            check(numbers, model.classes)
 
 
 def check_thresholds(schema: Schema, columns: np.ndarray, thresholds: np.ndarray) -> None:

@@ -71,7 +71,7 @@ def _one_level(value: Any, arrays: ArrayWriter) -> Any:
     if type(value) in RECORDS:
         return {type(value).__name__: _named_fields(value)}
     if hasattr(value, "__array__") and not isinstance(value, np.generic):
-        value = np.asarray(value)  # a parameter may be a Series or a frame
+        value = np.asarray(value)  # a parameter may be an Index
         if value.dtype.kind not in "OT":
             return {"array": arrays.add(value)}
     name = form_name(value, _FORMS)

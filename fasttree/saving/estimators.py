@@ -5,6 +5,7 @@ import warnings
 from dataclasses import fields
 from typing import Any, get_type_hints
 
+from fasttree.data.labelled import as_mapping
 from fasttree.learners.classic import C45Classifier, ID3Classifier
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.forest import ExtraTreesClassifier, RandomForestClassifier
@@ -73,8 +74,8 @@ def _savable_parameters(estimator: Any) -> dict[str, Any]:
     savable = {}
     for name, value in estimator.get_params(deep=False).items():
         try:
-            to_json({name: value}, archive.ArrayWriter())
-            savable[name] = value
+            to_json({name: as_mapping(value)}, archive.ArrayWriter())
+            savable[name] = as_mapping(value)
         except TypeError as error:
             message = f"{name}: {error}. The loaded model predicts the same, but has the default."
             warnings.warn(message, UserWarning, stacklevel=4)

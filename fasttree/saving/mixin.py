@@ -5,6 +5,8 @@ from typing import Any
 
 
 class SaveMixin:
+    _snapshot: Any
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file of JSON and plain arrays, for `fasttree.load`.
 
@@ -15,7 +17,7 @@ class SaveMixin:
         """
         from fasttree.saving import estimators
 
-        estimators.save(self, path)
+        estimators.save(self._snapshot(), path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -132,7 +132,7 @@ class ForestClassifier(ExportsMixin, Classifier):
         return self
 
     def _bagging(self) -> Bagging:
-        parameters.check_class_weight(self.class_weight, ("balanced", "balanced_subsample"))
+        class_weight = self._class_weight("balanced_subsample")
         parameters.one_of("voting", self.voting, ("soft", "hard", "weighted"))
         if not callable(self.oob_score):
             parameters.flag("oob_score", self.oob_score)
@@ -145,14 +145,15 @@ class ForestClassifier(ExportsMixin, Classifier):
         for name, is_set in needing_bootstrap.items():
             if is_set and not bootstrap:
                 raise ValueError(f"{name} needs bootstrap=True, or every tree sees every row.")
-        by_class = bootstrap and self.class_weight == "balanced_subsample"
+        by_class = bootstrap and class_weight == "balanced_subsample"
         return Bagging(bootstrap, parameters.draws("max_samples", self.max_samples), by_class)
 
     def _weighting(self, bagging: Bagging) -> Any:
         """The class weights that the draw itself does not already apply."""
         if bagging.by_class:
             return None
-        return "balanced" if self.class_weight == "balanced_subsample" else self.class_weight
+        class_weight = self._class_weight("balanced_subsample")
+        return "balanced" if class_weight == "balanced_subsample" else class_weight
 
     def _earlier_model(self, n_trees: int) -> ForestModel | None:
         if not parameters.flag("warm_start", self.warm_start) or not hasattr(self, "_model"):
@@ -190,16 +191,18 @@ class ForestClassifier(ExportsMixin, Classifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest label for each row of `X`, or the cheapest under `cost_matrix`."""
-        return self._walk(X, self._fitted().labels, votes=True)
+        model = self._fitted()
+        return self._walk(model, X, model.labels, votes=True)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The classes' shares of the votes for each row of `X`, in the order of `classes_`."""
         model = self._fitted()
-        return self._walk(X, model.probabilities, votes=True, width=len(model.classes))
+        return self._walk(model, X, model.probabilities, votes=True, width=len(model.classes))
 
     def apply(self, X: Any) -> np.ndarray:
         """The [row, tree] numbers of the leaves that the rows of `X` reach."""
-        return self._walk(X, np.asarray, width=len(self._fitted().trees))
+        model = self._fitted()
+        return self._walk(model, X, np.asarray, width=len(model.trees))
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
         """The trees' [row, node] matrices for `X` side by side, and the bounds of each one."""
@@ -230,13 +233,14 @@ class ForestClassifier(ExportsMixin, Classifier):
     @property
     def estimators_(self) -> list[DecisionTreeClassifier]:
         """The trees. The forest's own length, indexing and iteration are this list's."""
-        model: ForestModel = self._fitted()
+        fitted = self._snapshot()
+        model: ForestModel = fitted._fitted()
         if "views" not in vars(model):
             template = self.estimator_
             views = [copy.copy(template) for _ in model.trees]
             for view, tree in zip(views, model.trees, strict=True):
                 view._keep(
-                    TreeModel(*model.shared(), tree), tree_=tree, max_features_=self.max_features_
+                    TreeModel(*model.shared(), tree), tree_=tree, max_features_=fitted.max_features_
                 )
             vars(model)["views"] = views
         return vars(model)["views"]
@@ -263,18 +267,18 @@ class ForestClassifier(ExportsMixin, Classifier):
         `y` and `sample_weight` are those that `fit` was given.
         """
         model = self._fitted()
-        _, bags = self._bags_again("estimators_samples", y, len(y), sample_weight)
+        _, bags = self._bags_again(model, "estimators_samples", y, len(y), sample_weight)
         return [bags.drawn(seed) for seed in model.bag_seeds.tolist()]
 
     def _bags_again(
-        self, purpose: str, y: Any, n_rows: int, sample_weight: Any
+        self, model: ForestModel, purpose: str, y: Any, n_rows: int, sample_weight: Any
     ) -> tuple[np.ndarray, Bags]:
         """The fit's class numbers and bags."""
-        bagging = self._model.bagging
+        bagging = model.bagging
         classes, labels = encode_labels(y, n_rows)
         weights = combine_weights(sample_weight, self._weighting(bagging), classes, labels)
         bags = Bags(labels, len(classes), weights, bagging)
-        if bags.fingerprint() != self._model.fingerprint:
+        if bags.fingerprint() != model.fingerprint:
             raise ValueError(f"{purpose} {_OTHER_DATA}")
         return labels, bags
 
@@ -292,7 +296,7 @@ class ForestClassifier(ExportsMixin, Classifier):
             )
         table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
         labels, bags = self._bags_again(
-            "oob_permutation_importance", y, table.n_rows, sample_weight
+            model, "oob_permutation_importance", y, table.n_rows, sample_weight
         )
         row_weights = _row_weights(sample_weight, len(labels))
         team = Team(count_threads(self.n_jobs))

@@ -88,14 +88,15 @@ class KNeighborsClassifier(Classifier):
 
         With None, that for each training row, by the votes of the other rows.
         """
-        winners = [votes.argmax(axis=1) for votes in self._votes(X)]
-        return self._fitted().classes.take(np.concatenate(winners))
+        model = self._fitted()
+        winners = [votes.argmax(axis=1) for votes in self._votes(model, X)]
+        return model.classes.take(np.concatenate(winners))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the votes, as in `classes_`. X may be None, as for `predict`."""
         model = self._fitted()
         require_room_for_answers(model.points if X is None else X, len(model.classes))
-        shares = [votes / votes.sum(axis=1, keepdims=True) for votes in self._votes(X)]
+        shares = [votes / votes.sum(axis=1, keepdims=True) for votes in self._votes(model, X)]
         return np.concatenate(shares)
 
     def kneighbors(
@@ -114,10 +115,11 @@ class KNeighborsClassifier(Classifier):
         """
         returns_distance = parameters.flag("return_distance", return_distance)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        points = self._fitted().points
+        model = self._fitted()
+        points = model.points
         if parameters.count("n_neighbors", k) <= points.shape[0]:  # or else `_search` says why not
             require_room_for_answers(points if X is None else X, 2 * int(k))
-        parts = list(self._search(X, k))
+        parts = list(self._search(model, X, k))
         rows = np.concatenate([part["row"] for part in parts])
         if not returns_distance:
             return rows
@@ -137,10 +139,11 @@ class KNeighborsClassifier(Classifier):
             Whether each neighbour is marked by 1 or by its distance.
         """
         parameters.one_of("mode", mode, ("connectivity", "distance"))
-        distances, rows = self.kneighbors(X, n_neighbors)
+        fitted = self._snapshot()
+        distances, rows = fitted.kneighbors(X, n_neighbors)
         values = distances.ravel() if mode == "distance" else np.ones(rows.size)
         bounds = np.arange(0, rows.size + 1, rows.shape[1])
-        shape = len(rows), len(self._model.labels)
+        shape = len(rows), len(fitted._model.labels)
         return sparse.csr_matrix((values, rows.ravel(), bounds), shape)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -149,19 +152,18 @@ class KNeighborsClassifier(Classifier):
             raise TypeError("A function for weights cannot be saved. Use pickle.")
         super().save(path)
 
-    def _votes(self, X: Any) -> Iterator[np.ndarray]:
+    def _votes(self, model: NeighborsModel, X: Any) -> Iterator[np.ndarray]:
         """[row, class] votes, a part of the rows at a time."""
-        model, weigh = self._fitted(), _weighing(self.weights)
-        n_classes = len(model.classes)
-        for found in self._search(X, self.n_neighbors):
+        weigh, n_classes = _weighing(self.weights), len(model.classes)
+        for found in self._search(model, X, self.n_neighbors):
             n_cells = len(found) * n_classes
             cells = model.labels[found["row"]] + np.arange(0, n_cells, n_classes)[:, np.newaxis]
             weights = None if weigh is None else _weights(weigh, np.sqrt(found["square"])).ravel()
             yield np.bincount(cells.ravel(), weights, n_cells).reshape(-1, n_classes)
 
-    def _search(self, X: Any, n_neighbors: Any) -> Iterator[np.ndarray]:
+    def _search(self, model: NeighborsModel, X: Any, n_neighbors: Any) -> Iterator[np.ndarray]:
         """[row, neighbour] records, a part of the rows at a time."""
-        model, team = self._fitted(), Team(count_threads(self.n_jobs))
+        team = Team(count_threads(self.n_jobs))
         k, n_fitted = parameters.count("n_neighbors", n_neighbors), len(model.labels)
         if k > n_fitted - (X is None):
             raise ValueError(

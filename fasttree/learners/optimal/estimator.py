@@ -82,8 +82,8 @@ class OptimalTreeClassifier(TreeClassifier):
 
         seconds = math.inf if self.time_limit is None else self.time_limit
         deadline = time.perf_counter() + parameters.not_negative("time_limit", seconds)
-        parameters.check_class_weight(self.class_weight, ("balanced",))
-        data = Training(self, X, y, sample_weight, self.class_weight)
+        class_weight = self._class_weight()
+        data = Training(self, X, y, sample_weight, class_weight)
         tree, is_optimal, lower_bound = find_tree(data, deadline)
         evidence = count_observations(data.labels, len(data.classes), data.weights).per_weight
         model = TreeModel(*data.shared(), tree, evidence)

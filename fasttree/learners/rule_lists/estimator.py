@@ -118,17 +118,18 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of the first rule that each row of `X` matches."""
-        return self._match(X, self._fitted().labels.take)
+        model = self._fitted()
+        return self._match(model, X, model.labels.take)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities of the first rule that each row of `X` matches, as in `classes_`."""
-        probabilities = self._fitted().probabilities
-        require_room_for_answers(X, probabilities.shape[1])
-        return self._match(X, lambda firsts: probabilities.take(firsts, 0))
+        model = self._fitted()
+        require_room_for_answers(X, len(model.classes))
+        return self._match(model, X, lambda firsts: model.probabilities.take(firsts, 0))
 
     def apply(self, X: Any) -> np.ndarray:
         """The position in `rules_` of the first rule that each row of `X` matches."""
-        return self._match(X, np.ravel)
+        return self._match(self._fitted(), X, np.ravel)
 
     def to_rules(self) -> RuleList:
         """`rules_`."""
@@ -138,8 +139,9 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
         """A line per rule, in order: its conditions, label and class counts."""
         return str(self._fitted().rules)
 
-    def _match(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        model, name = self._fitted(), type(self).__name__
-        matcher = model.rules.matcher
+    def _match(
+        self, model: RuleListModel, X: Any, finish: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        matcher, name = model.rules.matcher, type(self).__name__
         table = model.schema.read(X, matcher.used_columns, estimator_name=name)
         return matcher.map_rows(table, finish, self.n_jobs)

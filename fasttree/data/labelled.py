@@ -1,0 +1,74 @@
+"""Parameters that carry labels, such as a Series or a frame, are read by those labels."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+
+from fasttree.data.sources import list_some
+
+
+def as_mapping(value: Any) -> Any:
+    """A Series as a dict, a square frame as a dict of its rows' dicts, and all else as it is."""
+    if value is None or isinstance(value, str | float | int | list):
+        return value
+    if nw.dependencies.is_pandas_like_series(value):
+        return _paired(value.index.tolist(), value.tolist())
+    if nw.dependencies.is_pandas_like_dataframe(value):
+        rows, columns, cells = value.index.tolist(), value.columns.tolist(), value.to_numpy()
+    elif isinstance(frame := nw.from_native(value, pass_through=True), nw.DataFrame):
+        rows, columns, cells = list(range(len(frame))), frame.columns, frame.to_numpy()
+    else:
+        return value
+    # Where only one axis has labels of its own, they are those of both.
+    if len(rows) == len(columns) and set(rows) != set(columns):
+        rows = columns if _are_positions(rows) else rows
+        columns = rows if _are_positions(columns) else columns
+    return _paired(rows, [_paired(columns, row) for row in cells.tolist()])
+
+
+def in_order(name: str, value: Any, labels: Sequence[Any]) -> Any:
+    """Whatever has labels as nested lists in the order of `labels`, and all else as it is.
+
+    Other labels are passed over, since a fold may lack a class. Labels are also found by their
+    text, which is all that the columns of Polars and Arrow can have.
+    """
+    if not isinstance(value := as_mapping(value), Mapping):
+        return value
+    keys = [label if label in value else str(label) for label in labels]
+    absent = [label for label, key in zip(labels, keys, strict=True) if key not in value]
+    if absent and not _are_positions(keys := list(value)):
+        raise ValueError(
+            f"{name} is read by its labels, which are {list_some(keys)}, and lacks "
+            f"{list_some(absent)}. Add them, or give a plain array."
+        )
+    return [in_order(name, value[key], labels) for key in keys]
+
+
+def labels_of(value: Any) -> list[Any] | None:
+    """Those along the last axis of a pandas Series or frame, unless they only count from 0."""
+    is_pandas = nw.dependencies.is_pandas_like_series, nw.dependencies.is_pandas_like_dataframe
+    if not any(test(value) for test in is_pandas) or hasattr(axis := value.axes[-1], "step"):
+        return None
+    return axis.tolist()
+
+
+def aligned(name: str, value: Any, labels: list[Any] | None) -> Any:
+    """With its last axis in the order of another argument's `labels`, if both have labels."""
+    if labels is None or (own := labels_of(value)) is None:
+        return value
+    if len(own) != len(labels) or set(own) != set(labels):
+        raise ValueError(f"{name} has the labels {list_some(own)}, but needs {list_some(labels)}.")
+    return value.reindex(labels, axis=value.ndim - 1)
+
+
+def _are_positions(labels: list[Any]) -> bool:
+    """Whether these are the labels that pandas or Polars make up where none are given."""
+    pairs = enumerate(labels)
+    return all((type(label) is int and label == i) or label == f"column_{i}" for i, label in pairs)
+
+
+def _paired(labels: list[Any], values: list[Any]) -> dict[Any, Any]:
+    if len(pairs := dict(zip(labels, values, strict=True))) < len(labels):
+        raise ValueError(f"A parameter's labels must differ, but are {list_some(labels)}.")
+    return pairs
