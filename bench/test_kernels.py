@@ -16,8 +16,8 @@ from fasttree.probability.contingency import Counter
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
 from fasttree_kernels.grow.grower import OPEN, ROW_PASS, grow
-from fasttree_kernels.grow.workspace import PENDING, SETTINGS
 from fasttree_kernels.statistics.histogram import count_bins
+from fasttree_kernels.workspace import PENDING, SETTINGS
 
 N_ROWS = 200_000
 COLUMNS = {
@@ -57,8 +57,10 @@ def test_counting(benchmark, split, kind):
     work = make_workspace(_binned(COLUMNS[kind](split.X)), settings, sample, np.ones(1, np.int64))
     root["stop"], work.progress["step"], work.progress["top"] = sample.n_rows, OPEN, -1
     assert grow(work, root) == ROW_PASS
-    benchmark(count_bins, work, 0, sample.n_rows, work.tables[0])
-    assert work.tables[0, settings["size_plane"], work.counted[0]["width"] - 1] == sample.n_rows
+    benchmark(count_bins, work, 0, sample.n_rows, work.histograms[0])
+    assert (
+        work.histograms[0, settings["size_channel"], work.counted[0]["width"] - 1] == sample.n_rows
+    )
 
 
 @pytest.mark.benchmark(group="grow")

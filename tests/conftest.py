@@ -23,7 +23,7 @@ TUNING_CHOICES = {
     "sample_rows": [1, 5, 50, 100_000],
     "pairwise_rows": [1, 2, 8, 64],
     "max_buckets": [2, 3, 16, 256],
-    "table_cells": [1, 100, 1_000_000],
+    "histogram_cells": [1, 100, 1_000_000],
     "subtract_ratio": [0.0, 1.0, math.inf],
     "shared_cells": [0, 500, 10**9],
     "handover_rows": [1, 20, 10**9],

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from fasttree.model.tree import Tree, narrowed, sparse_counts
-from fasttree_kernels.grow.workspace import ENTROPY
+from fasttree_kernels.workspace import ENTROPY
 from tests.naive import midpoint
 
 TOLERANCE = 1e-6

@@ -16,7 +16,7 @@ from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
 from fasttree.model.tree import narrowed
 from fasttree.runtime.threads import Team
-from fasttree_kernels.grow.workspace import Workspace
+from fasttree_kernels.workspace import Workspace
 
 
 class Piece(NamedTuple):

@@ -30,7 +30,7 @@ _PASS = (
     "%(counts)d bytes of counts from each task, %(values)d of values in all"
 )
 
-_TABLES_PER_THREAD = 4  # that Dask may hold until it can add them up
+_HISTOGRAMS_PER_THREAD = 4  # that Dask may hold until it can add them up
 
 
 class _Waiting(NamedTuple):
@@ -51,7 +51,7 @@ class ShardedBuilder:
         LOG.debug("binning")
         self._local = recipe._replace(bins=bins)
         self._binned = self._local.bin(recipe.columns.no_rows())
-        sizes = Sizes.of(recipe, _TABLES_PER_THREAD * cluster.threads_per_worker)
+        sizes = Sizes.of(recipe, _HISTOGRAMS_PER_THREAD * cluster.threads_per_worker)
         self._searcher = Searcher(self._local, self._binned, sizes, budget)
 
     def grow(
@@ -85,7 +85,7 @@ class ShardedBuilder:
         bags: Delayed,
         on_rows: Callable[[int], object] | None,
     ) -> None:
-        """Each pass serves the newest searches first, so that few wait with a table in memory."""
+        """Each pass serves the newest searches first, so that few histograms wait in memory."""
         waiting = [_Waiting(tree, search, next(search)) for tree, search in roots]
         while waiting:
             served, n_bytes = [], 0
@@ -122,7 +122,7 @@ class ShardedBuilder:
         whole = self._cluster.reduce(tasks, join_answers)
         depths = [question.depth for one in served for question in one.questions]
         facts = {"nodes": len(depths), "lowest": min(depths), "deepest": max(depths)}
-        LOG.debug(_PASS, facts | {"counts": whole.table.nbytes, "values": whole.rows.nbytes})
+        LOG.debug(_PASS, facts | {"counts": whole.histogram.nbytes, "values": whole.rows.nbytes})
         return form.hand_back(whole)
 
     def _finish(

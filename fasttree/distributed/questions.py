@@ -12,8 +12,8 @@ from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.grow.shards.answering import answer
 from fasttree_kernels.grow.shards.asking import group_rows
 from fasttree_kernels.grow.shards.messages import LISTED_ROW, QUESTION, WINDOW, Answers
-from fasttree_kernels.grow.workspace import LAYOUT
 from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.workspace import LAYOUT
 
 _NO_LAYOUTS, _NO_WINDOWS = np.zeros(0, LAYOUT), np.zeros(0, WINDOW)
 
@@ -31,7 +31,7 @@ class Question(NamedTuple):
 class Answer(NamedTuple):
     tally: np.ndarray
     neighbours: np.ndarray
-    counts: np.ndarray  # [plane, position]
+    counts: np.ndarray  # [channel, position]
     # The answers to the whole pass, in which its windows start at `first_window`.
     whole: Answers
     windows: np.ndarray  # as they were sent, with their offsets
@@ -40,14 +40,14 @@ class Answer(NamedTuple):
 
 
 class Sizes(NamedTuple):
-    """The bytes that answers take on a worker for a position of the table, and for a listed row."""
+    """The bytes that answers take on a worker for a histogram's position, and a listed row."""
 
     position: int
     row: int
 
     @classmethod
-    def of(cls, recipe: Recipe, n_tables: int) -> "Sizes":
-        position = n_tables * _n_planes(recipe) * np.dtype(recipe.whole.count_dtype).itemsize
+    def of(cls, recipe: Recipe, n_histograms: int) -> "Sizes":
+        position = n_histograms * _n_channels(recipe) * np.dtype(recipe.whole.count_dtype).itemsize
         return cls(position, LISTED_ROW[recipe.whole.entries.dtype].itemsize)
 
     def of_windows(self, windows: np.ndarray) -> np.ndarray:
@@ -60,8 +60,8 @@ class Sizes(NamedTuple):
         return (question.width + 2) * self.position + int(for_windows)
 
 
-def _n_planes(recipe: Recipe) -> int:
-    """Where each row weighs 1, the size plane counts the rows too."""
+def _n_channels(recipe: Recipe) -> int:
+    """Where each row weighs 1, the size channel counts the rows too."""
     return len(recipe.classes) + 2 - recipe.whole.is_uniform
 
 
@@ -90,7 +90,7 @@ class Questionnaire:
         out = Answers(
             tallies=np.zeros((n_questions, len(recipe.classes) + 2), np.int64),
             neighbours=np.full((n_questions, 2), [MISSING, LARGEST]),
-            table=np.zeros((_n_planes(recipe), self._width), recipe.whole.count_dtype),
+            histogram=np.zeros((_n_channels(recipe), self._width), recipe.whole.count_dtype),
             extremes=np.full((len(self._windows), 2), [MISSING, LARGEST]),
             rows=np.empty(self._n_listed + 1, LISTED_ROW[recipe.whole.entries.dtype]),
         )
@@ -114,7 +114,7 @@ class Questionnaire:
             Answer(
                 whole.tallies[q],
                 whole.neighbours[q],
-                whole.table[:, offsets[q] : offsets[q + 1]],
+                whole.histogram[:, offsets[q] : offsets[q + 1]],
                 whole,
                 windows[ends[q] : ends[q + 1]],
                 ends[q],
@@ -125,12 +125,16 @@ class Questionnaire:
 
 
 def join_answers(parts: list[Answers]) -> Answers:
-    tallies, neighbours, tables, extremes, rows = zip(*parts, strict=True)
-    table = tables[0] + tables[1] if len(tables) > 1 else tables[0].copy()
-    for other in tables[2:]:
-        table += other
+    tallies, neighbours, histograms, extremes, rows = zip(*parts, strict=True)
+    histogram = histograms[0] + histograms[1] if len(histograms) > 1 else histograms[0].copy()
+    for other in histograms[2:]:
+        histogram += other
     return Answers(
-        np.sum(tallies, 0), _widest(neighbours), table, _widest(extremes), concatenate_records(rows)
+        np.sum(tallies, 0),
+        _widest(neighbours),
+        histogram,
+        _widest(extremes),
+        concatenate_records(rows),
     )
 
 

@@ -15,10 +15,10 @@ from fasttree.runtime import tuning
 from fasttree_kernels.grow.grower import BRANCH, COUNT, DRAW, OPEN, SURVEY
 from fasttree_kernels.grow.shards.asking import CUTS, Windows, advance, search_windows
 from fasttree_kernels.grow.shards.messages import FORK, WINDOW
-from fasttree_kernels.grow.workspace import HAS_TABLE, NO_TABLE, PENDING, Workspace
+from fasttree_kernels.workspace import HAS_HISTOGRAM, NO_HISTOGRAM, PENDING, Workspace
 
 # The part of a workspace that a node keeps while it waits. All nodes share the rest.
-_OWN = ("planes", "totals", "swapped", "drawn", "counted", "splits", "left_levels")
+_OWN = ("channels", "totals", "swapped", "drawn", "counted", "splits", "left_levels")
 _LISTED_PER_ROW = 0.3  # more values take longer to send than another pass takes
 
 
@@ -47,7 +47,7 @@ class Node(NamedTuple):
     tree: GrowingTree
     number: int
     pending: np.ndarray  # of one record
-    tally: np.ndarray  # by plane
+    tally: np.ndarray  # by channel
     inherited: tuple[np.ndarray, np.ndarray] | None = None  # its parent's layouts, and its counts
 
     @property
@@ -69,8 +69,8 @@ class Searcher:
         n_listed = max(budget.pass_bytes // self.sizes.row, tuning.TUNING.listed_rows)
         self._shared = work = recipe.workspace(binned, min(max(n_cells, n_listed), self._n_rows))
         self._free: list[Workspace] = []
-        self._opened = self._room_for_windows(work.tables.shape[2] + len(work.features))
-        self._table_bytes = work.tables[0].nbytes
+        self._opened = self._room_for_windows(work.histograms.shape[2] + len(work.features))
+        self._histogram_bytes = work.histograms[0].nbytes
 
     def root(self, tree: GrowingTree, seed: int) -> Search:
         (answer,) = yield [Question(0, 0)]
@@ -98,17 +98,17 @@ class Searcher:
 
     def _is_small(self, n_rows: float, depth: int) -> bool:
         """Whether one worker can take the rows, and they are fewer bytes than the counts below."""
-        n_tables = 2 ** min(self._growth.max_depth - depth - 1, 32)
-        is_cheaper = 4 * n_rows * len(self._shared.features) <= n_tables * self._table_bytes
+        n_histograms = 2 ** min(self._growth.max_depth - depth - 1, 32)
+        is_cheaper = 4 * n_rows * len(self._shared.features) <= n_histograms * self._histogram_bytes
         return n_rows <= tuning.TUNING.pairwise_rows or (n_rows <= self._small_rows and is_cheaper)
 
     def _workspace_at(self, node: Node) -> Workspace:
         work = self._free.pop() if self._free else self._new_workspace()
         work.stack[:1], work.totals[:] = node.pending, node.tally
         if node.inherited is not None:
-            work.stack["table"] = HAS_TABLE
+            work.stack["histogram"] = HAS_HISTOGRAM
             work.layouts[0], counts = node.inherited
-            work.tables[0, : len(counts), : counts.shape[1]] = counts
+            work.histograms[0, : len(counts), : counts.shape[1]] = counts
         work.progress["top"] = work.progress["n_grown"] = work.progress["n_details"] = 0
         return work
 
@@ -121,18 +121,18 @@ class Searcher:
             order=np.arange(len(work.order)),
             stack=np.empty(2, PENDING),
             layouts=np.empty((2, len(work.features)), work.layouts.dtype),
-            tables=np.empty_like(work.tables[:1]),
+            histograms=np.empty_like(work.histograms[:1]),
             grown=np.zeros(1, work.grown.dtype),
-            details=np.empty(len(work.levels) + len(work.planes), work.details.dtype),
+            details=np.empty(len(work.levels) + len(work.channels), work.details.dtype),
         )
 
     def _count(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
-        width = int(work.stack["table_width"][0])
+        width = int(work.stack["histogram_width"][0])
         (answer,) = yield [
             Question(node.number, node.depth, work.counted[: work.node["n_counted"]], width)
         ]
         _check_same(answer.tally, node.tally)
-        work.tables[0, : len(answer.counts), :width] = answer.counts
+        work.histograms[0, : len(answer.counts), :width] = answer.counts
 
     def _look(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
         """Search the windows that were just opened, and the finer ones that they open in turn."""
@@ -170,7 +170,7 @@ class Searcher:
         ]
 
     def _room_for_windows(self, size: int) -> Windows:
-        before, missing = np.empty((2, size, len(self._shared.planes)), np.int64)
+        before, missing = np.empty((2, size, len(self._shared.channels)), np.int64)
         return Windows(np.zeros(1, np.int64), np.empty(size, WINDOW), before, missing)
 
     def _branch(self, node: Node, work: Workspace) -> Search:
@@ -183,14 +183,14 @@ class Searcher:
         )
         left_share, depth = split["left_weight"] / work.node["weight"], node.depth + 1
         lighter, questions = int(left_share > 0.5), [Question(left + i, depth) for i in (0, 1)]
-        subtracts = pending["table"] == HAS_TABLE and depth < self._growth.max_depth
+        subtracts = pending["histogram"] == HAS_HISTOGRAM and depth < self._growth.max_depth
         if subtracts and not self._is_small(
             node.tally[-1] * max(left_share, 1 - left_share), depth
         ):
             layouts = work.layouts[0, : pending["n_laid_out"]]
             counted = layouts.compress(layouts["width"] > 0)
             questions[lighter] = Question(
-                left + lighter, depth, counted, int(pending["table_width"])
+                left + lighter, depth, counted, int(pending["histogram_width"])
             )
 
         answers = yield questions
@@ -199,12 +199,12 @@ class Searcher:
         if width := questions[lighter].width:
             layouts, counts = work.layouts[0].copy(), answers[lighter].counts
             inherited[lighter] = layouts, counts
-            inherited[1 - lighter] = layouts, work.tables[0, : len(counts), :width] - counts
+            inherited[1 - lighter] = layouts, work.histograms[0, : len(counts), :width] - counts
         work.node["n_left"] = answers[0].tally[-1]
         work.node["low"], work.node["high"] = answers[0].neighbours
         advance(work, BRANCH, self._opened)
         places = work.stack.take(np.argsort(work.stack["start"]))
-        places["table"] = NO_TABLE
+        places["histogram"] = NO_HISTOGRAM
         return [
             Node(node.tree, left + i, places[i : i + 1], answers[i].tally.copy(), inherited[i])
             for i in (0, 1)

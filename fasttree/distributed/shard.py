@@ -21,7 +21,7 @@ from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.runtime.threads import Team
 from fasttree_kernels.grow.shards.answering import follow_forks
 from fasttree_kernels.grow.shards.messages import PLACE
-from fasttree_kernels.grow.workspace import SETTINGS, Workspace
+from fasttree_kernels.workspace import SETTINGS, Workspace
 
 
 class Recipe(NamedTuple):

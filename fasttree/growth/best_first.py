@@ -11,8 +11,8 @@ import numpy as np
 
 from fasttree.growth.assembly import Grown, join_grown, number_nodes
 from fasttree.model.tree import Tree
-from fasttree_kernels.grow.workspace import PENDING
 from fasttree_kernels.statistics.impurity import SCORE_UNITS
+from fasttree_kernels.workspace import PENDING
 
 _LOWERING = 0.5
 

@@ -15,8 +15,8 @@ from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.data.binning import MAX_BINS, assign_bins, place_bins
 from fasttree_kernels.data.columns import LARGEST, MISSING
-from fasttree_kernels.grow.workspace import FEATURE
 from fasttree_kernels.jit.lanes import BYTE_WIDTH
+from fasttree_kernels.workspace import FEATURE
 
 _CELLS_PER_THREAD = 100_000  # the least that pays for waking a thread
 _CELLS_PER_JOB = 20_000_000  # the most that is done between checks for Ctrl-C

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.growth.assembly import Grown, assemble_tree, enlarged, join_grown
 from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
-from fasttree.growth.levels import Grower, grow_levels, make_level, with_scratch
+from fasttree.growth.breadth_first import Grower, grow_breadth_first, make_frontier, with_scratch
 from fasttree.growth.row_passes import share_row_pass
 from fasttree.growth.sample import Sample, in_heavy_entries
 from fasttree.growth.scratch import make_workspace
@@ -19,8 +19,8 @@ from fasttree.runtime import tuning
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.grow.grower import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
-from fasttree_kernels.grow.workspace import HAS_TABLE, PENDING, SETTINGS, Workspace
 from fasttree_kernels.statistics.impurity import SCORE_UNITS
+from fasttree_kernels.workspace import HAS_HISTOGRAM, PENDING, SETTINGS, Workspace
 
 _NO_ROOTS = np.zeros(0, PENDING)
 
@@ -30,7 +30,7 @@ class _Waiting(NamedTuple):
 
     pending: np.ndarray
     layouts: np.ndarray
-    table: np.ndarray
+    histogram: np.ndarray
 
 
 class Builder:
@@ -65,9 +65,9 @@ class Builder:
         least_gain, max_leaves = float(self._settings["min_gain"]), growth.max_leaf_nodes
         is_small = sample.n_rows * len(features) <= tuning.TUNING.whole_tree_cells
         if is_classic or self._sparse:
-            self._level = make_level(sample, features["n_levels"], growth)
+            self._frontier = make_frontier(sample, features["n_levels"], growth)
         if is_classic and not self._sparse:
-            grow_levels(self._run, root, sample.entries, self._level, self._team)
+            grow_breadth_first(self._run, root, sample.entries, self._frontier, self._team)
             grown = self._collect()
         elif max_leaves == UNLIMITED or is_small:
             grown = self._grow(root, least_gain)
@@ -105,8 +105,8 @@ class Builder:
         sparse, entries = self._sparse, self._sample.entries
         if sparse is None:
             return lambda: self._run(lambda work: grow(work, roots), entries, waiting)
-        level = with_scratch(self._level)
-        return lambda: self._run(lambda work: sparse(work, roots, level), entries, waiting)
+        frontier = with_scratch(self._frontier)
+        return lambda: self._run(lambda work: sparse(work, roots, frontier), entries, waiting)
 
     def _run(self, grower: Grower, entries: np.ndarray, waiting: _Waiting | None = None) -> None:
         work = self._take_workspace()
@@ -158,12 +158,12 @@ def _pop_oldest(work: Workspace) -> _Waiting:
     place = work.progress["bottom"]
     work.progress["bottom"] = place + 1
     pending = work.stack[place : place + 1].copy()
-    width = pending["table_width"][0] if pending["table"][0] == HAS_TABLE else 0
-    table = work.tables[place, :, :width].copy()
-    return _Waiting(pending, work.layouts[place].copy(), table)
+    width = pending["histogram_width"][0] if pending["histogram"][0] == HAS_HISTOGRAM else 0
+    histogram = work.histograms[place, :, :width].copy()
+    return _Waiting(pending, work.layouts[place].copy(), histogram)
 
 
 def _push(work: Workspace, waiting: _Waiting) -> None:
     work.stack[:1], work.layouts[0] = waiting.pending, waiting.layouts
-    work.tables[0, :, : waiting.table.shape[1]] = waiting.table
+    work.histograms[0, :, : waiting.histogram.shape[1]] = waiting.histogram
     work.progress["top"] = 0

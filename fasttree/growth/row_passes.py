@@ -8,8 +8,8 @@ from fasttree_kernels.grow.grower import COUNT, SELECT
 from fasttree_kernels.grow.partition import partition
 from fasttree_kernels.grow.search.columns import select_items
 from fasttree_kernels.grow.search.values import FIRST_ITEM
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.statistics.histogram import count_bins
+from fasttree_kernels.workspace import Workspace
 
 Ranges = list[tuple[int, int]]
 
@@ -29,12 +29,12 @@ def share_row_pass(work: Workspace, team: Team) -> None:
 
 def _count(work: Workspace, team: Team, ranges: Ranges) -> None:
     top = work.progress["top"]
-    table, width = work.tables[top], work.stack[top]["table_width"]
-    parts = [table, *(np.empty_like(table) for _ in ranges[1:])]
+    histogram, width = work.histograms[top], work.stack[top]["histogram_width"]
+    parts = [histogram, *(np.empty_like(histogram) for _ in ranges[1:])]
     team.map(count_bins, [(work, *rows, part) for rows, part in zip(ranges, parts, strict=True)])
-    for plane in work.planes[: work.node["n_planes"]].tolist():
+    for channel in work.channels[: work.node["n_channels"]].tolist():
         for part in parts[1:]:
-            table[plane, :width] += part[plane, :width]
+            histogram[channel, :width] += part[channel, :width]
 
 
 def _select(work: Workspace, team: Team, ranges: Ranges) -> None:

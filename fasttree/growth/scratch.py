@@ -9,10 +9,10 @@ from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
 from fasttree.runtime import tuning
 from fasttree.runtime.alignment import aligned
-from fasttree_kernels.grow import workspace as types
+from fasttree_kernels import workspace as types
 from fasttree_kernels.grow.partition import BLOCK
-from fasttree_kernels.grow.workspace import COLUMN_ROOM, Workspace
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
+from fasttree_kernels.workspace import COLUMN_ROOM, Workspace
 
 
 def make_workspace(
@@ -21,12 +21,14 @@ def make_workspace(
     """With room for the sample's entries, or for `n_rows` if those are more."""
     limits, features, entries = tuning.TUNING, binned.features, sample.entries
     n_rows = max(len(entries), n_rows)
-    n_columns, n_classes = len(features), int(settings["size_plane"])
-    n_planes, n_places = n_classes + 2, n_rows.bit_length() + 1
+    n_columns, n_classes = len(features), int(settings["size_channel"])
+    n_channels, n_places = n_classes + 2, n_rows.bit_length() + 1
     count = sample.count_dtype
     widest = int(features["n_bins"].sum()) + 2 * WIDTH * n_columns
-    table_width = min(widest, limits.table_cells // n_planes) // WIDTH * WIDTH + COLUMN_ROOM
-    # Each zoom takes at least this many bits off the keys' range, and no table has under 15 cuts.
+    histogram_width = (
+        min(widest, limits.histogram_cells // n_channels) // WIDTH * WIDTH + COLUMN_ROOM
+    )
+    # Each zoom takes at least this many bits off the keys' range, and has 15 cuts or more.
     n_zooms = 64 // int(math.log2(min(limits.max_buckets, WIDTH - 1))) + 3
     n_levels, n_all_levels = int(features["n_levels"].max()) + 2, int(features["n_levels"].sum())
     n_items = n_rows + 2 * WIDTH
@@ -40,11 +42,11 @@ def make_workspace(
         progress=np.zeros(1, types.PROGRESS)[0],
         stack=np.empty(n_places, types.PENDING),
         layouts=np.empty((n_places, n_columns), types.LAYOUT),
-        tables=aligned(np.empty, (n_places, n_planes, table_width), count),
+        histograms=aligned(np.empty, (n_places, n_channels, histogram_width), count),
         node=np.zeros(1, types.NODE)[0],
-        planes=np.empty(n_planes, np.int64),
-        class_starts=np.empty(n_planes, np.int64),
-        totals=np.empty(n_planes, np.int64),
+        channels=np.empty(n_channels, np.int64),
+        class_starts=np.empty(n_channels, np.int64),
+        totals=np.empty(n_channels, np.int64),
         ranges=np.empty((2, n_columns + BYTE_WIDTH), np.uint8),
         order=np.arange(n_columns),
         swapped=np.empty(n_columns, np.int64),
@@ -52,14 +54,14 @@ def make_workspace(
         counted=np.empty(n_columns, types.LAYOUT),
         splits=np.empty(n_columns, types.SPLIT),
         left_levels=np.empty(n_all_levels, np.int32),
-        moved=np.zeros((2, n_planes), np.int64),
+        moved=np.zeros((2, n_channels), np.int64),
         sides=np.empty((2, n_classes), np.int64),
         costs=np.empty(COLUMN_ROOM),
         bin_positions=np.empty(COLUMN_ROOM, np.uint8),
         items=np.empty((3, n_items), types.ITEM),
         keys=np.empty((3, n_items), np.int64),
-        fine_tables=aligned(np.empty, (n_zooms, n_planes, COLUMN_ROOM), count),
-        floors=np.full((n_zooms, COLUMN_ROOM), np.inf),
+        fine_histograms=aligned(np.empty, (n_zooms, n_channels, COLUMN_ROOM), count),
+        bounds=np.full((n_zooms, COLUMN_ROOM), np.inf),
         item_ends=np.empty((n_zooms, COLUMN_ROOM), np.int64),
         cursors=np.empty(n_zooms, np.int64),
         levels=np.empty(n_levels, np.int64),

@@ -8,7 +8,8 @@ from fasttree.growth.sample import Sample
 from fasttree.runtime import parameters as check
 from fasttree.runtime import tuning
 from fasttree.runtime.parameters import UNLIMITED
-from fasttree_kernels.grow.workspace import (
+from fasttree_kernels.prune.pessimism import TOLERANCE
+from fasttree_kernels.workspace import (
     CLASS_MOST_COMMON,
     ENTROPY,
     ERROR_RATE,
@@ -17,7 +18,6 @@ from fasttree_kernels.grow.workspace import (
     LEARN,
     MOST_COMMON,
 )
-from fasttree_kernels.prune.pessimism import TOLERANCE
 
 CRITERIA = {
     "entropy": ENTROPY,
@@ -142,7 +142,7 @@ def fill_settings(
         "min_side_rows": growth.min_samples_leaf if counts_rows else 0,
         "min_side_weight": _least_side(growth, sample),
         "min_gain": (growth.min_impurity_decrease - 2.0**-40) * total,
-        "size_plane": n_classes,
+        "size_channel": n_classes,
     }
     for name in _TUNED:
         values[name] = getattr(tuning.TUNING, name)

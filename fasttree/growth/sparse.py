@@ -9,10 +9,10 @@ from fasttree.data import Table
 from fasttree.data.table import Arrays, build_table
 from fasttree.runtime import tuning
 from fasttree.runtime.limits import require_memory
-from fasttree_kernels.grow.classic.level import Level
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.sparse.grow import grow_sparse
 from fasttree_kernels.grow.sparse.stored import CELL, STORED_STATE, Stored
-from fasttree_kernels.grow.workspace import Workspace
+from fasttree_kernels.workspace import Workspace
 
 _BYTES_PER_VALUE = 40  # its key and place by row and by column, and its cell
 _BYTES_PER_LINE = 32  # the least that the grower keeps for a row or a column
@@ -60,12 +60,12 @@ class SparseGrower:
         self._keys, self._n_classes = keys, n_classes
         self._free: list[Stored] = []
 
-    def __call__(self, work: Workspace, roots: np.ndarray, level: Level) -> int:
+    def __call__(self, work: Workspace, roots: np.ndarray, frontier: Frontier) -> int:
         try:
             stored = self._free.pop()
         except IndexError:
             stored = self._make_stored()
-        reason = grow_sparse(work, roots, stored, level)
+        reason = grow_sparse(work, roots, stored, frontier)
         self._free.append(stored)
         return reason
 

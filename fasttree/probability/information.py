@@ -13,8 +13,8 @@ from fasttree.probability.estimates import check_distribution
 from fasttree.runtime import parameters
 from fasttree.runtime.threads import Team, count_threads
 from fasttree_kernels.data.columns import MISSING
-from fasttree_kernels.grow.workspace import ENTROPY
 from fasttree_kernels.statistics.impurity import impurities
+from fasttree_kernels.workspace import ENTROPY
 
 
 class ClassCounts(NamedTuple):

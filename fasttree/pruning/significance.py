@@ -13,7 +13,7 @@ from fasttree.model.tree import Tree
 from fasttree.pruning.observations import Observations
 from fasttree.pruning.subtrees import split_gains
 from fasttree_kernels.data.columns import MISSING
-from fasttree_kernels.grow.workspace import ENTROPY
+from fasttree_kernels.workspace import ENTROPY
 
 _LOG_2 = math.log(2)
 _SLACK = 1e-6  # so that rounding never stops a split that the test would pass

@@ -15,9 +15,9 @@ class Tuning:
     max_buckets: int = 255
     # A node of n rows tabulates about this many times sqrt(n) cuts of each column.
     positions_per_root: float = 3.0
-    # Columns are searched in batches whose counts fit in a table of this many cells.
-    table_cells: int = 4_000_000
-    # A child's table comes by subtraction if it has this many values per cell of the table.
+    # Columns are searched in batches whose counts fit in a histogram of this many cells.
+    histogram_cells: int = 4_000_000
+    # A child's histogram comes by subtraction if it has this many values per cell of it.
     subtract_ratio: float = 1.0
     # Nodes of more rows are screened in float64.
     precise_rows: int = 32_768

@@ -1,4 +1,4 @@
-"""Exactness rests on the screen: its costs are within the margin, and its floors are floors."""
+"""Exactness rests on the screen: its costs are within the margin, and its bounds are bounds."""
 
 import itertools
 
@@ -14,8 +14,8 @@ from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.runtime.threads import Team
 from fasttree_kernels.grow.search.batches import start_search
 from fasttree_kernels.grow.search.screen import screen
-from fasttree_kernels.grow.workspace import BALANCE, ENTROPY, ERROR_RATE, GINI, SETTINGS
 from fasttree_kernels.jit import kernel
+from fasttree_kernels.workspace import BALANCE, ENTROPY, ERROR_RATE, GINI, SETTINGS
 from tests import naive
 from tests.conftest import pick
 
@@ -25,10 +25,10 @@ CRITERIA = {"entropy": ENTROPY, "gini": GINI, "error_rate": ERROR_RATE, "balance
 @kernel
 def run_screen(work, criterion, width, missing_side):
     start_search(work, criterion)
-    table, scale, floors = work.tables[0], work.node.per_weight, work.floors[0]
+    histogram, scale, bounds = work.histograms[0], work.node.per_weight, work.bounds[0]
     if work.node.is_precise:
-        return screen(work, table, 0, width, 1, missing_side, np.float64(scale), floors)
-    return screen(work, table, 0, width, 1, missing_side, np.float32(scale), floors)
+        return screen(work, histogram, 0, width, 1, missing_side, np.float64(scale), bounds)
+    return screen(work, histogram, 0, width, 1, missing_side, np.float32(scale), bounds)
 
 
 def random_counts(rng, heaviest):
@@ -44,7 +44,7 @@ def random_counts(rng, heaviest):
 
 
 def workspace_for(counts, heaviest, is_large):
-    """A workspace at a node whose first table holds these counts."""
+    """A workspace at a node whose first histogram holds these counts."""
     n_classes, settings = counts.shape[1], np.zeros(1, SETTINGS)[0]
     schema, table = read_training_table(np.zeros((2, 1)))
     weights = Weights(np.full(2, heaviest), 1.0, np.zeros(0))
@@ -52,10 +52,10 @@ def workspace_for(counts, heaviest, is_large):
     fill_settings(settings, GrowthSettings("entropy", 1), 1, n_classes, sample)
     work = make_workspace(bin_table(table, schema.n_levels, Team(1)), settings, sample, weights[0])
     sums = np.column_stack([counts, counts.sum(axis=1)]).cumsum(axis=0).T
-    work.tables[0] = -12345  # what lies past the table must not matter
-    work.tables[0, : n_classes + 1, : len(counts)] = sums
+    work.histograms[0] = -12345  # what lies past the histogram must not matter
+    work.histograms[0, : n_classes + 1, : len(counts)] = sums
     work.totals[: n_classes + 1], work.moved[1, : n_classes + 1] = sums[:, -1], sums[:, 0]
-    work.planes[:] = np.arange(len(work.planes))
+    work.channels[:] = np.arange(len(work.channels))
     work.node["n_classes"], work.node["weight"] = n_classes, counts.sum()
     work.node["stop"] = settings["precise_rows"] + is_large
     return work
@@ -87,7 +87,7 @@ def partial_moves(rng, counts):
 @pytest.mark.parametrize("heaviest", [50_000, 2**38], ids=["int32", "int64"])
 @pytest.mark.parametrize("is_large", [False, True], ids=["single", "double"])
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_costs_are_within_the_margin_and_floors_are_under_hidden_cuts(
+def test_costs_are_within_the_margin_and_bounds_are_under_hidden_cuts(
     criterion, is_large, heaviest
 ):
     precisions = set()
@@ -99,8 +99,8 @@ def test_costs_are_within_the_margin_and_floors_are_under_hidden_cuts(
         is_partial = moves.any(axis=2) & (moves < counts[1:]).any(axis=2)
         for missing_side in range(1 + counts[0].any()):
             lowest = run_screen(work, CRITERIA[criterion], width, missing_side)
-            costs, floors = work.costs[1:width], work.floors[0, 1:width]
-            assert lowest == (costs.min(), floors.min()), seed
+            costs, bounds = work.costs[1:width], work.bounds[0, 1:width]
+            assert lowest == (costs.min(), bounds.min()), seed
 
             left = counts.cumsum(axis=0) - missing_side * counts[0]
             expected = true_costs(criterion, left[1:], totals)
@@ -113,15 +113,15 @@ def test_costs_are_within_the_margin_and_floors_are_under_hidden_cuts(
 
             inside = true_costs(criterion, left[:-1] + moves, totals)
             hidden = np.minimum(hidden, np.where(is_partial, inside, np.inf).min(axis=0))
-            assert (np.minimum(floors, most) <= hidden + work.node["margin"]).all(), seed
+            assert (np.minimum(bounds, most) <= hidden + work.node["margin"]).all(), seed
         precisions.add(bool(work.node["is_precise"]))
     assert is_large in precisions
 
 
 @pytest.mark.parametrize("criterion", ["entropy", "gini", "error_rate"])
-def test_floors_rule_out_most_positions_of_a_column_with_signal(criterion):
+def test_bounds_rule_out_most_positions_of_a_column_with_signal(criterion):
     rising = np.arange(101) * 10
     counts = np.column_stack([rising, 1000 - rising]) * (rising > 0)[:, None]
     work = workspace_for(counts, 1, is_large=False)
     best, _ = run_screen(work, CRITERIA[criterion], len(counts), 0)
-    assert np.count_nonzero(work.floors[0, 1 : len(counts)] <= best + work.node["margin"]) <= 25
+    assert np.count_nonzero(work.bounds[0, 1 : len(counts)] <= best + work.node["margin"]) <= 25

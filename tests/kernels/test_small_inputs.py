@@ -83,7 +83,7 @@ def assert_grows_the_oracles_tree(problem, **params):
 @pytest.mark.parametrize("seed", range(16))
 def test_the_grower(seed, tighten):
     if seed % 2:
-        tighten(table_cells=1 if seed % 3 == 0 else 10**6)
+        tighten(histogram_cells=1 if seed % 3 == 0 else 10**6)
     limits = [{}, {"min_samples_leaf": 3}, {"max_levels_per_split": 2}, {"max_leaf_nodes": 5}]
     params = {"criterion": CRITERIA[seed // 4], "max_depth": 4, **limits[(seed + seed // 4) % 4]}
     assert_grows_the_oracles_tree(small_problem(seed), **params)

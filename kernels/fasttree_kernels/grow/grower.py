@@ -10,10 +10,10 @@ from fasttree_kernels.grow.layout import is_classic
 from fasttree_kernels.grow.nodes import (
     branch,
     close_leaf,
+    histogram_pays,
     mark_left_levels,
     may_split,
     open_node,
-    table_pays,
     tally_entries,
 )
 from fasttree_kernels.grow.partition import partition_node
@@ -27,19 +27,19 @@ from fasttree_kernels.grow.search.columns import (
 )
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
 from fasttree_kernels.grow.search.winner import winning_draw
-from fasttree_kernels.grow.workspace import (
+from fasttree_kernels.jit import inlined, kernel
+from fasttree_kernels.statistics.histogram import count_bins, subtract_histogram
+from fasttree_kernels.statistics.impurity import SCORE_UNITS
+from fasttree_kernels.workspace import (
     BALANCE,
     CONSTANT,
     ERROR_RATE,
-    HAS_TABLE,
+    HAS_HISTOGRAM,
     LISTED,
-    NO_TABLE,
+    NO_HISTOGRAM,
     OWES_SIBLING,
     Workspace,
 )
-from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.statistics.histogram import count_bins, subtract_table
-from fasttree_kernels.statistics.impurity import SCORE_UNITS
 
 # A step that passes over rows is followed by the next in number.
 OPEN, BEGIN, DRAW, COUNT, SURVEY, PICK, SELECT, REFINE, CHOOSE, PARTITION, BRANCH = range(11)
@@ -54,7 +54,7 @@ CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is seen
 def _open(work: Workspace) -> int:
     open_node(work)
     tally_entries(work)
-    if work.stack[work.progress.top].table != OWES_SIBLING:
+    if work.stack[work.progress.top].histogram != OWES_SIBLING:
         return BEGIN
     adopt_batch(work)
     list_counted(work)
@@ -74,7 +74,7 @@ def begin(work: Workspace) -> int:
     if node.n_classes < 2 or not is_heavy_enough or not may_split(work, pending):
         return _leave_as_leaf(work)
     start_search(work, work.settings.criterion)
-    if pending.table == NO_TABLE:
+    if pending.histogram == NO_HISTOGRAM:
         return DRAW
     adopt_batch(work)
     return SURVEY
@@ -92,10 +92,12 @@ def _draw(work: Workspace) -> int:
 def _pay_sibling(work: Workspace) -> int:
     top = work.progress.top
     pending = work.stack[top]
-    subtract_table(work, pending.table_width, work.tables[top], work.tables[top - 1])
-    # A much smaller child is better off with a coarser table of its own.
-    keeps_table = table_pays(work, pending, work.settings.subtract_ratio / 2)
-    pending.table = HAS_TABLE if keeps_table else NO_TABLE
+    subtract_histogram(
+        work, pending.histogram_width, work.histograms[top], work.histograms[top - 1]
+    )
+    # A much smaller child is better off with a coarser histogram of its own.
+    keeps_histogram = histogram_pays(work, pending, work.settings.subtract_ratio / 2)
+    pending.histogram = HAS_HISTOGRAM if keeps_histogram else NO_HISTOGRAM
     return BEGIN
 
 
@@ -103,16 +105,16 @@ def _pay_sibling(work: Workspace) -> int:
 def _survey(work: Workspace) -> int:
     """Survey the batch, and queue its most promising column first: it may rule the others out."""
     node, top = work.node, work.progress.top
-    if work.stack[top].table == OWES_SIBLING:
+    if work.stack[top].histogram == OWES_SIBLING:
         return _pay_sibling(work)
     node.draw, node.next_pick, lowest = -1, node.batch_start, np.inf
     for draw in range(node.batch_start, node.n_drawn):
         layout, split = work.layouts[top, draw], work.splits[draw]
         reset_split(split, draw, layout.column)
         if layout.width > 0 and draw < node.last_useful_draw:
-            survey(work, split, work.tables[top], layout)
-            if -np.inf < split.floor + split.charge / SCORE_UNITS < lowest:
-                node.draw, lowest = draw, split.floor + split.charge / SCORE_UNITS
+            survey(work, split, work.histograms[top], layout)
+            if -np.inf < split.bound + split.charge / SCORE_UNITS < lowest:
+                node.draw, lowest = draw, split.bound + split.charge / SCORE_UNITS
     return PICK
 
 
@@ -125,14 +127,14 @@ def _needs_values(work: Workspace, draw: int) -> bool:
         return False
     if layout.width == LISTED or is_classic(work, split.column):
         return True
-    if split.floor > cutoff(work, split):
+    if split.bound > cutoff(work, split):
         return False
     is_open = False
     if work.features[split.column].n_levels:
-        search_counted_levels(work, split, work.tables[top], layout)
+        search_counted_levels(work, split, work.histograms[top], layout)
     else:
-        is_open = plan_opening(work, split, work.tables[top], layout)
-    split.floor = np.inf
+        is_open = plan_opening(work, split, work.histograms[top], layout)
+    split.bound = np.inf
     return is_open
 
 
@@ -199,7 +201,7 @@ def take_step(work: Workspace, step: int) -> int:
     if step == OPEN:
         return _open(work)
     if step == COUNT:
-        count_bins(work, node.start, node.stop, work.tables[work.progress.top])
+        count_bins(work, node.start, node.stop, work.histograms[work.progress.top])
         return SURVEY
     return decide(work, step)
 
@@ -222,7 +224,10 @@ def _can_hand_over(work: Workspace) -> bool:
 
 @inlined
 def _is_full(work: Workspace) -> bool:
-    room, needed = len(work.details) - work.progress.n_details, len(work.levels) + len(work.planes)
+    room, needed = (
+        len(work.details) - work.progress.n_details,
+        len(work.levels) + len(work.channels),
+    )
     return work.progress.n_grown == len(work.grown) or room < needed
 
 

@@ -1,4 +1,4 @@
-"""Where each column's bins go in a node's table, and how finely."""
+"""Where each column's bins go in a node's histogram, and how finely."""
 
 import math
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.data.binning import MAX_BINS
-from fasttree_kernels.grow.workspace import FRACTIONAL, LEARN, LISTED, Workspace
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
+from fasttree_kernels.workspace import FRACTIONAL, LEARN, LISTED, Workspace
 
 CUTS_PER_STEP = WIDTH - 1  # the screen's first lane only holds the cut before
 
@@ -124,7 +124,7 @@ def _is_worth_counting(work: Workspace, column: int, low: int, high: int, n_cuts
 
 @inlined
 def lay_out(work: Workspace, column: int, n_cuts: int, offset: int, layout: Any) -> None:
-    """Place a column in the table. Its lowest bin, often missing or zero, has a position alone."""
+    """Place a column. Its lowest bin, often missing or zero, has a position alone."""
     low, high = int(work.ranges[0, column]), int(work.ranges[1, column])
     layout.column, layout.offset, layout.width = column, offset, LISTED
     if not _is_worth_counting(work, column, low, high, n_cuts):

@@ -4,8 +4,8 @@ from typing import Any
 
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.data.draws import mix
-from fasttree_kernels.grow.workspace import HAS_TABLE, NO_TABLE, OWES_SIBLING, Workspace
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.workspace import HAS_HISTOGRAM, NO_HISTOGRAM, OWES_SIBLING, Workspace
 
 _LEAP = 64  # entries skipped at a time in search of a class's end
 
@@ -28,12 +28,15 @@ def _class_run(work: Workspace, start: int, stop: int) -> tuple[int, int]:
 
 
 @inlined
-def end_planes(work: Workspace, n_classes: int, n_rows: int) -> None:
-    """After the classes, whose planes are listed and totalled, add those of size and rows."""
-    node, size_plane = work.node, work.settings.size_plane
-    work.planes[n_classes], work.planes[n_classes + 1] = size_plane, size_plane + 1
-    work.totals[size_plane], work.totals[size_plane + 1] = node.weight, n_rows
-    node.n_classes, node.n_planes = n_classes, n_classes + (2 if work.settings.min_side_rows else 1)
+def end_channels(work: Workspace, n_classes: int, n_rows: int) -> None:
+    """After the classes, whose channels are listed and totalled, add those of size and rows."""
+    node, size_channel = work.node, work.settings.size_channel
+    work.channels[n_classes], work.channels[n_classes + 1] = size_channel, size_channel + 1
+    work.totals[size_channel], work.totals[size_channel + 1] = node.weight, n_rows
+    node.n_classes, node.n_channels = (
+        n_classes,
+        n_classes + (2 if work.settings.min_side_rows else 1),
+    )
 
 
 @helper
@@ -42,11 +45,11 @@ def tally_entries(work: Workspace) -> None:
     node.weight = 0
     while start < node.stop:
         label = work.entries[start].label
-        work.planes[n_classes], work.class_starts[n_classes] = label, start
+        work.channels[n_classes], work.class_starts[n_classes] = label, start
         start, work.totals[label] = _class_run(work, start, node.stop)
         node.weight, n_classes = node.weight + work.totals[label], n_classes + 1
     work.class_starts[n_classes] = start
-    end_planes(work, n_classes, node.stop - node.start)
+    end_channels(work, n_classes, node.stop - node.start)
 
 
 @inlined
@@ -71,10 +74,10 @@ def may_split(work: Workspace, pending: Any) -> bool:
 
 
 @inlined
-def table_pays(work: Workspace, pending: Any, ratio: float) -> bool:
-    """Whether counting this node's rows would cost more than to use its parent's larger table."""
+def histogram_pays(work: Workspace, pending: Any, ratio: float) -> bool:
+    """Whether counting this node's rows would cost more than its parent's larger histogram."""
     cells = (pending.stop - pending.start) * pending.n_laid_out
-    return cells >= ratio * pending.table_width * work.node.n_planes
+    return cells >= ratio * pending.histogram_width * work.node.n_channels
 
 
 @inlined
@@ -98,7 +101,7 @@ def add_details(work: Workspace, n_children: int, n_details: int) -> int:
 def close_leaf(work: Workspace) -> None:
     details = work.details[add_details(work, 0, work.node.n_classes) :]
     for p in range(work.node.n_classes):
-        details[p].number, details[p].weight = work.planes[p], work.totals[work.planes[p]]
+        details[p].number, details[p].weight = work.channels[p], work.totals[work.channels[p]]
     work.progress.n_rows_done += work.node.stop - work.node.start
     work.progress.top -= 1
 
@@ -124,7 +127,7 @@ def write_split(work: Workspace, split: Any) -> None:
 
 @helper
 def branch(work: Workspace) -> None:
-    """Replace the partitioned node by its children. The larger keeps its place and its table."""
+    """Replace the partitioned node by its children. The larger keeps the place and histogram."""
     node, top = work.node, work.progress.top
     write_split(work, work.splits[node.draw])
     larger, smaller, middle = work.stack[top], work.stack[top + 1], node.start + node.n_left
@@ -133,11 +136,13 @@ def branch(work: Workspace) -> None:
     left, right = (larger, smaller) if 2 * middle > node.start + node.stop else (smaller, larger)
     left.stop, left.seed = middle, mix(node.seed, 0)
     right.start, right.seed = middle, mix(node.seed, 1)
-    is_worth_it = may_split(work, larger) and table_pays(work, larger, work.settings.subtract_ratio)
-    if larger.table == HAS_TABLE and is_worth_it:
-        smaller.table = OWES_SIBLING
+    is_worth_it = may_split(work, larger) and histogram_pays(
+        work, larger, work.settings.subtract_ratio
+    )
+    if larger.histogram == HAS_HISTOGRAM and is_worth_it:
+        smaller.histogram = OWES_SIBLING
         for draw in range(larger.n_laid_out):
             work.layouts[top + 1, draw] = work.layouts[top, draw]
     else:
-        larger.table = smaller.table = NO_TABLE
+        larger.histogram = smaller.histogram = NO_HISTOGRAM
     work.progress.top = top + 1

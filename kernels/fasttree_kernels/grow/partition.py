@@ -8,10 +8,10 @@ import numpy as np
 
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import read_keys
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import choose, lowest_bit
+from fasttree_kernels.workspace import Workspace
 
 BLOCK = 512  # entries handled at a time
 _FIRST_BLOCK = 64  # read in full, to learn which bins are near the cut

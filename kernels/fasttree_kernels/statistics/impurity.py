@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fasttree_kernels.grow.workspace import ENTROPY, GINI
 from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.workspace import ENTROPY, GINI
 
 SCORE_UNITS = 2.0**36
 

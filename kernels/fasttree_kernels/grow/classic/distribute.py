@@ -1,4 +1,4 @@
-"""Writing a split node's entries to its children, in the next level's array."""
+"""Writing a split node's entries to its children, in the next depth's array."""
 
 from typing import Any
 
@@ -6,26 +6,26 @@ import numpy as np
 
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.draws import mix
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.classic.known import fill_missing, sort_known
-from fasttree_kernels.grow.classic.level import Level
 from fasttree_kernels.grow.nodes import add_details, write_split
 from fasttree_kernels.grow.partition import read_column, sides_of_keys
 from fasttree_kernels.grow.search.values import FIRST_ITEM
-from fasttree_kernels.grow.workspace import FRACTIONAL, LEARN, NO_TABLE, Workspace
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.workspace import FRACTIONAL, LEARN, NO_HISTOGRAM, Workspace
 
 _EVERY_BRANCH = -1
 
 
 @inlined
-def _list_levels(work: Workspace, level: Level, n_levels: int) -> tuple[int, int]:
+def _list_levels(work: Workspace, frontier: Frontier, n_levels: int) -> tuple[int, int]:
     """Write the levels that get a branch. Return the number of branches, and of those levels."""
-    if work.settings.by_c45 and n_levels <= level.state.few_levels:
+    if work.settings.by_c45 and n_levels <= frontier.state.few_levels:
         for number in range(n_levels):
             work.levels[number] = number
         return n_levels, n_levels
     # A small node of a column with many levels has no time to look at them all.
-    buffer, n_known = sort_known(work, level)
+    buffer, n_known = sort_known(work, frontier)
     keys, n_listed = work.keys[buffer], 0
     for i in range(n_known):
         work.levels[n_listed] = keys[i]
@@ -35,7 +35,7 @@ def _list_levels(work: Workspace, level: Level, n_levels: int) -> tuple[int, int
 
 
 @inlined
-def _find_branches(work: Workspace, level: Level, split: Any) -> tuple[int, int]:
+def _find_branches(work: Workspace, frontier: Frontier, split: Any) -> tuple[int, int]:
     """Write each entry's branch to key buffer 0, and then the most common value's, if that matters.
 
     Return the number of branches, and of levels in `work.levels` if the split is multiway.
@@ -45,10 +45,10 @@ def _find_branches(work: Workspace, level: Level, split: Any) -> tuple[int, int]
     for i in range(n):
         keys[i] = work.entries[node.start + i].row
     read_column(work, split.column, keys[:n])
-    keys[n] = fill_missing(work, level) if treatment not in (LEARN, FRACTIONAL) else keys[0]
+    keys[n] = fill_missing(work, frontier) if treatment not in (LEARN, FRACTIONAL) else keys[0]
     n_levels, n_branches, n_listed = work.features[split.column].n_levels, 2, 0
     if n_levels and work.settings.is_multiway:
-        n_branches, n_listed = _list_levels(work, level, n_levels)
+        n_branches, n_listed = _list_levels(work, frontier, n_levels)
         for number in range(n_listed):
             work.level_keys[work.levels[number]] = number
         for i in range(n + 1):
@@ -66,7 +66,7 @@ def _find_branches(work: Workspace, level: Level, split: Any) -> tuple[int, int]
 
 
 @inlined
-def _place_branches(work: Workspace, level: Level, branches: np.ndarray) -> tuple[int, int]:
+def _place_branches(work: Workspace, frontier: Frontier, branches: np.ndarray) -> tuple[int, int]:
     """Weigh the branches and give each its range. Return the known weight, and the ranges' end."""
     for branch in branches:
         branch.weight = branch.rows = 0
@@ -79,7 +79,7 @@ def _place_branches(work: Workspace, level: Level, branches: np.ndarray) -> tupl
             branches[number].weight += weight
             branches[number].rows += 1
             known += weight
-    end = level.state.n_entries
+    end = frontier.state.n_entries
     for branch in branches:
         branch.start = branch.stop = end
         end += branch.rows + n_divided if branch.rows else 1  # starts must differ, to order nodes
@@ -87,15 +87,15 @@ def _place_branches(work: Workspace, level: Level, branches: np.ndarray) -> tupl
 
 
 @inlined
-def _divide(level: Level, entry: Any, branches: np.ndarray, known: int) -> None:
+def _divide(frontier: Frontier, entry: Any, branches: np.ndarray, known: int) -> None:
     """Rounding the running sum makes the parts add up to the whole."""
     passed = given = 0
     for branch in branches:
         passed += branch.weight
         part = int(entry.weight * (passed / known)) - given
         if part:
-            level.entries[branch.stop] = entry
-            level.entries[branch.stop].weight = part
+            frontier.entries[branch.stop] = entry
+            frontier.entries[branch.stop].weight = part
             branch.stop, given = branch.stop + 1, given + part
 
 
@@ -121,30 +121,30 @@ def _write_node(work: Workspace, split: Any, branches: np.ndarray, n_listed: int
 
 
 @helper
-def distribute(work: Workspace, level: Level) -> bool:
+def distribute(work: Workspace, frontier: Frontier) -> bool:
     """Close the node with its children. Return False, with nothing done, if they do not fit."""
-    node, state, split = work.node, level.state, work.splits[work.node.draw]
-    n_branches, n_listed = _find_branches(work, level, split)
-    branches = level.branches[:n_branches]
-    known, state.room_needed = _place_branches(work, level, branches)
-    if state.room_needed > len(level.entries) or state.n_children + n_branches > len(
-        level.children
+    node, state, split = work.node, frontier.state, work.splits[work.node.draw]
+    n_branches, n_listed = _find_branches(work, frontier, split)
+    branches = frontier.branches[:n_branches]
+    known, state.room_needed = _place_branches(work, frontier, branches)
+    if state.room_needed > len(frontier.entries) or state.n_children + n_branches > len(
+        frontier.children
     ):
         return False
     for i in range(node.stop - node.start):
         entry, number = work.entries[node.start + i], work.keys[0, i]
         if number == _EVERY_BRANCH:
-            _divide(level, entry, branches, known)
+            _divide(frontier, entry, branches, known)
         else:
-            level.entries[branches[number].stop] = entry
+            frontier.entries[branches[number].stop] = entry
             branches[number].stop += 1
     _write_node(work, split, branches, n_listed)
     for number in range(n_branches):
-        child = level.children[state.n_children + number]
-        child.start, child.stop, child.table = (
+        child = frontier.children[state.n_children + number]
+        child.start, child.stop, child.histogram = (
             branches[number].start,
             branches[number].stop,
-            NO_TABLE,
+            NO_HISTOGRAM,
         )
         child.depth, child.seed = work.stack[work.progress.top].depth + 1, mix(node.seed, number)
     state.n_entries, state.n_children = state.room_needed, state.n_children + n_branches

@@ -4,7 +4,7 @@ import numpy as np
 
 from fasttree_kernels.grow.classic.c45 import winning_column
 from fasttree_kernels.grow.classic.distribute import distribute
-from fasttree_kernels.grow.classic.level import Level
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.classic.search import search_column
 from fasttree_kernels.grow.grower import (
     CHOOSE,
@@ -18,25 +18,25 @@ from fasttree_kernels.grow.grower import (
     reason_to_stop,
     take_step,
 )
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import kernel
+from fasttree_kernels.workspace import Workspace
 
 
 @kernel
-def grow_level(work: Workspace, roots: np.ndarray, level: Level) -> int:
-    """As `grow`, but split only the roots, and write their children to `level`."""
+def grow_frontier(work: Workspace, roots: np.ndarray, frontier: Frontier) -> int:
+    """As `grow`, but split only the roots, and write their children to `frontier`."""
     progress = work.progress
     while True:
         reason, step = reason_to_stop(work, roots, False), progress.step
         if reason != GO_ON:
             return reason
         if step == REFINE:
-            search_column(work, level)
+            search_column(work, frontier)
             work.node.draw, progress.step = -1, PICK
         elif step == CHOOSE and work.settings.by_c45:
-            progress.step = adopt_winner(work, winning_column(work, level))
+            progress.step = adopt_winner(work, winning_column(work, frontier))
         elif step == PARTITION:
-            if not distribute(work, level):
+            if not distribute(work, frontier):
                 return FULL
             progress.step = OPEN
         else:

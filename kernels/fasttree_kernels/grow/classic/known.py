@@ -3,11 +3,11 @@
 import numpy as np
 
 from fasttree_kernels.data.columns import MISSING
-from fasttree_kernels.grow.classic.level import Level
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.search.values import FIRST_ITEM, key_range
-from fasttree_kernels.grow.workspace import CLASS_MOST_COMMON, Workspace
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.native import lowest_bit, wrapped
+from fasttree_kernels.workspace import CLASS_MOST_COMMON, Workspace
 
 _FEW = 40  # sorted by insertion
 _ANY_CLASS = -1
@@ -41,7 +41,7 @@ def _sort_by_byte(
 
 
 @helper
-def sort_items(work: Workspace, level: Level, n: int) -> int:
+def sort_items(work: Workspace, frontier: Frontier, n: int) -> int:
     """Sort the first items of buffer 0 by key. Return their buffer, 0 or 2."""
     if n <= _FEW:
         _insertion_sort(work.items[0], work.keys[0], n)
@@ -51,20 +51,20 @@ def sort_items(work: Workspace, level: Level, n: int) -> int:
         differing |= wrapped(np.uint64(work.keys[0, i]) - np.uint64(low))
     while differing:  # a radix sort, over only the bits in which keys differ
         shift = min(lowest_bit(differing), 56)
-        _sort_by_byte(work, level.digit_ends, buffer, n, low, shift)
+        _sort_by_byte(work, frontier.digit_ends, buffer, n, low, shift)
         differing, buffer = differing & ~(255 << shift), 2 - buffer
     return buffer
 
 
 @helper
-def sort_known(work: Workspace, level: Level) -> tuple[int, int]:
+def sort_known(work: Workspace, frontier: Frontier) -> tuple[int, int]:
     """Sort the entries that have a key in buffer 1. Return their buffer, 0 or 2, and number."""
     entries, keys, n = work.entries[work.node.start : work.node.stop], work.keys[1, FIRST_ITEM:], 0
     for i in range(len(entries)):
         item = work.items[0, n]
         item.label, item.weight, work.keys[0, n] = entries[i].label, entries[i].weight, keys[i]
         n += keys[i] != MISSING
-    return sort_items(work, level, n), n
+    return sort_items(work, frontier, n), n
 
 
 @helper
@@ -84,15 +84,15 @@ def _most_common(work: Workspace, buffer: int, n: int, label: int) -> int:
 
 
 @helper
-def fill_missing(work: Workspace, level: Level) -> int:
+def fill_missing(work: Workspace, frontier: Frontier) -> int:
     """Replace the missing keys in buffer 1, and return the most common of all."""
     node, keys = work.node, work.keys[1]
-    buffer, n_known = sort_known(work, level)
+    buffer, n_known = sort_known(work, frontier)
     overall, to_key = _most_common(work, buffer, n_known, _ANY_CLASS), FIRST_ITEM - node.start
     for p in range(node.n_classes if n_known < node.stop - node.start else 0):
         filling = MISSING
         if work.settings.missing == CLASS_MOST_COMMON:
-            filling = _most_common(work, buffer, n_known, work.planes[p])
+            filling = _most_common(work, buffer, n_known, work.channels[p])
         for i in range(work.class_starts[p] + to_key, work.class_starts[p + 1] + to_key):
             if keys[i] == MISSING:
                 keys[i] = overall if filling == MISSING else filling

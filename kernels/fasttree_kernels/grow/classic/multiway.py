@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from fasttree_kernels.grow.classic.level import Level
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.search.categories import CELLS
 from fasttree_kernels.grow.search.cuts import accept
-from fasttree_kernels.grow.workspace import BALANCE, ERROR_RATE, Workspace
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics.impurity import cost_of, n_log_n, to_score
+from fasttree_kernels.workspace import BALANCE, ERROR_RATE, Workspace
 
 
 @inlined
-def _group_cells(work: Workspace, level: Level, n_cells: int, n_present: int) -> None:
+def _group_cells(work: Workspace, frontier: Frontier, n_cells: int, n_present: int) -> None:
     """Write the cells' weights to key buffer 0, each level's in its branch's range."""
-    cells, cell_levels, branches = work.items[CELLS], work.keys[CELLS], level.branches
+    cells, cell_levels, branches = work.items[CELLS], work.keys[CELLS], frontier.branches
     for b in range(n_present):
         work.level_keys[work.levels[b]] = b
         branches[b].weight = branches[b].rows = branches[b].stop = 0
@@ -32,11 +32,13 @@ def _group_cells(work: Workspace, level: Level, n_cells: int, n_present: int) ->
 
 
 @helper
-def offer_multiway(work: Workspace, level: Level, split: Any, n_cells: int, n_present: int) -> None:
+def offer_multiway(
+    work: Workspace, frontier: Frontier, split: Any, n_cells: int, n_present: int
+) -> None:
     node, settings = work.node, work.settings
-    _group_cells(work, level, n_cells, n_present)
+    _group_cells(work, frontier, n_cells, n_present)
     cost, terms, n_large = 0.0, 0.0, 0
-    for branch in level.branches[:n_present]:
+    for branch in frontier.branches[:n_present]:
         n_large += (
             branch.weight >= settings.min_side_weight and branch.rows >= settings.min_side_rows
         )

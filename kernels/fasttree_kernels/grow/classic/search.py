@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.data.columns import MISSING
-from fasttree_kernels.grow.classic.c45 import items_from_table, offer_threshold
+from fasttree_kernels.grow.classic.c45 import items_from_histogram, offer_threshold
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.classic.known import drop_missing, fill_missing, sort_known
-from fasttree_kernels.grow.classic.level import Level
 from fasttree_kernels.grow.classic.multiway import offer_multiway
-from fasttree_kernels.grow.nodes import end_planes, tally_entries
+from fasttree_kernels.grow.nodes import end_channels, tally_entries
 from fasttree_kernels.grow.search.batches import NO_RANK, price_node
 from fasttree_kernels.grow.search.categories import (
     CELLS,
+    cells_from_histogram,
     cells_from_keys,
-    cells_from_table,
     charge_for,
     forget_levels,
     search_cells,
@@ -22,7 +22,9 @@ from fasttree_kernels.grow.search.categories import (
 from fasttree_kernels.grow.search.columns import search_selected
 from fasttree_kernels.grow.search.cuts import accept
 from fasttree_kernels.grow.search.values import FIRST_ITEM, key_range
-from fasttree_kernels.grow.workspace import (
+from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.statistics.impurity import n_log_n, to_score
+from fasttree_kernels.workspace import (
     BALANCE,
     CONSTANT,
     FRACTIONAL,
@@ -30,8 +32,6 @@ from fasttree_kernels.grow.workspace import (
     LISTED,
     Workspace,
 )
-from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.statistics.impurity import n_log_n, to_score
 
 
 @helper
@@ -40,12 +40,12 @@ def _narrow_node(work: Workspace, items: np.ndarray) -> tuple[int, int]:
     node, n_classes, n_rows = work.node, 0, 0
     node.weight = 0
     for item in items:
-        if n_classes == 0 or work.planes[n_classes - 1] != item.label:
-            work.planes[n_classes], work.totals[item.label] = item.label, 0
+        if n_classes == 0 or work.channels[n_classes - 1] != item.label:
+            work.channels[n_classes], work.totals[item.label] = item.label, 0
             n_classes += 1
         work.totals[item.label] += item.weight
         node.weight, n_rows = node.weight + item.weight, n_rows + item.rows
-    end_planes(work, n_classes, n_rows)
+    end_channels(work, n_classes, n_rows)
     price_node(work)
     standing = node.best_rank, node.last_useful_draw
     node.best_rank = NO_RANK  # scores are now shares of another weight
@@ -67,11 +67,11 @@ def _widen_node(work: Workspace, split: Any, standing: tuple[int, int], n_levels
 
 
 @inlined
-def _search_levels(work: Workspace, level: Level, split: Any, layout: Any) -> None:
+def _search_levels(work: Workspace, frontier: Frontier, split: Any, layout: Any) -> None:
     if layout.width == LISTED:
         n_cells, n_present = cells_from_keys(work, split.column)
     else:
-        n_cells, n_present = cells_from_table(work, work.tables[work.progress.top], layout)
+        n_cells, n_present = cells_from_histogram(work, work.histograms[work.progress.top], layout)
     missing_level, standing = work.features[split.column].n_levels, (0, 0)
     drops = work.settings.missing == FRACTIONAL and work.level_weights[missing_level] > 0
     if drops:
@@ -85,7 +85,7 @@ def _search_levels(work: Workspace, level: Level, split: Any, layout: Any) -> No
     if drops:
         standing = _narrow_node(work, work.items[CELLS, :n_cells])
     if work.settings.is_multiway:
-        offer_multiway(work, level, split, n_cells, n_present)
+        offer_multiway(work, frontier, split, n_cells, n_present)
         forget_levels(work, n_present)
     else:
         search_cells(work, split, n_cells, n_present)
@@ -108,7 +108,7 @@ def _search_values(work: Workspace, split: Any, layout: Any, drops: bool) -> Non
 
 
 @helper
-def search_column(work: Workspace, level: Level) -> None:
+def search_column(work: Workspace, frontier: Frontier) -> None:
     """Finish the search of the column that was picked, from its counts or its selected items."""
     node, settings = work.node, work.settings
     split, layout = work.splits[node.draw], work.layouts[work.progress.top, node.draw]
@@ -116,14 +116,14 @@ def search_column(work: Workspace, level: Level) -> None:
     if layout.width == LISTED and settings.missing != LEARN:
         has_missing = key_range(work.keys[1], FIRST_ITEM, FIRST_ITEM + node.n_items)[2]
     if has_missing and settings.missing != FRACTIONAL:
-        fill_missing(work, level)
+        fill_missing(work, frontier)
     if work.features[split.column].n_levels:
-        _search_levels(work, level, split, layout)
+        _search_levels(work, frontier, split, layout)
     elif not settings.by_c45:
         _search_values(work, split, layout, has_missing and settings.missing == FRACTIONAL)
     elif layout.width == LISTED:
-        buffer, n_known = sort_known(work, level)
-        offer_threshold(work, level, split, buffer, n_known)
+        buffer, n_known = sort_known(work, frontier)
+        offer_threshold(work, frontier, split, buffer, n_known)
     else:
-        n_known = items_from_table(work, work.tables[work.progress.top], layout)
-        offer_threshold(work, level, split, 0, n_known)
+        n_known = items_from_histogram(work, work.histograms[work.progress.top], layout)
+        offer_threshold(work, frontier, split, 0, n_known)

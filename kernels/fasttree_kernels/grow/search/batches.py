@@ -1,18 +1,18 @@
-"""Which columns a node searches, and in what batches: as many as it needs and its table holds."""
+"""Which columns a node searches, and in what batches: as many as it needs and has room for."""
 
 from fasttree_kernels.data.draws import below
 from fasttree_kernels.grow.layout import find_ranges, lay_out, may_vary, padded, resolution
 from fasttree_kernels.grow.search.screen import single_margin
-from fasttree_kernels.grow.workspace import (
+from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.statistics.impurity import cost_of
+from fasttree_kernels.workspace import (
     BALANCE,
     COLUMN_ROOM,
     CONSTANT,
-    HAS_TABLE,
-    NO_TABLE,
+    HAS_HISTOGRAM,
+    NO_HISTOGRAM,
     Workspace,
 )
-from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.statistics.impurity import cost_of
 
 NO_RANK = -(2**62)
 
@@ -22,7 +22,7 @@ def price_node(work: Workspace) -> None:
     """Set the node's cost from its totals, and how precisely to screen it."""
     node, weights = work.node, work.sides[0, : work.node.n_classes]
     for p in range(len(weights)):
-        weights[p] = work.totals[work.planes[p]]
+        weights[p] = work.totals[work.channels[p]]
     criterion, node.per_weight = node.criterion, 1 / node.weight
     node.cost = float(node.weight) if criterion == BALANCE else cost_of(criterion, weights)
     node.cost_share = node.cost * node.per_weight
@@ -84,7 +84,7 @@ def _is_exhausted(work: Workspace) -> bool:
 
 @helper
 def draw_batch(work: Workspace) -> bool:
-    """Lay out the next columns in the node's table. Return False when the search is over."""
+    """Lay out the next columns in the node's histogram. Return False when the search is over."""
     node, top = work.node, work.progress.top
     if _is_exhausted(work) or node.last_useful_draw < node.n_drawn:
         return False
@@ -96,20 +96,25 @@ def draw_batch(work: Workspace) -> bool:
     _draw_columns(work, wanted)
     node.batch_start = first = draw = node.n_drawn
     n_cuts, width = resolution(work, node.stop - node.start), 0
-    while draw < min(node.n_chosen, first + wanted) and width <= work.tables.shape[2] - COLUMN_ROOM:
+    while (
+        draw < min(node.n_chosen, first + wanted)
+        and width <= work.histograms.shape[2] - COLUMN_ROOM
+    ):
         layout = work.layouts[top, draw]
         lay_out(work, work.drawn[draw], n_cuts, width, layout)
         draw, width = draw + 1, width + padded(layout.width)
     node.n_drawn, pending = draw, work.stack[top]
     is_whole = first == 0 and width > 0 and _is_exhausted(work)
-    pending.table = HAS_TABLE if is_whole and not work.settings.shuffles_columns else NO_TABLE
-    pending.n_laid_out, pending.table_width = draw, width
+    pending.histogram = (
+        HAS_HISTOGRAM if is_whole and not work.settings.shuffles_columns else NO_HISTOGRAM
+    )
+    pending.n_laid_out, pending.histogram_width = draw, width
     return draw > first
 
 
 @inlined
 def adopt_batch(work: Workspace) -> None:
-    """Take the table that the node got from its parent as its only batch."""
+    """Take the histogram that the node got from its parent as its only batch."""
     node = work.node
     node.n_drawn = node.n_chosen = work.stack[work.progress.top].n_laid_out
     node.batch_start, node.cursor, node.has_tight_ranges = 0, len(work.order), False

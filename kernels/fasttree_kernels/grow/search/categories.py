@@ -14,10 +14,10 @@ from fasttree_kernels.data.draws import mix
 from fasttree_kernels.grow.search.cuts import cutoff
 from fasttree_kernels.grow.search.random_cut import column_seed, try_random_cut
 from fasttree_kernels.grow.search.values import FIRST_ITEM, search_items
-from fasttree_kernels.grow.workspace import BALANCE, ENTROPY, Workspace
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.native import choose
 from fasttree_kernels.statistics.impurity import n_log_n, to_score
+from fasttree_kernels.workspace import BALANCE, ENTROPY, Workspace
 
 CELLS = 2  # the buffer that holds them, with their levels in place of keys
 _MAX_ORDERINGS = 4
@@ -36,7 +36,7 @@ def charge_for(work: Workspace, n_present: int) -> int:
     observations = float(node.stop - node.start)
     if work.settings.weights_are_copies:
         observations = 0.0
-        for label in work.planes[: node.n_classes]:
+        for label in work.channels[: node.n_classes]:
             observations += work.totals[label] / work.copy_weights[label]
     price = 1.0 if node.criterion == ENTROPY else min(0.5, node.cost_share)
     # On noise, a level of one observation gains a bit, and a level of many about half that.
@@ -59,22 +59,26 @@ def forget_levels(work: Workspace, n_present: int) -> None:
 
 
 @helper
-def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[int, int]:
+def cells_from_histogram(work: Workspace, histogram: np.ndarray, layout: Any) -> tuple[int, int]:
     """Return the number of cells, and of levels present."""
-    cells, cell_levels, size_plane = work.items[CELLS], work.keys[CELLS], work.settings.size_plane
+    cells, cell_levels, size_channel = (
+        work.items[CELLS],
+        work.keys[CELLS],
+        work.settings.size_channel,
+    )
     offset, first_level = int(layout.offset), max(layout.low, 1) - 2
     missing_level, n_cells, n_present = work.features[layout.column].n_levels, 0, 0
-    for label in work.planes[: work.node.n_classes]:
+    for label in work.channels[: work.node.n_classes]:
         before = 0
         for position in range(layout.width):
             at = offset + position
-            weight, before = table[label, at] - before, table[label, at]
+            weight, before = histogram[label, at] - before, histogram[label, at]
             level = choose(position > 0, first_level + position, missing_level)
             cell = cells[n_cells]
             cell.label, cell.weight, cell.rows, cell_levels[n_cells] = label, weight, 0, level
             if work.settings.min_side_rows and work.level_weights[level] == 0:
                 # Rows are not counted by class, so a level's first cell carries them all.
-                rows = table[size_plane + 1]
+                rows = histogram[size_channel + 1]
                 cell.rows = rows[at] - (rows[at - 1] if position else 0)
             n_present = _add_to_level(work, level, weight, n_present)
             n_cells += weight > 0
@@ -83,7 +87,7 @@ def cells_from_table(work: Workspace, table: np.ndarray, layout: Any) -> tuple[i
 
 @helper
 def cells_from_keys(work: Workspace, column: int) -> tuple[int, int]:
-    """As `cells_from_table`, from the key of each of the node's entries."""
+    """As `cells_from_histogram`, from the key of each of the node's entries."""
     cells, cell_levels, sums = work.items[CELLS], work.keys[CELLS], work.level_sums
     entries, keys = work.entries, work.keys[1]
     missing_level, n_cells, n_present = work.features[column].n_levels, 0, 0
@@ -99,7 +103,7 @@ def cells_from_keys(work: Workspace, column: int) -> tuple[int, int]:
         for i in range(first_cell, n_cells):
             level, cell = cell_levels[i], cells[i]
             cell.label, cell.weight, cell.rows = (
-                work.planes[p],
+                work.channels[p],
                 sums[level].weight,
                 sums[level].rows,
             )
@@ -109,7 +113,7 @@ def cells_from_keys(work: Workspace, column: int) -> tuple[int, int]:
 
 
 @inlined
-def _entropy_floor(work: Workspace, n_cells: int, n_present: int) -> float:
+def _entropy_bound(work: Workspace, n_cells: int, n_present: int) -> float:
     """What `screen_levels` finds for a counted column: the cost of one branch per level."""
     cost = 0.0
     for i in range(n_present):
@@ -123,7 +127,7 @@ def _entropy_floor(work: Workspace, n_cells: int, n_present: int) -> float:
 def _next_heaviest(work: Workspace, previous: int) -> int:
     """The class after `previous` by falling weight and then by number; -1 asks for the first."""
     totals, best = work.totals, -1
-    for label in work.planes[: work.node.n_classes]:
+    for label in work.channels[: work.node.n_classes]:
         is_later = previous < 0 or totals[label] < totals[previous]
         is_later = is_later or (totals[label] == totals[previous] and label > previous)
         if is_later and (best < 0 or totals[label] > totals[best]):
@@ -211,11 +215,11 @@ def search_cells(work: Workspace, split: Any, n_cells: int, n_present: int) -> N
     has_one_order = n_present == 2 or node.n_classes == 2 or work.settings.random_cuts
     n_orderings = 1 if has_one_order else min(node.n_classes, _MAX_ORDERINGS)
     # Two groups gain at most one bit per unit of weight, and the other criteria gain less.
-    floor, label = max(split.floor, max(node.cost_share - 1, 0.0)), -1
-    if split.floor == -np.inf and node.criterion == ENTROPY and floor <= cutoff(work, split):
-        floor = max(floor, _entropy_floor(work, n_cells, n_present))
+    bound, label = max(split.bound, max(node.cost_share - 1, 0.0)), -1
+    if split.bound == -np.inf and node.criterion == ENTROPY and bound <= cutoff(work, split):
+        bound = max(bound, _entropy_bound(work, n_cells, n_present))
     for ordering in range(n_orderings):
-        if n_present < 2 or floor > cutoff(work, split):
+        if n_present < 2 or bound > cutoff(work, split):
             break
         node.ordering, label = ordering, _next_heaviest(work, label)
         if work.settings.random_cuts:

@@ -7,8 +7,8 @@ import numpy as np
 from fasttree_kernels.grow.layout import is_classic, is_mixed, position_of, top_bin
 from fasttree_kernels.grow.partition import read_column
 from fasttree_kernels.grow.search.categories import (
+    cells_from_histogram,
     cells_from_keys,
-    cells_from_table,
     charge_for,
     search_cells,
 )
@@ -21,72 +21,72 @@ from fasttree_kernels.grow.search.values import (
     search_items,
     search_open_positions,
 )
-from fasttree_kernels.grow.workspace import BALANCE, CONSTANT, LISTED, Workspace
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
 from fasttree_kernels.statistics.histogram import occupied_positions
+from fasttree_kernels.workspace import BALANCE, CONSTANT, LISTED, Workspace
 
 _AHEAD = 32  # rows between a prefetch and its use
 
 
 @inlined
-def _survey_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+def _survey_levels(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> None:
     node, offset, width = work.node, int(layout.offset), int(layout.width)
-    floor, n_present = screen_levels(work, table, offset, width, np.float32(node.per_weight))
-    split.floor = 0.0 if node.criterion == BALANCE else floor - single_margin(node.n_classes)
+    bound, n_present = screen_levels(work, histogram, offset, width, np.float32(node.per_weight))
+    split.bound = 0.0 if node.criterion == BALANCE else bound - single_margin(node.n_classes)
     split.charge = charge_for(work, n_present)
 
 
 @inlined
-def _survey_cuts(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
+def _survey_cuts(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> None:
     offset, width, column = int(layout.offset), int(layout.width), layout.column
     if layout.step == 256 and work.features[column].is_exact:
         first_open = width
     else:
-        # A frequent lowest value, such as zero, would have a low floor and nothing behind it.
+        # A frequent lowest value, such as zero, would have a low bound and nothing behind it.
         first_open = 2 if layout.low > 0 and not work.mixed[column, layout.low] else 1
-    note_missing(work, split, table, offset)
-    won, split.floor = examine(work, split, table, offset, width, first_open, work.floors[0])
+    note_missing(work, split, histogram, offset)
+    won, split.bound = examine(work, split, histogram, offset, width, first_open, work.bounds[0])
     if won:
         split.key = work.tops[column, top_bin(layout, won)]
 
 
 @helper
-def survey(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
-    """Offer the cuts between a counted column's positions, and set the floor under all others."""
+def survey(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> None:
+    """Offer the cuts between a counted column's positions, and set the bound under all others."""
     if not work.node.has_tight_ranges:
-        first, last = occupied_positions(work, table, layout)
+        first, last = occupied_positions(work, histogram, layout)
         if first == last:
             layout.width = LISTED if first and is_mixed(work, layout, first) else CONSTANT
             return
     if is_classic(work, layout.column):
         return
     if work.features[layout.column].n_levels:
-        _survey_levels(work, split, table, layout)
+        _survey_levels(work, split, histogram, layout)
     else:
-        _survey_cuts(work, split, table, layout)
+        _survey_cuts(work, split, histogram, layout)
 
 
 @helper
-def plan_opening(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> bool:
-    """Make a surveyed column's table zoom 0, and mark the bins to open. Return whether any are."""
-    fine, floors, width = work.fine_tables[0], work.floors[0], int(layout.width)
-    for plane in work.planes[: work.node.n_planes]:
+def plan_opening(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> bool:
+    """Make a surveyed column zoom 0, and mark the bins to open. Return whether any are."""
+    fine, bounds, width = work.fine_histograms[0], work.bounds[0], int(layout.width)
+    for channel in work.channels[: work.node.n_channels]:
         for at in range(0, width, WIDTH):
-            lanes.store(lanes.load(table, plane, layout.offset + at), fine, plane, at)
+            lanes.store(lanes.load(histogram, channel, layout.offset + at), fine, channel, at)
     note_missing(work, split, fine, 0)
-    examine(work, split, fine, 0, width, 1, floors)  # the survey kept only the lowest floor
+    examine(work, split, fine, 0, width, 1, bounds)  # the survey kept only the lowest bound
     limit, is_any_open = cutoff(work, split), False
     for position in range(1, width):
-        if floors[position] <= limit and is_mixed(work, layout, position):
+        if bounds[position] <= limit and is_mixed(work, layout, position):
             is_any_open = True
         else:
-            floors[position] = np.inf
+            bounds[position] = np.inf
     if is_any_open:
         for number in range(layout.low, layout.high + 1):
             position = position_of(layout, number)
-            work.bin_positions[number] = position * (floors[position] <= limit)
+            work.bin_positions[number] = position * (bounds[position] <= limit)
     return is_any_open
 
 
@@ -136,8 +136,8 @@ def select_items(work: Workspace, start: int, stop: int) -> int:
 
 
 @inlined
-def search_counted_levels(work: Workspace, split: Any, table: np.ndarray, layout: Any) -> None:
-    n_cells, n_present = cells_from_table(work, table, layout)
+def search_counted_levels(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> None:
+    n_cells, n_present = cells_from_histogram(work, histogram, layout)
     search_cells(work, split, n_cells, n_present)
 
 

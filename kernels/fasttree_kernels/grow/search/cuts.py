@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.grow.search.screen import screen
-from fasttree_kernels.grow.workspace import BALANCE, ERROR_RATE, Workspace
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics.impurity import SCORE_UNITS, cost_of, n_log_n, to_score
+from fasttree_kernels.workspace import BALANCE, ERROR_RATE, Workspace
 
 
 @inlined
 def reset_split(split: Any, draw: int, column: int) -> None:
     split.column, split.draw, split.score, split.charge = column, draw, -1, 0
-    split.missing_weight, split.ordering, split.floor = 0, 0, -np.inf
+    split.missing_weight, split.ordering, split.bound = 0, 0, -np.inf
 
 
 @inlined
@@ -25,21 +25,21 @@ def cutoff(work: Workspace, split: Any) -> float:
 
 
 @inlined
-def note_missing(work: Workspace, split: Any, table: np.ndarray, offset: int) -> None:
-    """Take the column's missing values from position 0 of a table of all the node's rows."""
-    split.missing_weight = table[work.settings.size_plane, offset]
+def note_missing(work: Workspace, split: Any, histogram: np.ndarray, offset: int) -> None:
+    """Take the column's missing values from position 0 of a histogram of all the node's rows."""
+    split.missing_weight = histogram[work.settings.size_channel, offset]
     if split.missing_weight:
-        for plane in work.planes[: work.node.n_planes]:
-            work.moved[1, plane] = table[plane, offset]
+        for channel in work.channels[: work.node.n_channels]:
+            work.moved[1, channel] = histogram[channel, offset]
 
 
 @inlined
-def _cost_of_cut(work: Workspace, table: np.ndarray, at: int, missing_side: int) -> float:
+def _cost_of_cut(work: Workspace, histogram: np.ndarray, at: int, missing_side: int) -> float:
     node, sides = work.node, work.sides
     for p in range(node.n_classes):
-        plane = work.planes[p]
-        sides[0, p] = table[plane, at] - work.moved[missing_side, plane]
-        sides[1, p] = work.totals[plane] - sides[0, p]
+        channel = work.channels[p]
+        sides[0, p] = histogram[channel, at] - work.moved[missing_side, channel]
+        sides[1, p] = work.totals[channel] - sides[0, p]
     left, right = sides[0, : node.n_classes], sides[1, : node.n_classes]
     return cost_of(node.criterion, left) + cost_of(node.criterion, right)
 
@@ -60,15 +60,15 @@ def accept(work: Workspace, split: Any, score: int, gain: float) -> None:
 
 
 @helper
-def _offer(work: Workspace, split: Any, table: np.ndarray, at: int, missing_side: int) -> bool:
+def _offer(work: Workspace, split: Any, histogram: np.ndarray, at: int, missing_side: int) -> bool:
     """Make this cut the column's best if it is."""
     node, settings = work.node, work.settings
-    known_left = table[settings.size_plane, at] - split.missing_weight
+    known_left = histogram[settings.size_channel, at] - split.missing_weight
     left_weight = known_left + (0 if missing_side else split.missing_weight)
     if node.criterion == BALANCE:
         cost = float(max(left_weight, node.weight - left_weight))
     else:
-        cost = _cost_of_cut(work, table, at, missing_side)
+        cost = _cost_of_cut(work, histogram, at, missing_side)
     score = to_score((node.cost - cost) * node.per_weight)
     if score < split.score or (score == 0 and node.criterion == ERROR_RATE):
         return False
@@ -89,24 +89,26 @@ def _offer(work: Workspace, split: Any, table: np.ndarray, at: int, missing_side
 def examine(
     work: Workspace,
     split: Any,
-    table: np.ndarray,
+    histogram: np.ndarray,
     offset: int,
     width: int,
     first_open: int,
-    floors: np.ndarray,
+    bounds: np.ndarray,
 ) -> tuple[int, float]:
-    """Offer a table's best cuts. Return the position that won, or 0, and the lowest floor."""
-    node, won, floor = work.node, 0, np.inf
+    """Offer a histogram's best cuts. Return the position that won, or 0, and the lowest bound."""
+    node, won, bound = work.node, 0, np.inf
     for side in range(2 if split.missing_weight else 1):
         if node.is_precise:
             double = np.float64(node.per_weight)
-            lowest, floor = screen(work, table, offset, width, first_open, side, double, floors)
+            lowest, bound = screen(work, histogram, offset, width, first_open, side, double, bounds)
         else:
             single = np.float32(node.per_weight)
-            lowest, floor = screen(work, table, offset, width, first_open, side, single, floors)
+            lowest, bound = screen(work, histogram, offset, width, first_open, side, single, bounds)
         if lowest <= cutoff(work, split):
             costs, limit = work.costs, lowest + 2 * node.margin
             for position in range(1, width):
-                if costs[position] <= limit and _offer(work, split, table, offset + position, side):
+                if costs[position] <= limit and _offer(
+                    work, split, histogram, offset + position, side
+                ):
                     won = position
-    return won, floor
+    return won, bound

@@ -10,9 +10,9 @@ from fasttree_kernels.data.draws import fraction, mix
 from fasttree_kernels.data.keys import float_key, key_float
 from fasttree_kernels.grow.search.cuts import examine, note_missing
 from fasttree_kernels.grow.search.values import FIRST_ITEM, key_range, tabulate_pairwise
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.native import wrapped
+from fasttree_kernels.workspace import Workspace
 
 _LARGEST_FLOAT = sys.float_info.max
 
@@ -46,6 +46,6 @@ def try_random_cut(work: Workspace, split: Any, n_items: int) -> bool:
     split.key = draw_key(work, split, low, high)
     limits = lanes.where(lanes.positions() > 0, lanes.convert(split.key, keys), MISSING)
     tabulate_pairwise(work, 0, items, keys, limits, 0)
-    note_missing(work, split, work.fine_tables[0], 0)
-    examine(work, split, work.fine_tables[0], 0, 2, 2, work.floors[0])
+    note_missing(work, split, work.fine_histograms[0], 0)
+    examine(work, split, work.fine_histograms[0], 0, 2, 2, work.bounds[0])
     return True

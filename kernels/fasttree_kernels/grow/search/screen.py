@@ -1,8 +1,8 @@
-"""Approximate costs of a table's cuts, and floors under the cuts that lie between them.
+"""Approximate costs of a histogram's cuts, and bounds under the cuts that lie between them.
 
 Everything is a share of the node's weight, and within `node.margin` of the truth. Each lane holds
-one cut; its floor covers every way of moving only some of the rows between the cut before it and
-itself. docs/architecture.md derives the floors.
+one cut; its bound covers every way of moving only some of the rows between the cut before it and
+itself. docs/architecture.md derives the bounds.
 """
 
 import math
@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.grow.layout import CUTS_PER_STEP
-from fasttree_kernels.grow.workspace import ENTROPY, ERROR_RATE, GINI, Workspace
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import Lanes, maximum, minimum, shift_up
+from fasttree_kernels.workspace import ENTROPY, ERROR_RATE, GINI, Workspace
 
 _TWO_OVER_LN2 = 2 / math.log(2)
 _TINY = 1e-30  # keeps an empty side from dividing by zero
@@ -43,47 +43,47 @@ def _x_log_x(x: Lanes) -> Lanes:
 
 
 @inlined
-def _sums(work: Workspace, cuts: Any, plane: int) -> tuple[Lanes, Lanes]:
-    """A plane's sums left and right of 16 cuts."""
-    table, at, missing_side, _ = cuts
-    left = lanes.load(table, plane, at) - work.moved[missing_side, plane]
-    return left, work.totals[plane] - left
+def _sums(work: Workspace, cuts: Any, channel: int) -> tuple[Lanes, Lanes]:
+    """A channel's sums left and right of 16 cuts."""
+    histogram, at, missing_side, _ = cuts
+    left = lanes.load(histogram, channel, at) - work.moved[missing_side, channel]
+    return left, work.totals[channel] - left
 
 
 @inlined
-def _shares(work: Workspace, cuts: Any, plane: int) -> tuple[Lanes, Lanes]:
-    left, right = _sums(work, cuts, plane)
+def _shares(work: Workspace, cuts: Any, channel: int) -> tuple[Lanes, Lanes]:
+    left, right = _sums(work, cuts, channel)
     scale = cuts[3]
     return lanes.convert(left, scale) * scale, lanes.convert(right, scale) * scale
 
 
 @inlined
-def _entropy(work: Workspace, cuts: Any, wants_floor: bool) -> tuple[Lanes, Lanes]:
-    left, right = _shares(work, cuts, work.settings.size_plane)
+def _entropy(work: Workspace, cuts: Any, wants_bound: bool) -> tuple[Lanes, Lanes]:
+    left, right = _shares(work, cuts, work.settings.size_channel)
     left_cost, right_cost = _x_log_x(left), _x_log_x(right)
-    floor = slope = left
-    if wants_floor:
+    bound = slope = left
+    if wants_bound:
         # The sides' sizes add a convex term, which its tangent midway between the cuts replaces.
-        floor = _log2((right + shift_up(right)) * 0.5)
-        slope = _log2((left + shift_up(left)) * 0.5) - floor
+        bound = _log2((right + shift_up(right)) * 0.5)
+        slope = _log2((left + shift_up(left)) * 0.5) - bound
     for p in range(work.node.n_classes):
-        on_left, on_right = _shares(work, cuts, work.planes[p])
+        on_left, on_right = _shares(work, cuts, work.channels[p])
         left_term, right_term = _x_log_x(on_left), _x_log_x(on_right)
         left_cost, right_cost = left_cost - left_term, right_cost - right_term
-        if wants_floor:
+        if wants_bound:
             # What remains is concave in each class alone, and so lowest at one of the two cuts.
             terms = left_term + right_term
-            floor += minimum(slope * on_left - terms, slope * shift_up(on_left) - shift_up(terms))
-    return left_cost + right_cost, maximum(floor, shift_up(left_cost) + right_cost)
+            bound += minimum(slope * on_left - terms, slope * shift_up(on_left) - shift_up(terms))
+    return left_cost + right_cost, maximum(bound, shift_up(left_cost) + right_cost)
 
 
 @inlined
 def _gini(work: Workspace, cuts: Any) -> tuple[Lanes, Lanes]:
     """The gain is sum((a class's left weight - its even part)^2) / (left * right)."""
-    left, right = _shares(work, cuts, work.settings.size_plane)
+    left, right = _shares(work, cuts, work.settings.size_channel)
     left_squares = right_squares = excess_squares = lanes.convert(0, left)
     for p in range(work.node.n_classes):
-        on_left, on_right = _shares(work, cuts, work.planes[p])
+        on_left, on_right = _shares(work, cuts, work.channels[p])
         left_squares = left_squares + on_left * on_left
         right_squares = right_squares + on_right * on_right
         share, between = on_left + on_right, on_left - shift_up(on_left)
@@ -93,10 +93,10 @@ def _gini(work: Workspace, cuts: Any) -> tuple[Lanes, Lanes]:
     left_cost = left - left_squares / maximum(left, _TINY)
     right_cost = right - right_squares / maximum(right, _TINY)
     narrowest = maximum(minimum(left * right, shift_up(left * right)), _TINY)
-    floor = (
+    bound = (
         work.node.cost_share - (excess_squares + work.node.margin * work.node.margin) / narrowest
     )
-    return left_cost + right_cost, maximum(floor, shift_up(left_cost) + right_cost)
+    return left_cost + right_cost, maximum(bound, shift_up(left_cost) + right_cost)
 
 
 @inlined
@@ -113,7 +113,7 @@ def _error_rate(work: Workspace, cuts: Any) -> tuple[Lanes, Lanes]:
     never = lanes.convert(-1, cuts[3])
     at_cut = between = never, never, never
     for p in range(work.node.n_classes):
-        on_left, on_right = _shares(work, cuts, work.planes[p])
+        on_left, on_right = _shares(work, cuts, work.channels[p])
         at_cut = _add_to_pairs(at_cut, on_left, on_right)
         between = _add_to_pairs(between, on_left, shift_up(on_right))
     return 1 - at_cut[2], 1 - between[2]
@@ -121,14 +121,14 @@ def _error_rate(work: Workspace, cuts: Any) -> tuple[Lanes, Lanes]:
 
 @inlined
 def _balance(work: Workspace, cuts: Any) -> tuple[Lanes, Lanes]:
-    left, right = _shares(work, cuts, work.settings.size_plane)
+    left, right = _shares(work, cuts, work.settings.size_channel)
     return maximum(left, right), maximum(shift_up(left), right)
 
 
 @inlined
-def _costs_and_floors(work: Workspace, cuts: Any, wants_floor: bool) -> tuple[Lanes, Lanes]:
+def _costs_and_bounds(work: Workspace, cuts: Any, wants_bound: bool) -> tuple[Lanes, Lanes]:
     if work.node.criterion == ENTROPY:
-        return _entropy(work, cuts, wants_floor)
+        return _entropy(work, cuts, wants_bound)
     if work.node.criterion == GINI:
         return _gini(work, cuts)
     if work.node.criterion == ERROR_RATE:
@@ -137,86 +137,86 @@ def _costs_and_floors(work: Workspace, cuts: Any, wants_floor: bool) -> tuple[La
 
 
 @inlined
-def _large_enough(work: Workspace, cuts: Any, plane: int, least: int) -> tuple[Lanes, Lanes]:
+def _large_enough(work: Workspace, cuts: Any, channel: int, least: int) -> tuple[Lanes, Lanes]:
     """Whether each cut leaves enough on both sides, and whether one just before it might."""
-    left, right = _sums(work, cuts, plane)
+    left, right = _sums(work, cuts, channel)
     return minimum(left, right) >= least, minimum(left, shift_up(right)) > least
 
 
 @inlined
 def _valid(work: Workspace, cuts: Any, width_left: int, base: int) -> tuple[Lanes, Lanes]:
     settings = work.settings
-    at_cut, between = _large_enough(work, cuts, settings.size_plane, settings.min_side_weight)
+    at_cut, between = _large_enough(work, cuts, settings.size_channel, settings.min_side_weight)
     if settings.min_side_rows:
-        by_rows = _large_enough(work, cuts, settings.size_plane + 1, settings.min_side_rows)
+        by_rows = _large_enough(work, cuts, settings.size_channel + 1, settings.min_side_rows)
         at_cut, between = at_cut & by_rows[0], between & by_rows[1]
-    sizes = lanes.load(cuts[0], settings.size_plane, cuts[1])
+    sizes = lanes.load(cuts[0], settings.size_channel, cuts[1])
     step = sizes - shift_up(sizes)  # negative where cuts are not in order
-    in_table = lanes.positions() < width_left
-    is_new = in_table & (sizes > base) & (maximum(step, 0 - step) > 0)
-    return at_cut & is_new, between & in_table & (step > 1)
+    in_histogram = lanes.positions() < width_left
+    is_new = in_histogram & (sizes > base) & (maximum(step, 0 - step) > 0)
+    return at_cut & is_new, between & in_histogram & (step > 1)
 
 
 @helper
 def screen(
     work: Workspace,
-    table: np.ndarray,
+    histogram: np.ndarray,
     offset: int,
     width: int,
     first_open: int,
     missing_side: int,
     scale: Any,
-    floors: np.ndarray,
+    bounds: np.ndarray,
 ) -> tuple[float, float]:
-    """Write `work.costs` and `floors` by position, and return the lowest of each.
+    """Write `work.costs` and `bounds` by position, and return the lowest of each.
 
     Positions below `first_open` hold one value each, so no cut lies within them. `missing_side` 1
-    moves the missing values right, and only lowers the floors. `scale` is 1 / the node's weight;
+    moves the missing values right, and only lowers the bounds. `scale` is 1 / the node's weight;
     its type sets the precision.
     """
-    lowest_cost = lowest_floor = lanes.convert(np.inf, scale)
-    base, wants_floor = table[work.settings.size_plane, offset], first_open < width
+    lowest_cost = lowest_bound = lanes.convert(np.inf, scale)
+    base, wants_bound = histogram[work.settings.size_channel, offset], first_open < width
     # Downward, so that the last lane of each step overwrites the idle first lane of the next.
     for first in range((width - 2) // CUTS_PER_STEP * CUTS_PER_STEP, -1, -CUTS_PER_STEP):
-        cuts = table, offset + first, missing_side, scale
-        cost, floor = _costs_and_floors(work, cuts, wants_floor)
+        cuts = histogram, offset + first, missing_side, scale
+        cost, bound = _costs_and_bounds(work, cuts, wants_bound)
         is_cut, hides_cuts = _valid(work, cuts, width - first, base)
         cost = lanes.where(is_cut, cost, np.inf)
         lanes.store(cost, work.costs, first)
         lowest_cost = minimum(lowest_cost, cost)
-        if wants_floor:
-            floor = lanes.where(
-                hides_cuts & (lanes.positions() >= first_open - first), floor, np.inf
+        if wants_bound:
+            bound = lanes.where(
+                hides_cuts & (lanes.positions() >= first_open - first), bound, np.inf
             )
             if missing_side:
-                floor = minimum(floor, lanes.load(floors, first))
-            lanes.store(floor, floors, first)
-            lowest_floor = minimum(lowest_floor, floor)
-    return float(lanes.smallest(lowest_cost)), float(lanes.smallest(lowest_floor))
+                bound = minimum(bound, lanes.load(bounds, first))
+            lanes.store(bound, bounds, first)
+            lowest_bound = minimum(lowest_bound, bound)
+    return float(lanes.smallest(lowest_cost)), float(lanes.smallest(lowest_bound))
 
 
 @inlined
-def _within_levels(table: np.ndarray, plane: int, at: int, offset: int, scale: Any) -> Lanes:
+def _within_levels(histogram: np.ndarray, channel: int, at: int, offset: int, scale: Any) -> Lanes:
     """The share at each of 16 positions, rather than up to it."""
-    sums = lanes.load(table, plane, at)
+    sums = lanes.load(histogram, channel, at)
     is_later = lanes.positions() > 0
-    before = lanes.where(is_later, shift_up(sums), table[plane, at - 1] if at > offset else 0)
+    before = lanes.where(is_later, shift_up(sums), histogram[channel, at - 1] if at > offset else 0)
     return lanes.convert(sums - before, scale) * scale
 
 
 @helper
 def screen_levels(
-    work: Workspace, table: np.ndarray, offset: int, width: int, scale: Any
+    work: Workspace, histogram: np.ndarray, offset: int, width: int, scale: Any
 ) -> tuple[float, int]:
     """The cost of one branch per level, which no two groups can beat, and the levels present."""
     node, n_present = work.node, 0
     cost = lanes.convert(0, scale)
     for at in range(offset, offset + width, lanes.WIDTH):
-        size = _within_levels(table, work.settings.size_plane, at, offset, scale)
+        size = _within_levels(histogram, work.settings.size_channel, at, offset, scale)
         n_present += lanes.count(size > 0)
         folded = lanes.convert(0, scale)
         for p in range(node.n_classes):
-            share = _within_levels(table, work.planes[p], at, offset, scale)
+            share = _within_levels(histogram, work.channels[p], at, offset, scale)
             if node.criterion == ENTROPY:
                 folded += _x_log_x(share)
             elif node.criterion == GINI:

@@ -1,9 +1,9 @@
 """The best cut among items with keys, found without sorting them.
 
 A few items are compared pairwise. More are counted into buckets of equal key width, and only the
-buckets whose floor could beat the best cut so far are opened, each in the same way at the next
+buckets whose bound could beat the best cut so far are opened, each in the same way at the next
 *zoom*. The items of zoom z are in buffer (z + 1) % 2 until they are grouped into the other. They
-start at index 1, so that they line up with a table's positions, and are always sorted by class.
+start at index 1, so that they line up with a histogram's positions, and are always sorted by class.
 """
 
 from typing import Any
@@ -13,11 +13,11 @@ import numpy as np
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.grow.layout import resolution
 from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import choose, wrapped
 from fasttree_kernels.statistics.histogram import accumulate, clear
+from fasttree_kernels.workspace import Workspace
 
 FIRST_ITEM = 1
 
@@ -35,9 +35,9 @@ def key_range(keys: np.ndarray, start: int, stop: int) -> tuple[int, int, bool]:
 
 
 @inlined
-def _sum_before(work: Workspace, zoom: int, plane: int) -> Any:
+def _sum_before(work: Workspace, zoom: int, channel: int) -> Any:
     """What lies left of all the items of this zoom."""
-    return work.fine_tables[zoom - 1, plane, work.cursors[zoom - 1]] if zoom else np.int32(0)
+    return work.fine_histograms[zoom - 1, channel, work.cursors[zoom - 1]] if zoom else np.int32(0)
 
 
 @inlined
@@ -45,22 +45,22 @@ def tabulate_pairwise(
     work: Workspace, zoom: int, items: np.ndarray, keys: np.ndarray, limits: Any, at: int
 ) -> None:
     """Fill 16 positions with the sums of the items whose keys are within each one's limit."""
-    table, size_plane = work.fine_tables[zoom], work.settings.size_plane
-    sizes, nothing, i = lanes.convert(0, table), lanes.convert(0, table), 0
+    histogram, size_channel = work.fine_histograms[zoom], work.settings.size_channel
+    sizes, nothing, i = lanes.convert(0, histogram), lanes.convert(0, histogram), 0
     for p in range(work.node.n_classes):
-        label = work.planes[p]
+        label = work.channels[p]
         sums = nothing + _sum_before(work, zoom, label)
         while i < len(items) and items[i].label == label:
             sums += lanes.where(limits >= keys[i], nothing + items[i].weight, 0)
             i += 1
-        lanes.store(sums, table, label, at)
+        lanes.store(sums, histogram, label, at)
         sizes += sums
-    lanes.store(sizes, table, size_plane, at)
+    lanes.store(sizes, histogram, size_channel, at)
     if work.settings.min_side_rows:
-        sums = nothing + _sum_before(work, zoom, size_plane + 1)
+        sums = nothing + _sum_before(work, zoom, size_channel + 1)
         for j in range(len(items)):
             sums += lanes.where(limits >= keys[j], nothing + items[j].rows, 0)
-        lanes.store(sums, table, size_plane + 1, at)
+        lanes.store(sums, histogram, size_channel + 1, at)
 
 
 @inlined
@@ -84,20 +84,26 @@ def _tabulate_buckets(
     shift: int,
     width: int,
 ) -> None:
-    table, node, size_plane = work.fine_tables[zoom], work.node, work.settings.size_plane
-    for plane in work.planes[: node.n_planes]:
-        clear(table[plane], 0, width)
-        table[plane, 0] = 0 if plane == size_plane else _sum_before(work, zoom, plane)
+    histogram, node, size_channel = (
+        work.fine_histograms[zoom],
+        work.node,
+        work.settings.size_channel,
+    )
+    for channel in work.channels[: node.n_channels]:
+        clear(histogram[channel], 0, width)
+        histogram[channel, 0] = 0 if channel == size_channel else _sum_before(work, zoom, channel)
     counts_rows = work.settings.min_side_rows > 0
     for i in range(len(items)):
         item, key = items[i], keys[i]
         item.position = position = choose(key == MISSING, 0, bucket_of(low, shift, key))
-        table[item.label, position] += item.weight
+        histogram[item.label, position] += item.weight
         if counts_rows:
-            table[size_plane + 1, position] += item.rows
-    for p in range(node.n_planes):
+            histogram[size_channel + 1, position] += item.rows
+    for p in range(node.n_channels):
         if p != node.n_classes:
-            accumulate(table[work.planes[p]], 0, width, table[size_plane], p < node.n_classes)
+            accumulate(
+                histogram[work.channels[p]], 0, width, histogram[size_channel], p < node.n_classes
+            )
 
 
 @helper
@@ -107,11 +113,11 @@ def group_open_items(
     """Copy the items of the positions worth opening to the other buffer, grouped by position."""
     source, target = (zoom + 1) & 1, zoom & 1
     items, keys = work.items[source, start:stop], work.keys[source, start:stop]
-    ends, floors, limit = work.item_ends[zoom], work.floors[zoom], cutoff(work, split)
+    ends, bounds, limit = work.item_ends[zoom], work.bounds[zoom], cutoff(work, split)
     n_open = 0
     for i in range(len(items)):
         item, key = items[i], keys[i]
-        is_open = floors[item.position] <= limit
+        is_open = bounds[item.position] <= limit
         items[n_open], keys[n_open] = item, key
         n_open += is_open
     clear(ends, 0, width)
@@ -137,8 +143,8 @@ def bucket_shift(work: Workspace, low: int, high: int, n_rows: int) -> int:
 
 @helper
 def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int) -> int:
-    """Examine one table of these items. Return -1 if they are all alike, 1 if buckets are open."""
-    buffer, table, floors = (zoom + 1) & 1, work.fine_tables[zoom], work.floors[zoom]
+    """Examine a histogram of these items. Return -1 if all are alike, 1 if buckets are open."""
+    buffer, histogram, bounds = (zoom + 1) & 1, work.fine_histograms[zoom], work.bounds[zoom]
     items, keys = work.items[buffer, start:stop], work.keys[buffer, start:stop]
     low, high, has_missing = key_range(work.keys[buffer], start, stop)
     if low > high or (low == high and not has_missing):
@@ -155,13 +161,13 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
         width = bucket_of(low, shift, high) + 1
         _tabulate_buckets(work, zoom, items, keys, low, shift, width)
     if zoom == 0:
-        note_missing(work, split, table, 0)
-    won, floor = examine(work, split, table, 0, width, 1 if shift else width, floors)
+        note_missing(work, split, histogram, 0)
+    won, bound = examine(work, split, histogram, 0, width, 1 if shift else width, bounds)
     if won and is_pairwise:
         split.key = keys[won - 1]
     elif won:
         split.key = bucket_top(low, shift, won) if won < width - 1 else high
-    if floor > cutoff(work, split):
+    if bound > cutoff(work, split):
         return 0
     group_open_items(work, split, zoom, start, stop, width)
     return 1
@@ -172,8 +178,8 @@ def search_open_positions(work: Workspace, split: Any) -> None:
     """Search the groups of zoom 0, and in turn what they leave open."""
     zoom = 0
     while zoom >= 0:
-        position, floors, limit = work.cursors[zoom], work.floors[zoom], cutoff(work, split)
-        while position > 0 and floors[position] > limit:
+        position, bounds, limit = work.cursors[zoom], work.bounds[zoom], cutoff(work, split)
+        while position > 0 and bounds[position] > limit:
             position -= 1
         if position == 0:
             zoom -= 1

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics.impurity import SCORE_UNITS, n_log_n
+from fasttree_kernels.workspace import Workspace
 
 _RATIO_UNITS = 2.0**20
 _UNRANKED = np.iinfo(np.int64).min

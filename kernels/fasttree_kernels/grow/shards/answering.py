@@ -12,9 +12,9 @@ from fasttree_kernels.grow.partition import partition_node
 from fasttree_kernels.grow.search.columns import select_items
 from fasttree_kernels.grow.search.values import FIRST_ITEM, bucket_of
 from fasttree_kernels.grow.shards.messages import Answers
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import inlined, kernel
 from fasttree_kernels.statistics.histogram import count_bins
+from fasttree_kernels.workspace import Workspace
 
 
 @kernel
@@ -43,21 +43,24 @@ def follow_forks(
 def _add_tally(work: Workspace, place: Any, tally: np.ndarray, neighbours: np.ndarray) -> None:
     work.node.start, work.node.stop = place.start, place.stop
     tally_entries(work)
-    for plane in work.planes[: work.node.n_classes + 2]:
-        tally[plane] += work.totals[plane]
+    for channel in work.channels[: work.node.n_classes + 2]:
+        tally[channel] += work.totals[channel]
     neighbours[0], neighbours[1] = max(neighbours[0], place.low), min(neighbours[1], place.high)
 
 
 @inlined
-def _add_counts(work: Workspace, layouts: np.ndarray, table: np.ndarray, offset: int) -> None:
-    node, own = work.node, work.tables[0]
+def _add_counts(work: Workspace, layouts: np.ndarray, histogram: np.ndarray, offset: int) -> None:
+    node, own = work.node, work.histograms[0]
     for j in range(len(layouts)):
         work.counted[j] = layouts[j]
     node.n_counted = len(layouts)
     count_bins(work, node.start, node.stop, own)
-    for plane in work.planes[: node.n_planes]:
+    for channel in work.channels[: node.n_channels]:
         for layout in layouts:
-            sums, counts = table[plane, offset + layout.offset :], own[plane, layout.offset :]
+            sums, counts = (
+                histogram[channel, offset + layout.offset :],
+                own[channel, layout.offset :],
+            )
             for position in range(padded(layout.width)):
                 sums[position] += counts[position]
 
@@ -86,14 +89,14 @@ def _window_for(windows: np.ndarray, key: int) -> int:
 
 
 @inlined
-def _count_item(work: Workspace, window: Any, item: Any, key: int, table: np.ndarray) -> None:
-    at, size_plane = window.offset, work.settings.size_plane
+def _count_item(work: Workspace, window: Any, item: Any, key: int, histogram: np.ndarray) -> None:
+    at, size_channel = window.offset, work.settings.size_channel
     if key != MISSING:
         at += min(bucket_of(window.low, window.shift, key), window.width - 1)
-    table[item.label, at] += item.weight
-    table[size_plane, at] += item.weight
+    histogram[item.label, at] += item.weight
+    histogram[size_channel, at] += item.weight
     if work.settings.min_side_rows:
-        table[size_plane + 1, at] += 1
+        histogram[size_channel + 1, at] += 1
 
 
 @inlined
@@ -112,7 +115,7 @@ def _look_through(
             row.key, row.window, row.label, row.weight = key, number, item.label, item.weight
             n_listed += 1
             continue
-        _count_item(work, window, item, key, out.table)
+        _count_item(work, window, item, key, out.histogram)
         if key != MISSING:
             out.extremes[number, 0] = max(out.extremes[number, 0], key)
             out.extremes[number, 1] = min(out.extremes[number, 1], key)
@@ -139,7 +142,7 @@ def answer(
         _add_tally(work, places[question.node], out.tallies[q], out.neighbours[q])
         if work.node.n_classes and first_layout < question.layouts_end:
             own = layouts[first_layout : question.layouts_end]
-            _add_counts(work, own, out.table, question.offset)
+            _add_counts(work, own, out.histogram, question.offset)
         for last in range(first_window, question.windows_end):
             if last + 1 == question.windows_end or windows[last + 1].column != windows[last].column:
                 n_listed = _look_through(work, windows, first_window, last + 1, out, n_listed)

@@ -21,8 +21,8 @@ from fasttree_kernels.grow.grower import (
     decide,
 )
 from fasttree_kernels.grow.layout import top_bin
-from fasttree_kernels.grow.nodes import branch, end_planes, open_node
-from fasttree_kernels.grow.search.categories import cells_from_table, search_cells
+from fasttree_kernels.grow.nodes import branch, end_channels, open_node
+from fasttree_kernels.grow.search.categories import cells_from_histogram, search_cells
 from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
 from fasttree_kernels.grow.search.random_cut import draw_key
 from fasttree_kernels.grow.search.values import (
@@ -33,8 +33,8 @@ from fasttree_kernels.grow.search.values import (
     search_open_positions,
 )
 from fasttree_kernels.grow.shards.messages import Answers
-from fasttree_kernels.grow.workspace import CONSTANT, LISTED, Workspace
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel
+from fasttree_kernels.workspace import CONSTANT, LISTED, Workspace
 
 # A window is there to find the best cut in it; the column's extremes; the sums left of a random
 # cut; or the sums by level.
@@ -47,18 +47,18 @@ class Windows(NamedTuple):
 
     size: np.ndarray  # one number: how many are in use
     windows: np.ndarray
-    before: np.ndarray  # [window, plane]: the sums left of it, missing values included
-    missing: np.ndarray  # [window, plane]: those of its column's missing values
+    before: np.ndarray  # [window, channel]: the sums left of it, missing values included
+    missing: np.ndarray  # [window, channel]: those of its column's missing values
 
 
 @inlined
 def _take_tally(work: Workspace) -> None:
-    n_classes, size_plane = 0, work.settings.size_plane
-    for label in range(size_plane):
-        work.planes[n_classes] = label
+    n_classes, size_channel = 0, work.settings.size_channel
+    for label in range(size_channel):
+        work.channels[n_classes] = label
         n_classes += work.totals[label] > 0
-    work.node.weight = work.totals[size_plane]
-    end_planes(work, n_classes, work.totals[size_plane + 1])
+    work.node.weight = work.totals[size_channel]
+    end_channels(work, n_classes, work.totals[size_channel + 1])
 
 
 @helper
@@ -71,19 +71,19 @@ def _add_window(
     window.purpose, window.column, window.draw = purpose, split.column, split.draw
     window.low, window.high, window.first_bin, window.last_bin = low, high, 0, 255
     window.takes_missing, window.shift, window.width = True, 63, 2
-    window.n_rows, window.floor = work.node.stop - work.node.start, -np.inf
-    for plane in work.planes[: work.node.n_planes]:
-        out.before[number, plane] = out.missing[number, plane] = 0
+    window.n_rows, window.bound = work.node.stop - work.node.start, -np.inf
+    for channel in work.channels[: work.node.n_channels]:
+        out.before[number, channel] = out.missing[number, channel] = 0
 
 
 @helper
 def _open_position(
-    work: Workspace, split: Any, table: np.ndarray, at: int, low: int, high: int, out: Windows
+    work: Workspace, split: Any, histogram: np.ndarray, at: int, low: int, high: int, out: Windows
 ) -> None:
-    """Add a window on the keys from `low` to `high`, whose rows the table has at one position."""
+    """Add a window on the keys from `low` to `high`, whose rows are at one position."""
     number = out.size[0]
     _add_window(work, split, CUTS, low, high, out)
-    window, rows = out.windows[number], table[work.planes[work.node.n_planes - 1]]
+    window, rows = out.windows[number], histogram[work.channels[work.node.n_channels - 1]]
     window.takes_missing, window.n_rows = False, rows[at] - rows[at - 1]
     window.shift = bucket_shift(work, low, high, window.n_rows)
     window.width = bucket_of(low, window.shift, high) + 1
@@ -91,9 +91,9 @@ def _open_position(
     for top in work.tops[split.column, : work.features[split.column].n_bins]:
         window.first_bin += top < low
         window.last_bin += top < high
-    for plane in work.planes[: work.node.n_planes]:
-        out.before[number, plane] = table[plane, at - 1]
-        out.missing[number, plane] = work.moved[1, plane]
+    for channel in work.channels[: work.node.n_channels]:
+        out.before[number, channel] = histogram[channel, at - 1]
+        out.missing[number, channel] = work.moved[1, channel]
 
 
 @inlined
@@ -107,11 +107,11 @@ def _note_selection(work: Workspace, out: Windows) -> None:
     elif layout.width == LISTED:
         _add_window(work, split, EXTREMES, MISSING + 1, LARGEST, out)
     for position in range(1, layout.width):
-        if work.floors[0, position] <= cutoff(work, split):
+        if work.bounds[0, position] <= cutoff(work, split):
             below = top_bin(layout, position - 1) if position > 1 else max(layout.low, 1) - 1
             low, high = tops[below] + 1, tops[top_bin(layout, position)]
-            _open_position(work, split, work.fine_tables[0], position, low, high, out)
-            out.windows[out.size[0] - 1].floor = work.floors[0, position]
+            _open_position(work, split, work.fine_histograms[0], position, low, high, out)
+            out.windows[out.size[0] - 1].bound = work.bounds[0, position]
 
 
 @kernel
@@ -144,28 +144,28 @@ def _search_rows(work: Workspace, split: Any, window: Any, before: Any, rows: np
     for i in range(len(rows)):
         item, work.keys[0, FIRST_ITEM + i] = work.items[0, FIRST_ITEM + i], rows[i].key
         item.label, item.weight, item.rows = rows[i].label, rows[i].weight, 1
-    for plane in work.planes[: work.node.n_planes]:
-        work.fine_tables[0, plane, 0] = before[plane]
+    for channel in work.channels[: work.node.n_channels]:
+        work.fine_histograms[0, channel, 0] = before[channel]
     work.item_ends[0, 0], work.item_ends[0, 1] = FIRST_ITEM, FIRST_ITEM + len(rows)
-    work.cursors[0], work.floors[0, 1] = 1, window.floor
+    work.cursors[0], work.bounds[0, 1] = 1, window.bound
     search_open_positions(work, split)
 
 
 @inlined
-def _accumulate(work: Workspace, window: Any, before: np.ndarray, table: np.ndarray) -> None:
-    for plane in work.planes[: work.node.n_planes]:
-        sums = table[plane, window.offset : window.offset + window.width]
-        sums[0] += before[plane]
+def _accumulate(work: Workspace, window: Any, before: np.ndarray, histogram: np.ndarray) -> None:
+    for channel in work.channels[: work.node.n_channels]:
+        sums = histogram[channel, window.offset : window.offset + window.width]
+        sums[0] += before[channel]
         for position in range(1, len(sums)):
             sums[position] += sums[position - 1]
 
 
 @inlined
 def _search_buckets(
-    work: Workspace, split: Any, window: Any, table: np.ndarray, extremes: Any, out: Windows
+    work: Workspace, split: Any, window: Any, histogram: np.ndarray, extremes: Any, out: Windows
 ) -> None:
-    offset, width, floors = window.offset, int(window.width), work.floors[0]
-    won = examine(work, split, table, offset, width, 1, floors)[0]
+    offset, width, bounds = window.offset, int(window.width), work.bounds[0]
+    won = examine(work, split, histogram, offset, width, 1, bounds)[0]
     for position in range(1, width):
         low = max(bucket_top(window.low, window.shift, position - 1) + 1, extremes[1])
         high = extremes[0]
@@ -173,14 +173,14 @@ def _search_buckets(
             high = min(high, bucket_top(window.low, window.shift, position))
         if position == won:
             split.key = high
-        if low < high and floors[position] <= cutoff(work, split):
-            _open_position(work, split, table, offset + position, low, high, out)
-            out.windows[out.size[0] - 1].floor = floors[position]
+        if low < high and bounds[position] <= cutoff(work, split):
+            _open_position(work, split, histogram, offset + position, low, high, out)
+            out.windows[out.size[0] - 1].bound = bounds[position]
 
 
 @inlined
 def _search_extremes(
-    work: Workspace, split: Any, table: np.ndarray, offset: int, extremes: Any, out: Windows
+    work: Workspace, split: Any, histogram: np.ndarray, offset: int, extremes: Any, out: Windows
 ) -> bool:
     """Return whether the column varies. Unless cuts are random, no value of it is missing."""
     high, low = extremes[0], extremes[1]
@@ -189,34 +189,34 @@ def _search_extremes(
     if work.settings.random_cuts:
         _add_window(work, split, RANDOM_CUT, low, draw_key(work, split, low, high), out)
     else:
-        _open_position(work, split, table, offset + 1, low, high, out)
+        _open_position(work, split, histogram, offset + 1, low, high, out)
     return True
 
 
 @inlined
-def _search_levels(work: Workspace, split: Any, window: Any, table: np.ndarray) -> bool:
+def _search_levels(work: Workspace, split: Any, window: Any, histogram: np.ndarray) -> bool:
     layout = work.counted[0]
     layout.column, layout.low, layout.width = window.column, 0, window.width
     layout.offset = window.offset
-    n_cells, n_present = cells_from_table(work, table, layout)
+    n_cells, n_present = cells_from_histogram(work, histogram, layout)
     search_cells(work, split, n_cells, n_present)
     return n_present > 1
 
 
 @inlined
-def _search_table(
-    work: Workspace, split: Any, window: Any, table: np.ndarray, extremes: Any, out: Windows
+def _search_histogram(
+    work: Workspace, split: Any, window: Any, histogram: np.ndarray, extremes: Any, out: Windows
 ) -> bool:
     """Return whether the column varies."""
     if window.purpose == LEVELS:
-        return _search_levels(work, split, window, table)
+        return _search_levels(work, split, window, histogram)
     if window.purpose == EXTREMES:
-        return _search_extremes(work, split, table, window.offset, extremes, out)
+        return _search_extremes(work, split, histogram, window.offset, extremes, out)
     if window.purpose == CUTS:
-        _search_buckets(work, split, window, table, extremes, out)
+        _search_buckets(work, split, window, histogram, extremes, out)
     else:
         split.key = window.high
-        examine(work, split, table, window.offset, 2, 2, work.floors[0])
+        examine(work, split, histogram, window.offset, 2, 2, work.bounds[0])
     return True
 
 
@@ -232,17 +232,17 @@ def search_windows(
     for number in range(len(asked.windows)):
         window, before = asked.windows[number], asked.before[number]
         split, at = work.splits[window.draw], first + number
-        if window.floor > cutoff(work, split):
+        if window.bound > cutoff(work, split):
             continue
-        for plane in work.planes[: work.node.n_planes]:
-            work.moved[1, plane] = asked.missing[number, plane]
+        for channel in work.channels[: work.node.n_channels]:
+            work.moved[1, channel] = asked.missing[number, channel]
         if window.width == 0:
             _search_rows(work, split, window, before, answers.rows[bounds[at] : bounds[at + 1]])
             continue
-        _accumulate(work, window, before, answers.table)
+        _accumulate(work, window, before, answers.histogram)
         if window.takes_missing:
-            note_missing(work, split, answers.table, window.offset)
-        if not _search_table(work, split, window, answers.table, answers.extremes[at], out):
+            note_missing(work, split, answers.histogram, window.offset)
+        if not _search_histogram(work, split, window, answers.histogram, answers.extremes[at], out):
             work.layouts[0, window.draw].width = CONSTANT
 
 

@@ -23,7 +23,7 @@ FORK = record(
 # A node's entries in one shard, and the neighbours there of its parent's cut.
 PLACE = record(start=np.int64, stop=np.int64, low=np.int64, high=np.int64)
 
-# A stretch of one column's keys. Its rows are counted into `width` positions of the answer's table,
+# A stretch of one column's keys. Its rows are counted into `width` positions of a histogram,
 # from `offset` on, by buckets of 2^shift keys. With a width of 0 they are listed instead.
 WINDOW = record(
     low=np.int64,
@@ -39,7 +39,7 @@ WINDOW = record(
     purpose=np.uint8,
     draw=np.int32,
     n_rows=np.int32,
-    floor=np.float64,
+    bound=np.float64,
 )
 
 # A row of a listed window, by the dtype of its entry.
@@ -49,7 +49,7 @@ LISTED_ROW = {
 }
 
 # Its layouts and windows end at these places in the lists of all questions. The counts of its
-# layouts go to the answer's table from `offset` on.
+# layouts go to the answer's histogram from `offset` on.
 QUESTION = record(node=np.int64, offset=np.int64, layouts_end=np.int64, windows_end=np.int64)
 
 
@@ -57,8 +57,8 @@ QUESTION = record(node=np.int64, offset=np.int64, layouts_end=np.int64, windows_
 class Answers(NamedTuple):
     """Of any number of shards: sums add up, extremes widen, and rows are put end to end."""
 
-    tallies: np.ndarray  # [question, plane]: the node's totals
+    tallies: np.ndarray  # [question, channel]: the node's totals
     neighbours: np.ndarray  # [question, low or high]
-    table: np.ndarray  # [plane, position]
+    histogram: np.ndarray  # [channel, position]
     extremes: np.ndarray  # [window, highest or lowest known key]
     rows: np.ndarray

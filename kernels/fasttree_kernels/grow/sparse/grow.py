@@ -4,7 +4,7 @@ import numpy as np
 
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.grow.classic.c45 import winning_column
-from fasttree_kernels.grow.classic.level import Level
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.grower import (
     BEGIN,
     CELLS_PER_CALL,
@@ -22,8 +22,8 @@ from fasttree_kernels.grow.nodes import branch, open_node, tally_entries
 from fasttree_kernels.grow.partition import sides_of_keys
 from fasttree_kernels.grow.sparse.search import search_node
 from fasttree_kernels.grow.sparse.stored import Stored, find_cells
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.workspace import Workspace
 
 
 @helper
@@ -52,12 +52,12 @@ def _partition(work: Workspace, stored: Stored) -> None:
 
 
 @inlined
-def _split_node(work: Workspace, stored: Stored, level: Level) -> None:
+def _split_node(work: Workspace, stored: Stored, frontier: Frontier) -> None:
     step = begin(work)
     while step == DRAW:
-        search_node(work, stored, level)
+        search_node(work, stored, frontier)
         if work.settings.by_c45:
-            step = adopt_winner(work, winning_column(work, level))
+            step = adopt_winner(work, winning_column(work, frontier))
         else:
             step = choose_split(work)
     if step == PARTITION:
@@ -66,8 +66,8 @@ def _split_node(work: Workspace, stored: Stored, level: Level) -> None:
 
 
 @kernel
-def grow_sparse(work: Workspace, roots: np.ndarray, stored: Stored, level: Level) -> int:
-    """As `grow`. It stops only between nodes, so `stored` and `level` hold nothing for later."""
+def grow_sparse(work: Workspace, roots: np.ndarray, stored: Stored, frontier: Frontier) -> int:
+    """As `grow`. It stops only between nodes, so `stored` and `frontier` hold nothing for later."""
     progress = work.progress
     progress.n_cells = 0
     while progress.n_cells <= CELLS_PER_CALL:
@@ -79,6 +79,6 @@ def grow_sparse(work: Workspace, roots: np.ndarray, stored: Stored, level: Level
             tally_entries(work)
             progress.step = BEGIN
         else:
-            _split_node(work, stored, level)
+            _split_node(work, stored, frontier)
             progress.step = OPEN
     return PAUSED

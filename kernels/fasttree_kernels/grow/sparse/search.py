@@ -7,16 +7,16 @@ import numpy as np
 from fasttree_kernels.data.columns import LARGEST
 from fasttree_kernels.data.draws import below
 from fasttree_kernels.grow.classic.c45 import offer_threshold
+from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.classic.known import sort_items
-from fasttree_kernels.grow.classic.level import Level
 from fasttree_kernels.grow.search.batches import column_at
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
 from fasttree_kernels.grow.search.random_cut import try_random_cut
 from fasttree_kernels.grow.search.values import FIRST_ITEM, search_items
 from fasttree_kernels.grow.sparse.stored import Stored, find_cells, prepare_node
-from fasttree_kernels.grow.workspace import BALANCE, Workspace
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics.impurity import cost_of
+from fasttree_kernels.workspace import BALANCE, Workspace
 
 # Of more columns, a small node would spend its time drawing those that store nothing there.
 _WIDE = 4_096
@@ -28,7 +28,7 @@ def _tally_cells(work: Workspace, stored: Stored, cells: np.ndarray) -> int:
     """Count the cells by class, and weigh each class's zeros. Return the lowest key."""
     entries, lowest = work.entries[work.node.start :], LARGEST
     counts, zeros = stored.class_cells[0], stored.class_cells[1]
-    for label in work.planes[: work.node.n_classes]:
+    for label in work.channels[: work.node.n_classes]:
         counts[label], zeros[label] = 0, work.totals[label]
     for cell in cells:
         entry, lowest = entries[cell.place], min(lowest, cell.key)
@@ -42,7 +42,7 @@ def _may_win(work: Workspace, stored: Stored, split: Any) -> bool:
     """The zeros stay together, and their side costs at least what they would alone."""
     node, weights = work.node, work.sides[0, : work.node.n_classes]
     for p in range(len(weights)):
-        weights[p] = stored.class_cells[1, work.planes[p]]
+        weights[p] = stored.class_cells[1, work.channels[p]]
     return cost_of(node.criterion, weights) * node.per_weight <= cutoff(work, split)
 
 
@@ -54,7 +54,7 @@ def _write_items(
     items, keys = work.items[buffer, first:], work.keys[buffer, first:]
     entries, cursors, n_items = work.entries[work.node.start :], stored.class_cells[0], 0
     for p in range(work.node.n_classes):
-        label, item = work.planes[p], items[n_items]
+        label, item = work.channels[p], items[n_items]
         n_cells, keys[n_items] = cursors[label], zero
         item.label, item.weight = label, stored.class_cells[1, label]
         item.rows = work.class_starts[p + 1] - work.class_starts[p] - n_cells
@@ -70,7 +70,7 @@ def _write_items(
 
 @helper
 def _search_column(
-    work: Workspace, stored: Stored, level: Level, split: Any, cells: np.ndarray
+    work: Workspace, stored: Stored, frontier: Frontier, split: Any, cells: np.ndarray
 ) -> bool:
     """Return whether the column varies."""
     settings, zero = work.settings, stored.state.zero
@@ -82,7 +82,7 @@ def _search_column(
     buffer, first = (0, 0) if settings.by_c45 else (1, FIRST_ITEM)
     n_items = _write_items(work, stored, cells, zero, buffer, first)
     if settings.by_c45:
-        offer_threshold(work, level, split, sort_items(work, level, n_items), n_items)
+        offer_threshold(work, frontier, split, sort_items(work, frontier, n_items), n_items)
         split.missing_left = 2 * split.known_left >= work.node.weight
         return True
     if settings.random_cuts:
@@ -100,7 +100,7 @@ def _present_at(work: Workspace, stored: Stored, cursor: int) -> int:
 
 
 @helper
-def search_node(work: Workspace, stored: Stored, level: Level) -> None:
+def search_node(work: Workspace, stored: Stored, frontier: Frontier) -> None:
     """Draw the columns that `draw_batch` would, unless they are very many, and search them."""
     node, cursor, n_columns = work.node, 0, len(work.order)
     quota = 0 if node.criterion == BALANCE else work.settings.max_features
@@ -114,7 +114,7 @@ def search_node(work: Workspace, stored: Stored, level: Level) -> None:
             continue
         split = work.splits[node.n_drawn]
         reset_split(split, node.n_drawn, column)
-        node.n_varied += _search_column(work, stored, level, split, stored.cells[start:stop])
+        node.n_varied += _search_column(work, stored, frontier, split, stored.cells[start:stop])
         node.n_drawn += 1
         work.progress.n_cells += _CELLS_PER_VALUE * (stop - start + node.n_classes)
         if node.last_useful_draw < node.n_drawn or (node.has_split and node.n_varied >= quota):

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree_kernels.grow.workspace import Workspace
 from fasttree_kernels.jit import by_reference, helper, inlined, record
+from fasttree_kernels.workspace import Workspace
 
 STORED_STATE = record(
     zero=np.int64,  # the key of a value that is not stored

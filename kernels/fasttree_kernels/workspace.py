@@ -1,10 +1,9 @@
 """All that one thread needs to grow subtrees. Python allocates it; kernels only fill it.
 
-A *table* lists cuts of a column. Each cut has a *position*, and each *plane* (a row of the table)
-holds a sum over the entries left of the cut: one plane per class for that class's weight, then the
-*size* plane for all classes' weight, then one for the number of rows. Position 0 is no cut: it
-holds what is left of them all, missing values included. Only the planes of the classes present are
-used.
+A *histogram* lists cuts of a column. Each cut has a *position*, and each *channel* (a row of the
+array) holds a sum over the entries left of the cut: one channel for each class's weight or each
+output's targets, then the *size* channel for all weight, then one for the number of rows. Position
+0 is no cut: it holds what is left of them all, missing values included.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.jit import by_reference, record
 from fasttree_kernels.jit.lanes import WIDTH
 
-# The most room that one column takes in a table; lanes may run past its last position.
+# The most room that one column takes in a histogram; lanes may run past its last position.
 COLUMN_ROOM = MAX_BINS + 2 * WIDTH
 
 # BALANCE is what error rate falls back on: a split costs the weight of its heavier side.
@@ -42,7 +41,7 @@ SETTINGS = record(
     min_side_rows=np.int64,  # 0 where `min_side_weight` implies it, and rows are not counted
     min_side_weight=np.int64,
     min_gain=np.float64,
-    size_plane=np.int64,  # the number of classes
+    size_channel=np.int64,  # the number of classes
     # These change the speed, never the tree; fasttree.runtime.tuning explains them.
     pairwise_rows=np.int64,
     max_buckets=np.int64,
@@ -60,7 +59,7 @@ FEATURE = record(
     is_exact=np.bool_,  # no bin is mixed, so bins can stand in for values
 )
 
-# A column's place in a node's table: bin b, from `low` to `high`, is at offset + position(b) =
+# A column's place in a node's histogram: bin b, from `low` to `high`, is at offset + position(b) =
 # (b * step + bias) >> 8. With a step under 256, neighbouring bins share a position.
 LAYOUT = record(
     column=np.uint32,
@@ -86,7 +85,7 @@ SPLIT = record(
     charge=np.int64,  # in the same units
     gain=np.float64,
     branch_terms=np.float64,  # for gain ratio: the sum of w log2 w over the branches
-    floor=np.float64,  # no cut that is still unseen costs less, as a share of the node's weight
+    bound=np.float64,  # no cut that is still unseen costs less, as a share of the node's weight
     key=np.int64,  # keys up to this go left
     left_weight=np.int64,
     known_left=np.int64,  # of which not missing
@@ -96,12 +95,12 @@ SPLIT = record(
     n_left_levels=np.int64,
 )
 
-# What is known of a waiting node's table.
-NO_TABLE, HAS_TABLE, OWES_SIBLING = range(3)
+# What is known of a waiting node's histogram.
+NO_HISTOGRAM, HAS_HISTOGRAM, OWES_SIBLING = range(3)
 
 _PLACE: dict[str, type] = {"seed": np.int64, "start": np.int32, "stop": np.int32, "depth": np.int32}
 
-PENDING = record(**_PLACE, table=np.int32, n_laid_out=np.int32, table_width=np.int32)
+PENDING = record(**_PLACE, histogram=np.int32, n_laid_out=np.int32, histogram_width=np.int32)
 
 GROWN = record(
     **_PLACE,
@@ -125,7 +124,7 @@ NODE = record(
     seed=np.int64,
     weight=np.int64,
     n_classes=np.int64,  # present
-    n_planes=np.int64,
+    n_channels=np.int64,
     criterion=np.int64,
     cost=np.float64,
     cost_share=np.float64,  # cost / weight
@@ -138,7 +137,7 @@ NODE = record(
     cursor=np.int64,  # in the order of columns
     has_tight_ranges=np.bool_,  # so every counted column is known to vary
     n_chosen=np.int64,  # the columns in `drawn`
-    batch_start=np.int64,  # the draws whose counts are in the table
+    batch_start=np.int64,  # the draws whose counts are in the histogram
     n_drawn=np.int64,  # of which so many are laid out
     n_varied=np.int64,  # drawn before this batch, and not constant
     n_counted=np.int64,
@@ -182,13 +181,13 @@ class Workspace(NamedTuple):
     progress: Any
     stack: np.ndarray
     layouts: np.ndarray  # [place, draw]
-    tables: np.ndarray  # [place, plane, position]
+    histograms: np.ndarray  # [place, channel, position]
 
     # The node being split.
     node: Any
-    planes: np.ndarray  # those in use, the classes first
+    channels: np.ndarray  # those in use, the classes first
     class_starts: np.ndarray  # in `entries`, for each class present and then the end
-    totals: np.ndarray  # by plane
+    totals: np.ndarray  # by channel
     ranges: np.ndarray  # [lowest or highest bin, column]
     order: np.ndarray  # of the columns not yet drawn, from the node's cursor on
     swapped: np.ndarray  # the places in `order` that the shuffle has changed
@@ -198,14 +197,14 @@ class Workspace(NamedTuple):
     left_levels: np.ndarray
 
     # The column being searched.
-    moved: np.ndarray  # [0]: zeros; [1]: the missing values' sums, by plane
+    moved: np.ndarray  # [0]: zeros; [1]: the missing values' sums, by channel
     sides: np.ndarray  # [left or right, class present]
     costs: np.ndarray  # by position
     bin_positions: np.ndarray  # 0 for a bin that stays closed
     items: np.ndarray  # [buffer, item]
     keys: np.ndarray  # [buffer, item]
-    fine_tables: np.ndarray  # [zoom, plane, position]
-    floors: np.ndarray  # [zoom, position]
+    fine_histograms: np.ndarray  # [zoom, channel, position]
+    bounds: np.ndarray  # [zoom, position]
     item_ends: np.ndarray  # [zoom, position]
     cursors: np.ndarray  # by zoom: the highest position not yet opened
     levels: np.ndarray  # those present

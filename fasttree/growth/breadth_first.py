@@ -1,4 +1,4 @@
-"""Growing a level at a time, for trees with multiway splits or rows in several branches."""
+"""Growing breadth first, for trees with multiway splits or rows in several branches."""
 
 import functools
 from collections.abc import Callable
@@ -10,10 +10,10 @@ from fasttree.growth.sample import Sample
 from fasttree.growth.settings import GrowthSettings
 from fasttree.runtime import tuning
 from fasttree.runtime.threads import Team
-from fasttree_kernels.grow.classic.grow import grow_level
-from fasttree_kernels.grow.classic.level import BRANCH, LEVEL_STATE, Level
+from fasttree_kernels.grow.classic.frontier import BRANCH, FRONTIER_STATE, Frontier
+from fasttree_kernels.grow.classic.grow import grow_frontier
 from fasttree_kernels.grow.grower import FULL
-from fasttree_kernels.grow.workspace import PENDING, Workspace
+from fasttree_kernels.workspace import PENDING, Workspace
 
 _ENTRIES_PER_JOB = 1_000
 _MOST_LOGARITHMS = 2**20
@@ -23,16 +23,16 @@ _MANY_LEVELS = 0.3  # of the rows; C4.5 leaves such a column out of the mean gai
 Grower = Callable[[Workspace], int]
 
 
-def make_level(sample: Sample, n_levels: np.ndarray, growth: GrowthSettings) -> Level:
+def make_frontier(sample: Sample, n_levels: np.ndarray, growth: GrowthSettings) -> Frontier:
     """With what holds for the whole tree. `with_scratch` makes one that a thread can use."""
     is_averaged = n_levels < _MANY_LEVELS * sample.total * sample.unit
-    state = np.zeros(1, LEVEL_STATE)
+    state = np.zeros(1, FRONTIER_STATE)
     state["unit_weight"], state["few_levels"] = 1 / sample.unit, tuning.TUNING.few_levels
     numbers = np.arange(1.0)
     if growth.min_cases is not None:
         state["n_classes"] = np.count_nonzero(np.bincount(sample.entries["label"]))
         numbers = np.arange(min(sample.n_rows + 1.0, _MOST_LOGARITHMS))
-    return Level(
+    return Frontier(
         state=state[0],
         is_averaged=is_averaged | (n_levels == 0) | (n_levels.all() and not is_averaged.any()),
         n_log_n=numbers * np.log2(np.maximum(numbers, 1)),
@@ -43,64 +43,70 @@ def make_level(sample: Sample, n_levels: np.ndarray, growth: GrowthSettings) -> 
     )
 
 
-def with_scratch(level: Level, n_entries: int = 0, n_roots: int = 0) -> Level:
+def with_scratch(frontier: Frontier, n_entries: int = 0, n_roots: int = 0) -> Frontier:
     """A copy for one thread, with room for the children of so many nodes and entries."""
-    widest = len(level.branches)
-    return Level(
-        state=np.array([level.state], LEVEL_STATE)[0],
-        is_averaged=level.is_averaged,
-        n_log_n=level.n_log_n,
-        digit_ends=np.empty_like(level.digit_ends),
-        branches=np.empty_like(level.branches),
-        entries=np.empty(min(2 * n_entries + widest, _MAX_ENTRIES), level.entries.dtype),
+    widest = len(frontier.branches)
+    return Frontier(
+        state=np.array([frontier.state], FRONTIER_STATE)[0],
+        is_averaged=frontier.is_averaged,
+        n_log_n=frontier.n_log_n,
+        digit_ends=np.empty_like(frontier.digit_ends),
+        branches=np.empty_like(frontier.branches),
+        entries=np.empty(min(2 * n_entries + widest, _MAX_ENTRIES), frontier.entries.dtype),
         children=np.empty(4 * n_roots + widest, PENDING),
     )
 
 
 class _Part:
-    """Grows some of a level's nodes, into entries and children of its own."""
+    """Grows some of one depth's nodes, into entries and children of its own."""
 
-    def __init__(self, roots: np.ndarray, level: Level) -> None:
+    def __init__(self, roots: np.ndarray, frontier: Frontier) -> None:
         n_entries = int(roots["stop"][-1] - roots["start"][0])
-        self._roots, self.level = roots, with_scratch(level, n_entries, len(roots))
+        self._roots, self.frontier = roots, with_scratch(frontier, n_entries, len(roots))
 
     def __call__(self, work: Workspace) -> int:
-        while (reason := grow_level(work, self._roots, self.level)) == FULL and self._make_room():
+        while (
+            reason := grow_frontier(work, self._roots, self.frontier)
+        ) == FULL and self._make_room():
             pass
         return reason
 
     def _make_room(self) -> bool:
         """False where it is the workspace that is full."""
-        level, state = self.level, self.level.state
-        if state["room_needed"] > len(level.entries):
+        frontier, state = self.frontier, self.frontier.state
+        if state["room_needed"] > len(frontier.entries):
             _check_size(state["room_needed"])
-            self.level = level._replace(entries=enlarged(level.entries, 2 * state["room_needed"]))
-        elif state["n_children"] + len(level.branches) > len(level.children):
-            self.level = level._replace(children=enlarged(level.children, 4 * len(level.children)))
-        return self.level is not level
+            self.frontier = frontier._replace(
+                entries=enlarged(frontier.entries, 2 * state["room_needed"])
+            )
+        elif state["n_children"] + len(frontier.branches) > len(frontier.children):
+            self.frontier = frontier._replace(
+                children=enlarged(frontier.children, 4 * len(frontier.children))
+            )
+        return self.frontier is not frontier
 
 
 def _check_size(n_entries: int) -> None:
     if n_entries > _MAX_ENTRIES:
         raise ValueError(
-            "Rows with missing values go down so many branches that a level of the tree would "
+            "Rows with missing values go down so many branches that one depth of the tree would "
             f"hold over {_MAX_ENTRIES:,}. Limit max_depth, or fill in columns of many levels."
         )
 
 
-def grow_levels(
+def grow_breadth_first(
     run: Callable[[Grower, np.ndarray], None],
     roots: np.ndarray,
     entries: np.ndarray,
-    level: Level,
+    frontier: Frontier,
     team: Team,
 ) -> None:
     """`run(grower, entries)` runs a grower to its end, on a workspace that has these entries."""
     while len(roots):
         n_jobs = min(1 + len(entries) // _ENTRIES_PER_JOB, 4 * team.size - 3)
-        parts = [_Part(group, level) for group in _even_groups(roots, len(entries), n_jobs)]
+        parts = [_Part(group, frontier) for group in _even_groups(roots, len(entries), n_jobs)]
         team.run(functools.partial(run, part, entries) for part in parts)
-        entries, roots = _join([part.level for part in parts])
+        entries, roots = _join([part.frontier for part in parts])
 
 
 def _even_groups(roots: np.ndarray, n_entries: int, n_groups: int) -> list[np.ndarray]:
@@ -110,10 +116,10 @@ def _even_groups(roots: np.ndarray, n_entries: int, n_groups: int) -> list[np.nd
     return [group for group in np.split(roots, bounds) if len(group)]
 
 
-def _join(levels: list[Level]) -> tuple[np.ndarray, np.ndarray]:
-    entries = [level.entries[: level.state["n_entries"]] for level in levels]
-    children = [level.children[: level.state["n_children"]] for level in levels]
-    if len(levels) == 1:
+def _join(frontiers: list[Frontier]) -> tuple[np.ndarray, np.ndarray]:
+    entries = [frontier.entries[: frontier.state["n_entries"]] for frontier in frontiers]
+    children = [frontier.children[: frontier.state["n_children"]] for frontier in frontiers]
+    if len(frontiers) == 1:
         return entries[0], children[0]
     _check_size(sum(map(len, entries)))
     offset = 0

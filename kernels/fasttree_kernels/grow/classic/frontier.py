@@ -1,4 +1,4 @@
-"""What growing a level needs beyond the `Workspace`."""
+"""What growing breadth first needs beyond the `Workspace`."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree_kernels.jit import by_reference, record
 
-LEVEL_STATE = record(
+FRONTIER_STATE = record(
     unit_weight=np.float64,  # the count that weighs 1 in the user's terms
     n_classes=np.int64,  # those with any weight in the whole tree
     few_levels=np.int64,  # C4.5 gives a column of more no branches for absent levels
@@ -19,11 +19,11 @@ BRANCH = record(weight=np.int64, rows=np.int64, start=np.int64, stop=np.int64)
 
 
 @by_reference
-class Level(NamedTuple):
+class Frontier(NamedTuple):
     state: Any
     is_averaged: np.ndarray  # by column: whether C4.5's mean gain includes it
     n_log_n: np.ndarray  # for C4.5, which scores every cut: a longer table than `impurity`'s
     digit_ends: np.ndarray  # scratch for sorting
     branches: np.ndarray  # of the split being weighed or made
-    entries: np.ndarray  # of the next level
+    entries: np.ndarray  # of the next depth
     children: np.ndarray  # its nodes
