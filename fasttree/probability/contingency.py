@@ -137,7 +137,7 @@ class Counter:
         limits: np.ndarray,
         last_resort: Callable[[np.ndarray, int], Contingency],
     ) -> Iterator[Contingency]:
-        batch = max(self._team.size, tuning.TUNING.table_cells // (MAX_BINS * self._n_classes))
+        batch = max(self._team.size, tuning.TUNING.histogram_cells // (MAX_BINS * self._n_classes))
         for first in range(0, len(limits), batch):
             columns, own_limits = chosen[first : first + batch], limits[first:].tolist()
             found = self._count_bytes(columns, own_limits)
