@@ -6,6 +6,7 @@ its `ColumnSpec` puts it in the terms of the fit, and `table` describes it to th
 
 from fasttree.data.column import ColumnType
 from fasttree.data.labels import encode_labels
+from fasttree.data.pairing import require_paired
 from fasttree.data.schema import Schema, read_training_table
 from fasttree.data.sources import as_table_like, is_dask
 from fasttree.data.spec import ColumnSpec
@@ -21,4 +22,5 @@ __all__ = [
     "is_dask",
     "keys_at",
     "read_training_table",
+    "require_paired",
 ]

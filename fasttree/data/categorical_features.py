@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.labelled import as_mapping, in_order
-from fasttree.data.sources import list_some
+from fasttree.data.sources import list_some, name_of
 
 
 def choose_categorical(
@@ -26,11 +26,14 @@ def choose_categorical(
         items = list(chosen)
         is_flag = [isinstance(item, bool | np.bool_) for item in items]
         if not any(is_flag) and all(isinstance(item, Integral) for item in items):
-            return _from_positions([int(item) for item in items], n_columns)
+            positions = [int(item) for item in items]
+            are_labels = names is not None and set(map(str, positions)) <= set(names)
+            if not are_labels or all(0 <= j < n_columns for j in positions):
+                return _from_positions(positions, n_columns)
         if all(is_flag):
             return _from_mask(items, n_columns)
-        if all(isinstance(item, str) for item in items):
-            return _from_names(items, names)
+        if not any(is_flag):
+            return _from_names(list(map(name_of, items)), names)
     raise ValueError(
         "categorical_features must be 'from_dtype', None, or a list of column names, "
         f"of positions or of one boolean for each column; got {chosen!r}."

@@ -1,6 +1,7 @@
 """The two forms in which a column leaves the library that held it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 NAT = np.iinfo(np.int64).min
 EXACT_FLOAT_LIMIT = 2**53  # float64 holds every integer up to here
+_FEW_VALUES = 32  # Python looks at so many before NumPy has started
 NO_COMPLEX = "Complex data not supported. Pass the real and imaginary parts apart."
 
 
@@ -32,12 +34,14 @@ class Plain:
     unit: str | None = None  # of times, which are int64 counts of it
     zone: str | None = None
     has_nat: bool = False  # the values are int64, and NAT among them means missing
+    exact: Callable[[], "Coded"] | None = None  # the numbers as given, if floats may round them
 
     def is_missing(self) -> np.ndarray:
         return self.values == NAT if self.has_nat else np.isnan(self.values)
 
     def take(self, rows: np.ndarray) -> "Plain":
-        return Plain(self.values[rows], self.type, self.unit, self.zone, self.has_nat)
+        exact = self.exact
+        return replace(self, values=self.values[rows], exact=exact and (lambda: exact().take(rows)))
 
 
 @dataclass(slots=True)
@@ -50,6 +54,10 @@ class Coded:
     codes: np.ndarray
     levels: Any  # an array or a pandas Index, never changed
     ordered: bool = False
+    is_order_known: bool = True  # False where its parts declare orders that do not make one
+
+    def take(self, rows: np.ndarray) -> "Coded":
+        return replace(self, codes=self.codes[rows])
 
 
 Column = Plain | Coded
@@ -58,6 +66,8 @@ Column = Plain | Coded
 def as_readable(numbers: np.ndarray) -> np.ndarray:
     """The numbers in the nearest dtype that kernels read; the same array if they read its own."""
     dtype = numbers.dtype
+    if dtype.kind == "b":
+        return _as_zeros_and_ones(numbers)
     if dtype.kind == "c":
         raise ValueError(NO_COMPLEX)
     if dtype.char == "e":
@@ -65,6 +75,29 @@ def as_readable(numbers: np.ndarray) -> np.ndarray:
     if dtype.char == "g":
         return numbers.astype(np.float64)
     return numbers if dtype.isnative else numbers.astype(dtype.newbyteorder("="))
+
+
+def _as_zeros_and_ones(flags: np.ndarray) -> np.ndarray:
+    """NumPy takes any byte but 0 for true, and kernels read the byte."""
+    if flags.size <= 16 * _FEW_VALUES:
+        has_others = bool(flags.tobytes().strip(b"\0\1"))
+    else:
+        has_others = flags.view(np.uint8).max() > 1
+    return flags.view(np.uint8) != 0 if has_others else flags
+
+
+def are_within(indices: np.ndarray, start: int, stop: int) -> bool:
+    """Whether all lie from `start` to before `stop`. Kernels trust every index that they get."""
+    if len(indices) <= _FEW_VALUES:
+        listed = indices.tolist()
+        return not listed or (start <= min(listed) and max(listed) < stop)
+    return bool(start <= indices.min() and indices.max() < stop)
+
+
+def checked_codes(codes: np.ndarray, n_levels: int, lowest: int = -1) -> np.ndarray:
+    if not are_within(codes, lowest, n_levels):
+        raise ValueError(f"a code is out of range for its {n_levels} categories. Rebuild it.")
+    return codes
 
 
 def read_numbers(numbers: np.ndarray) -> Plain:
@@ -84,7 +117,10 @@ def with_missing(column: Plain, missing: np.ndarray) -> Plain:
     if column.has_nat or _needs_int64(values, missing):
         marked = np.where(missing, NAT, values.astype(np.int64, copy=False))
         return Plain(marked, column.type, column.unit, column.zone, has_nat=True)
-    return Plain(np.where(missing, np.nan, values), column.type)
+    floats = Plain(np.where(missing, np.nan, values), column.type)
+    if values.dtype == np.uint64 and values.max() >= 2**63:
+        floats.exact = lambda: Coded(np.where(missing, -1, np.arange(len(values))), values)
+    return floats
 
 
 def _needs_int64(values: np.ndarray, missing: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fasttree.data import from_numpy
-from fasttree.data.column import Coded, Column, read_numbers, with_missing
+from fasttree.data.column import Coded, Column, checked_codes, read_numbers, with_missing
 from fasttree.data.times import read_times, zone_name
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
@@ -23,7 +23,9 @@ def read_column(array: Any) -> Column:
     if isinstance(array, np.ndarray):
         return from_numpy.read_column(array)
     if isinstance(array, pd.Categorical):
-        return Coded(array.codes, array.categories, bool(array.ordered))
+        dtype = array.dtype
+        levels = dtype.categories
+        return Coded(checked_codes(array.codes, len(levels)), levels, bool(dtype.ordered))
     if isinstance(array, _NULLABLE):
         dtype = array.dtype.numpy_dtype
         return with_missing(

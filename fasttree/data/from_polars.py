@@ -7,11 +7,18 @@ from fasttree.data.column import (
     Coded,
     Column,
     all_missing,
+    checked_codes,
     nested_error,
     read_numbers,
     with_missing,
 )
-from fasttree.data.objects import hash_values, object_array, read_objects
+from fasttree.data.objects import (
+    FLOAT_DIGITS,
+    hash_values,
+    object_array,
+    read_decimals,
+    read_objects,
+)
 from fasttree.data.times import read_times
 
 _NUMPY_INTEGERS = {pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
@@ -30,14 +37,15 @@ def read_column(series: pl.Series) -> Column:
         return all_missing(len(series))
     if type(dtype) in _NUMPY_INTEGERS:
         return _read_integers(series)
-    if dtype.is_decimal():  # by way of text, to get the nearest float as Python does
-        return read_numbers(series.cast(pl.String).cast(pl.Float64).to_numpy())
+    if dtype.is_decimal():
+        return _read_decimals(series)
     if dtype == pl.Time:  # which older Polars gives as a class, not an instance
         series = series.to_physical().cast(pl.Duration("ns"))
     if dtype.is_temporal():
         return read_times(series.to_numpy(), getattr(dtype, "time_zone", None))
     if isinstance(dtype, pl.Enum):
-        return Coded(_codes(series), dtype.categories.to_numpy(), ordered=True)
+        levels = dtype.categories.to_numpy()
+        return Coded(checked_codes(_codes(series), len(levels)), levels, ordered=True)
     if isinstance(dtype, pl.Categorical | pl.String) and len(series) <= _FEW_ROWS:
         return hash_values(series.to_list())
     if isinstance(dtype, pl.Categorical):
@@ -52,6 +60,14 @@ def _read_integers(series: pl.Series) -> Column:
         return read_numbers(series.to_numpy())
     filled = series.fill_null(strategy="zero").to_numpy()
     return with_missing(read_numbers(filled), series.is_null().to_numpy())
+
+
+def _read_decimals(series: pl.Series) -> Column:
+    """By way of text, to get the nearest float as Python does."""
+    text = series.cast(pl.String)
+    floats = text.cast(pl.Float64).to_numpy()
+    is_long = bool((text.str.len_bytes() > FLOAT_DIGITS).any())
+    return read_decimals(floats, series.to_list) if is_long else read_numbers(floats)
 
 
 def _read_text(series: pl.Series) -> Coded:

@@ -5,23 +5,77 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fasttree.data.column import EXACT_FLOAT_LIMIT, Column, as_readable, magnitude, read_numbers
+from fasttree.data.column import (
+    EXACT_FLOAT_LIMIT,
+    Column,
+    are_within,
+    as_readable,
+    magnitude,
+    read_numbers,
+)
+
+
+def checked(X: Any) -> Any:
+    """X, or a copy in another format, with every index in range.
+
+    SciPy checks few when it builds a matrix, and its conversions trust them as our kernels do.
+    """
+    try:
+        if X.format == "dia":
+            X = sparse.dia_array((X.data, X.offsets), shape=X.shape)
+        elif X.format == "lil":
+            lengths = list(map(len, X.rows))
+            if len(lengths) != X.shape[0] or lengths != list(map(len, X.data)):
+                raise ValueError("its rows and its data differ in length")
+        if X.format in ("dia", "lil", "dok"):
+            X = X.tocoo() if X.format == "dok" else X.tocsr()
+        if not (_has_valid_coordinates(X) if X.format == "coo" else _has_valid_ranges(X)):
+            raise ValueError("an index is out of range")
+    except (OverflowError, ValueError) as error:
+        raise ValueError(f"X is not a valid sparse matrix: {error}. Rebuild it.") from error
+    return X
+
+
+def _are_indices(array: np.ndarray, stop: int) -> bool:
+    return array.ndim == 1 and array.dtype.kind in "iu" and are_within(array, 0, stop)
+
+
+def _has_valid_coordinates(coo: Any) -> bool:
+    axes = coo.coords if hasattr(coo, "coords") else (coo.row, coo.col)
+    return all(
+        axis.shape == coo.data.shape and _are_indices(axis, size)
+        for axis, size in zip(axes, coo.shape, strict=True)
+    )
+
+
+def _has_valid_ranges(X: Any) -> bool:
+    """Of a CSR, CSC or BSR matrix."""
+    bounds, shape = X.indptr, (1, *X.shape)[-2:]
+    if X.data.ndim != (3 if X.format == "bsr" else 1):
+        return False
+    if X.format == "bsr":
+        shape, rest = np.divmod(shape, X.blocksize)
+        if rest.any():
+            return False
+    n_ranges, width = shape[::-1] if X.format == "csc" else shape
+    if bounds.shape != (n_ranges + 1,) or bounds.dtype.kind not in "iu" or bounds[0] != 0:
+        return False
+    fits = bounds[-1] <= min(len(X.indices), len(X.data)) and (bounds[:-1] <= bounds[1:]).all()
+    return bool(fits) and _are_indices(X.indices[: bounds[-1]], width)
 
 
 def as_canonical_csc(X: Any) -> sparse.csc_array:
-    """X by columns, each with ascending and distinct rows. Shares X's memory if X is so."""
-    csc = X.tocsc()
+    """A `checked` X by columns, each with ascending and distinct rows. It may share X's memory."""
+    return _canonical(X.tocsc(), sparse.csc_array)
+
+
+def _canonical(X: Any, build: Any) -> Any:
     # A new object, so that no stale flag is trusted and none is set on the user's.
-    csc = sparse.csc_array((as_readable(csc.data), csc.indices, csc.indptr), shape=csc.shape)
-    if X.format == "csc":  # its constructor does not check the row numbers, and kernels trust them
-        try:
-            csc.check_format(full_check=True)
-        except ValueError as error:
-            raise ValueError(f"X is not a valid sparse matrix: {error}. Rebuild it.") from error
-    if not csc.has_canonical_format:
-        csc = csc.copy()
-        csc.sum_duplicates()
-    return csc
+    X = build((as_readable(X.data), X.indices, X.indptr), shape=X.shape)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
 
 
 def read_column(csc: sparse.csc_array, j: int) -> Column:
@@ -36,12 +90,18 @@ def as_float_rows(X: Any) -> Any:
     """X in CSR format, or None where floats would not hold its values exactly."""
     if X.dtype.kind not in "biuf":
         return None
-    csr = X.tocsr()
+    csr = checked(X).tocsr()
     if X.dtype.kind in "iu" and magnitude(csr.data) > EXACT_FLOAT_LIMIT:
         return None
-    bounds, columns = csr.indptr, csr.indices  # its constructor does not check, and kernels trust
-    is_inside = bounds[0] == 0 and bounds[-1] <= min(len(columns), len(csr.data))
-    is_inside = is_inside and len(bounds) == X.shape[0] + 1 and (bounds[:-1] <= bounds[1:]).all()
-    if not (is_inside and 0 <= columns.min(initial=0) <= columns.max(initial=0) < X.shape[1]):
-        raise ValueError("X is not a valid sparse matrix: an index is out of range. Rebuild it.")
+    # The kernel adds up an entry's duplicates in float64, which narrower dtypes do otherwise.
+    if X.dtype.itemsize < 8 and _may_repeat_entries(csr):
+        return _canonical(csr, sparse.csr_array)
     return csr
+
+
+def _may_repeat_entries(csr: Any) -> bool:
+    columns = csr.indices[: csr.indptr[-1]]
+    rises = np.ones(len(columns) + 1, bool)
+    np.less(columns[:-1], columns[1:], out=rises[1:-1])
+    rises[csr.indptr] = True
+    return not rises.all()

@@ -10,6 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 from fasttree.data import from_numpy
 from fasttree.data.column import Coded, Column, Plain, named_error
 from fasttree.data.levels import BLOCK_ROWS, as_coded, sort_levels, used_codes
+from fasttree.data.matching import LevelKeys
 from fasttree.data.objects import hash_values, is_missing, object_array
 from fasttree.data.sources import Source, open_frame, open_series
 from fasttree.data.times import as_numpy_times
@@ -39,11 +40,23 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 def number_labels(y: Any, n_rows: int, known: np.ndarray, fix: str) -> np.ndarray:
     """Each row's position among the `known` classes. `fix` says what to do about other labels."""
     classes, labels = encode_labels(y, n_rows)
-    number_of = {label: number for number, label in enumerate(known.tolist())}
-    if new := [label for label in classes.tolist() if label not in number_of]:
+    numbers = find_classes(classes, known)
+    if new := classes[numbers < 0].tolist():
         raise ValueError(f"y has classes that were not there before: {new}. {fix}")
-    numbers = np.array([number_of[label] for label in classes.tolist()])
     return _renumber(labels, np.arange(len(classes)), numbers)
+
+
+def find_classes(classes: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each class's position among the `known` ones, or -1. Another kind of value is an error."""
+    keys = LevelKeys(_as_objects(known))
+    try:
+        return np.array([max(keys.find(label), -1) for label in _as_objects(classes)])
+    except ValueError as error:
+        raise named_error("y", error) from error
+
+
+def _as_objects(classes: np.ndarray) -> list[Any]:
+    return list(classes) if classes.dtype.kind in "mM" else classes.tolist()  # not as integers
 
 
 def require_labels(y: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.column import EXACT_FLOAT_LIMIT, Coded, Column, ColumnType, Plain
+from fasttree.data.matching import is_rounded
 from fasttree.data.objects import is_missing, object_array
 from fasttree.data.times import as_time_objects
 
@@ -16,6 +17,8 @@ BLOCK_ROWS = 1 << 14
 def as_coded(column: Column) -> Coded:
     if isinstance(column, Coded):
         return column
+    if column.exact and any(map(is_rounded, (given := column.exact()).levels.tolist())):
+        return given
     coded = _code_by_offset(column) or _code_by_search(column)
     if column.unit is not None:
         distinct = Plain(coded.levels, column.type, column.unit, column.zone)
@@ -74,11 +77,11 @@ def used_codes(column: Coded) -> np.ndarray:
 def distinct_levels(levels: list[Any]) -> list[Any]:
     """The known levels, once each, and spelt alike whichever library or dtype they came from."""
     if set(map(type, levels)) != {str}:
-        levels = [_canonical(level) for level in levels if not is_missing(level)]
+        levels = [canonical(level) for level in levels if not is_missing(level)]
     return list(dict.fromkeys(levels))
 
 
-def _canonical(level: Any) -> Any:
+def canonical(level: Any) -> Any:
     if isinstance(level, np.generic) and level.dtype.kind not in "mM":
         level = level.item()
     # Integers turn into floats where a column has missing values.

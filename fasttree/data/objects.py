@@ -1,8 +1,9 @@
 """Columns of Python objects, whose type is found by looking at the values."""
 
+import datetime as dt
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -20,9 +21,10 @@ from fasttree.data.column import (
     with_missing,
 )
 from fasttree.data.interning import MANY_ROWS, Chunk, intern
-from fasttree.data.times import TIME_CLASSES, read_time_objects
+from fasttree.data.times import TIME_CLASSES, read_time_objects, unambiguous
 
 NUMBER_CLASSES = (Real, Decimal, np.bool_)
+FLOAT_DIGITS = 15  # float64 tells apart all decimals of so many
 _CASTABLE_TO_FLOAT = {float, int, type(None), np.float64, np.float32, np.int64, np.int32}
 
 
@@ -36,6 +38,13 @@ def read_objects(objects: np.ndarray) -> Column:
     if any(issubclass(cls, complex | np.complexfloating) for cls in set(map(type, coded.levels))):
         raise ValueError(NO_COMPLEX)
     return coded if first_unordered(coded.levels) is not None else decode(coded)
+
+
+def read_decimals(floats: np.ndarray, as_list: Callable[[], list[Any]]) -> Column:
+    """A library's decimals of many digits, given the nearest floats."""
+    if (np.abs(floats) >= EXACT_FLOAT_LIMIT).any():
+        return read_objects(object_array(as_list()))
+    return Plain(floats, exact=lambda: hash_values(as_list()))
 
 
 def _hash_shared_objects(objects: np.ndarray) -> Coded | None:
@@ -63,7 +72,10 @@ def hash_values(values: list[Any]) -> Coded:
             "each value of the argument must be a string, a number, a time or missing, "
             f"not {type(nested).__name__!r}. Give each part of a nested value its own column."
         ) from None
-    return Coded(codes, object_array(list(code_of)))
+    levels = list(code_of)
+    if dt.datetime in map(type, levels) and any(unambiguous(one) is not one for one in levels):
+        return hash_values(list(map(unambiguous, values)))
+    return Coded(codes, object_array(levels))
 
 
 def object_array(values: list[Any]) -> np.ndarray:
@@ -100,13 +112,16 @@ def decode(column: Coded) -> Plain:
     positions = np.full(len(levels) + 1, -1)  # the last entry serves code -1
     positions[known] = np.arange(len(known))
     rows = positions[column.codes]
-    return with_missing(read(values).take(rows), rows < 0)
+    plain = with_missing(read(values).take(rows), rows < 0)
+    if plain.values.dtype.kind == "f":
+        plain.exact = lambda: column
+    return plain
 
 
 def _read_number_objects(numbers: list[Any]) -> Plain:
     if all(isinstance(number, bool | np.bool_) for number in numbers):
         return read_numbers(np.array(numbers))
-    if all(isinstance(number, Integral) or _is_whole_float(number) for number in numbers):
+    if all(map(is_whole, numbers)) and not all(map(_is_small_decimal, numbers)):
         integers = [int(number) for number in numbers]
         low, high = min(integers), max(integers)
         for limits in np.iinfo(np.int64), np.iinfo(np.uint64):
@@ -118,8 +133,15 @@ def _read_number_objects(numbers: list[Any]) -> Plain:
         raise ValueError("a number is too large for float64. Scale the column down.") from None
 
 
-def _is_whole_float(number: Any) -> bool:
-    return isinstance(number, float) and number.is_integer()
+def is_whole(number: Any) -> bool:
+    if isinstance(number, Decimal):
+        return number.is_finite() and number.adjusted() < 309 and number == int(number)
+    return isinstance(number, Integral) or (isinstance(number, float) and number.is_integer())
+
+
+def _is_small_decimal(number: Any) -> bool:
+    """Such are floats in every library, whole or not."""
+    return isinstance(number, Decimal) and abs(number) < EXACT_FLOAT_LIMIT
 
 
 def _as_exact_floats(objects: np.ndarray) -> np.ndarray | None:

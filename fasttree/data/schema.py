@@ -28,12 +28,19 @@ _SHARED_ROWS = 50_000  # the least that pays for waking a thread
 class Schema:
     """The names and types of a model's columns. Plain data, never changed once made.
 
-    `specs` leaves out the columns of plain numbers, so that wide arrays cost nothing.
+    `specs` leaves out the columns of plain numbers, so that wide arrays cost nothing. Where a
+    frame had `nontext_labels`, `names` has them as text, or is None if they only counted from 0.
     """
 
     n_columns: int
     names: tuple[str, ...] | None
     specs: dict[int, ColumnSpec]
+    nontext_labels: bool = False
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The names as scikit-learn has them: only if all labels were text."""
+        return None if self.nontext_labels else self.names
 
     @cached_property
     def n_levels(self) -> np.ndarray:
@@ -64,7 +71,7 @@ class Schema:
 
     def read(self, X: Any, used: np.ndarray, *, estimator_name: str = "the model") -> Table:
         """Read rows to predict. Only the records of the columns in `used` are sure to be valid."""
-        if self.names is None and not self.specs and is_float_matrix(X):
+        if self.feature_names is None and not self.specs and is_float_matrix(X):
             n_rows, n_columns = X.shape  # a shortcut, for one row at a time
             if n_columns == self.n_columns and 0 < n_rows <= MAX_ROWS:
                 return Table(n_rows, X)
@@ -79,7 +86,7 @@ class Schema:
 
     @cached_property
     def _takes_floats(self) -> bool:
-        return self.names is None and all(spec == BOOLEAN for spec in self.specs.values())
+        return self.feature_names is None and all(spec == BOOLEAN for spec in self.specs.values())
 
     def encode(self, X: Any, used: np.ndarray, estimator_name: str = "the model") -> Arrays:
         source = open_table(X)
@@ -108,15 +115,14 @@ class Schema:
         """The position in `source` of each fitted column."""
         if self.names is not None and source.labels == self.names:
             return range(self.n_columns)
-        has_names = source.names() is not None
-        if self.names is not None:
-            if source.labels and any(isinstance(label, str) for label in source.labels):
-                return _match_names(self.names, source.labels)
+        if (positions := self._match_labels(source)) is not None:
+            return positions
+        if self.feature_names is not None:
             _warn(
                 f"X does not have valid feature names, but {estimator_name} "
                 "was fitted with feature names"
             )
-        elif has_names:
+        elif source.labels and not source.has_nontext_labels():
             _warn(f"X has feature names, but {estimator_name} was fitted without feature names")
         if source.n_columns != self.n_columns:
             raise ValueError(
@@ -125,8 +131,27 @@ class Schema:
             )
         return range(self.n_columns)
 
+    def _match_labels(self, source: Source) -> list[int] | None:
+        """None where one side has no labels, or only numbers its columns and shares no label."""
+        fitted, given = self.names, source.names()
+        if source.labels is None or (fitted is None and not self.nontext_labels):
+            return None
+        if fitted is None and given is None and source.n_columns == self.n_columns:
+            return None
+        is_numbered = fitted is None or given is None
+        fitted = fitted or tuple(map(str, range(self.n_columns)))
+        given = given or tuple(map(str, range(source.n_columns)))
+        if is_numbered and set(fitted).isdisjoint(given):
+            return None
+        position_of = {name: j for j, name in enumerate(given)}
+        if absent := [name for name in fitted if name not in position_of]:
+            raise ValueError(
+                f"X lacks columns that were there at fit: {list_some(absent)}. Add them."
+            )
+        return [position_of[name] for name in fitted]
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.n_columns, self.names, self.specs)  # without the cache
+        return Schema, (self.n_columns, self.names, self.specs, self.nontext_labels)  # no caches
 
 
 def read_training_table(
@@ -167,7 +192,7 @@ def learn_columns(
         if spec is not NUMBER:
             specs[j] = spec
     arrays = Arrays(source.n_rows, source.n_columns, source.numbers, encoded)
-    return Schema(source.n_columns, names, specs), arrays
+    return Schema(source.n_columns, names, specs, source.has_nontext_labels()), arrays
 
 
 def with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
@@ -182,13 +207,6 @@ def with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
 
 def _column_name(names: tuple[str, ...] | None, j: int) -> str:
     return f"x{j}" if names is None else names[j]
-
-
-def _match_names(names: tuple[str, ...], labels: tuple[Any, ...]) -> list[int]:
-    position_of = {label: j for j, label in enumerate(labels)}
-    if absent := [name for name in names if name not in position_of]:
-        raise ValueError(f"X lacks columns that were there at fit: {list_some(absent)}. Add them.")
-    return [position_of[name] for name in names]
 
 
 def _warn(message: str) -> None:

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from fasttree.data import from_numpy, from_sparse
 from fasttree.data.column import Column, as_readable
+from fasttree.data.levels import canonical
 from fasttree.runtime.limits import MAX_COLUMNS, MAX_ROWS, require_at_most, require_memory
 
 _BYTES_PER_SPARSE_COLUMN = 64  # its bounds, its record for the kernels and its count of levels
@@ -28,15 +29,35 @@ class Source:
     numbers: Any = None  # X as one readable array or canonical CSC matrix, where it is all numbers
 
     def names(self) -> tuple[str, ...] | None:
-        """The labels, if they are all text. Repeated labels are an error."""
-        if self.labels is None:
+        """The labels as text, unless they only count from 0. Repeated names are an error."""
+        if self.labels is None or self.is_numbered():
             return None
-        if len(set(self.labels)) < self.n_columns:
-            repeated = [label for label, count in Counter(self.labels).items() if count > 1]
+        names = tuple(map(name_of, self.labels))
+        if len(set(names)) < self.n_columns:
+            repeated = [name for name, count in Counter(names).items() if count > 1]
             raise ValueError(f"X has duplicate column names: {list_some(repeated)}. Rename them.")
-        if not all(isinstance(label, str) for label in self.labels):
-            return None
-        return tuple(map(str, self.labels))
+        return names
+
+    def is_numbered(self) -> bool:
+        """Whether it has the labels that pandas gives to an array's columns."""
+        labels = self.labels
+        if not labels or type(labels[0]) is not int or labels[0]:
+            return False
+        return labels == tuple(range(self.n_columns))
+
+    def has_nontext_labels(self) -> bool:
+        return not all(isinstance(label, str) for label in self.labels or ())
+
+
+def name_of(label: Any) -> str:
+    """A label as text, which is what a file, a database or another library makes of it."""
+    return label if type(label) is str else str(_as_python(label))
+
+
+def _as_python(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return tuple(map(_as_python, label))
+    return canonical(label)
 
 
 def list_some(values: list[Any], limit: int = 20) -> str:
@@ -75,7 +96,7 @@ def as_table_like(x: Any) -> tuple[Any, bool]:
     if (series := open_series(x)) is not None:
         return series, True
     if sparse.issparse(x):
-        return (x.reshape((-1, 1)), True) if x.ndim == 1 else (x, False)
+        return (from_sparse.checked(x).reshape((-1, 1)), True) if x.ndim == 1 else (x, False)
     if is_dask(x) or open_frame(x) is not None:
         return x, False
     array = from_numpy.as_array(x, "X")
@@ -148,6 +169,7 @@ def _open_array(array: np.ndarray) -> Source:
 
 def _open_sparse(X: Any) -> Source:
     _check_shape(X.shape)
+    X = from_sparse.checked(X)
     n_bytes = X.shape[1] * _BYTES_PER_SPARSE_COLUMN + (X.format != "csc") * 12 * X.nnz
     job, fix = "Reading {} sparse columns with {} values", "Drop columns that are empty or rare."
     require_memory(n_bytes, job, X.shape[1], X.nnz, fix=fix)

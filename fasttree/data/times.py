@@ -8,9 +8,11 @@ import numpy as np
 from fasttree.data.column import NAT, ColumnType, Plain, as_readable
 
 NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-TIME_CLASSES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
+DURATION_CLASSES = (dt.time, dt.timedelta, np.timedelta64)
+TIME_CLASSES = (dt.date, np.datetime64, *DURATION_CLASSES)
 
 _STAND_IN_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s", "generic": "s"}
+_EPOCH, _UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _LATEST = np.iinfo(np.int64).max
 
 
@@ -53,31 +55,69 @@ def convert_unit(counts: np.ndarray, unit: str, new_unit: str) -> np.ndarray:
 
 def read_time_objects(times: list[Any]) -> Plain:
     """Read instances of `TIME_CLASSES`, none of them missing."""
-    scalars = [_as_numpy_scalar(time) for time in times]
-    zones = [getattr(time, "tzinfo", None) for time in times]
-    if len({scalar.dtype.kind for scalar in scalars}) > 1:
+    if len({isinstance(time, DURATION_CLASSES) for time in times}) > 1:
         raise ValueError("dates are mixed with durations. Give each their own column.")
+    zones = [getattr(time, "tzinfo", None) for time in times]
     if len({zone is None for zone in zones}) > 1:
         raise ValueError("times with and without a time zone are mixed. Give them all a zone.")
-    return read_times(np.array(scalars), zone_name(zones[0]))
+    if len({time.utcoffset() for time in times if isinstance(time, dt.time)}) > 1:
+        raise ValueError("times of day have different offsets from UTC. Convert them to one.")
+    nanoseconds, units = zip(*map(count_nanoseconds, times), strict=True)
+    unit = _unit_that_holds(nanoseconds, min(set(units), key=NANOSECONDS.__getitem__))
+    counts = np.array([count // NANOSECONDS[unit] for count in nanoseconds], np.int64)
+    kind = "m" if isinstance(times[0], DURATION_CLASSES) else "M"
+    zone = next((zone for zone in zones if not isinstance(zone, dt.timezone)), zones[0])
+    return read_times(counts.view(f"{kind}8[{unit}]"), zone_name(zone))
+
+
+def _unit_that_holds(nanoseconds: tuple[int, ...], finest: str) -> str:
+    """The `finest` unit of the times, or else a coarser one in which they are whole and fit."""
+    largest = max(map(abs, nanoseconds))
+    for unit, size in reversed(NANOSECONDS.items()):
+        if size >= NANOSECONDS[finest] and largest // size <= _LATEST:
+            if unit == finest or not any(count % size for count in nanoseconds):
+                return unit
+            break
+    raise ValueError(
+        f"the times span more than 64 bits can count in their unit, {finest!r}. "
+        "Round them to a coarser unit, or make the far ones missing."
+    )
 
 
 def zone_name(zone: dt.tzinfo | None) -> str | None:
     return None if zone is None else str(zone)
 
 
-def _as_numpy_scalar(time: Any) -> Any:
-    if isinstance(time, np.generic):
-        return time
+def count_nanoseconds(time: Any) -> tuple[int, str]:
+    """From 1970 in UTC, or from midnight, as an integer that cannot overflow; and its own unit."""
     if hasattr(time, "to_numpy"):  # pandas' subclasses, which have nanoseconds
-        return time.to_numpy()
-    if isinstance(time, dt.timedelta):
-        return np.timedelta64(time)
-    if isinstance(time, dt.time):
-        return np.timedelta64(dt.datetime.combine(dt.date.min, time, None) - dt.datetime.min)
-    if isinstance(time, dt.datetime) and (offset := time.utcoffset()) is not None:
-        return np.datetime64(time.replace(tzinfo=None)) - np.timedelta64(offset)
-    return np.datetime64(time)
+        time = time.to_numpy()
+    if isinstance(time, np.generic):
+        unit, step = np.datetime_data(time.dtype)
+        if unit not in NANOSECONDS or step != 1:
+            return count_nanoseconds(as_numpy_times(read_times(np.array([time])))[0])
+        return int(time.astype(np.int64)) * NANOSECONDS[unit], unit
+    if isinstance(time, dt.datetime):
+        time = time - (_EPOCH if time.utcoffset() is None else _UTC_EPOCH)
+    elif isinstance(time, dt.date):
+        return (time - _EPOCH.date()).days * NANOSECONDS["D"], "D"
+    elif isinstance(time, dt.time):
+        time = dt.datetime.combine(_EPOCH, time, None) - _EPOCH
+    return ((time.days * 86_400 + time.seconds) * 10**6 + time.microseconds) * 1000, "us"
+
+
+def unambiguous(value: Any) -> Any:
+    """A time that its zone's clocks show twice gets a fixed offset: Python finds the two equal."""
+    if type(value) is not dt.datetime or (offset := value.utcoffset()) is None:
+        return value
+    if value.replace(fold=1 - value.fold).utcoffset() == offset:
+        return value
+    return value.replace(tzinfo=dt.timezone(offset), fold=0)
+
+
+def period_start(value: Any) -> Any:
+    """A pandas period stands for its start, and any other value for itself."""
+    return value.to_timestamp() if type(value).__name__ == "Period" else value
 
 
 def as_time_objects(column: Plain) -> list[Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data import require_paired
 from fasttree.data.weights import check_sample_weight
 from fasttree.explain.report import Report
 from fasttree.learners.rule_lists.rules import premises, tree_rules
@@ -45,6 +46,7 @@ def _count(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """By node, at the leaves: the rows of positive weight, their weight, and that by class."""
     predictor = model.predictor
+    require_paired(X, sample_weight=sample_weight)
     table = model.schema.read(X, predictor.used_columns)
 
     def total(weights: np.ndarray) -> np.ndarray:

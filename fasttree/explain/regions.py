@@ -5,7 +5,14 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from fasttree.data import ColumnType, Schema, Table, encode_labels, read_training_table
+from fasttree.data import (
+    ColumnType,
+    Schema,
+    Table,
+    encode_labels,
+    read_training_table,
+    require_paired,
+)
 from fasttree.data.key_spaces import key_spaces, key_values
 from fasttree.explain.colours import class_colour, class_tint
 from fasttree.explain.outline import class_name, shortened
@@ -51,6 +58,7 @@ def plot_regions(
     require_pyplot()
     if parameters.count("resolution", resolution) < 2:
         raise parameters.refuse("resolution", resolution, "at least 2")
+    require_paired(X, y=y)
     schema, table = read_training_table(X)
     if schema.n_columns != 2:
         raise ValueError(f"plot_regions needs X and a model of 2 columns, not {schema.n_columns}.")

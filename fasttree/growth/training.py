@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import Schema, encode_labels, read_training_table
+from fasttree.data import Schema, encode_labels, read_training_table, require_paired
 from fasttree.data.labels import number_labels
 from fasttree.data.schema import with_levels_of
 from fasttree.data.weights import Weights, combine_weights
@@ -70,6 +70,7 @@ class Training(Preparation):
         **fixed: Any,
     ) -> None:
         super().__init__(estimator)
+        require_paired(X, y=y, sample_weight=sample_weight)
         self.team = Team(count_threads(estimator.n_jobs))
         if earlier is None:
             self.schema, table = read_training_table(X, estimator.categorical_features)

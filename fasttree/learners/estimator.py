@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from fasttree.data import Schema, is_dask
+from fasttree.data import Schema, is_dask, require_paired
 from fasttree.data.labelled import as_mapping
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
@@ -57,7 +57,7 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         """Replace all that an earlier fit left, in one step, since other threads may read it."""
         state = {k: v for k, v in dict(vars(self)).items() if k[0] == "_" or k[-1] != "_"}
         state |= {"classes_": model.classes, "n_classes_": len(model.classes)}
-        if model.schema.names is not None:
+        if model.schema.feature_names is not None:
             state["feature_names_in_"] = np.array(model.schema.names, object)
         self.__dict__ = (
             state | {"_model": model, "n_features_in_": model.schema.n_columns} | attributes
@@ -114,6 +114,7 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows of `X`, or of their `sample_weight`, that get their label `y`."""
         if not is_dask(X):
+            require_paired(X, y=y, sample_weight=sample_weight)
             return _accuracy(y, self.predict(X), sample_weight)
         from fasttree.distributed.prediction import score_partitions
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fasttree.data import Table, encode_labels, read_training_table
+from fasttree.data import Table, encode_labels, read_training_table, require_paired
 from fasttree.data.key_spaces import key_spaces
 from fasttree.data.schema import with_levels_of
 from fasttree.learners.estimator import Classifier, Model, require_room_for_answers
@@ -109,6 +109,7 @@ class JointClassifier(Classifier):
         A row's `sample_weight` of k counts as k copies of it, and 0 as its absence.
         """
         team = Team(count_threads(self.n_jobs))
+        require_paired(X, y=y, sample_weight=sample_weight)
         schema, table = read_training_table(X, team=team)
         classes, labels = encode_labels(y, table.n_rows)
         prior = check_prior(self.prior, classes)

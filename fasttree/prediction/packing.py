@@ -28,6 +28,7 @@ from fasttree_kernels.predict.steps import (
 
 _SPARE_WORDS = 32  # what a set of bits may take beyond the slower list of the same levels
 _NO_SETS = np.zeros(0, np.int32)
+_EMPTY_SETS = np.array([0, 0, 1, 0], np.int32)  # with missing on the left, and on the right
 
 
 def pack_trees(
@@ -59,7 +60,13 @@ def pack_trees(
         else:
             n_known, columns = n_levels[columns], place_of[columns]
             limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces[columns])
+            is_below_all = (limits == MISSING) & (tree.split_thresholds != -(2.0**63))
             limits = np.maximum(limits, MISSING + 1) - (flags > 0)
+            if is_below_all.any():  # no key is free for such a limit, so test for no level instead
+                limits[is_below_all] = n_words + 2 * (flags[is_below_all] > 0)
+                flags[is_below_all] = LEVEL_SET
+                level_sets.append(_EMPTY_SETS)
+                n_words += len(_EMPTY_SETS)
             if n_known.any():
                 level_sets.append(_pack_levels(tree, n_known, most_masked, limits, flags, n_words))
                 n_words += len(level_sets[-1])

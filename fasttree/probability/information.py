@@ -5,8 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data import Schema, as_table_like, encode_labels, is_dask, read_training_table
-from fasttree.data.key_spaces import column_values, key_spaces
+from fasttree.data import (
+    Schema,
+    as_table_like,
+    encode_labels,
+    is_dask,
+    read_training_table,
+    require_paired,
+)
+from fasttree.data.key_spaces import FLOAT, column_values, key_spaces, key_values
+from fasttree.data.sources import open_series
 from fasttree.data.weights import combine_weights, to_counts
 from fasttree.probability.contingency import ONE_CLASS, Contingency, Counter
 from fasttree.probability.estimates import check_distribution
@@ -15,6 +23,8 @@ from fasttree.runtime.threads import Team, count_threads
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.statistics.impurity import impurities
 from fasttree_kernels.workspace import ENTROPY
+
+_ROUNDED_SUM = 0.0101  # thirds are often written as 0.33
 
 
 class ClassCounts(NamedTuple):
@@ -39,6 +49,7 @@ class _Counted:
             self.classes, self.unit = sharded.classes, sharded.unit
             return
         team = Team(count_threads(n_jobs))
+        require_paired(X, y=y, sample_weight=sample_weight)
         X, self.is_single = as_table_like(X)
         self.schema, table = read_training_table(X)
         y = np.zeros(table.n_rows, np.uint8) if y is ONE_CLASS else y
@@ -121,10 +132,26 @@ def entropy(
         raise ValueError("Give either labels y, with sample_weight if any, or a distribution p.")
     if p is not None:
         return _entropy(to_counts(check_distribution("p", p))[0]) / bits_per_unit
-    if np.ndim(y) != 1:
+    if not (y.ndim == 1 if is_dask(y) else _is_one_column(y)):
         raise ValueError(f"y must be one column of labels, but has shape {np.shape(y)}.")
     counted = _Counted(y, ONE_CLASS, sample_weight, None, n_jobs)
-    return counted.measure(lambda counts: _entropy(counts.sum(axis=1))) / bits_per_unit
+    ((keys, counts),) = counted.tables()
+    if sample_weight is None and counted.spaces[0] == FLOAT:
+        _refuse_distribution(key_values(keys, FLOAT), counts[:, 0])
+    return _entropy(counts.sum(axis=1)) / bits_per_unit
+
+
+def _is_one_column(y: Any) -> bool:
+    return open_series(y) is not None or np.ndim(y) == 1  # which would convert an Arrow array
+
+
+def _refuse_distribution(values: np.ndarray, counts: np.ndarray) -> None:
+    are_fractions = values.min() >= 0 and values.max() < 1
+    if are_fractions and abs(values @ counts - 1) <= _ROUNDED_SUM:
+        raise ValueError(
+            "y holds fractions that add up to 1, but entropy(y) takes labels. For the entropy of a "
+            "distribution, call entropy(p=...). If they are labels, pass them as text."
+        )
 
 
 def conditional_entropy(

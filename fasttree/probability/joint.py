@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import entr
 
+from fasttree.data import require_paired
 from fasttree.data.objects import NUMBER_CLASSES
 from fasttree.probability.estimates import check_distribution, finite_numbers
 from fasttree.probability.learning import learn, open_named
@@ -63,6 +64,7 @@ class JointDistribution:
         concentration = finite_numbers("prior", 1 if prior is None else prior)
         if concentration.ndim or concentration < 1:
             raise parameters.refuse("prior", prior, "None or a number of at least 1")
+        require_paired(table, sample_weight=sample_weight)
         source, team = open_named(table, columns), Team(count_threads(n_jobs))
         return cls(learn(source, sample_weight, float(concentration) - 1, team))
 
@@ -77,6 +79,7 @@ class JointDistribution:
         probabilities : one for each row, adding up to 1
         columns : a name for each column, or None
         """
+        require_paired(rows, probabilities=probabilities)
         source = open_named(rows, columns)
         shares = check_distribution("probabilities", probabilities)
         if len(shares) != source.n_rows:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import ColumnSpec, as_table_like, read_training_table
+from fasttree.data import ColumnSpec, as_table_like, read_training_table, require_paired
 from fasttree.data.key_spaces import column_values, key_spaces
 from fasttree.data.sources import Source, open_table
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
@@ -46,6 +46,7 @@ def _columns_of_records(rows: Any) -> dict[Any, Any]:
 
 
 def _open_columns(table: Mapping[Any, Any]) -> Source:
+    require_paired(None, **{f"table[{name!r}]": column for name, column in table.items()})
     columns = [_open(column) for column in table.values()]
     shapes = {(column.n_rows, column.n_columns) for column in columns}
     if len(shapes) != 1 or columns[0].n_columns != 1:

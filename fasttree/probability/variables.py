@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -66,8 +67,21 @@ class Variable:
         kind = self.values.dtype.kind
         if is_missing(value):
             return -1 if self.has_missing else []
-        if kind == "O":
+        if self.spec.levels == ():
+            return []
+        if self.spec.levels:
+            try:
+                key = self.spec.level_keys.find(value)
+            except ValueError as error:
+                raise TypeError(
+                    f"Column {self.name!r} holds values such as {self.spec.levels[0]!r}, "
+                    f"which cannot be compared with {value!r}."
+                ) from error
+            return [] if key < 0 else self._code_of.get(self.spec.levels[key], [])
+        if kind == "O" and isinstance(value, NUMBER_CLASSES):  # integers, beside a missing value
             return self._code_of.get(value, [])
+        if kind == "f" and isinstance(value, Decimal):
+            value = float(value)
         if kind in "biuf" and isinstance(value, NUMBER_CLASSES):
             return self.values == value
         if kind == "M" and isinstance(value, str):

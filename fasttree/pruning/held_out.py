@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data import Table, encode_labels
+from fasttree.data import Table, encode_labels, require_paired
+from fasttree.data.labels import find_classes
 from fasttree.data.weights import Weights, combine_weights
 from fasttree.growth.training import Training
 from fasttree.model.tree_model import TreeModel
@@ -34,10 +35,10 @@ def training_rows(data: Training) -> Rows:
 
 def read_rows(model: TreeModel, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Rows:
     """A row whose class the model lacks gets no weight: every subtree has it wrong."""
+    require_paired(X, y=y, sample_weight=sample_weight)
     table = model.schema.read(X, model.predictor.used_columns)
     classes, labels = encode_labels(y, table.n_rows)
-    number_of = {label: number for number, label in enumerate(model.classes.tolist())}
-    numbers = np.array([number_of.get(label, -1) for label in classes.tolist()])[labels]
+    numbers = find_classes(classes, model.classes)[labels]
     weights = _as_floats(combine_weights(sample_weight, class_weight, classes, labels), len(labels))
     rows = Rows(table, np.maximum(numbers, 0).astype(np.uint16), weights).only(numbers >= 0)
     if not rows.weights.any():

@@ -66,6 +66,7 @@ def check_schema(schema: Schema) -> None:
         require(all(isinstance(name, str) for name in schema.names), "a name is not text")
         n_names = {len(schema.names), len(set(schema.names))}
         require(n_names == {schema.n_columns}, "the columns do not have a name each")
+    require_type("nontext_labels", schema.nontext_labels, bool)
     require_type("specs", schema.specs, dict)
     for column, spec in schema.specs.items():
         require_whole("a spec's column", column, 0, schema.n_columns)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fasttree.data import encode_labels
+from fasttree.data import encode_labels, require_paired
 from fasttree.learners.estimator import Classifier, Model, require_room_for_answers
 from fasttree.learners.neighbors.indexes import DenseIndex, SparseIndex
 from fasttree.learners.neighbors.points import Points, open_queries, read_training_points
@@ -77,6 +77,7 @@ class KNeighborsClassifier(Classifier):
         parameters.count("n_neighbors", self.n_neighbors)
         _weighing(self.weights)
         team = Team(count_threads(self.n_jobs))
+        require_paired(X, y=y)
         schema, origins, points = read_training_points(X, team)
         classes, labels = encode_labels(y, points.shape[0])
         model = NeighborsModel(schema, classes, None, None, origins, points, labels)

@@ -1,0 +1,38 @@
+"""Rows pair by position. Where pandas indexes say otherwise, that must not pass unnoticed."""
+
+import sys
+import warnings
+from typing import Any
+
+
+def require_paired(X: Any, **others: Any) -> None:
+    """Refuse `others` that have the row labels of X, or of each other, in another order."""
+    if (pd := sys.modules.get("pandas")) is None:
+        return
+    indexes = [
+        (name, value.index)
+        for name, value in [("X", X), *others.items()]
+        if isinstance(value, pd.Series | pd.DataFrame)
+    ]
+    for name, index in indexes[1:]:
+        first_name, first = indexes[0]
+        if not _is_shuffled(index, first):
+            continue
+        message = (
+            f"{name} has the index of {first_name} in another order, and rows pair by position. "
+            f"Pass {name}.loc[{first_name}.index] to pair them by label, or {name}.to_numpy() "
+            "if the positions are right."
+        )
+        # An index that only counts may have been reset after both were shuffled alike.
+        counting = pd.RangeIndex(len(index))
+        if not (index.equals(counting) or first.equals(counting)):
+            raise ValueError(message)
+        warnings.warn(message, UserWarning, stacklevel=3)
+
+
+def _is_shuffled(index: Any, other: Any) -> bool:
+    if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+        return False
+    if index.is_unique and other.is_unique:
+        return bool(index.isin(other).all())
+    return index.value_counts(dropna=False).to_dict() == other.value_counts(dropna=False).to_dict()

@@ -1,0 +1,203 @@
+"""Values, column labels and rows find their fitted counterparts, or are refused."""
+
+import datetime as dt
+import pickle
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import fasttree
+from fasttree import DecisionTreeClassifier, entropy, mutual_information
+from fasttree.data import encode_labels
+from fasttree.probability import JointDistribution
+from tests.data.record_reader import fit, predict
+
+ESTIMATORS = [
+    DecisionTreeClassifier(),
+    fasttree.RandomForestClassifier(5, bootstrap=False, max_features=None),
+    fasttree.JointClassifier(),
+]
+DAYS = [dt.date(2024, 1, 1), dt.date(2024, 1, 2)]
+NANOS = [pd.Timestamp(1), pd.Timestamp(2)]
+HALF_PAST_TWO = [
+    dt.datetime(2024, 10, 27, 2, 30, fold=fold, tzinfo=ZoneInfo("Europe/Berlin")) for fold in (0, 1)
+]
+KINDS = [
+    ["1", "2"],
+    [b"1", b"2"],
+    [1, 2],
+    DAYS,
+    HALF_PAST_TWO,
+    [dt.timedelta(1), dt.timedelta(2)],
+    [pd.Interval(0, 1), pd.Interval(1, 2)],
+]
+
+
+def column(values, dtype=None):
+    return pd.DataFrame({"a": pd.Series(values, dtype=dtype)})
+
+
+@pytest.mark.parametrize("fitted", KINDS)
+def test_another_kind_is_refused(fitted):
+    schema, _ = fit(column(fitted, object), ["a"])
+    for given in KINDS:
+        for X in column(given), column(given, object), column(given, "category"):
+            if given is fitted:
+                assert predict(schema, X) == [[0, 1]]
+                continue
+            with pytest.raises(ValueError, match=r"Column 'a': it holds .* but held .* at fit"):
+                predict(schema, X)
+
+
+@pytest.mark.parametrize("dtype", [float, object, "Int8", "M8[s]", pd.CategoricalDtype([1, 2])])
+def test_all_missing_has_no_kind(dtype):
+    assert predict(fit(column(["1", "3+"]))[0], column([None], dtype)) == [[None]]
+
+
+def test_only_used_categories_have_a_kind():
+    schema, X = fit(column(["a"]))[0], column(["a", 1], "category")
+    assert predict(schema, X[:1]) == [[0]]
+    with pytest.raises(ValueError, match="holds numbers"):
+        predict(schema, X[1:])
+
+
+def test_mixed_levels_refuse_a_number_as_text():
+    schema, _ = fit(column([1, 2, "3+"]))
+    assert predict(schema, column([2, "4+", 7])) == [[1, None, None]]
+    with pytest.raises(ValueError, match="holds text, such as '1', but held numbers"):
+        predict(schema, column(["1", "3+"]))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        list(pd.period_range("2024-01", periods=2, freq="M")),
+        [Decimal("0.1"), Decimal("0.3")],
+        [Decimal("0.1"), Decimal("0.10000000000000000001")],
+        [Decimal(10**25), Decimal(10**25 + 1)],
+        [dt.time(1), dt.time(2)],
+        NANOS,
+        [time.tz_localize("UTC") for time in NANOS],
+        [pd.Timedelta(1), pd.Timedelta(2)],
+        DAYS,
+        HALF_PAST_TWO,
+    ],
+)
+def test_equal_values_match_in_any_container(values):
+    containers = [column(values), column(values, object), column(column(values).a, "category")]
+    if not isinstance(values[0], pd.Period):
+        table = pa.table(column(values))
+        containers += [table, pl.from_arrow(table), pa.table({"a": table["a"].dictionary_encode()})]
+    if values is DAYS:
+        containers.append(column(values, "M8[ns]"))
+    for fitted in containers:
+        schema, _ = fit(fitted, ["a"])
+        assert [predict(schema, X) for X in containers] == [[[0, 1]]] * len(containers)
+
+
+def test_a_mixed_column_reads_the_same_by_row():
+    values = [Decimal("0.1"), "a", dt.time(1), NANOS[0], DAYS[0], 2**70 + 1, 0.5, *HALF_PAST_TWO]
+    X = column(values, object)
+    schema, (keys,) = fit(X)
+    assert sorted(keys) == list(range(len(values)))
+    assert [predict(schema, X[i : i + 1])[0][0] for i in range(len(X))] == keys
+
+
+def test_times_that_python_confuses_or_numpy_overflows():
+    ((first, second),) = fit(column(HALF_PAST_TWO, object))[1]
+    assert second - first == 3600 * 10**6
+    far = dt.datetime(9999, 1, 1)
+    ((late, early),) = fit(column([far, pd.Timestamp(1000)], object))[1]
+    assert (late, early) == (np.datetime64(far).astype(np.int64), 1)
+    with pytest.raises(ValueError, match="Round them"):
+        fit(column([far, NANOS[0]], object))
+
+
+@pytest.mark.parametrize("make", [pa.array, pl.Series, list])
+@pytest.mark.parametrize("low", [2**60, 10**30])
+def test_decimals_that_are_one_float(make, low):
+    y = make([Decimal(low + 1), Decimal(low)])
+    classes, labels = encode_labels(y, 2)
+    assert (classes.tolist(), labels.tolist()) == ([low, low + 1], [1, 0])
+    if low < 2**63:
+        assert entropy(y) == 1
+    else:
+        with pytest.raises(ValueError, match="are one number"):
+            entropy(y)
+
+
+LABELS = [
+    ["age", "income", 2024],
+    [0, 1, 2],
+    [7, 5, 6],
+    [("a", 1), ("a", 2), ("b", 1)],
+    pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)]),
+    pd.date_range("2024", periods=3),
+]
+
+
+@pytest.mark.parametrize("labels", LABELS)
+@pytest.mark.parametrize("estimator", [*ESTIMATORS, fasttree.KNeighborsClassifier(1)])
+def test_labels_of_any_type_are_matched(estimator, labels, tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).random((50, 3)), columns=labels)
+    y = X.iloc[:, 2].to_numpy() > 0.5
+    estimator.fit(X, y).save(tmp_path / "model")
+    for model in (
+        estimator,
+        fasttree.load(tmp_path / "model"),
+        pickle.loads(pickle.dumps(estimator)),
+    ):
+        assert not hasattr(model, "feature_names_in_")
+        for given in (
+            X.iloc[:, ::-1],
+            X.to_numpy(),
+            X.iloc[:, ::-1].set_axis(list(map(str, X.columns[::-1])), axis=1),
+        ):
+            assert model.score(given, y) == 1
+        with pytest.raises(ValueError, match="lacks columns"):
+            model.predict(X.iloc[:, :2])
+
+
+def test_labels_of_any_type_are_shown():
+    X = pd.DataFrame({"age": [0, 0], 2024: [0, 1]})
+    model = DecisionTreeClassifier().fit(X, [0, 1])
+    assert "2024 <= 0.5" in model.to_text()
+    assert "2024" in model.to_graphviz()
+    assert '"2024"' in model.to_sql()
+    assert fit(X, [2024])[0].n_levels.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_shuffled_index_is_refused(estimator):
+    X = pd.DataFrame({"a": [0, 1, 2, 3]}, index=[9, 4, 7, 5])
+    y = X.a > 1
+    model = estimator.fit(X, y)
+    for call in estimator.fit, model.score, mutual_information:
+        with pytest.raises(ValueError, match=r"y.loc\[X.index\]"):
+            call(X, y.sort_index())
+        with pytest.raises(ValueError, match="sample_weight has the index of X"):
+            call(X, y, sample_weight=X.a.sort_index())
+    assert model.score(X.reset_index(drop=True), y) == 1
+    with pytest.warns(UserWarning, match="pair by position"):
+        assert model.score(X.reset_index(drop=True), y.set_axis([2, 0, 3, 1])) == 1
+
+
+def test_events_are_matched_as_levels_are():
+    joint = JointDistribution.from_data(column(DAYS, "category").assign(b=["1", "2"]))
+    assert joint.probability({"a": np.datetime64("2024-01-01T00")}) == 0.5
+    assert joint.probability({"b": "3"}) == 0
+    with pytest.raises(TypeError, match="cannot be compared"):
+        joint.probability({"b": 1})
+
+
+@pytest.mark.parametrize("make", [list, np.float32, pd.Series, pl.Series, pa.array])
+def test_a_distribution_is_not_labels(make):
+    for shares in [0.9, 0.1], [0.5, 0.5], [0.33, 0.33, 0.33]:
+        with pytest.raises(ValueError, match="p="):
+            entropy(make(shares))
+    assert entropy(make([0.0, 1.0])) == entropy(make([0.5, 0.25])) == 1
