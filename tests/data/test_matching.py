@@ -168,7 +168,7 @@ def test_labels_of_any_type_are_shown():
     model = DecisionTreeClassifier().fit(X, [0, 1])
     assert "2024 <= 0.5" in model.to_text()
     assert "2024" in model.to_graphviz()
-    assert '"2024"' in model.to_sql()
+    assert "`2024` <=" in model.to_sql()
     assert fit(X, [2024])[0].n_levels.tolist() == [0, 2]
 
 
