@@ -16,6 +16,10 @@ from fasttree.exports.voters import refusal
 _EPOCH = dt.datetime(1970, 1, 1)
 
 
+def _double_floor(number: int) -> float:
+    return float(number) if float(number) <= number else math.nextafter(number, -math.inf)
+
+
 class Dialect:
     """What DuckDB and PostgreSQL share."""
 
@@ -59,6 +63,23 @@ class Dialect:
             return f"'{value}'::float8"
         return repr(value) if "e" in repr(value) else f"{value!r}e0"
 
+    def compared_with_long(self, name: str, sign: str, limit: int) -> str:
+        """Exact for integers and floats alike, though a database rounds one to meet the other.
+
+        Doubles decide, except between the two around the limit.
+        """
+        floor = _double_floor(limit)
+        below, above = self.double(floor), self.double(math.nextafter(floor, math.inf))
+        is_under, is_over = ("TRUE", "FALSE") if sign == "<=" else ("FALSE", "TRUE")
+        return (
+            f"CASE WHEN {name} < {below} THEN {is_under} WHEN {name} > {above} THEN {is_over} "
+            f"ELSE {self._excess(name, int(floor))} {sign} {limit - int(floor)} END"
+        )
+
+    def _excess(self, name: str, origin: int) -> str:
+        """The exact difference of a column from a whole double that it is near."""
+        return f"{name} - ({origin})"
+
     def time_column(self, name: str, spec: ColumnSpec) -> str:
         """The column, such that it can be compared with `time`."""
         return name
@@ -67,9 +88,12 @@ class Dialect:
         """So many of the column's unit: a duration, or the instant so long after 1970 began."""
         nanoseconds = count * NANOSECONDS[spec.unit or ""]
         if spec.type is ColumnType.DURATION:
-            hours, microseconds = divmod(nanoseconds // 1000, 3_600_000_000)
+            # Each part has the sign: under IntervalStyle=sql_standard, a lone one covers them all.
+            sign = "-" * (count < 0)
+            hours, microseconds = divmod(abs(nanoseconds // 1000), 3_600_000_000)
             seconds, microseconds = divmod(microseconds, 1_000_000)
-            return f"INTERVAL '{hours} hours {seconds} seconds {microseconds} microseconds'"
+            parts = f"{hours} hours", f"{seconds} seconds", f"{microseconds} microseconds"
+            return f"INTERVAL '{' '.join(sign + part for part in parts)}'"
         clock = self._clock(nanoseconds)[:-3]
         if spec.type is ColumnType.DATE:
             return f"DATE '{clock[:10]}'"
@@ -108,7 +132,18 @@ class DuckDb(Dialect):
     title = "DuckDB"
     most_columns = 2**16
 
+    def _excess(self, name: str, origin: int) -> str:
+        return super()._excess(f"CAST({name} AS HUGEINT)", origin)  # or a FLOAT rounds the origin
+
+    def time_column(self, name: str, spec: ColumnSpec) -> str:
+        """A duration may be a TIME or an INTERVAL, which no one literal compares with."""
+        if spec.type is ColumnType.DURATION:
+            return f"epoch_{'ns' if spec.unit == 'ns' else 'us'}({name})"
+        return name
+
     def time(self, count: int, spec: ColumnSpec) -> str:
+        if spec.type is ColumnType.DURATION:
+            return str(count if spec.unit == "ns" else count * NANOSECONDS[spec.unit or ""] // 1000)
         if spec.type is ColumnType.DATETIME and spec.unit == "ns" and not spec.zone:
             return f"TIMESTAMP_NS '{self._clock(count)}'"
         return super().time(count, spec)
@@ -160,9 +195,16 @@ class Sqlite(Dialect):
         digits = f"{value:.18g}"
         return f"{digits}.0" if digits.lstrip("-").isdigit() else digits
 
+    def compared_with_long(self, name: str, sign: str, limit: int) -> str:
+        """It compares integers with floats exactly, and has no integers past 64 signed bits."""
+        return f"{name} {sign} {limit if limit < 2**63 else self.double(_double_floor(limit))}"
+
     def time_column(self, name: str, spec: ColumnSpec) -> str:
-        if spec.type is ColumnType.DURATION:
-            return name
+        if spec.type is ColumnType.DURATION:  # a time of day is text, which is above any number
+            seconds = f"strftime('%s', '1970-01-01 ' || substr({name}, 1, 8))"
+            nanoseconds = f"{seconds} * 1000000000 + round(('0' || substr({name}, 9)) * 1e9)"
+            count = f"({nanoseconds}) / {NANOSECONDS[spec.unit or '']}"
+            return f"CASE typeof({name}) WHEN 'text' THEN {count} ELSE {name} END"
         if not spec.zone:
             return f"replace({name}, 'T', ' ')"
         # `datetime` applies the offset but would round the fraction, so that is set aside.

@@ -35,7 +35,8 @@ class ExportsMixin(SqlMixin):
         """The model as an `onnx.ModelProto`, with the outputs "label" and "probabilities".
 
         A model of numbers and booleans takes one float64 matrix, "X". Any other takes a vector for
-        each column that it tests, by name: see docs/exports.md. It needs the onnx package.
+        each column that it tests, by name. Its metadata lists the columns, levels and classes:
+        see docs/exports.md. It needs the onnx package.
 
         Raises
         ------
@@ -51,8 +52,8 @@ class ExportsMixin(SqlMixin):
     def to_sklearn(self, X: Any = None) -> Any:
         """The equal scikit-learn estimator, for SHAP, Treelite or `sklearn.tree.plot_tree`.
 
-        scikit-learn rounds its input to float32, so a float64 value that is within that rounding
-        of a threshold may take the other branch there.
+        scikit-learn reads its input as float32. Thresholds are placed so that short decimals such
+        as 4.9, and all rows of `X`, stay on their sides through that rounding.
 
         Parameters
         ----------

@@ -13,7 +13,7 @@ from fasttree.exports.onnx_graph import Graph
 from fasttree.exports.voters import refusal
 from fasttree.model.tree import Tree
 
-_MOST_CELLS = 2**28  # of the tables of branches; a whole model must be under 2 GB
+_MOST_TABLE_BYTES = 2**30
 
 
 class Features:
@@ -23,8 +23,9 @@ class Features:
     double would round it. Each distinct split of levels has a feature: the branch to take.
     """
 
-    def __init__(self, schema: Schema, trees: Sequence[Tree]) -> None:
-        self._schema, self._n_cells = schema, 0
+    def __init__(self, schema: Schema, trees: Sequence[Tree], room: int) -> None:
+        """`room` is the bytes that the file has left for the tables of branches."""
+        self._schema, self._room = schema, min(room, _MOST_TABLE_BYTES)
         self._is_matrix = all(s.type is ColumnType.BOOLEAN for s in schema.specs.values())
         used = np.unique(np.concatenate([tree.split_columns for tree in trees])).tolist()
         self._columns = range(schema.n_columns) if self._is_matrix else used or [0]
@@ -58,9 +59,9 @@ class Features:
         table = self._tables.setdefault(column, {})
         if branches.tobytes() not in table:
             table[branches.tobytes()] = self._n_features
-            self._n_features, self._n_cells = self._n_features + 1, self._n_cells + size
-        if self._n_cells > _MOST_CELLS:
-            raise refusal("ONNX", "its splits of columns with many levels would take over 1 GB.")
+            self._n_features, self._room = self._n_features + 1, self._room - branches.nbytes
+        if self._room < 0:
+            raise refusal("ONNX", "its splits of many levels are too large. Merge rare levels.")
         return table[branches.tobytes()]
 
     def matrix(self, graph: Graph) -> tuple[str, np.ndarray]:

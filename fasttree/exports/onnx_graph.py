@@ -1,5 +1,6 @@
 """Collecting an ONNX graph's nodes, constants and inputs under names that cannot clash."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -57,8 +58,13 @@ class Graph:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(_described(name, dtype, ["rows", *widths]))
 
-    def model(self) -> ModelProto:
+    def model(self, metadata: dict[str, Any]) -> ModelProto:
+        """Each value of `metadata` is written as JSON."""
         graph = helper.make_graph(
             self._nodes, "fasttree", self._inputs, self._outputs, self._constants
         )
-        return helper.make_model_gen_version(graph, opset_imports=_OPSETS, producer_name="fasttree")
+        model = helper.make_model_gen_version(
+            graph, opset_imports=_OPSETS, producer_name="fasttree"
+        )
+        helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
+        return model

@@ -1,20 +1,29 @@
-"""Trees and forests in ONNX: a TreeEnsemble finds the leaves, and their votes are then added up."""
+"""Trees in ONNX: a TreeEnsemble finds the leaves, and their values are then added up."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import ModelProto, TensorProto
 
+from fasttree.data import Schema
 from fasttree.exports.onnx_features import Features
 from fasttree.exports.onnx_graph import Graph
-from fasttree.exports.voters import Voters, refusal, refuse_spreading, voters_of
+from fasttree.exports.voters import refusal, refuse_spreading, voters_of
 from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaf_values import LeafValues
 from fasttree.model.leaves import COST_ROUNDING
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
+from fasttree.runtime.limits import require_memory
 
 _BRANCH_LEQ, _SUM = 0, 1
+_MOST_BYTES = 2 * 10**9  # a protobuf message must be under 2 GiB
+_FILE_BYTES_PER_LEAF, _WORKING_BYTES_PER_LEAF = 42, 500  # each with its fork
+_MOST_DEPTH = 10_000  # onnxruntime loads a tree by recursion, and overflows its stack at 20,000
+_WIDEST_IDENTITY = 64
 
 
 class _Fork(NamedTuple):
@@ -30,18 +39,51 @@ class _Fork(NamedTuple):
 
 
 def to_onnx(model: TreeModel | ForestModel) -> ModelProto:
-    voters, labels = voters_of(model), _labels(model.classes)
-    refuse_spreading("ONNX", voters.trees)
+    (trees, values), labels = voters_of(model), _labels(model.classes)
+    refuse_spreading("ONNX", trees)
+    features = Features(model.schema, trees, _room_left(trees, values))
     graph = Graph(
         map(model.schema.name, range(model.schema.n_columns)) if model.schema.specs else ()
     )
-    outcomes = _outcomes(graph, Features(model.schema, voters.trees), voters)
-    shares = _probabilities(graph, outcomes, voters)
+    sums = _sums(graph, _entries(graph, features, trees, values), values)
+    shares = graph.apply("Div", sums, values.tree_weights.sum())
     graph.output(
         "label", graph.apply("Gather", labels, _cheapest(graph, shares, model.costs)), labels.dtype
     )
     graph.output("probabilities", shares, np.float64, len(labels))
-    return graph.model()
+    classes = list(map(_plain, labels.tolist()))
+    return graph.model({**_described_columns(model.schema), "classes": classes})
+
+
+def _room_left(trees: Sequence[Tree], values: LeafValues) -> int:
+    """The bytes that a file has beside these trees. Refuses what is too large, before any work."""
+    n_leaves, fix = sum(tree.n_leaves for tree in trees), "Grow fewer or smaller trees."
+    n_bytes = _FILE_BYTES_PER_LEAF * n_leaves + values.table.nbytes
+    if n_bytes > _MOST_BYTES:
+        raise refusal("ONNX", f"it would take {n_bytes / 1e9:.1f} GB, and a file holds 2. {fix}")
+    if (depth := max(tree.max_depth for tree in trees)) > _MOST_DEPTH:
+        reason = f"a tree is {depth:,} deep, and runtimes take {_MOST_DEPTH:,}. Set max_depth."
+        raise refusal("ONNX", reason)
+    working = _WORKING_BYTES_PER_LEAF * n_leaves + 5 * values.table.nbytes
+    require_memory(working, "Writing {} leaves as ONNX", n_leaves, fix=fix)
+    return _MOST_BYTES - n_bytes
+
+
+def _described_columns(schema: Schema) -> dict[str, Any]:
+    specs = {schema.name(j): spec for j, spec in sorted(schema.specs.items())}
+    return {
+        "columns": list(map(schema.name, range(schema.n_columns))),
+        "levels": {
+            n: list(map(_plain, s.levels)) for n, s in specs.items() if s.levels is not None
+        },
+        "time_units": {name: spec.unit for name, spec in specs.items() if spec.unit},
+    }
+
+
+def _plain(value: Any) -> Any:
+    """The value itself where JSON has it, and otherwise its text."""
+    is_finite_float = isinstance(value, float) and math.isfinite(value)
+    return value if is_finite_float or isinstance(value, int | str) else str(value)
 
 
 def _labels(classes: np.ndarray) -> np.ndarray:
@@ -73,9 +115,9 @@ def _forks(tree: Tree, features: Features, first_fork: int, first_leaf: int) -> 
     def side(split: int, start: int, stop: int) -> tuple[int, bool]:
         return enter(firsts[split] + start) if stop - start == 1 else halve(split, start, stop)
 
-    root = enter(0)
-    if not runs:  # an ONNX tree must have a fork
-        yield _Fork(0, 0.0, False, *root, *root)
+    enter(0)
+    if not runs:  # an ONNX tree needs a fork, and onnxruntime to 1.29 misreads one with one leaf
+        yield _Fork(0, 0.0, False, first_leaf, True, first_leaf + 1, True)
     tests = {split: features.test(tree, split) for split in tree.splits.tolist()}
     for split, start, stop in runs:  # which grows meanwhile
         (feature, limit), middle = tests[split], (start + stop) // 2
@@ -83,11 +125,12 @@ def _forks(tree: Tree, features: Features, first_fork: int, first_leaf: int) -> 
         yield _Fork(feature, limit + (middle - 1), tree.missing_branch[split] == 0, *sides)
 
 
-def _outcomes(graph: Graph, features: Features, voters: Voters) -> str:
-    """The [row, tree] outcomes of the leaves that the rows reach."""
+def _entries(graph: Graph, features: Features, trees: Sequence[Tree], values: LeafValues) -> str:
+    """The [row, tree] entries of the leaves that the rows reach."""
+    entries = [own.repeat(2) if len(own) == 1 else own for own in values.entries]
     forks: list[_Fork] = []
-    roots, n_leaves = [], [tree.n_leaves for tree in voters.trees]
-    for tree, first_leaf in zip(voters.trees, np.cumsum([0, *n_leaves]).tolist(), strict=False):
+    roots, n_leaves = [], list(map(len, entries))
+    for tree, first_leaf in zip(trees, np.cumsum([0, *n_leaves]).tolist(), strict=False):
         roots.append(len(forks))
         forks += list(_forks(tree, features, len(forks), first_leaf))
     matrix, places = features.matrix(graph)
@@ -101,7 +144,7 @@ def _outcomes(graph: Graph, features: Features, voters: Voters) -> str:
         "nodes_falseleafs": fields.right_is_leaf,
         "leaf_targetids": np.repeat(np.arange(len(roots)), n_leaves),
     }
-    outcomes = graph.apply(
+    reached = graph.apply(
         "TreeEnsemble",
         matrix,
         n_targets=len(roots),
@@ -109,20 +152,38 @@ def _outcomes(graph: Graph, features: Features, voters: Voters) -> str:
         tree_roots=roots,
         nodes_modes=np.full(len(forks), _BRANCH_LEQ, np.uint8),
         nodes_splits=fields.limit,
-        leaf_weights=np.concatenate(voters.outcomes).astype(np.float64),
+        leaf_weights=np.concatenate(entries).astype(np.float64),
         **{name: numbers.astype(np.int64).tolist() for name, numbers in whole_numbers.items()},
     )
-    return graph.apply("Cast", outcomes, to=TensorProto.INT64)
+    return graph.apply("Cast", reached, to=TensorProto.INT64)
 
 
-def _probabilities(graph: Graph, outcomes: str, voters: Voters) -> str:
-    """Tree by tree, as `predict_proba` adds them, so that ties are the same."""
-    table, total = graph.constant(voters.votes), None
-    for number, weight in enumerate(voters.weights.tolist()):
-        votes = graph.apply("Gather", table, graph.apply("Gather", outcomes, number, axis=1))
-        votes = votes if weight == 1 else graph.apply("Mul", votes, weight)
-        total = votes if total is None else graph.apply("Add", total, votes)
-    return graph.apply("Div", total, voters.weights.sum())
+def _sums(graph: Graph, entries: str, values: LeafValues) -> str:
+    """Tree by tree, as the predictor adds them, so that ties are the same."""
+    look_up, total = _value_finder(graph, values), ""
+    for number, weight in enumerate(values.tree_weights.tolist()):
+        own = look_up(graph.apply("Gather", entries, number, axis=1))
+        own = own if weight == 1 else graph.apply("Mul", own, weight)
+        total = graph.apply("Add", total, own) if total else own
+    return total
+
+
+def _value_finder(graph: Graph, values: LeafValues) -> Callable[[str], str]:
+    """What turns a vector of entries into their [row, output] values."""
+    width = values.width
+    if width <= _WIDEST_IDENTITY:
+        return partial(graph.apply, "Gather", graph.constant(values.by_entry()))
+    # The lone 1s are computed, since writing them out takes the square of the width.
+    table = graph.constant(np.concatenate([np.zeros((1, width)), values.table]))
+    rows = graph.constant(np.append(np.zeros(width, np.int64), 1 + np.arange(len(values.table))))
+    places = graph.constant(np.arange(width))
+
+    def look_up(entries: str) -> str:
+        is_one = graph.apply("Equal", graph.apply("Unsqueeze", entries, [1]), places)
+        listed = graph.apply("Gather", table, graph.apply("Gather", rows, entries))
+        return graph.apply("Add", listed, graph.apply("Cast", is_one, to=TensorProto.DOUBLE))
+
+    return look_up
 
 
 def _cheapest(graph: Graph, shares: str, costs: np.ndarray | None) -> str:

@@ -5,6 +5,7 @@ stand-in rows, which sets all of those, and then only the long-lived fields are 
 """
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,15 @@ from fasttree.data import Schema
 from fasttree.data.column import ColumnType
 from fasttree.data.labelled import as_mapping
 from fasttree.data.sources import refuse_dask
+from fasttree.exports.paths import path_sums
 from fasttree.exports.voters import refusal, refuse_spreading, voters_of
 from fasttree.learners.forest.model import ForestModel
 from fasttree.model.leaves import leaf_classes, probabilities_from
 from fasttree.model.tree import Tree
+from fasttree.runtime.limits import require_memory
 
 _TARGET = "scikit-learn"
+_DECIMAL_NOISE = 1e-13  # relative; in the midpoint of two decimals, which may partly cancel
 _SHARED_PARAMETERS = [
     *("splitter", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"),
     *("min_weight_fraction_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
@@ -32,6 +36,7 @@ def to_sklearn(estimator: Any, X: Any) -> Any:
     model = estimator._fitted()
     trees = voters_of(model).trees
     refuse_spreading(_TARGET, trees)
+    _require_room(trees, len(model.classes))
     for tree in trees:
         _check_splits(tree, model.schema)
     if isinstance(model, ForestModel):
@@ -42,10 +47,73 @@ def to_sklearn(estimator: Any, X: Any) -> Any:
         twin.tree_ = _nodes(twin.tree_, trees[0], _values(trees[0], model.prior, is_soft=True))
     _describe(twin, estimator)
     refuse_dask(X)
-    if X is not None and (moved := twin.apply(X) != estimator.apply(X)).any():
-        row = np.argwhere(moved)[0, 0]
-        raise refusal(_TARGET, f"it rounds to float32, which takes row {row} to another leaf.")
+    if X is not None:
+        _follow_rows(twin, trees, X, estimator.apply(X))
     return twin
+
+
+def _require_room(trees: Sequence[Tree], n_outputs: int) -> None:
+    """scikit-learn has every output at every node, and making a tree's takes three such tables."""
+    sizes = [tree.node_count for tree in trees]
+    n_bytes = 8 * n_outputs * (2 * sum(sizes) + 2 * max(sizes))
+    job, fix = "scikit-learn's {} values at each of {} nodes", "Use to_onnx, or smaller trees."
+    require_memory(n_bytes, job, n_outputs, sum(sizes), fix=fix)
+
+
+def _float32_floors(thresholds: np.ndarray) -> np.ndarray:
+    """The largest float32 that goes left at each threshold."""
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
+
+
+def _flipped(own: np.ndarray, current: np.ndarray) -> np.ndarray:
+    """Thresholds that send the float32 nearest to `own` the other way than `current` do.
+
+    Rounding keeps the order, so only values that round to that float32 can cross a threshold.
+    """
+    nearest = own.astype(np.float32).astype(np.float64)
+    return np.where(nearest > current, nearest, np.nextafter(nearest, -np.inf))
+
+
+def _thresholds_for_decimals(thresholds: np.ndarray) -> np.ndarray:
+    """The midpoint of 4.8 and 5.0 is a value of such data too: keep 4.9 on its side in float32."""
+    nodes = np.flatnonzero(np.abs(thresholds) < 2**24)  # beyond, any midpoint is a short decimal
+    own = thresholds[nodes]
+    nearest = own.astype(np.float32)
+    decimals = nearest.astype(str).astype(np.float64)
+    is_decimal = np.abs(decimals - own) <= _DECIMAL_NOISE * np.abs(own)
+    crossed = nodes[is_decimal & ((decimals <= own) != (nearest <= own))]
+    moved = thresholds.copy()
+    moved[crossed] = _flipped(thresholds[crossed], thresholds[crossed])
+    return moved
+
+
+def _follow_rows(twin: Any, trees: Sequence[Tree], X: Any, leaves: np.ndarray) -> None:
+    """Flip the twin's thresholds that float32 takes rows across, until all reach their `leaves`."""
+    members, wanted = getattr(twin, "estimators_", [twin]), leaves.reshape(len(leaves), -1)
+    settled: list[set[int]] = [set() for _ in trees]
+    while ((reached := twin.apply(X).reshape(wanted.shape)) != wanted).any():
+        for number, (member, tree) in enumerate(zip(members, trees, strict=True)):
+            rows = np.flatnonzero(reached[:, number] != wanted[:, number])
+            forks = _common_ancestors(tree, reached[rows, number], wanted[rows, number])
+            if again := settled[number].intersection(forks.tolist()):
+                row = rows[forks == min(again)][0]
+                raise refusal(
+                    _TARGET,
+                    f"it rounds to float32, which cannot tell row {row} from a row in another "
+                    "leaf. Fit on float32 values, or shift the columns nearer to 0.",
+                )
+            settled[number].update(forks.tolist())
+            nodes, thresholds = np.unique(forks), member.tree_.threshold
+            thresholds[nodes] = _flipped(tree.threshold[nodes], thresholds[nodes])
+
+
+def _common_ancestors(tree: Tree, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    while (differ := first != second).any():  # a node's number is above its ancestors'
+        first, second = np.minimum(first, second), np.maximum(first, second)
+        second = np.where(differ, tree.parents[second], second)
+    return first
 
 
 def _check_splits(tree: Tree, schema: Schema) -> None:
@@ -64,17 +132,17 @@ def _check_splits(tree: Tree, schema: Schema) -> None:
 
 def _split_lost_in_float32(tree: Tree) -> int | None:
     """A split with a side that no float32 can reach, given the splits above it."""
-    with np.errstate(over="ignore"):
-        nearest = tree.threshold.astype(np.float32)
-    floors = np.where(nearest > tree.threshold, np.nextafter(nearest, -np.inf), nearest)
     is_cut = (tree.n_children > 0) & np.isfinite(tree.threshold)
     is_lost = is_cut & (np.abs(tree.threshold) >= np.finfo(np.float32).max)
-    nodes = above = np.flatnonzero(is_cut)
-    while len(nodes):  # each cut against its ancestors, a generation at a time
-        nodes, above = nodes[above > 0], tree.parents[above[above > 0]]
-        is_lost[nodes] |= (tree.feature[nodes] == tree.feature[above]) & (
-            floors[nodes] == floors[above]
-        )
+    sizes = tree.summed_up((tree.n_children == 0).astype(np.int64)[:, None])[:, 0]  # in leaves
+    is_right = np.arange(tree.node_count) % 2 == 0
+    starts = path_sums(tree, np.roll(sizes, 1) * is_right)  # the leaves to the left of each node
+    # In this order, a cut with equal ones under it comes just before one of them.
+    cuts, floors = np.flatnonzero(is_cut), _float32_floors(tree.threshold)
+    cuts = cuts[np.lexsort((starts[cuts], floors[cuts], tree.feature[cuts]))]
+    upper, lower = cuts[:-1], cuts[1:]
+    is_equal = (tree.feature[upper] == tree.feature[lower]) & (floors[upper] == floors[lower])
+    is_lost[lower] |= is_equal & (starts[lower] < starts[upper] + sizes[upper])
     return int(is_lost.argmax()) if is_lost.any() else None
 
 
@@ -109,7 +177,9 @@ def _stand_in(twin: Any, model: Any) -> Any:
 
 def _values(tree: Tree, prior: np.ndarray | None, is_soft: bool) -> np.ndarray:
     shares = probabilities_from(tree.deciding_counts, tree.weight_unit, prior)
-    return shares if is_soft else np.eye(tree.n_classes)[shares.argmax(axis=1)]
+    if not is_soft:
+        shares[:] = np.arange(tree.n_classes) == shares.argmax(axis=1)[:, None]
+    return shares
 
 
 def _nodes(blank: Any, tree: Tree, values: np.ndarray) -> Any:
@@ -118,12 +188,15 @@ def _nodes(blank: Any, tree: Tree, values: np.ndarray) -> Any:
     split_and_leaves = _STUMP.tree_.__getstate__()["nodes"]
     nodes = split_and_leaves.take(tree.n_children == 0)
     nodes["left_child"], nodes["right_child"] = tree.children_left, tree.children_right
-    for name in ("feature", "threshold", "impurity", "n_node_samples", "weighted_n_node_samples"):
+    for name in ("feature", "impurity", "n_node_samples", "weighted_n_node_samples"):
         nodes[name] = getattr(tree, name)
+    nodes["threshold"][tree.splits] = _thresholds_for_decimals(tree.split_thresholds)
     nodes["missing_go_to_left"] = tree.missing_go_to_left
     sizes = {"max_depth": tree.max_depth, "node_count": tree.node_count}
     built = kind(*arguments)
-    built.__setstate__(state | sizes | {"nodes": nodes, "values": values[:, None].copy()})
+    built.__setstate__(
+        state | sizes | {"nodes": nodes, "values": np.ascontiguousarray(values[:, None])}
+    )
     return built
 
 

@@ -1,5 +1,6 @@
 """Trees, forests and rule lists as SQL expressions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,26 +8,29 @@ from typing import Any
 import numpy as np
 
 from fasttree.exports.dialects import DIALECTS, Dialect
+from fasttree.exports.paths import path_sums
 from fasttree.exports.sql_conditions import Predicates, require_one_type
-from fasttree.exports.sql_trees import TreeWriter, chained
+from fasttree.exports.sql_trees import LONGEST_CHAIN, TreeWriter, chained
 from fasttree.exports.voters import voters_of
 from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaf_values import LeafValues
 from fasttree.model.leaves import COST_ROUNDING, leaf_classes, tie_tolerance
+from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
 from fasttree.runtime import parameters
 
 _MOST_ARGUMENTS = 100  # of a function in SQLite
+_MOST_TESTS, _MOST_TESTS_PER_NODE = 5_000_000, 100  # over both, the text is out of proportion
 
 
 def to_sql(model: Any, dialect: str, output: str) -> str | list[str]:
     spelling = DIALECTS[parameters.one_of("dialect", dialect, tuple(DIALECTS))]
     parameters.one_of("output", output, ("label", "proba", "leaf"))
     predicates = Predicates(model.schema, spelling)
-    if isinstance(model, ForestModel):
-        return _forest_sql(model, predicates, output)
-    if isinstance(model, TreeModel):
-        return _tree_sql(model, predicates, output)
-    return _rules_sql(model, predicates, output)
+    write = _trees_sql if isinstance(model, TreeModel | ForestModel) else _rules_sql
+    sql = write(model, predicates, output)
+    finish = predicates.with_definitions
+    return finish(sql) if isinstance(sql, str) else list(map(finish, sql))
 
 
 def _labels(classes: np.ndarray, dialect: Dialect) -> list[str]:
@@ -39,34 +43,101 @@ def _doubles(values: np.ndarray, dialect: Dialect) -> list[str]:
     return np.array(list(map(dialect.double, distinct.tolist())), object)[numbers].tolist()
 
 
-def _tree_sql(model: TreeModel, predicates: Predicates, output: str) -> str | list[str]:
-    ((tree,), (outcomes,), votes, _), dialect = voters_of(model), predicates.dialect
-    if output == "leaf":  # as `apply` does, a missing value follows one branch
-        whole = replace(tree, spreads_missing=False)
-        return TreeWriter(whole, predicates).case(list(map(str, tree.leaves.tolist())))
-    writer = TreeWriter(tree, predicates)
-    if tree.spreads_missing:
-        shares = [writer.mixture(column[outcomes]) for column in votes.T]
-        if output == "proba":
-            return shares
-        return _cheapest(model, predicates, shares, tie_tolerance(tree))
-    if output == "proba":
-        return [writer.case(_doubles(column[outcomes], dialect)) for column in votes.T]
-    labels = _labels(model.classes, dialect)
-    return writer.case([labels[k] for k in leaf_classes(tree, model.prior, model.costs).tolist()])
-
-
-def _forest_sql(model: ForestModel, predicates: Predicates, output: str) -> str | list[str]:
-    (trees, outcomes, votes, weights), dialect = voters_of(model), predicates.dialect
+def _trees_sql(model: Any, predicates: Predicates, output: str) -> str | list[str]:
+    (trees, values), dialect = voters_of(model), predicates.dialect
+    first, is_lone = trees[0], isinstance(model, TreeModel)
     if output == "leaf":
-        return [TreeWriter(t, predicates).case(list(map(str, t.leaves.tolist()))) for t in trees]
-    terms = []
-    for tree, own, weight in zip(trees, outcomes, weights, strict=True):
+        cases = [_by_leaf(t, predicates, list(map(str, t.leaves.tolist()))) for t in trees]
+        return cases[0] if is_lone else cases
+    if output == "label" and is_lone and not first.spreads_missing:
+        labels, numbers = (
+            _labels(model.classes, dialect),
+            leaf_classes(first, model.prior, model.costs),
+        )
+        return _by_leaf(first, predicates, [labels[k] for k in numbers.tolist()])
+    if output == "label" and values.width > dialect.most_columns:
+        raise dialect.refusal(f"it compares at most {dialect.most_columns:,} classes.")
+    shares = _sums(trees, values, predicates)
+    if not is_lone:
+        total = dialect.double(float(values.tree_weights.sum()))
+        shares = [f"(({own}) / {total})" for own in shares]
+    return (
+        shares if output == "proba" else _cheapest(model, predicates, shares, tie_tolerance(first))
+    )
+
+
+def _by_leaf(tree: Tree, predicates: Predicates, literals: Sequence[str]) -> str:
+    """The literal of a row's leaf. As in `apply`, a missing value follows one branch."""
+    writer = TreeWriter(replace(tree, spreads_missing=False), predicates)
+    return writer.case(dict(zip(tree.leaves.tolist(), literals, strict=True)))
+
+
+def _sums(trees: Sequence[Tree], values: LeafValues, predicates: Predicates) -> list[str]:
+    """For each output, the sum of what the trees add to it."""
+    _refuse_too_many_tests(trees, values, predicates.dialect)
+    terms: list[list[str]] = [[] for _ in range(values.n_outputs)]
+    for number, tree in enumerate(trees):
         writer = TreeWriter(tree, predicates)
-        terms.append([writer.case(_doubles(weight * column[own], dialect)) for column in votes.T])
-    total = dialect.double(float(weights.sum()))
-    shares = [f"(({chained(own, ' + ')}) / {total})" for own in zip(*terms, strict=True)]
-    return shares if output == "proba" else _cheapest(model, predicates, shares, 0.0)
+        for output, leaf_values in _added_by(tree, values, number).items():
+            terms[output].append(writer.value(leaf_values))
+    is_whole = not (
+        trees[0].spreads_missing or len(values.table) or (values.tree_weights % 1).any()
+    )
+    zero = [predicates.dialect.double(0.0)]
+    # Whole numbers add up alike in any order.
+    return [
+        chained(own or zero, " + ") if is_whole else _in_order(own or zero, predicates)
+        for own in terms
+    ]
+
+
+def _added_by(tree: Tree, values: LeafValues, number: int) -> dict[int, dict[int, float]]:
+    """By output and then by leaf, the values of the tree with this `number` that are not 0."""
+    entries, weight = values.entries[number].astype(np.intp), values.tree_weights[number]
+    first = 0 if values.first_outputs is None else values.first_outputs[number]
+    is_lone = entries < values.width
+    listed = values.table[entries[~is_lone] - values.width]
+    rows, places = listed.nonzero()
+    added: dict[int, dict[int, float]] = defaultdict(dict)
+    for output, leaf, value in zip(
+        (first + np.append(entries[is_lone], places)).tolist(),
+        np.append(tree.leaves[is_lone], tree.leaves[~is_lone][rows]).tolist(),
+        (weight * np.append(np.ones(is_lone.sum()), listed[rows, places])).tolist(),
+        strict=True,
+    ):
+        added[output][leaf] = value
+    return added
+
+
+def _refuse_too_many_tests(trees: Sequence[Tree], values: LeafValues, dialect: Dialect) -> None:
+    """Each output repeats the tests on the paths to its leaves."""
+    n_values = np.append(np.ones(values.width, np.int64), np.count_nonzero(values.table, axis=1))
+    n_tests = 0
+    for tree, entries in zip(trees, values.entries, strict=True):
+        on_paths = path_sums(tree, tree.n_children[tree.parents].astype(np.int64) - 1)[tree.leaves]
+        n_tests += min(int(on_paths @ n_values[entries]), values.width * tree.n_leaves)
+    if n_tests > max(_MOST_TESTS, _MOST_TESTS_PER_NODE * sum(tree.node_count for tree in trees)):
+        raise dialect.refusal(
+            f"its {values.width:,} probabilities would take about {n_tests:,} tests. "
+            "Set max_depth, merge classes, or use to_onnx."
+        )
+
+
+def _in_order(terms: Sequence[str], predicates: Predicates) -> str:
+    """The sum from left to right, as the predictor rounds it, so that ties are the same.
+
+    One that is too long for a parser is carried from each step of a WITH to the next.
+    """
+    if len(terms) <= LONGEST_CHAIN:
+        return " + ".join(terms)
+    total, steps, source = f"{predicates.prefix}sum", [], ""
+    for start in range(0, len(terms), LONGEST_CHAIN):
+        part = " + ".join([total] * bool(start) + list(terms[start : start + LONGEST_CHAIN]))
+        steps.append(
+            f"{total}{start} AS (SELECT {part} AS {total}{source}{predicates.dialect.fence})"
+        )
+        source = f" FROM {total}{start}"
+    return f"(WITH {', '.join(steps)} SELECT {total}{source})"
 
 
 def _rules_sql(model: Any, predicates: Predicates, output: str) -> str | list[str]:
@@ -93,19 +164,18 @@ def _first_match(premises: Sequence[str], values: Sequence[str]) -> str:
 
 def _cheapest(model: Any, predicates: Predicates, shares: list[str], tolerance: float) -> str:
     """`cheapest_classes` of these probabilities, which a subquery names so as to have each once."""
-    dialect, prefix = predicates.dialect, predicates.unused_prefix()
+    dialect, prefix = predicates.dialect, predicates.prefix
     labels = _labels(model.classes, dialect)
     if len(labels) == 1:
         return labels[0]
-    if len(labels) > dialect.most_columns:
-        raise dialect.refusal(f"it compares at most {dialect.most_columns:,} classes.")
     names = [f"{prefix}{k}" for k in range(len(labels))]
     costs, roundings = _costs(names, model.costs, tolerance, dialect)
-    least = _least(costs, dialect)
+    least = f"{prefix}least"
     is_least = [f"{c}{r} <= {least}" for c, r in zip(costs[:-1], roundings, strict=False)]
     named = ", ".join(f"{share} AS {name}" for share, name in zip(shares, names, strict=True))
-    choice = _first_match(is_least, labels)
-    return f"(SELECT {choice} FROM (SELECT {named}{dialect.fence}) AS {prefix})"
+    source = f"(SELECT {named}{dialect.fence}) AS {prefix}"
+    source = f"(SELECT *, {_least(costs, dialect)} AS {least} FROM {source}{dialect.fence})"
+    return f"(SELECT {_first_match(is_least, labels)} FROM {source} AS {prefix})"
 
 
 def _costs(

@@ -1,8 +1,10 @@
 """A `Condition` as a SQL predicate: true for the rows that meet it, and otherwise false or NULL."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from numbers import Number
 from typing import Any
 
@@ -10,6 +12,9 @@ from fasttree.data import Schema
 from fasttree.data.column import ColumnType
 from fasttree.exports.dialects import Dialect
 from fasttree.model.conditions import Condition
+
+_FEW_LEVELS = 32  # which may be listed at every split
+_LONGEST_REPEATED = 400  # characters
 
 
 def require_one_type(dialect: Dialect, what: str, values: Iterable[Any]) -> None:
@@ -19,19 +24,46 @@ def require_one_type(dialect: Dialect, what: str, values: Iterable[Any]) -> None
 
 
 class Predicates:
-    """Writes the conditions on one schema's columns."""
+    """Writes the conditions on one schema's columns.
+
+    A long term that many splits need is written once, under a name: see `with_definitions`.
+    """
 
     def __init__(self, schema: Schema, dialect: Dialect) -> None:
         self.schema, self.dialect = schema, dialect
         self._n_named = Counter(map(dialect.folded, schema.names or ()))
         self._literals: dict[int, list[str]] = {}
+        self._name_of_term: dict[str, str] = {}
+        self._terms: list[str] = []
+        self._is_seen, self._rank = cache(self._write_is_seen), cache(self._write_rank)
+        self.prefix = "ft_"  # what no column's name begins with, for the names in a subquery
+        while any(name.startswith(self.prefix.encode()) for name in self._n_named):
+            self.prefix += "_"
 
-    def unused_prefix(self) -> str:
-        """What no column's name begins with, for the names in a subquery."""
-        prefix = "ft_"
-        while any(name.startswith(prefix.encode()) for name in self._n_named):
-            prefix += "_"
-        return prefix
+    def shared(self, term: str) -> str:
+        """What to write for a term that will be repeated."""
+        return self._named(term) if len(term) > _LONGEST_REPEATED and not self._uses(term) else term
+
+    def _named(self, term: str) -> str:
+        if term not in self._name_of_term:
+            self._name_of_term[term] = f"{self.prefix}term{len(self._terms)}"
+            self._terms.append(term)
+        return self._name_of_term[term]
+
+    def _uses(self, expression: str) -> list[int]:
+        """The numbers of the named terms in it. A user's text can only add a needless one."""
+        found = set(re.findall(rf"{self.prefix}term(\d{{1,9}})", expression)) if self._terms else ()
+        return sorted({number for number in map(int, found) if number < len(self._terms)})
+
+    def with_definitions(self, expression: str) -> str:
+        """A finished expression, over subqueries that compute the named terms that it uses."""
+        named = [f"{self._terms[n]} AS {self.prefix}term{n}" for n in self._uses(expression)]
+        width, fence = self.dialect.most_columns, self.dialect.fence
+        tables = [
+            f"(SELECT {', '.join(named[i : i + width])}{fence}) AS {self.prefix}terms{i}"
+            for i in range(0, len(named), width)
+        ]
+        return f"(SELECT {expression} FROM {', '.join(tables)})" if tables else expression
 
     def of(self, condition: Condition) -> str:
         if self.schema.levels(condition.column) is not None:
@@ -56,14 +88,44 @@ class Predicates:
         """Unseen levels go with missing values, so the side without those is the one listed."""
         literals = self._level_literals(condition.column)
         is_short = condition.level_numbers and condition.excludes == condition.missing
+        if not is_short and len(literals) > _FEW_LEVELS + 2 * len(condition.level_numbers):
+            return self._among_most(condition)
         numbers = sorted(condition.level_numbers) if is_short else range(len(literals))
         listed = [literals[n] for n in numbers if _accepts(condition, n) != condition.missing]
-        name = self._name(condition.column)
-        if len(listed) == 1:
-            predicate = f"{name} = {listed[0]}"
-        else:
-            predicate = f"{name} IN ({', '.join(listed)})" if listed else "1 = 0"
+        predicate = self._is_in(condition.column, listed)
         return self._negated(predicate) if condition.missing else predicate
+
+    def _among_most(self, condition: Condition) -> str:
+        """Where that side would list most of many levels, a named term lists them all, once."""
+        column, literals = condition.column, self._level_literals(condition.column)
+        listed = [literals[number] for number in sorted(condition.level_numbers)]
+        terms = [self._negated(self._is_in(column, listed))] if listed else []
+        if condition.above is None and condition.up_to is None:
+            if not listed and condition.excludes == condition.missing:
+                return "1 = 1" if condition.missing else "1 = 0"
+            predicate = " AND ".join([self._is_seen(column), *terms])
+        else:
+            limits = [(condition.above, ">", "<="), (condition.up_to, "<=", ">")]
+            predicate = (" OR " if condition.missing else " AND ").join(
+                f"{self._rank(column)} {broken if condition.missing else met} {math.floor(limit)}"
+                for limit, met, broken in limits
+                if limit is not None
+            )
+        return self._negated(predicate) if condition.missing else predicate
+
+    def _is_in(self, column: int, literals: Sequence[str]) -> str:
+        name = self._name(column)
+        if len(literals) == 1:
+            return f"{name} = {literals[0]}"
+        return f"{name} IN ({', '.join(literals)})" if literals else "1 = 0"
+
+    def _write_is_seen(self, column: int) -> str:
+        return self._named(self._is_in(column, self._level_literals(column)))
+
+    def _write_rank(self, column: int) -> str:
+        """The number of an ordered level; NULL for any other value."""
+        name, numbered = self._name(column), enumerate(self._level_literals(column))
+        return self._named(f"CASE {name} {' '.join(f'WHEN {x} THEN {n}' for n, x in numbered)} END")
 
     def _level_literals(self, column: int) -> Sequence[str]:
         if column not in self._literals:
@@ -96,18 +158,12 @@ class Predicates:
         if spec.type is ColumnType.BOOLEAN:
             name = f"CAST({name} AS INTEGER)"
         if isinstance(limit, int):
-            predicate = self._compared_with_long(name, sign, limit)
+            predicate = self.dialect.compared_with_long(name, sign, limit)
         else:
             predicate = f"{name} {sign} {self.dialect.double(limit)}"
         if is_above and self._has_nan(column):
             return f"{predicate} AND {self._is_known(column)}"
         return predicate
-
-    def _compared_with_long(self, name: str, sign: str, limit: int) -> str:
-        """Past 2^53, integers need an integer. DuckDB rounds that for a FLOAT, so both are used."""
-        ceiling = float(limit) if float(limit) >= limit else math.nextafter(limit, math.inf)
-        joint = "OR" if sign == ">" else "AND"
-        return f"({name} {sign} {limit} {joint} {name} {sign} {self.dialect.double(ceiling)})"
 
 
 def _accepts(condition: Condition, level: int) -> bool:

@@ -1,20 +1,19 @@
 """One tree as a SQL expression that nests so little that any database parses it."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-
-import numpy as np
 
 from fasttree.exports.sql_conditions import Predicates
 from fasttree.model.conditions import Condition, branch_condition
 from fasttree.model.tree import Tree
 
-_LONGEST_CHAIN = 200  # each operator is a level of the parsed expression, and 1,000 is the limit
+LONGEST_CHAIN = 200  # each operator is a level of the parsed expression, and 1,000 is the limit
 _MOST_NESTED_SUMS = 8  # SQLite's parser has a stack of 100, and each takes 5
 _MOST_FACTORS = 1_000_000
 
 
-def chained(terms: Sequence[str], operator: str, longest: int = _LONGEST_CHAIN) -> str:
+def chained(terms: Sequence[str], operator: str, longest: int = LONGEST_CHAIN) -> str:
     """The terms joined from left to right; in groups, if they are very many."""
     while len(terms) > longest:
         starts = range(0, len(terms), longest)
@@ -32,10 +31,17 @@ class TreeWriter:
         self._predicate = cache(
             lambda node: predicates.of(branch_condition(tree, predicates.schema, node))
         )
-        self._factor = cache(self._write_factor)
+        self._factor, self._has_branch = cache(self._write_factor), cache(self._write_has_branch)
+        self._parents = tree.parents.tolist()
 
-    def case(self, leaf_values: Sequence[str]) -> str:
-        """The value of the leaf that a row reaches.
+    def value(self, leaf_values: Mapping[int, float]) -> str:
+        """The number that a row gets from the tree. `leaf_values` has those that are not 0."""
+        double = cache(self._dialect.double)
+        literals = {leaf: double(value) for leaf, value in leaf_values.items()}
+        return (self._mixture if self._tree.spreads_missing else self.case)(literals)
+
+    def case(self, leaf_values: Mapping[int, str]) -> str:
+        """The value of the leaf that a row reaches, by node number; 0 for those left out.
 
         Each split's deepest-nested branch carries on its parent's list of WHENs, so a CASE is
         inside at most log2(leaves) others, however deep the tree is.
@@ -53,12 +59,23 @@ class TreeWriter:
                 waiting += reversed(self._one_case(item, values, nesting))
         return "".join(pieces)
 
-    def _summarised(self, leaf_values: Sequence[str]) -> tuple[dict[int, str], list[int]]:
+    def _splits_above(self, leaves: Mapping[int, str]) -> list[int]:
+        """From the bottom up. With many classes, each has few of a tree's leaves."""
+        splits: set[int] = set()
+        for node in leaves:
+            while node and (node := self._parents[node]) not in splits:
+                splits.add(node)
+        return sorted(splits, reverse=True)
+
+    def _summarised(self, leaf_values: Mapping[int, str]) -> tuple[dict[int, str], dict[int, int]]:
         """The value of each node whose leaves all agree, and how many CASEs the others nest."""
-        values = dict(zip(self._tree.leaves.tolist(), leaf_values, strict=True))
-        nesting = [0] * self._tree.node_count
-        for node in self._tree.splits[::-1].tolist():
+        zero = self._dialect.double(0.0)
+        values, nesting = dict(leaf_values) or {0: zero}, defaultdict[int, int](int)
+        for node in self._splits_above(leaf_values):
             children = self._children[node]
+            for child in children:
+                if child not in nesting:
+                    values.setdefault(child, zero)
             if children[0] in values and len(set(map(values.get, children))) == 1:
                 values[node] = values[children[0]]
             else:
@@ -66,7 +83,9 @@ class TreeWriter:
                 nesting[node] = max(deepest, second + 1)
         return values, nesting
 
-    def _one_case(self, node: int, values: dict[int, str], nesting: list[int]) -> list[str | int]:
+    def _one_case(
+        self, node: int, values: dict[int, str], nesting: dict[int, int]
+    ) -> list[str | int]:
         """Text, between the nodes whose expressions go there."""
         items: list[str | int] = ["CASE"]
         while node not in values:
@@ -78,51 +97,48 @@ class TreeWriter:
             node = last
         return [*items, f" ELSE {values[node]} END"]
 
-    def mixture(self, leaf_values: np.ndarray) -> str:
+    def _mixture(self, leaf_values: Mapping[int, str]) -> str:
         """For a tree that spreads missing values: the sum of each leaf's part times its value.
 
         The lowest levels nest as the tree does. Above them, each path is a product of its own.
         """
-        tree, double = self._tree, self._dialect.double
-        if tree.depths[tree.leaves].sum() > _MOST_FACTORS:
+        if self._tree.depths[list(leaf_values)].sum() > _MOST_FACTORS:
             raise self._dialect.refusal(
                 f"mixing its branches for missing values takes over {_MOST_FACTORS:,} factors. "
                 "Set max_depth."
             )
         sums = self._low_sums(leaf_values)
         terms = [chained([*self._factors_above(node), sums[node]], " * ") for node in sums]
-        return f"({chained(terms or [double(0.0)], ' + ')})"
+        return f"({chained(terms or [self._dialect.double(0.0)], ' + ')})"
 
-    def _low_sums(self, leaf_values: np.ndarray) -> dict[int, str]:
+    def _low_sums(self, leaf_values: Mapping[int, str]) -> dict[int, str]:
         """The mixture under the root of each largest subtree that may nest, unless it is 0."""
-        pairs = zip(self._tree.leaves.tolist(), leaf_values.tolist(), strict=True)
-        sums = {leaf: self._dialect.double(value) for leaf, value in pairs if value}
-        heights = [0] * self._tree.node_count
-        for node in self._tree.splits[::-1].tolist():
+        sums, heights = dict(leaf_values), defaultdict[int, int](int)
+        for node in self._splits_above(leaf_values):
             heights[node] = 1 + max(heights[child] for child in self._children[node])
             children = [child for child in self._children[node] if child in sums]
             if children and heights[node] <= _MOST_NESTED_SUMS:
                 terms = [f"{self._factor(child)} * {sums.pop(child)}" for child in children]
-                sums[node] = f"({chained(terms, ' + ', _LONGEST_CHAIN // _MOST_NESTED_SUMS)})"
+                sums[node] = f"({chained(terms, ' + ', LONGEST_CHAIN // _MOST_NESTED_SUMS)})"
         return sums
 
     def _factors_above(self, node: int) -> Iterator[str]:
         while node:
             yield self._factor(node)
-            node = int(self._tree.parents[node])
+            node = self._parents[node]
 
     def _write_factor(self, node: int) -> str:
         """The part of a row at the node's parent that comes down to the node."""
-        tree, parent = self._tree, int(self._tree.parents[node])
-        listed = tree.left_levels(parent).tolist() if tree.is_multiway else []
-        has_branch = Condition(
-            self._predicates.schema,
-            int(tree.feature[parent]),
-            level_numbers=frozenset(listed),
-            excludes=not listed,
-        )
-        share = tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[parent]
+        parent, weights = self._parents[node], self._tree.node_weights
+        share = self._dialect.double(float(weights[node] / weights[parent]))
         return (
-            f"CASE WHEN {self._predicate(node)} THEN 1 WHEN {self._predicates.of(has_branch)} "
-            f"THEN 0 ELSE {self._dialect.double(float(share))} END"
+            f"CASE WHEN {self._predicates.shared(self._predicate(node))} THEN 1 "
+            f"WHEN {self._has_branch(parent)} THEN 0 ELSE {share} END"
         )
+
+    def _write_has_branch(self, split: int) -> str:
+        tree, predicates = self._tree, self._predicates
+        listed = frozenset(tree.left_levels(split).tolist() if tree.is_multiway else ())
+        column = int(tree.feature[split])
+        condition = Condition(predicates.schema, column, level_numbers=listed, excludes=not listed)
+        return predicates.shared(predicates.of(condition))

@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.learners.forest.model import ForestModel
+from fasttree.model.leaf_values import LeafValues
 from fasttree.model.leaves import cast_ballots
 from fasttree.model.tree import Tree
 from fasttree.model.tree_model import TreeModel
 
 
 class Voters(NamedTuple):
-    """A row's probabilities are the weighted mean, over the trees, of its leaves' `votes`."""
+    """A row's probabilities are the weighted mean, over the trees, of its leaves' `values`."""
 
     trees: Sequence[Tree]  # copies, so that what an export derives does not stay in the model
-    outcomes: Sequence[np.ndarray]  # per tree and leaf, a row of `votes`
-    votes: np.ndarray  # [outcome, class]
-    weights: np.ndarray
+    values: LeafValues
 
 
 def voters_of(model: TreeModel | ForestModel) -> Voters:
@@ -26,7 +25,7 @@ def voters_of(model: TreeModel | ForestModel) -> Voters:
     else:
         trees, is_soft, weights = [model.tree], True, np.ones(1)
     ballots = cast_ballots(trees, model.prior, is_soft, weights)
-    return Voters([tree.copy() for tree in trees], ballots.entries, ballots.by_entry(), weights)
+    return Voters([tree.copy() for tree in trees], ballots)
 
 
 def refusal(target: str, reason: str) -> ValueError:

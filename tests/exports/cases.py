@@ -67,6 +67,28 @@ def _forest(n_trees=6, **parameters):
     return lambda: _mixed(lambda: ft.RandomForestClassifier(n_trees, random_state=0, **parameters))
 
 
+def _many_levels(model, n_rows=400, ordered=False):
+    rng = np.random.default_rng(0)
+    levels = [f"v{i}" for i in range(n_rows // 4)]
+    codes = np.where(rng.random(n_rows) < 0.3, -1, rng.integers(len(levels), size=n_rows))
+    X = pd.DataFrame(
+        {"c": pd.Categorical.from_codes(codes, levels, ordered), "x": rng.random(n_rows)}
+    )
+    model.fit(X, (codes + (rng.random(n_rows) < 0.2)) % 2)
+    X = X.astype({"c": object})
+    X.loc[::9, "c"] = "unseen"
+    return model, X
+
+
+MANY_LEVELS = {
+    "levels_binary": lambda n: _many_levels(ft.DecisionTreeClassifier(max_levels_per_split=1), n),
+    "levels_ordered": lambda n: _many_levels(ft.DecisionTreeClassifier(), n, ordered=True),
+    "levels_id3": lambda n: _many_levels(ft.ID3Classifier(), n),
+    "levels_fractional": lambda n: _many_levels(
+        ft.ID3Classifier(missing="fractional", max_depth=2), n
+    ),
+}
+
 _TICKS = pd.Series([0, 1, 2, 3, 999_999, 10**6, None, 10**12], dtype="Int64")
 _MICROSECONDS = pd.to_timedelta(_TICKS, unit="us").dt.as_unit("us")
 _START = pd.Timestamp("2020-05-06 23:59:59").as_unit("us")
@@ -82,6 +104,16 @@ CASES = {
     "weighted": _forest(voting="weighted"),
     "costs": _forest(cost_matrix=COSTS),
     "prior": _forest(prior=2, max_depth=3),
+    "fractional_forest": _forest(missing="fractional", max_depth=4),
+    "fractional_hard": _forest(missing="fractional", voting="hard", max_depth=4),
+    "lone_leaves": lambda: _one_column(
+        ft.RandomForestClassifier(12, random_state=0), np.arange(40) == 20
+    ),
+    "long_sum": lambda: _one_column(
+        ft.RandomForestClassifier(410, max_depth=1, random_state=0), np.arange(9) % 2
+    ),
+    "levels_forest": lambda: _many_levels(ft.RandomForestClassifier(2, random_state=0)),
+    **{name: lambda make=make: make(400) for name, make in MANY_LEVELS.items()},
     "many_trees": lambda: _one_column(
         ft.RandomForestClassifier(1001, voting="hard", max_depth=1, random_state=0), [0, 0, 1, 1]
     ),
@@ -103,6 +135,9 @@ CASES = {
     "times": lambda: _alternating(_START + _MICROSECONDS),
     "nanoseconds": lambda: _alternating(pd.to_datetime(2**60 + np.arange(9))),
     "zoned": lambda: _alternating((_START + _MICROSECONDS).dt.tz_localize("Asia/Kolkata")),
+    "times_of_day": lambda: _alternating(
+        [dt.time(0), dt.time(9, 30), dt.time(9, 30, 0, 1), dt.time(9, 30, 1), None, dt.time(23, 59)]
+    ),
     "durations": lambda: _alternating(_MICROSECONDS - pd.Timedelta(2, "us").as_unit("us")),
 }
 

@@ -1,18 +1,20 @@
 """onnxruntime gives `predict`'s answers."""
 
 import datetime as dt
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from fasttree.exports import onnx_model
 from tests.conftest import fit
 from tests.exports.cases import CASES, case
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 
-REFUSED = dict.fromkeys(["c45", "fractional", "deep_fractional"], "every branch")
+REFUSED = {name: "every branch" for name in CASES if name == "c45" or "fractional" in name}
 REFUSED["long"] = "round the integers"
 
 
@@ -23,6 +25,8 @@ def as_input(X, wanted):
     if wanted.type == "tensor(string)":
         return column.astype(object).fillna("(missing)").to_numpy()
     if wanted.type == "tensor(int64)":
+        if isinstance(column[0], dt.time):
+            column = pd.to_timedelta(column.map(str, na_action="ignore")).dt.as_unit("us")
         return column.to_numpy("M8[D]" if column.dtype == object else column.dtype.base).view("i8")
     return column.to_numpy(np.float64)
 
@@ -43,6 +47,44 @@ def test_the_runtime_agrees(name):
 def test_refused_models(name):
     with pytest.raises(ValueError, match=REFUSED[name]):
         case(name)[0].to_onnx()
+
+
+def test_no_fork_has_one_leaf_on_both_sides():
+    """onnxruntime 1.26 to 1.29 misreads such a fork."""
+    model, _ = case("lone_leaves")
+    assert {tree.tree_.n_leaves == 1 for tree in model} == {True, False}
+    (node,) = [node for node in model.to_onnx().graph.node if node.op_type == "TreeEnsemble"]
+    lists = {attribute.name: attribute.ints for attribute in node.attribute}
+    left, right = (
+        zip(lists[f"nodes_{side}nodeids"], lists[f"nodes_{side}leafs"], strict=True)
+        for side in ("true", "false")
+    )
+    assert not set(left) & set(right)
+
+
+def test_metadata():
+    days = np.arange(4).astype("M8[s]")
+    X = pd.DataFrame({"age": [1, 2, 3, 4], "città": ["b", 'a"', "b", None], "seen": days})
+    runtime = onnxruntime.InferenceSession(fit(X, list("nyny")).to_onnx().SerializeToString())
+    assert {k: json.loads(v) for k, v in runtime.get_modelmeta().custom_metadata_map.items()} == {
+        "columns": ["age", "città", "seen"],
+        "levels": {"città": ['a"', "b"]},
+        "time_units": {"seen": "s"},
+        "classes": ["n", "y"],
+    }
+
+
+def test_the_file_grows_with_the_classes_not_their_square():
+    X = np.arange(4000.0)[:, None]
+    assert fit(X, np.arange(4000) // 2).to_onnx().ByteSize() < 200_000
+
+
+def test_what_a_file_or_a_runtime_cannot_hold_is_refused(monkeypatch):
+    with pytest.raises(ValueError, match="10,001 deep"):
+        fit(np.arange(10_002.0)[:, None], np.arange(10_002) % 2).to_onnx()
+    monkeypatch.setattr(onnx_model, "_MOST_BYTES", 100_000)
+    with pytest.raises(ValueError, match="a file holds 2"):
+        case("deep")[0].to_onnx()
 
 
 def test_refused_levels_and_labels():

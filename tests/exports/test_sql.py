@@ -15,10 +15,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fasttree as ft
 from fasttree.exports.dialects import DIALECTS
 from tests.conftest import fit
-from tests.exports.cases import CASES, case
+from tests.exports.cases import CASES, MANY_LEVELS, case
 
 POSTGRES = os.environ.get("FASTTREE_POSTGRES")
 POSTGRES_TYPES = {"float32": "real", "float64": "float8", "int64": "bigint", "bool": "boolean"}
+POSTGRES_TYPES |= {dt.date: "date", dt.time: "time", "uint64": "numeric"}
 
 
 def quoted(name):
@@ -36,7 +37,7 @@ def cells(X):
 def for_sqlite(value):
     if isinstance(value, dt.timedelta):
         return value // dt.timedelta(microseconds=1)
-    return value.isoformat() if isinstance(value, dt.date) else value
+    return value.isoformat() if isinstance(value, dt.date | dt.time) else value
 
 
 def open_sqlite(X):
@@ -65,11 +66,12 @@ def postgres_type(column):
             if column.dt.tz
             else "timestamp"
         )
-    return POSTGRES_TYPES.get(str(column.dtype), "date" if type(column[0]) is dt.date else "text")
+    return POSTGRES_TYPES.get(str(column.dtype)) or POSTGRES_TYPES.get(type(column[0]), "text")
 
 
 def open_postgresql(X):
-    database = pytest.importorskip("psycopg").connect(POSTGRES, options="-c jit=off")
+    options = "-c jit=off -c IntervalStyle=sql_standard"
+    database = pytest.importorskip("psycopg").connect(POSTGRES, options=options)
     columns = ", ".join(f"{quoted(name)} {postgres_type(X[name])}" for name in X)
     database.execute(f"CREATE TEMPORARY TABLE t ({columns})")
     with database.cursor().copy("COPY t FROM STDIN") as copy:
@@ -112,6 +114,45 @@ def test_every_double_is_read_exactly(dialect):
     values = values[~np.isnan(values)].tolist()
     with contextlib.closing(DATABASES[dialect](pd.DataFrame({"n": [0]}))) as database:
         assert select(database, list(map(DIALECTS[dialect].double, values)))[0].tolist() == values
+
+
+@pytest.mark.parametrize("dialect", DATABASES)
+@pytest.mark.parametrize("dtype", ["int64", "float64", "float32"])
+@pytest.mark.parametrize("origin", [2**53, 2**60, -(2**60)])
+def test_long_integer_thresholds_on_any_numeric_column(origin, dtype, dialect):
+    values = origin + np.array([-257, -256, -129, -3, -1, 0, 1, 3, 129, 200, 255, 256, 257])
+    model = fit(pd.DataFrame({"x": values}), np.arange(len(values)) % 2)
+    X = pd.DataFrame({"x": np.append(values, [0, -(2**62)]).astype(dtype)})
+    with contextlib.closing(DATABASES[dialect](X.assign(n=range(len(X))))) as database:
+        assert_array_equal(select(database, model.to_sql(dialect, "leaf")), model.apply(X))
+
+
+@pytest.mark.parametrize("dialect", DATABASES)
+def test_a_long_sum_is_rounded_as_in_predict(dialect):
+    model, X = case("long_sum")
+    with contextlib.closing(DATABASES[dialect](X.assign(n=range(len(X))))) as database:
+        assert_array_equal(select(database, model.to_sql(dialect, "proba")), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", MANY_LEVELS)
+def test_the_text_grows_with_the_model_not_its_square(name):
+    small, large = (len(MANY_LEVELS[name](n_rows)[0].to_sql()) for n_rows in (400, 3200))
+    assert large < 14 * small
+
+
+def test_the_text_grows_with_the_classes_not_their_square():
+    def size(n_classes):
+        X = np.random.default_rng(0).random((2 * n_classes, 2))
+        forest = ft.ExtraTreesClassifier(2, random_state=0).fit(X, np.arange(len(X)) // 2)
+        return len(forest.to_sql("duckdb"))
+
+    assert size(800) < 16 * size(100)
+
+
+def test_too_many_tests_are_refused():
+    model = fit(np.arange(8000.0)[:, None], np.arange(8000) % 4000, criterion="gini")
+    with pytest.raises(ValueError, match="4,000 probabilities would take"):
+        model.to_sql(output="proba")
 
 
 def test_a_small_tree_reads_plainly():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import datasets
 from sklearn.tree import export_text
 
 import fasttree as ft
@@ -50,6 +51,23 @@ def test_shap_values_add_up_to_the_probabilities(name):
     assert_allclose(sums, model.predict_proba(X), atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer"])
+@pytest.mark.parametrize("kind", [ft.RandomForestClassifier, ft.ExtraTreesClassifier])
+def test_a_midpoint_that_is_also_a_value_stays_on_its_side(name, kind):
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    for rows in (X, X.astype(np.float32)):
+        model = kind(random_state=0).fit(rows, y)
+        for twin in (model.to_sklearn(), model.to_sklearn(rows)):
+            assert_array_equal(twin.apply(rows), model.apply(rows))
+
+
+def test_the_given_rows_stay_on_their_sides_whatever_their_digits():
+    X, y = datasets.load_iris(return_X_y=True)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    model = ft.RandomForestClassifier(random_state=0).fit(X, y)
+    assert_array_equal(model.to_sklearn(X).apply(X), model.apply(X))
+
+
 def test_export_text():
     text = export_text(fit([[1], [2]], ["no", "yes"]).to_sklearn(), feature_names=["a"])
     assert text == "|--- a <= 1.50\n|   |--- class: no\n|--- a >  1.50\n|   |--- class: yes\n"
@@ -81,5 +99,5 @@ def test_values_that_float32_cannot_tell_apart():
     for model in (fit(X, [0, 1, 0]), fit([[1e300], [2e300]], [0, 1])):
         with pytest.raises(ValueError, match="cannot tell apart the values of 'x0'"):
             model.to_sklearn()
-    with pytest.raises(ValueError, match="takes row 1 to another leaf"):
+    with pytest.raises(ValueError, match="cannot tell row 0 from"):
         fit(X, [0, 1, 1]).to_sklearn(X)
