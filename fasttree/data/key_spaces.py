@@ -5,8 +5,9 @@ A threshold is a float64 plus a whole remainder. That is zero except among integ
 
 import numpy as np
 
-from fasttree.data import ColumnSpec, ColumnType
+from fasttree.data.column import ColumnType
 from fasttree.data.objects import object_array
+from fasttree.data.spec import ColumnSpec
 from fasttree_kernels.data import columns as kinds
 from fasttree_kernels.data.columns import LARGEST, MISSING
 
@@ -17,6 +18,8 @@ _SPACE_OF_KIND = np.full(kinds.TIME + 1, SIGNED, np.uint8)
 _SPACE_OF_KIND[[kinds.FLOAT32, kinds.FLOAT64]] = FLOAT
 _SPACE_OF_KIND[kinds.UINT64] = UNSIGNED
 
+ABOVE_ONLY = 64  # added to a margin whose threshold is itself a training value
+_WIDEST_GAP = 2**39  # of floats; a margin beyond it would save no digit
 _UNSIGNED_ORIGIN = np.uint64(LARGEST)
 _SPARE_BITS = 2**11 - 1  # of a 64-bit integer, those that a float64 may not hold
 
@@ -91,6 +94,16 @@ def thresholds_between(
     threshold[is_open], remainder[is_open] = np.inf, 0
     threshold[spaces == LEVELS] = np.nan
     return threshold, remainder
+
+
+def margins_between(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> np.ndarray:
+    """How far the midpoints of keys may be rounded in print, and still part them; 0 unless floats.
+
+    With a margin of m, the keys are 2^(m - 1) floats apart or more, so both values are over
+    2^(m - 4) of the midpoint's last places away from it.
+    """
+    gaps = np.clip((high - low).view(np.uint64), 1, _WIDEST_GAP)
+    return np.frexp(gaps.astype(np.float64))[1].astype(np.uint8) * (spaces == FLOAT)
 
 
 def _integer_midpoints(

@@ -1,21 +1,25 @@
 """Printing a `<=` threshold in its column's own terms."""
 
 import datetime as dt
+import decimal
 import functools
 import math
 import re
+from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from fasttree.data.column import ColumnType
+from fasttree.data.key_spaces import ABOVE_ONLY
 from fasttree.data.spec import ColumnSpec
 from fasttree.data.times import NANOSECONDS
 
 _FIXED_OFFSET = re.compile(r"(?:UTC)?([+-]\d\d:\d\d)")
 
 
-def format_threshold(spec: ColumnSpec, threshold: int | float) -> str:
+def format_threshold(spec: ColumnSpec, threshold: int | float, margin: int = 0) -> str:
+    """A number is rounded only within its `margin`, which `margins_between` explains."""
     if not math.isfinite(threshold):
         return str(float(threshold))
     if spec.type is ColumnType.BOOLEAN:
@@ -24,7 +28,8 @@ def format_threshold(spec: ColumnSpec, threshold: int | float) -> str:
     if spec.levels:
         return str(spec.levels[min(max(whole, 0), len(spec.levels) - 1)])
     if spec.unit is None:
-        return str(whole) if whole == threshold and abs(whole) < 2**64 else _number(threshold)
+        is_whole = whole == threshold and abs(whole) < 2**64
+        return str(whole) if is_whole else _number(float(threshold), margin)
     if spec.type is ColumnType.DATE:
         return str(np.datetime64(whole, "D"))
     nanoseconds = whole * NANOSECONDS[spec.unit]
@@ -34,16 +39,24 @@ def format_threshold(spec: ColumnSpec, threshold: int | float) -> str:
 
 
 @functools.lru_cache(maxsize=1024)  # all the rules below a split repeat its threshold
-def _number(value: float) -> str:
-    """Seven digits, and more where fewer would hide a difference that the data may have."""
+def _number(value: float, margin: int) -> str:
+    """Seven digits, and more where fewer would take a training row to the other side."""
+    reach = math.ulp(value) * 2.0 ** (margin % ABOVE_ONLY - 4)
+    lowest = 0.0 if margin >= ABOVE_ONLY else -reach
+    for rounded in _roundings(value, upwards=margin >= ABOVE_ONLY):
+        # Values on both sides of a whole number must not seem to be on one.
+        if lowest <= rounded - value <= reach and not (rounded.is_integer() and abs(value) < 2**53):
+            return repr(rounded)
+    return repr(value)
+
+
+def _roundings(value: float, upwards: bool) -> Iterator[float]:
     # The midpoint of two short decimals is short too, but for noise in the last bits.
-    denoised = float(f"{value:.15g}")
-    if denoised == float(f"{value:.12g}"):
-        rounded = denoised
-    else:
-        rounded = float(f"{value:.7g}") if abs(value) < 1e4 else round(value, 3)
-    # Values on both sides of a whole number must not seem to be on one.
-    return repr(float(value if rounded.is_integer() else rounded))
+    if (denoised := float(f"{value:.15g}")) == float(f"{value:.12g}"):
+        yield denoised
+    way = decimal.ROUND_CEILING if upwards else decimal.ROUND_HALF_EVEN
+    for digits in range(7, 17):
+        yield float(decimal.Context(digits, way).create_decimal_from_float(value))
 
 
 def _fraction(nanoseconds: int) -> str:

@@ -27,7 +27,7 @@ class Dialect:
     not_true = "IS NOT TRUE"
     nan: str | None = "'NaN'::float8"  # which is equal to itself, and above every number
     mixes_types = False
-    most_columns = 1_600
+    most_columns = 1_500  # of a subquery; PostgreSQL takes 1,600
     fence = ""  # ends a subquery that must be computed once
     least = "least"
 

@@ -43,10 +43,12 @@ class Features:
             return self._branch_feature(tree, node, column), 0.0
         if column in self._times and math.isfinite(limit):
             limit = int(np.searchsorted(self._times[column], math.floor(limit)))
-        if float(limit) != limit:
+        if isinstance(limit, int) and abs(limit) >= EXACT_FLOAT_LIMIT and not tree.margin[node]:
             name = self._schema.name(column)
             raise refusal(
-                "ONNX", f"its trees compare doubles, which round the integers of {name!r}."
+                "ONNX",
+                f"its trees compare doubles, which round the integers of {name!r}. "
+                "Fit with that column as float64.",
             )
         return self._place_of[column], float(limit)
 

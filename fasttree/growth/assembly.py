@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.key_spaces import thresholds_between
+from fasttree.data.key_spaces import margins_between, thresholds_between
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.settings import CRITERIA, GrowthSettings
 from fasttree.model.tree import Tree, narrowed
@@ -66,6 +66,7 @@ def assemble_tree(
         split_columns=narrowed(columns),
         split_thresholds=thresholds,
         split_remainders=narrowed(remainders),
+        split_margins=margins_between(low, high, binned.spaces[columns]),
         split_missing=narrowed(missing),
         split_n_levels=narrowed(split_n_levels),
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),

@@ -6,7 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree.data.key_spaces import LEVELS, key_limits, thresholds_between
+from fasttree.data.key_spaces import (
+    ABOVE_ONLY,
+    LEVELS,
+    key_limits,
+    margins_between,
+    thresholds_between,
+)
 from fasttree.growth.bins import count_jobs
 from fasttree.growth.empty_leaves import with_empty_leaves
 from fasttree.growth.training import Training
@@ -55,6 +61,7 @@ def _with_training_thresholds(tree: Tree, data: Training) -> Tree:
     table, spaces, weights = data.binned.table, data.binned.spaces[tree.split_columns], data.weights
     rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
     limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces)
+    next_keys = limits.copy()
     used = np.unique(tree.split_columns[spaces != LEVELS]).tolist()
 
     def lower(start: int, stop: int) -> None:
@@ -63,13 +70,20 @@ def _with_training_thresholds(tree: Tree, data: Training) -> Tree:
             sample_keys(table.columns[column : column + 1], rows, keys)
             keys.sort()
             splits = tree.split_columns == column
-            limits[splits] = keys[0, keys[0].searchsorted(limits[splits], "right") - 1]
+            places = keys[0].searchsorted(limits[splits], "right")
+            limits[splits], next_keys[splits] = keys[0, places - 1], keys.take(places, mode="clip")
 
     # Sorting a value costs several times as much as binning one.
     n_jobs = count_jobs(5 * len(used) * len(rows), data.team)
     data.team.map(lower, even_ranges(0, len(used), n_jobs))
     thresholds, remainders = thresholds_between(limits, limits, spaces)
-    return replace(tree, split_thresholds=thresholds, split_remainders=narrowed(remainders))
+    margins = margins_between(limits, next_keys, spaces) + ABOVE_ONLY
+    return replace(
+        tree,
+        split_thresholds=thresholds,
+        split_remainders=narrowed(remainders),
+        split_margins=margins,
+    )
 
 
 class C45Classifier(C45Settings, TreeClassifier):

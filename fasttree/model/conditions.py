@@ -44,6 +44,8 @@ class Condition:
         it to the limits, and False accepts no known value.
     missing : bool
         Whether a missing value, or a level unseen in training, is accepted.
+    margins : pair of int
+        How far `above` and `up_to` may be rounded in print, as in `Tree.split_margins`.
     """
 
     schema: Schema = field(compare=False)
@@ -53,6 +55,7 @@ class Condition:
     level_numbers: frozenset[int] = frozenset()
     excludes: bool = True
     missing: bool = False
+    margins: tuple[int, int] = field(default=(0, 0), compare=False)
 
     @property
     def name(self) -> str:
@@ -72,6 +75,10 @@ class Condition:
         """What both accept. They are on the same column."""
         above = max((x for x in (self.above, other.above) if x is not None), default=None)
         up_to = min((x for x in (self.up_to, other.up_to) if x is not None), default=None)
+        margins = (
+            (self if above == self.above else other).margins[0],
+            (self if up_to == self.up_to else other).margins[1],
+        )
         numbers, excludes = _levels_of_both(self, other)
         if above is not None and up_to is not None and above >= up_to:
             excludes = False
@@ -79,7 +86,7 @@ class Condition:
             above = up_to = None
         missing = self.missing and other.missing
         return _shortest(
-            Condition(self.schema, self.column, above, up_to, numbers, excludes, missing)
+            Condition(self.schema, self.column, above, up_to, numbers, excludes, missing, margins)
         )
 
     def __str__(self) -> str:
@@ -102,12 +109,15 @@ class Condition:
         return f"{name} {'not in' if self.excludes else 'in'} {{{listed}}}"
 
     def _limit_text(self, name: str) -> str:
-        above, up_to, spec = self.above, self.up_to, self.schema.spec(self.column)
+        spec, limits = self.schema.spec(self.column), (self.above, self.up_to)
+        above, up_to = (
+            None if limit is None else format_threshold(spec, limit, margin)
+            for limit, margin in zip(limits, self.margins, strict=True)
+        )
         if up_to is not None:
-            text = f"{name} <= {format_threshold(spec, up_to)}"
-            return text if above is None else f"{format_threshold(spec, above)} < {text}"
+            return f"{name} <= {up_to}" if above is None else f"{above} < {name} <= {up_to}"
         if above is not None:
-            return f"{name} > {format_threshold(spec, above)}"
+            return f"{name} > {above}"
         return f"{name} is not missing"
 
 
@@ -139,7 +149,8 @@ def branch_condition(tree: Tree, schema: Schema, node: int) -> Condition:
         return Condition(schema, column, excludes=branch == 0, missing=missing)
     if not math.isnan(threshold):
         above, up_to = (threshold, None) if branch else (None, threshold)
-        return Condition(schema, column, above, up_to, missing=missing)
+        margin = tree.margin.item(parent)
+        return Condition(schema, column, above, up_to, missing=missing, margins=(margin, margin))
     listed, excludes = tree.left_levels(parent), branch > 0
     if tree.is_multiway:  # the branch of missing values also takes the levels that have none
         own = slice(branch, branch + 1)

@@ -1,6 +1,6 @@
 """A fitted tree as flat, read-only arrays. Every learner makes one, and all else reads it."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -89,8 +89,12 @@ class Tree:
     is_multiway: bool = False
     # A missing value goes down every branch, in the shares of the training weight.
     spreads_missing: bool = False
+    # How far each threshold may be rounded in print: see `margins_between`. By default, not at all.
+    split_margins: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
 
     def __post_init__(self) -> None:
+        if not len(self.split_margins):
+            object.__setattr__(self, "split_margins", np.zeros(len(self.split_columns), np.uint8))
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 _frozen(value)
@@ -104,6 +108,10 @@ class Tree:
     def copy(self) -> "Tree":
         """The same fields without the properties made so far, for a passing look at those."""
         return replace(self)
+
+    def without_margins(self) -> "Tree":
+        """For a tree grown on only some training rows: the others may be just at a threshold."""
+        return replace(self, split_margins=np.zeros_like(self.split_margins))
 
     @property
     def node_count(self) -> int:
@@ -175,6 +183,10 @@ class Tree:
     @cached_property
     def missing_branch(self) -> np.ndarray:
         return self._by_node(self.split_missing, 0, np.intp)
+
+    @cached_property
+    def margin(self) -> np.ndarray:
+        return self._by_node(self.split_margins, 0, np.uint8)
 
     def exact_threshold(self, node: int) -> int | float:
         """The `threshold` of a `node`, but an integer where a float would lose digits."""

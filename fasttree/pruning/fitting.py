@@ -79,7 +79,7 @@ def grow_and_prune(data: Training, plan: Plan) -> tuple[TreeModel, dict[str, flo
         is_held = hold_out(rows, plan.validation_fraction, data.seed)
         model = _grow(data, plan, _only(data.weights, ~is_held))
         tree = prune_reduced_error(model, rows.only(is_held), plan.loss, data.team.size)
-        return model.with_tree(tree), {}
+        return model.with_tree(tree.without_margins()), {}
     model = _grow(data, plan, data.weights)
     if plan.pruning == "pessimistic":
         return _pessimistic(model), {}

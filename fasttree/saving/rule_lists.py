@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import Schema
+from fasttree.data.key_spaces import ABOVE_ONLY
 from fasttree.learners.estimator import Model
 from fasttree.learners.rule_lists.estimator import RuleListModel
 from fasttree.learners.rule_lists.rules import Rule, RuleList
@@ -26,7 +27,7 @@ def rule_list_parts(model: RuleListModel) -> list[Any]:
 
 def _rule_parts(rule: Rule) -> list[Any]:
     conditions = [
-        [c.column, c.above, c.up_to, sorted(c.level_numbers), c.excludes, c.missing]
+        [c.column, c.above, c.up_to, sorted(c.level_numbers), c.excludes, c.missing, c.margins]
         for c in rule.conditions
     ]
     outcome = [rule.class_number, rule.probabilities, rule.class_weights, rule.n_rows, rule.leaf]
@@ -59,7 +60,14 @@ def _rule(basis: Model, conditions: Any, *outcome: Any) -> Rule:
 
 
 def _condition(
-    schema: Schema, column: Any, above: Any, up_to: Any, levels: Any, excludes: Any, missing: Any
+    schema: Schema,
+    column: Any,
+    above: Any,
+    up_to: Any,
+    levels: Any,
+    excludes: Any,
+    missing: Any,
+    margins: Any = (0, 0),
 ) -> Condition:
     require_whole("a condition's column", column, 0, schema.n_columns)
     for limit in (above, up_to):
@@ -70,4 +78,9 @@ def _condition(
         require_whole("a condition's level", level, 0, schema.n_levels[column])
     for flag in (excludes, missing):
         require_type("a condition's flag", flag, bool, np.bool_)
-    return Condition(schema, column, above, up_to, frozenset(levels), excludes, missing)
+    lower, upper = margins
+    for margin in margins:
+        require_whole("a condition's margin", margin, 0, 2 * ABOVE_ONLY)
+    return Condition(
+        schema, column, above, up_to, frozenset(levels), excludes, missing, (lower, upper)
+    )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.key_spaces import ABOVE_ONLY
 from fasttree.growth.settings import CRITERIA
 from fasttree.model.tree import Tree
 from fasttree.runtime.limits import MAX_CLASSES, MAX_COLUMNS
@@ -103,6 +104,7 @@ def _check_splits(tree: Tree, widths: np.ndarray) -> None:
     require_indices("split_columns", tree.split_columns, n_splits, tree.n_features)
     require_floats("split_thresholds", tree.split_thresholds, n_splits)
     require_indices("split_remainders", tree.split_remainders, n_splits, _MAX_REMAINDER)
+    require_indices("split_margins", tree.split_margins, n_splits, 2 * ABOVE_ONLY)
     require_indices("split_missing", tree.split_missing, n_splits, tree.node_count)
     require((tree.split_missing < widths).all(), "split_missing is out of range")
     require_indices("split_n_levels", n_listed, n_splits, len(tree.levels) + 1)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fasttree.data import ColumnSpec, ColumnType, Schema
+from fasttree.data.thresholds import format_threshold
 from tests.data.record_reader import fit, predict
 
 
@@ -77,4 +78,4 @@ def test_other_meanings_are_refused(value):
 )
 def test_format_threshold(column_type, unit, zone, threshold, text):
     schema = Schema(1, None, {0: ColumnSpec(ColumnType(column_type), None, unit, zone)})
-    assert schema.format_threshold(0, threshold) == text
+    assert format_threshold(schema.spec(0), threshold, margin=40) == text

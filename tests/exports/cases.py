@@ -127,6 +127,7 @@ CASES = {
     "deep_fractional": _deep_fractional,
     "tiny": lambda: _alternating(np.arange(-9, 9) * 5e-324),
     "float32": lambda: _alternating(np.float32(2**60) * (1 + np.arange(9, dtype="f4") / 2**23)),
+    "long_pair": lambda: _alternating(2**60 + np.arange(2)),
     "long": lambda: _alternating(2**60 + np.arange(9)),
     "many_levels": lambda: _alternating(
         [f"v{i}" for i in range(300)], categorical_split="multiway"

@@ -15,7 +15,7 @@ from tests.exports.cases import CASES, case
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 
 REFUSED = {name: "every branch" for name in CASES if name == "c45" or "fractional" in name}
-REFUSED["long"] = "round the integers"
+REFUSED["long"] = REFUSED["long_pair"] = "round the integers"
 
 
 def as_input(X, wanted):

@@ -238,7 +238,8 @@ class ForestClassifier(ExportsMixin, Classifier):
         if "views" not in vars(model):
             template = self.estimator_
             views = [copy.copy(template) for _ in model.trees]
-            for view, tree in zip(views, model.trees, strict=True):
+            for view, grown in zip(views, model.trees, strict=True):
+                tree = grown.without_margins() if model.bagging.bootstrap else grown
                 view._keep(
                     TreeModel(*model.shared(), tree), tree_=tree, max_features_=fitted.max_features_
                 )

@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.growth.bags import Bagging
 from fasttree.learners.estimator import Model
 from fasttree.learners.forest.planting import tree_seeds
-from fasttree.model.leaves import cast_ballots, cheapest_classes
+from fasttree.model.leaves import cast_ballots, cheapest_classes, tie_tolerance
 from fasttree.model.tree import Tree
 from fasttree.prediction.predictor import Predictor
 
@@ -41,4 +41,5 @@ class ForestModel(Model):
         return np.divide(votes, self._total_weight, out=votes)
 
     def labels(self, votes: np.ndarray) -> np.ndarray:
-        return self.classes.take(cheapest_classes(self.probabilities(votes), self.costs))
+        tolerance = tie_tolerance(self.trees[0])
+        return self.classes.take(cheapest_classes(self.probabilities(votes), self.costs, tolerance))

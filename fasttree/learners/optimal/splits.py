@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.key_spaces import LEVELS, key_limits, thresholds_between
+from fasttree.data.key_spaces import LEVELS, key_limits, margins_between, thresholds_between
 from fasttree.growth.bins import BinnedTable
 from fasttree.model.tree import Tree, narrowed, sparse_counts
 from fasttree_kernels.data.columns import LARGEST, MISSING
@@ -91,6 +91,7 @@ def to_tree(
         split_columns=narrowed(columns),
         split_thresholds=thresholds,
         split_remainders=narrowed(remainders),
+        split_margins=margins_between(low, high, binned.spaces[columns]),
         split_missing=narrowed(missing_branches),
         split_n_levels=narrowed(lists_level),
         levels=narrowed(low[lists_level]),
