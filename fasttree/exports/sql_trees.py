@@ -33,6 +33,7 @@ class TreeWriter:
         )
         self._factor, self._has_branch = cache(self._write_factor), cache(self._write_has_branch)
         self._parents = tree.parents.tolist()
+        self._n_factors = tree.depths[tree.leaves].sum() if tree.spreads_missing else 0
 
     def value(self, leaf_values: Mapping[int, float]) -> str:
         """The number that a row gets from the tree. `leaf_values` has those that are not 0."""
@@ -102,7 +103,7 @@ class TreeWriter:
 
         The lowest levels nest as the tree does. Above them, each path is a product of its own.
         """
-        if self._tree.depths[list(leaf_values)].sum() > _MOST_FACTORS:
+        if self._n_factors > _MOST_FACTORS:
             raise self._dialect.refusal(
                 f"mixing its branches for missing values takes over {_MOST_FACTORS:,} factors. "
                 "Set max_depth."

@@ -149,9 +149,10 @@ def test_the_text_grows_with_the_classes_not_their_square():
     assert size(800) < 16 * size(100)
 
 
-def test_too_many_tests_are_refused():
-    model = fit(np.arange(8000.0)[:, None], np.arange(8000) % 4000, criterion="gini")
-    with pytest.raises(ValueError, match="4,000 probabilities would take"):
+def test_too_many_tests_are_refused(monkeypatch):
+    monkeypatch.setattr("fasttree.exports.sql._MOST_TESTS", 10_000)
+    model = fit(np.arange(600.0)[:, None], np.arange(600) % 300, prior=2)
+    with pytest.raises(ValueError, match="300 probabilities would take"):
         model.to_sql(output="proba")
 
 
