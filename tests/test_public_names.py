@@ -26,7 +26,7 @@ RESULTS = (
     *(Report, Rule, RuleList, Step, Tree),
 )
 PUBLIC = EXPORTED | {kind.__name__: kind for kind in RESULTS}
-NOT_CALLED = {*RESULTS, probability.JointDistribution}
+NOT_CALLED = {*RESULTS, probability.BayesNetwork, probability.JointDistribution}
 REFERENCE = (Path(__file__).parents[1] / "docs/reference.md").read_text(encoding="utf-8")
 
 

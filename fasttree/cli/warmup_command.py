@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 import fasttree
 from fasttree.cli.measure import timed
+from fasttree.probability import BayesNetwork
 from fasttree_kernels.grow.grower import grow
 from fasttree_kernels.grow.partition import partition
 from fasttree_kernels.grow.search.columns import select_items
@@ -51,6 +52,7 @@ def compile_kernels() -> None:
     levels = np.arange(2 * _ROWS)[:, np.newaxis] % 40
     fasttree.RuleListClassifier(categorical_features=[0]).fit(levels, levels[:, 0] % 2)
     _compile_neighbors(np.nan_to_num(X), y)
+    _compile_networks()
     _compile_shared_passes()
     if find_spec("dask") and find_spec("distributed"):
         _compile_shards(rng)
@@ -82,6 +84,12 @@ def _compile_neighbors(X: np.ndarray, y: np.ndarray) -> None:
         model = fasttree.KNeighborsClassifier().fit(rows, y)
         model.predict(rows[:1])  # too few to build a tree for
         model.predict(rows)
+
+
+def _compile_networks() -> None:
+    for size in (20, 300):  # codes of one byte, and of four
+        rows = np.arange(size)[:, np.newaxis] % [2, size]
+        BayesNetwork.from_data(rows, max_bins=None).log_probability(rows)
 
 
 def _compile_shards(rng: np.random.Generator) -> None:

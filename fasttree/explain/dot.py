@@ -3,9 +3,9 @@
 from fasttree.explain.colours import LINE, class_tint
 from fasttree.explain.outline import Card, Room, outline
 from fasttree.model.tree_model import TreeModel
+from fasttree.runtime.plotting import dot_label
 
 _ROOM = Room(ends=1000, depth=100)  # Graphviz lays out this much in seconds
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _HEADER = f"""digraph Tree {{
   graph [rankdir=LR, ordering=out, nodesep=0.12, ranksep=0.35, fontname="Helvetica", labelloc=t];
   node [shape=box, fontname="Helvetica", fontsize=10, color="{LINE}"];
@@ -14,7 +14,7 @@ _HEADER = f"""digraph Tree {{
 
 def tree_to_dot(model: TreeModel, max_depth: int | None, node: int) -> str:
     cards, notes = outline(model, _ROOM, max_depth, node)
-    lines = [_HEADER, f"  label={_quoted(notes)};"] if notes else [_HEADER]
+    lines = [_HEADER, f"  label={dot_label(notes)};"] if notes else [_HEADER]
     for card in cards:
         lines.append(f"  {_name(card)} [{_attributes(card)}];")
         if card.parent >= 0:
@@ -28,12 +28,7 @@ def _name(card: Card) -> str:
 
 def _attributes(card: Card) -> str:
     number = [] if card.node is None else [f"#{card.node}"]
-    label = _quoted([*number, *(line for _, line in card.lines())])
+    label = dot_label([*number, *(line for _, line in card.lines())])
     fill = class_tint(card.label) if card.is_leaf and card.label is not None else "white"
     style = "rounded,filled,dashed" if card.mark else "rounded,filled"
     return f'label={label}, style="{style}", fillcolor="{fill}"'
-
-
-def _quoted(lines: list[str]) -> str:
-    """Lines aligned left. Graphviz would expand both `\\N` and `&lt;` in a plain string."""
-    return '"' + "".join(line.translate(_ESCAPES) + "\\l" for line in lines) + '"'

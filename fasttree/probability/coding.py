@@ -29,6 +29,12 @@ class Domain(NamedTuple):
     def size(self) -> int:
         return len(self.keys) + self.has_missing
 
+    def padded(self, keys: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These keys as a kernel's tops, and the code of each top, or -1 if it has none."""
+        missing = len(self.keys) if self.has_missing else -1
+        tops = np.concatenate([[MISSING], keys, np.full(1 + WIDTH, LARGEST)])
+        return tops, np.concatenate([[missing], codes, np.full(1 + WIDTH, -1)])
+
 
 def row_weights(sample_weight: object, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
@@ -68,10 +74,9 @@ class Coder:
     def __init__(self, domains: Sequence[Domain], layout: Layout, spaces: np.ndarray) -> None:
         self._layout, tops, terms = layout, [], []
         for domain, (_, worth), space in zip(domains, layout.places, spaces, strict=False):
-            keys, codes = convert_keys(domain.keys, domain.space, space)
-            tops.append(np.concatenate([[MISSING], keys, np.full(1 + WIDTH, LARGEST)]))
-            missing = len(domain.keys) * worth if domain.has_missing else -1
-            terms.append(np.concatenate([[missing], codes * worth, np.full(1 + WIDTH, -1)]))
+            own_tops, codes = domain.padded(*convert_keys(domain.keys, domain.space, space))
+            tops.append(own_tops)
+            terms.append(codes * worth)
         self._tops, self._terms = np.concatenate(tops), np.concatenate(terms)
         self._bounds = np.cumsum([0, *map(len, tops)])
         self._word_of = layout.places[:, 0].copy()

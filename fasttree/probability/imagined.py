@@ -25,6 +25,12 @@ class Factor(NamedTuple):
         varying = tuple(j for j in columns if sizes[j] > 1)
         return cls(varying, weights.reshape([sizes[j] for j in varying]))
 
+    def along(self, columns: Sequence[int]) -> np.ndarray:
+        """The weights with an axis for each of `columns`, of length 1 for those that it lacks."""
+        size_of = dict(zip(self.columns, self.weights.shape, strict=True))
+        in_order = self.weights.transpose([self.columns.index(j) for j in columns if j in size_of])
+        return in_order.reshape([size_of.get(j, 1) for j in columns])
+
 
 @dataclass(frozen=True, eq=False)
 class Imagined:
@@ -108,7 +114,6 @@ def _product(factors: Sequence[Factor], columns: Sequence[int]) -> np.ndarray:
     size_of = {j: n for own, weights in factors for j, n in zip(own, weights.shape, strict=True)}
     check_listable([size_of[j] for j in columns])
     product = np.ones(())
-    for own, weights in factors:
-        in_order = weights.transpose([own.index(j) for j in columns if j in own])
-        product = product * in_order.reshape([size_of[j] if j in own else 1 for j in columns])
+    for factor in factors:
+        product = product * factor.along(columns)
     return product

@@ -9,8 +9,8 @@ from scipy.special import entr
 
 from fasttree.data import require_paired
 from fasttree.data.objects import NUMBER_CLASSES
-from fasttree.probability.estimates import check_distribution, finite_numbers
-from fasttree.probability.learning import learn, open_named
+from fasttree.probability.estimates import check_distribution
+from fasttree.probability.learning import imagined_rows, learn, open_named
 from fasttree.probability.measure import Measure
 from fasttree.probability.variables import is_event, one_for_each
 from fasttree.runtime import parameters
@@ -61,12 +61,10 @@ class JointDistribution:
         n_jobs : int or None
             Threads. None uses every core that the process may use. It never changes a result.
         """
-        concentration = finite_numbers("prior", 1 if prior is None else prior)
-        if concentration.ndim or concentration < 1:
-            raise parameters.refuse("prior", prior, "None or a number of at least 1")
+        imagined = imagined_rows(prior)
         require_paired(table, sample_weight=sample_weight)
         source, team = open_named(table, columns), Team(count_threads(n_jobs))
-        return cls(learn(source, sample_weight, float(concentration) - 1, team))
+        return cls(learn(source, sample_weight, imagined, team))
 
     @classmethod
     def from_table(cls, rows: Any, probabilities: Any, *, columns: Any = None) -> Self:
@@ -194,16 +192,8 @@ class JointDistribution:
         name : str
             Of the last column, which holds the probabilities.
         """
-        try:
-            import pandas as pd
-        except ImportError as error:
-            raise ImportError("to_frame needs pandas: pip install pandas") from error
-        if name in self.columns:
-            raise ValueError(f"There is already a column {name!r}. Pass another as name=.")
         listed = self._measure.listed(parameters.flag("seen_only", seen_only))
-        variables = enumerate(self._measure.variables)
-        columns = {own.name: own.to_pandas(listed.codes(j)) for j, own in variables}
-        return pd.DataFrame({**columns, name: listed.weights})
+        return self._measure.variables.to_frame(listed.codes, {name: listed.weights})
 
     def __repr__(self) -> str:
         prior = ", with a prior" if self._measure.imagined else ""
@@ -219,10 +209,7 @@ class JointDistribution:
             return self._measure
         measure = self._measure.where(event)
         if not measure.total:
-            raise ValueError(
-                f"Cannot condition on {event!r}, which has probability 0. Check its values against "
-                "values(column). A prior gives some probability to every combination of those."
-            )
+            raise impossible(event)
         return measure
 
     def _knowing(self, given: Any) -> tuple[Measure, list[int]]:
@@ -242,6 +229,13 @@ class JointDistribution:
             for quantity, result in zip(quantities, results, strict=True)
         ]
         return values, probabilities[is_possible]
+
+
+def impossible(given: Event | None) -> ValueError:
+    return ValueError(
+        f"Cannot condition on {given!r}, which has probability 0. Check its values against "
+        "values(column). A prior gives some probability to every combination of those."
+    )
 
 
 def _as_numbers(quantity: Any, values: np.ndarray) -> np.ndarray:

@@ -11,9 +11,11 @@ from fasttree.data.key_spaces import column_values, key_spaces
 from fasttree.data.sources import Source, open_table
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
 from fasttree.probability.combinations import Layout, tally
+from fasttree.probability.estimates import finite_numbers
 from fasttree.probability.imagined import Imagined
 from fasttree.probability.measure import Measure
 from fasttree.probability.variables import Variable, Variables
+from fasttree.runtime import parameters
 from fasttree.runtime.threads import Team
 from fasttree_kernels.data.columns import FLOAT32, MISSING
 
@@ -54,6 +56,14 @@ def _open_columns(table: Mapping[Any, Any]) -> Source:
     return Source(columns[0].n_rows, len(columns), lambda j: columns[j].read_column(0), (*table,))
 
 
+def imagined_rows(prior: Any) -> float:
+    """How many rows of each combination a prior of this concentration adds to the MAP."""
+    concentration = finite_numbers("prior", 1 if prior is None else prior)
+    if concentration.ndim or concentration < 1:
+        raise parameters.refuse("prior", prior, "None or a number of at least 1")
+    return float(concentration) - 1
+
+
 def learn(
     source: Source, sample_weight: Any, imagined: float, team: Team, *, all_values: bool = False
 ) -> Measure:
@@ -67,16 +77,16 @@ def learn(
     layout = Layout(tuple(domain.size for domain in domains))
     words, _ = Coder(domains, layout, key_spaces(table.columns)).code(table, team)
     variables = [
-        _variable(name, schema.spec(j), domains[j], table.columns["kind"][j])
+        variable_of(name, schema.spec(j), domains[j], table.columns["kind"][j] == FLOAT32)
         for j, name in enumerate(source.labels or ())
     ]
     prior = Imagined.uniform(imagined, layout.sizes) if imagined else None
     return Measure(Variables(variables), tally(layout, words, weights), prior)
 
 
-def _variable(name: Any, spec: ColumnSpec, domain: Domain, kind: int) -> Variable:
+def variable_of(name: Any, spec: ColumnSpec, domain: Domain, is_float32: bool) -> Variable:
     keys = np.append(domain.keys, MISSING) if domain.has_missing else domain.keys
     values = column_values(spec, keys, domain.space)
-    if kind == FLOAT32 and values.dtype == np.float64:  # so that 0.1 finds the float32 nearest it
+    if is_float32 and values.dtype == np.float64:  # so that 0.1 finds the float32 nearest it
         values = values.astype(np.float32)
     return Variable(name, values, domain.has_missing, spec)

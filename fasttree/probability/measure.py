@@ -33,19 +33,10 @@ class Measure:
 
     def where(self, event: Any) -> "Measure":
         """Only the combinations in the event. Their total may be 0."""
-        if isinstance(event, Mapping):
-            tests = [self._test_column(name, wanted) for name, wanted in event.items()]
-        elif not callable(event):
-            raise TypeError(
-                "An event is a dict from columns to values, or a function from the columns to a "
-                f"mask, not {event!r}."
-            )
-        elif self.imagined is None:
+        if self.imagined is None and callable(event):
             mask = as_mask(event(Columns(self.variables, self.seen.codes)), len(self.seen.weights))
             return Measure(self.variables, self.seen.where(mask), None)
-        else:
-            columns, grid, result = self._call_on_grid(event)
-            tests = [(columns, as_mask(result, len(grid.weights)))]
+        tests = event_masks(self.variables, event)
         seen, imagined = self.seen, self.imagined
         for columns, mask in tests:
             seen = seen.where(mask[seen.words_of(columns)[1][0]])
@@ -53,10 +44,6 @@ class Measure:
             sizes = seen.layout.sizes
             imagined = imagined.where([Factor.over(own, sizes, mask) for own, mask in tests])
         return Measure(self.variables, seen, imagined if imagined and imagined.total else None)
-
-    def _test_column(self, name: Any, wanted: Any) -> tuple[list[int], np.ndarray]:
-        j = self.variables.position(name)
-        return [j], self.variables[j].matches(wanted)
 
     def marginal(self, columns: Sequence[int]) -> "Measure":
         return Measure(
@@ -69,28 +56,8 @@ class Measure:
         """The function's result on some combinations, and their probabilities, of sum 1."""
         if self.imagined is None:
             return function(Columns(self.variables, self.seen.codes)), self._seen_shares()
-        columns, _, result = self._call_on_grid(function)
+        columns, _, result = _call_on_grid(self.variables, function)
         return result, self.marginal(columns)._all_probabilities()
-
-    def _call_on_grid(self, function: Callable[[Columns], Any]) -> tuple[list[int], Any, Any]:
-        """Call a function on every combination of just the columns that it turns out to read.
-
-        Return those columns, the combinations and the result.
-        """
-        columns: list[int] = []
-
-        def codes(j: int) -> np.ndarray:
-            if j not in columns:
-                columns.append(j)
-                raise _Unlisted
-            return grid.codes(columns.index(j))
-
-        while True:
-            grid = _every_combination([self.seen.layout.sizes[j] for j in columns])
-            try:
-                return columns, grid, function(Columns(self.variables, codes))
-            except _Unlisted:
-                continue
 
     def listed(self, seen_only: bool) -> Combinations:
         """The possible combinations, or the seen ones, with their probabilities as weights."""
@@ -125,6 +92,43 @@ class Measure:
 
     def _imagined_shares_of_seen(self) -> np.ndarray | float:
         return self._imagined_share * self.imagined.shares_at(self.seen) if self.imagined else 0.0
+
+
+def event_masks(variables: Variables, event: Any) -> list[tuple[list[int], np.ndarray]]:
+    """The tests that make up an event: some columns, and a mask of their combinations."""
+    if isinstance(event, Mapping):
+        tests = zip(map(variables.position, event), event.values(), strict=True)
+        return [([j], variables[j].matches(wanted)) for j, wanted in tests]
+    if not callable(event):
+        raise TypeError(
+            "An event is a dict from columns to values, or a function from the columns to a "
+            f"mask, not {event!r}."
+        )
+    columns, grid, result = _call_on_grid(variables, event)
+    return [(columns, as_mask(result, len(grid.weights)))]
+
+
+def _call_on_grid(
+    variables: Variables, function: Callable[[Columns], Any]
+) -> tuple[list[int], Any, Any]:
+    """Call a function on every combination of just the columns that it turns out to read.
+
+    Return those columns, the combinations and the result.
+    """
+    columns: list[int] = []
+
+    def codes(j: int) -> np.ndarray:
+        if j not in columns:
+            columns.append(j)
+            raise _Unlisted
+        return grid.codes(columns.index(j))
+
+    while True:
+        grid = _every_combination([len(variables[j].values) for j in columns])
+        try:
+            return columns, grid, function(Columns(variables, codes))
+        except _Unlisted:
+            continue
 
 
 def _every_combination(sizes: Sequence[int]) -> Combinations:

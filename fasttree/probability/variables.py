@@ -100,6 +100,19 @@ class Variable:
         )
 
 
+class CutVariable(Variable):
+    """Each value is the highest of a quantile, and stands for all of it. The last has no end."""
+
+    def _find(self, value: Any) -> Any:
+        found = super()._find(value)  # which refuses a value of another type
+        if is_missing(value):
+            return found
+        if self.values.dtype.kind in "mM":
+            time = np.datetime64(value) if isinstance(value, str) else value
+            value = as_numpy_times(read_time_objects([time]))[0]
+        return np.count_nonzero(self.values[: -1 - self.has_missing] < value)
+
+
 class Variables(Sequence[Variable]):
     def __init__(self, variables: Sequence[Variable]) -> None:
         self._variables = variables
@@ -129,6 +142,20 @@ class Variables(Sequence[Variable]):
         if is_one or (isinstance(names, tuple) and names in self.names):
             names = [names]
         return list(dict.fromkeys(map(self.position, names)))
+
+    def to_frame(self, codes: Callable[[int], np.ndarray], more: dict[str, np.ndarray]) -> Any:
+        """A pandas frame of the values that each column's `codes` stand for, and `more` columns."""
+        try:
+            import pandas as pd
+        except ImportError as error:
+            raise ImportError(
+                "The result is a frame, and needs pandas: pip install pandas"
+            ) from error
+        if taken := [name for name in more if name in self.names]:
+            raise ValueError(f"There is already a column {taken[0]!r}. Pass another as name=.")
+        return pd.DataFrame(
+            {own.name: own.to_pandas(codes(j)) for j, own in enumerate(self)} | more
+        )
 
 
 class Columns(Mapping[Any, np.ndarray]):

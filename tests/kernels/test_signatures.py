@@ -34,6 +34,7 @@ models = [
 for i, table in enumerate(tables):
     target, weight = labels[i % len(labels)], weights[i % len(weights)]
     fasttree.mutual_information(table, target, sample_weight=weight)
+    fasttree.probability.BayesNetwork.from_data(table, sample_weight=weight).log_probability(table)
     fasttree.JointClassifier().fit(table, target, weight).predict(table[:1])
     for model in models:
         model.fit(table, target, weight).predict_proba(table)
@@ -58,6 +59,8 @@ MOST_SIGNATURES = {
     **dict.fromkeys(["mark_cut", "keep_side", "best_stump"], 2),
     # Points of float32 and of float64.
     **dict.fromkeys(["read_coordinates", "split_nodes", "fill_leaves", "search_tree"], 2),
+    # Codes of one byte and of four.
+    **dict.fromkeys(["write_codes", "mark_rows", "count_by_rows"], 2),
     "scan_rows": 2,
     "grow_sparse": 2,
     "keep_drawn": 4,

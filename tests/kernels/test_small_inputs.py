@@ -37,6 +37,7 @@ from tests.learners.optimal import test_search
 from tests.learners.optimal.brute_force import best_tree
 from tests.learners.rule_lists.test_classifier import assert_follows_the_steps
 from tests.learners.test_forest import SAMPLING, bags_of, grow
+from tests.probability import test_networks
 from tests.probability.test_information import codes
 from tests.pruning import test_pruning
 
@@ -223,6 +224,14 @@ def test_nearest_neighbors(convert, shape, k, monkeypatch):
     for queries in X[:1], X, np.rint(X[:2]).astype(np.int16):
         expected = test_neighbors.measure_every_pair(X, queries, k)
         test_neighbors.assert_same(model.kneighbors(convert(queries)), expected)
+
+
+def test_networks_count_and_code():
+    test_networks.assert_counts_agree(70, is_weighted=False)
+    test_networks.assert_counts_agree(20, is_weighted=True)
+    rows = np.column_stack([np.arange(20) / 3, np.arange(20) % 2])
+    net = ft.probability.BayesNetwork.from_data(rows, [], prior=None)
+    assert_allclose(np.exp(net.log_probability([[0.1, 1], [0.1, 0.5]])), [0.05, 0])
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -103,3 +103,35 @@ def pack_codes(
                     is_outside[first + i] = True
                 else:
                     sums[i] += term
+
+
+@kernel
+def write_codes(
+    columns: np.ndarray,
+    tops: np.ndarray,
+    terms: np.ndarray,
+    bounds: np.ndarray,
+    is_cut: np.ndarray,
+    start: int,
+    stop: int,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    codes: np.ndarray,
+    first_row: int,
+) -> None:
+    """As `pack_codes`, but each term goes to `codes[column, row - first_row]`.
+
+    A value that is no top gets -1, or in a column that is cut, the term of the next top.
+    """
+    block, words, ranks = scratch
+    for first in range(start, stop, len(block)):
+        keys = block[: min(len(block), stop - first)]
+        for j in range(len(columns)):
+            read_key_range(columns, j, first, words, keys)
+            own_tops, own_terms = tops[bounds[j] : bounds[j + 1]], terms[bounds[j] :]
+            are_tops = _rank_block(block, len(keys), own_tops, len(own_tops) - WIDTH, ranks)
+            own = codes[j, first - first_row :]
+            for i in range(len(keys)):
+                own[i] = own_terms[ranks[i]]
+            for i in range(0 if are_tops or is_cut[j] else len(keys)):
+                if own_tops[ranks[i]] != keys[i]:
+                    own[i] = -1

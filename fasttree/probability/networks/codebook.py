@@ -1,0 +1,146 @@
+"""From a table's values to codes, with columns of many numbers cut at their quantiles."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from fasttree.data import Schema, Table, read_training_table
+from fasttree.data.key_spaces import convert_keys, key_limits, key_spaces, key_values
+from fasttree.data.schema import with_levels_of
+from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
+from fasttree.growth.bins import count_jobs, rank_scratch
+from fasttree.probability.coding import Domain, find_domains, row_weights
+from fasttree.probability.contingency import BLOCK_ROWS, Counter
+from fasttree.probability.learning import variable_of
+from fasttree.probability.variables import CutVariable, Variable
+from fasttree.runtime import parameters
+from fasttree.runtime.limits import require_memory
+from fasttree.runtime.threads import Team, even_ranges
+from fasttree_kernels.data.columns import FLOAT32, LARGEST, MISSING
+from fasttree_kernels.data.contingency import write_codes
+
+# For max_bins="auto". Bins are few, since a table has a row for each combination of the parents'.
+_FEWEST_BINS, _MOST_BINS = 6, 32
+_FEW_VALUES, _MOST_VALUES, _ROWS_PER_VALUE = 16, 256, 100
+_CELLS_PER_JOB = 2**25  # so that Ctrl-C is seen
+
+
+def read_weighted(X: Any, sample_weight: Any, team: Team) -> tuple[Schema, Table, Weights]:
+    """Levels that only rows of no weight have are forgotten."""
+    schema, table = read_training_table(X, team=team)
+    if (weights := row_weights(sample_weight, table.n_rows)) is None:
+        return schema, table, UNWEIGHTED
+    if schema.n_levels.any() and not weights.all():
+        schema = with_levels_of(schema, table, np.flatnonzero(weights))
+        table = schema.read(X, np.arange(schema.n_columns))
+    counts, unit = to_counts(weights)
+    return schema, table, UNWEIGHTED._replace(counts=counts, unit=unit)
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    """Each column's values. Those of a column that is cut are the highest of each quantile."""
+
+    domains: list[Domain]
+    is_cut: np.ndarray
+    is_float32: np.ndarray
+
+    @classmethod
+    def learn(
+        cls, schema: Schema, table: Table, weights: Weights, max_bins: Any, team: Team
+    ) -> Self:
+        is_auto = isinstance(max_bins, str) and parameters.one_of("max_bins", max_bins, ["auto"])
+        n_rows = table.n_rows if weights.is_uniform else weights.counts.sum() * weights.unit
+        auto_bins = min(max(_FEWEST_BINS, round(n_rows**0.2)), _MOST_BINS)
+        n_bins = auto_bins if is_auto else parameters.limit("max_bins", max_bins, 1)
+        domains = find_domains(schema, table, None if weights.is_uniform else weights.counts, team)
+        is_cut = np.array([
+            len(domain.keys) > n_bins
+            and schema.levels(j) is None
+            and not (is_auto and _looks_discrete(domain, n_rows))
+            for j, domain in enumerate(domains)
+        ])  # fmt: skip
+        if len(cut := np.flatnonzero(is_cut)):
+            chosen = Table(table.n_rows, None, table.columns[cut], table)
+            counter = Counter(chosen, np.zeros(table.n_rows, np.uint16), 1, weights, team)
+            for j, (keys, _) in zip(cut, counter.tables(np.zeros(len(cut)), n_bins), strict=True):
+                domains[j] = domains[j]._replace(keys=keys[keys != MISSING])
+        return cls(domains, is_cut, table.columns["kind"] == FLOAT32)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [domain.size for domain in self.domains]
+
+    def variables(self, schema: Schema, names: Any) -> list[Variable]:
+        variables = []
+        for j, (name, domain) in enumerate(zip(names, self.domains, strict=True)):
+            own = variable_of(name, schema.spec(j), domain, self.is_float32[j])
+            variables.append(CutVariable(**vars(own)) if self.is_cut[j] else own)
+        return variables
+
+    def code_rows(self, table: Table, start: int, stop: int) -> np.ndarray:
+        """[column, row], with -1 for a value that its column does not have."""
+        codes = np.empty((len(self.domains), stop - start), np.int32)
+        write_codes(*self._coding(table), start, stop, rank_scratch(BLOCK_ROWS), codes, start)
+        return codes
+
+    def code_training_rows(
+        self, table: Table, weights: Weights, team: Team, n_classes: int = 0
+    ) -> np.ndarray:
+        """[column, row], as bytes if they fit. With classes, one more column is left for them."""
+        shape = len(self.domains) + bool(n_classes), table.n_rows
+        n_cells, fix = shape[0] * shape[1], "Use fewer rows or columns."
+        dtype = np.dtype(np.uint8 if max(*self.sizes, n_classes) <= 256 else np.int32)
+        require_memory(
+            n_cells * (dtype.itemsize + 2), "Coding {} columns of {} rows", *shape, fix=fix
+        )
+        codes, coding = np.empty(shape, dtype), self._coding(table)
+
+        def code(start: int, stop: int) -> None:
+            write_codes(*coding, start, stop, rank_scratch(BLOCK_ROWS), codes, 0)
+
+        n_jobs = count_jobs(n_cells, team) + n_cells // _CELLS_PER_JOB
+        team.map(code, even_ranges(0, table.n_rows, n_jobs))
+        if not weights.is_uniform:  # a row of no weight may have values that no other row has
+            codes[:, weights.counts == 0] = 0
+        return codes
+
+    @cached_property
+    def _codings(self) -> dict[bytes, tuple[np.ndarray, ...]]:
+        return {}
+
+    def _coding(self, table: Table) -> tuple[np.ndarray, ...]:
+        """The first arguments of `write_codes`."""
+        spaces = key_spaces(table.columns)
+        if (dtypes := spaces.tobytes()) not in self._codings:
+            tops, terms = zip(*map(_tops_and_terms, self.domains, self.is_cut, spaces), strict=True)
+            bounds = np.cumsum([0, *map(len, tops)])
+            self._codings[dtypes] = np.concatenate(tops), np.concatenate(terms), bounds
+        return table.columns, *self._codings[dtypes], self.is_cut
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Codebook, (self.domains, self.is_cut, self.is_float32)  # without the caches
+
+
+def _looks_discrete(domain: Domain, n_rows: float) -> bool:
+    """Consecutive whole numbers are often codes, which a cut would mix up."""
+    if (n_values := len(domain.keys)) > _MOST_VALUES:
+        return False
+    if n_values <= max(_FEW_VALUES, n_rows / _ROWS_PER_VALUE):
+        return True
+    values = key_values(domain.keys, domain.space)
+    return np.array_equal(values, values[0] + np.arange(n_values, dtype=values.dtype))
+
+
+def _tops_and_terms(domain: Domain, is_cut: bool, space: int) -> tuple[np.ndarray, np.ndarray]:
+    """For a column whose keys are in `space`, which need not be the domain's."""
+    if not is_cut:
+        return domain.padded(*convert_keys(domain.keys, domain.space, space))
+    limits = domain.keys[:-1]
+    if space != domain.space:
+        values = key_values(limits, domain.space).astype(np.float64)
+        limits = key_limits(values, np.zeros(len(values), np.int16), np.full(len(values), space))
+    tops, codes = np.unique(np.append(limits, LARGEST), return_index=True)  # 0.2 and 0.7 become 0
+    return domain.padded(tops[tops != MISSING], codes[tops != MISSING])
