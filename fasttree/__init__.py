@@ -3,6 +3,7 @@
 from fasttree.explain.regions import plot_regions
 from fasttree.learners.classic import C45Classifier, ID3Classifier
 from fasttree.learners.decision_tree import DecisionTreeClassifier
+from fasttree.learners.estimator import load
 from fasttree.learners.forest import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.learners.joint import JointClassifier
 from fasttree.learners.neighbors.estimator import KNeighborsClassifier
@@ -17,7 +18,6 @@ from fasttree.probability.information import (
     mutual_information,
 )
 from fasttree.saving.archive import ModelFileError
-from fasttree.saving.mixin import load
 
 __all__ = [
     "C45Classifier",

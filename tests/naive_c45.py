@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from fasttree.model.tree import Tree, narrowed, sparse_counts
+from fasttree.model.class_counts import ClassCounts
+from fasttree.model.tree import Tree, narrowed
 from fasttree_kernels.workspace import ENTROPY
 from tests.naive import midpoint
 
@@ -256,6 +257,7 @@ class C45:
         def numbers(values):
             return narrowed(np.array(list(values), dtype=np.int64))
 
+        no_counts = ClassCounts(unit, ENTROPY, None, None, None, len(self.classes))
         return Tree(
             n_children=numbers(len(node.children) for node in nodes),
             split_columns=numbers(node.split.column for node in inner),
@@ -265,11 +267,10 @@ class C45:
             split_n_levels=numbers(map(len, listed)),
             levels=numbers(level for levels in listed for level in levels),
             leaf_rows=numbers(len(leaf.cases.rows) for leaf in leaves),
-            **sparse_counts(np.rint([leaf.counts / unit for leaf in leaves]).astype(np.int64)),
-            weight_unit=unit,
-            criterion=ENTROPY,
+            payload=no_counts.with_counts(
+                np.rint([leaf.counts / unit for leaf in leaves]).astype(np.int64)
+            ),
             n_features=self.X.shape[1],
-            n_classes=len(self.classes),
             is_multiway=True,
             spreads_missing=True,
         )

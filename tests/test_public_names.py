@@ -12,9 +12,9 @@ from fasttree import probability
 from fasttree.explain.explanations import Explanation, Step
 from fasttree.explain.report import Report
 from fasttree.learners.overfitting import Accuracies, OverfittingCurve
-from fasttree.learners.rule_lists.rules import Rule, RuleList
 from fasttree.model.conditions import Condition
 from fasttree.model.tree import Tree
+from fasttree.prediction.rules import Rule, RuleList
 from fasttree.probability.information import ClassCounts
 
 EXPORTED = {

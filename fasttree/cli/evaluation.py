@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.cli.tables import markdown_table
-from fasttree.explain.text import display
+from fasttree.model.conditions import display
 
 HELD_OUT_EVERY = 5
 _CLASSES_SHOWN = 12

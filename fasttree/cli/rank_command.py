@@ -8,7 +8,7 @@ from fasttree.cli.arguments import add_table_arguments, read_file, read_options,
 from fasttree.cli.data import separate_target
 from fasttree.cli.notes import note_doubtful_columns
 from fasttree.cli.tables import markdown_table
-from fasttree.explain.text import display
+from fasttree.model.conditions import display
 from fasttree.probability.information import Ranking
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.cli.tables import markdown_table
-from fasttree.explain.text import display
+from fasttree.model.conditions import display
 
 _LINES = 24
 _WIDTH = 160

@@ -12,6 +12,7 @@ from scipy import sparse
 from fasttree.data import encode_labels
 from fasttree.data.column import named_error
 from fasttree.data.labels import number_labels
+from fasttree.data.observations import Observations, observations_in
 from fasttree.data.schema import learn_columns, with_levels_of
 from fasttree.data.sources import check_row_limit
 from fasttree.data.table import Arrays
@@ -21,7 +22,6 @@ from fasttree.distributed.columns import Columns, join_rows, take_rows
 from fasttree.distributed.partitions import Partition
 from fasttree.growth.bins import sample_rows
 from fasttree.growth.sample import Sample, entry_dtype
-from fasttree.pruning.observations import Observations, observations_in
 from fasttree.runtime import tuning
 
 CHANGED = "The data changed between two passes over it. Write it to files first, or persist it."

@@ -17,7 +17,7 @@ class Method(NamedTuple):
 
     predict: Callable[[Any], np.ndarray]
     no_rows: np.ndarray
-    classes: np.ndarray
+    classes: Any  # None for a model of numbers
 
 
 def map_partitions(X: Any, method: Method) -> Any:

@@ -1,7 +1,7 @@
 """A fit on Dask, from an estimator's parameters and collections to its model."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import dask
@@ -15,14 +15,13 @@ from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.growth import ShardedBuilder
 from fasttree.distributed.partitions import partitions_of
 from fasttree.distributed.shard import Recipe
-from fasttree.growth.bags import Bagging
+from fasttree.growth.bags import Bagging, tree_seeds
 from fasttree.growth.bins import Bins, choose_bins
 from fasttree.growth.sample import Sample
 from fasttree.growth.settings import resolve_settings
-from fasttree.growth.training import Preparation
-from fasttree.learners.forest.model import ForestModel
-from fasttree.learners.forest.planting import pruned, require_room_for_trees, tree_seeds
-from fasttree.model.tree_model import TreeModel
+from fasttree.growth.training import Preparation, class_head
+from fasttree.model.ensemble import Ensemble
+from fasttree.model.tree import Tree
 from fasttree.runtime.progress import progress_bar
 from fasttree.runtime.threads import Team
 
@@ -41,7 +40,7 @@ _DISTRIBUTED = {
 
 
 class ShardedTraining(Preparation):
-    """Takes the arguments of `Training`."""
+    """Takes the arguments of `ClassTraining`."""
 
     def __init__(
         self, estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: Any, **fixed: Any
@@ -53,43 +52,26 @@ class ShardedTraining(Preparation):
         self._census = census = Census(partitions, self._cluster, categorical, weightless)
         LOG.debug("census")
         self.schema, self.classes = census.columns.schema, census.classes
-        self._resolve(estimator, census.n_rows, fixed)
+        self.head = class_head(estimator, self.classes)
+        self.growth = resolve_settings(estimator, census.n_rows, self.schema.n_columns, **fixed)
         self._weighing = census.weighing(sample_weight is not None, class_weight)
         self._read = time.perf_counter()
 
-    def grow_model(self) -> TreeModel:
+    def grow_model(self) -> Ensemble:
         whole = self._census.totals(self._weighing)
         builder = self._builder(whole, n_trees=1)
         with progress_bar(self.verbose, whole.n_rows, "row") as advance:
             (tree,) = builder.grow([self.seed], None, advance)
         observations = self._census.observations(self._weighing)
-        return TreeModel(*self.shared(), tree, observations.per_weight)
+        return Ensemble.of_tree(self.schema, self.head, tree, observations.per_weight)
 
-    def grow_forest(
-        self, n_trees: int, bagging: Bagging, ccp_alpha: float, is_soft: bool
-    ) -> ForestModel:
+    def grow_trees(self, n_trees: int, bagging: Bagging) -> Iterator[Tree]:
         bag_seeds, root_seeds = tree_seeds(self.seed, n_trees).T.tolist()
-        whole, bag_of, trees = self._census.totals(self._weighing), None, []
+        whole, bag_of = self._census.totals(self._weighing), None
         if bagging.bootstrap:
             bags = ShardedBags(self._census, self._weighing, bagging)
             whole, bag_of = bags.totals, lambda tree: bags.draw(bag_seeds[tree])
-        builder = self._builder(whole, n_trees)
-        with progress_bar(self.verbose, n_trees, "tree") as advance:
-            for tree in builder.grow(root_seeds, bag_of):
-                trees.append(pruned(tree, self, ccp_alpha))
-                require_room_for_trees(n_trees - len(trees), trees[-1])
-                if advance is not None:
-                    advance(1)
-        return ForestModel(
-            *self.shared(),
-            trees=trees,
-            is_soft=is_soft,
-            tree_weights=np.ones(n_trees),
-            seed=self.seed,
-            bagging=bagging,
-            fingerprint=None,
-            accuracies=np.zeros(0),
-        )
+        return self._builder(whole, n_trees).grow(root_seeds, bag_of)
 
     def _builder(self, whole: Sample, n_trees: int) -> ShardedBuilder:
         census, cluster = self._census, self._cluster

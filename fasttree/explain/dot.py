@@ -2,7 +2,7 @@
 
 from fasttree.explain.colours import LINE, class_tint
 from fasttree.explain.outline import Card, Room, outline
-from fasttree.model.tree_model import TreeModel
+from fasttree.model.ensemble import Ensemble
 from fasttree.runtime.plotting import dot_label
 
 _ROOM = Room(ends=1000, depth=100)  # Graphviz lays out this much in seconds
@@ -12,7 +12,7 @@ _HEADER = f"""digraph Tree {{
   edge [color="{LINE}", arrowsize=0.6];"""
 
 
-def tree_to_dot(model: TreeModel, max_depth: int | None, node: int) -> str:
+def tree_to_dot(model: Ensemble, max_depth: int | None, node: int) -> str:
     cards, notes = outline(model, _ROOM, max_depth, node)
     lines = [_HEADER, f"  label={dot_label(notes)};"] if notes else [_HEADER]
     for card in cards:

@@ -9,7 +9,8 @@ import numpy as np
 from fasttree.data.sources import refuse_dask
 from fasttree.explain.report import Report
 from fasttree.model.conditions import Condition, branch_condition, display
-from fasttree.model.tree_model import TreeModel
+from fasttree.model.ensemble import Ensemble
+from fasttree.prediction.answers import predictor_of, walk_rows
 from fasttree_kernels.data.columns import MISSING
 
 _MAX_SHOWN = 10
@@ -69,15 +70,17 @@ class Explanation:
 class Explanations(Sequence[Any]):
     """An `Explanation` for each row, made when it is asked for."""
 
-    def __init__(self, estimator: Any, X: Any) -> None:
+    def __init__(self, model: Ensemble, X: Any, n_jobs: int | None) -> None:
         refuse_dask(X)
-        self._model: TreeModel = estimator._fitted()
-        self._leaves, self._labels = estimator.apply(X), estimator.predict(X)
-        if self._model.tree.spreads_missing:
-            predictor = self._model.predictor
-            table = self._model.schema.read(X, predictor.used_columns)
-            self._keys = predictor.read_keys(table, np.arange(table.n_rows))
-            self._mixtures = estimator.predict_proba(X)
+        self._model, self._leaves = model, walk_rows(model, np.ravel, False, n_jobs, X)
+        if not model.needs_sums:
+            self._labels = model.predictions(self._leaves)
+            return
+        predictor = predictor_of(model)
+        table = model.schema.read(X, predictor.used_columns)
+        self._keys = predictor.read_keys(table, np.arange(table.n_rows))
+        self._mixtures = predictor.map_rows(table, model.outputs, n_jobs, sums=True)
+        self._labels = model.head.predictions(self._mixtures, model.tree.tie_tolerance)
 
     def __len__(self) -> int:
         return len(self._leaves)
@@ -96,7 +99,9 @@ class Explanations(Sequence[Any]):
         return [f"… {len(self) - _MAX_SHOWN:,} more"] if len(self) > _MAX_SHOWN else []
 
     def _explain(self, row: int) -> Explanation:
-        return Explanation(row, self._labels[row], tuple(self._steps(row)), self._model.classes)
+        return Explanation(
+            row, self._labels[row], tuple(self._steps(row)), self._model.head.classes
+        )
 
     def _steps(self, row: int) -> Iterator[Step]:
         model, tree = self._model, self._model.tree
@@ -104,7 +109,7 @@ class Explanations(Sequence[Any]):
         while path[-1]:
             path.append(int(tree.parents[path[-1]]))
         path.reverse()
-        for node, probabilities in zip(path, model.probabilities(np.array(path)), strict=True):
+        for node, probabilities in zip(path, model.nodes.outputs[path], strict=True):
             yield Step(
                 node, branch_condition(tree, model.schema, node) if node else None, probabilities
             )
@@ -117,7 +122,7 @@ class Explanations(Sequence[Any]):
 
     def _is_spread(self, row: int, node: int) -> bool:
         """Whether the row's value is missing, or a level that has no branch at this split."""
-        tree, used = self._model.tree, self._model.predictor.used_columns
+        tree, used = self._model.tree, predictor_of(self._model).used_columns
         key = self._keys[np.searchsorted(used, tree.feature[node]), row]
         if tree.is_multiway and np.isnan(tree.threshold[node]):
             return key not in tree.left_levels(node)

@@ -7,14 +7,15 @@ import numpy as np
 from fasttree.data import require_paired
 from fasttree.data.weights import check_sample_weight
 from fasttree.explain.report import Report
-from fasttree.learners.rule_lists.rules import premises, tree_rules
 from fasttree.model.conditions import display
-from fasttree.model.tree_model import TreeModel
+from fasttree.model.ensemble import Ensemble
+from fasttree.prediction.answers import predictor_of
+from fasttree.prediction.rules import premises, tree_rules
 from fasttree.pruning.held_out import read_rows
 
 
-def leaf_table(model: TreeModel, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Report:
-    tree, labels = model.tree, model.class_numbers()
+def leaf_table(model: Ensemble, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Report:
+    tree = model.tree
     if X is not None:
         rows, weights, by_class = _count(model, X, y, sample_weight, n_jobs)
     elif y is None and sample_weight is None:
@@ -22,15 +23,15 @@ def leaf_table(model: TreeModel, X: Any, y: Any, sample_weight: Any, n_jobs: int
         rows = weights if tree.spreads_missing else tree.n_node_samples
     else:
         raise ValueError("leaf_table got y or sample_weight without X. Pass the rows too.")
-    rules = tree_rules(model, tree, labels)
+    rules = tree_rules(model)
     leaves = np.array([rule.leaf for rule in rules])
-    columns = {"leaf": leaves, "label": model.classes[labels[leaves]]}
+    columns = {"leaf": leaves, "label": model.nodes.leaf_predictions[leaves]}
     columns |= _sizes(rows[leaves], weights[leaves])
     if by_class is not None:
         with np.errstate(invalid="ignore"):  # a leaf that no row reaches has no shares
             shares = by_class[leaves] / weights[leaves, None]
         columns |= {
-            f"share {display(label)}": shares[:, k] for k, label in enumerate(model.classes)
+            f"share {display(label)}": shares[:, k] for k, label in enumerate(model.head.classes)
         }
     return Report({**columns, "rule": list(premises(rules))})
 
@@ -42,10 +43,10 @@ def _sizes(rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _count(
-    model: TreeModel, X: Any, y: Any, sample_weight: Any, n_jobs: int | None
+    model: Ensemble, X: Any, y: Any, sample_weight: Any, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """By node, at the leaves: the rows of positive weight, their weight, and that by class."""
-    predictor = model.predictor
+    predictor = predictor_of(model)
     require_paired(X, sample_weight=sample_weight)
     table = model.schema.read(X, predictor.used_columns)
 
@@ -60,4 +61,4 @@ def _count(
     if y is None:
         return rows, weights, None
     labelled = read_rows(model, X, y, sample_weight, None)
-    return rows, weights, predictor.weigh_leaves(*labelled, len(model.classes), n_jobs)
+    return rows, weights, predictor.weigh_leaves(*labelled, len(model.head.classes), n_jobs)

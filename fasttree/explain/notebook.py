@@ -4,14 +4,14 @@ from html import escape
 
 from fasttree.explain.colours import LINE, class_colour
 from fasttree.explain.outline import Card, Room, outline
-from fasttree.model.tree_model import TreeModel
+from fasttree.model.ensemble import Ensemble
 
 _ROOM = Room(ends=200, depth=30)
 _OPEN_CARDS = 31  # levels are unfolded while they fit in this many lines
 _BRANCHES = f'<div style="margin-left:.3em;padding-left:1.2em;border-left:1px solid {LINE}">'
 
 
-def tree_to_html(model: TreeModel, title: str) -> str:
+def tree_to_html(model: Ensemble, title: str) -> str:
     shown = outline(model, _ROOM, None)
     cards, children, tree = shown.cards, shown.children(), model.tree
     open_depth = max(cards[_OPEN_CARDS].depth - 1, 1) if len(cards) > _OPEN_CARDS else len(cards)

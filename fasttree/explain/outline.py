@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.explain.text import SPREAD_NOTE, support_text, whole_rows
+from fasttree.explain.text import SPREAD_NOTE
 from fasttree.model.conditions import branch_condition, display
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
 from fasttree.runtime import parameters
 
 _LINE_WIDTH = 28
 _GOOD_BREAKS = re.compile(r"(?<=,) | (?=or missing$|\{|(?:<=|>|!?=) )")
 _LONGEST_CONDITION, _LONGEST_COUNTS, _LONGEST_LABEL = 180, 80, 40
-_CLASSES_IN_ORDER = 4  # of more, the heaviest come first, since the rest may be left out
 
 
 class Room(NamedTuple):
@@ -90,7 +89,7 @@ def wrapped(text: str) -> list[str]:
     return lines
 
 
-def outline(model: TreeModel, room: Room, max_depth: int | None, node: int = 0) -> Outline:
+def outline(model: Ensemble, room: Room, max_depth: int | None, node: int = 0) -> Outline:
     """The cards from `node` down: `max_depth` levels, or as many as there is room for."""
     tree, top = model.tree, check_node(model.tree, node)
     if max_depth is None:
@@ -118,7 +117,7 @@ def _depth_that_fits(tree: Tree, top: int, room: Room) -> int:
     return room.depth
 
 
-def _cards(model: TreeModel, top: int, max_depth: int, widest: int) -> list[Card]:
+def _cards(model: Ensemble, top: int, max_depth: int, widest: int) -> list[Card]:
     tree, writer = model.tree, _Writer(model)
     cards: list[Card] = []
     waiting = deque([(top, -1, 0)])
@@ -156,21 +155,15 @@ def _first_counts(counts: str) -> str:
 class _Writer:
     """Makes a tree's cards."""
 
-    def __init__(self, model: TreeModel) -> None:
-        self._model, self._labels = model, model.class_numbers()
+    def __init__(self, model: Ensemble) -> None:
+        self._model = model
         is_leaf = (model.tree.n_children == 0).astype(np.int64)
         self._n_leaves = model.tree.summed_up(is_leaf[:, None].copy())[:, 0]
 
     def card(self, node: int, parent: int, depth: int, is_last: bool) -> Card:
-        tree, classes, label = self._model.tree, self._model.classes, int(self._labels[node])
-        weights, is_leaf = tree.class_weights[node], not tree.n_children[node]
-        present = np.flatnonzero(weights)
-        shares = zip(present.tolist(), (weights[present] / weights.sum()).tolist(), strict=True)
-        if len(present) > _CLASSES_IN_ORDER:
-            present = present[np.argsort(-weights[present], kind="stable")]
-        names = [display(name) for name in classes[present]]
-        support = support_text(whole_rows(tree, node), weights[present].tolist(), names)
-        size, _, counts = support.partition("; ")
+        tree, nodes = self._model.tree, self._model.nodes
+        prediction, size, counts = nodes.summary(node, is_brief=True)
+        (label, shares), is_leaf = nodes.colours(node), not tree.n_children[node]
         condition = branch_condition(tree, self._model.schema, node) if node else "all rows"
         is_cut = is_last and not is_leaf
         return Card(
@@ -179,9 +172,9 @@ class _Writer:
             shortened(str(condition), _LONGEST_CONDITION),
             node,
             label,
-            outcome=f"→ {class_name(classes[label])}, {size}",
+            outcome=f"→ {shortened(prediction, _LONGEST_LABEL)}, {size}",
             counts=_first_counts(counts),
-            shares=tuple(shares),
+            shares=shares,
             is_leaf=is_leaf,
             mark=f"… splits into {self._n_leaves[node]:,} leaves" if is_cut else "",
         )

@@ -13,7 +13,7 @@ from matplotlib.textpath import text_to_path
 from fasttree.explain.colours import FAINT_INK, INK, LINE, class_colour, class_tint
 from fasttree.explain.layout import COLUMN_GAP, Box, place_boxes
 from fasttree.explain.outline import Card, Outline, Room, class_name, outline
-from fasttree.model.tree_model import TreeModel
+from fasttree.model.ensemble import Ensemble
 from fasttree.runtime.plotting import LITERAL, new_axes
 
 _ROOM = Room(ends=40, depth=16)
@@ -42,7 +42,7 @@ class _ScaledText(Text):
         super().draw(renderer)
 
 
-def draw_tree(model: TreeModel, max_depth: int | None, node: int, ax: Any) -> Any:
+def draw_tree(model: Ensemble, max_depth: int | None, node: int, ax: Any) -> Any:
     shown = outline(model, _ROOM, max_depth, node)
     if len(shown.cards) > _MAX_CARDS:
         raise ValueError(
@@ -132,7 +132,7 @@ def _draw_bars(ax: Any, shown: Outline, boxes: list[Box]) -> None:
     _fill(ax, parts)
 
 
-def _draw_legend(ax: Any, model: TreeModel, shown: Outline, y: float, width: float) -> float:
+def _draw_legend(ax: Any, model: Ensemble, shown: Outline, y: float, width: float) -> float:
     """Return the y below it."""
     numbers = {number for number, _ in shown.cards[0].shares}
     numbers |= {card.label for card in shown.cards if card.label is not None}
@@ -140,7 +140,7 @@ def _draw_legend(ax: Any, model: TreeModel, shown: Outline, y: float, width: flo
         return y
     x, swatches = 0.0, []
     for number in sorted(numbers):
-        name = class_name(model.classes[number])
+        name = class_name(model.head.classes[number])
         needed = _SWATCH + _PADDING + _width(name, "outcome")
         if x and x + needed > width:
             x, y = 0.0, y + _LINE_HEIGHT

@@ -6,25 +6,23 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import ColumnType
-from fasttree.explain.text import whole_rows
 from fasttree.model.conditions import Condition, branch_condition
-from fasttree.model.tree_model import TreeModel
+from fasttree.model.ensemble import Ensemble
 
 
-def tree_to_dict(model: TreeModel, max_depth: int) -> dict[str, Any]:
+def tree_to_dict(model: Ensemble, max_depth: int) -> dict[str, Any]:
     """The nodes are a flat list: nested, a deep tree would overflow the stack of `json.dumps`."""
-    tree, schema, labels = model.tree, model.schema, model.class_numbers()
-    classes = [_plain(label) for label in model.classes]
+    tree, schema = model.tree, model.schema
     nodes = np.flatnonzero(tree.depths <= max_depth).tolist()
     return {
         "columns": [schema.name(j) for j in range(schema.n_columns)],
-        "classes": classes,
+        **{name: list(map(_plain, values)) for name, values in model.head.data().items()},
         "spreads_missing": tree.spreads_missing,
-        "nodes": [_node(model, node, classes[labels[node]], max_depth) for node in nodes],
+        "nodes": [_node(model, node, max_depth) for node in nodes],
     }
 
 
-def _node(model: TreeModel, node: int, label: Any, max_depth: int) -> dict[str, Any]:
+def _node(model: Ensemble, node: int, max_depth: int) -> dict[str, Any]:
     tree, depth = model.tree, int(model.tree.depths[node])
     is_split = bool(tree.n_children[node])
     children = range(tree.children_left[node], tree.children_right[node] + 1)
@@ -33,10 +31,7 @@ def _node(model: TreeModel, node: int, label: Any, max_depth: int) -> dict[str, 
         "parent": int(tree.parents[node]) if node else None,
         "depth": depth,
         "condition": _condition(branch_condition(tree, model.schema, node)) if node else None,
-        "label": label,
-        "rows": whole_rows(tree, node),
-        "class_weights": tree.class_weights[node].tolist(),
-        "probabilities": model.probabilities(np.array([node]))[0].tolist(),
+        **{name: _plain(value) for name, value in model.nodes.data(node).items()},
         "column": model.schema.name(int(tree.feature[node])) if is_split else None,
         "children": list(children) if is_split and depth < max_depth else [],
     }
@@ -67,4 +62,4 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
     is_finite_float = isinstance(value, float) and math.isfinite(value)
-    return value if is_finite_float or isinstance(value, int | str) else str(value)
+    return value if is_finite_float or isinstance(value, int | str | list | None) else str(value)

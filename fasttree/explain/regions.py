@@ -16,7 +16,6 @@ from fasttree.data import (
 from fasttree.data.key_spaces import key_spaces, key_values
 from fasttree.explain.colours import class_colour, class_tint
 from fasttree.explain.outline import class_name, shortened
-from fasttree.learners.estimator import Classifier
 from fasttree.runtime import parameters
 from fasttree.runtime.plotting import LITERAL, new_axes, require_pyplot
 from fasttree_kernels.data.columns import MISSING
@@ -79,9 +78,10 @@ def plot_regions(
 
 def _has_levels(model: Any, schema: Schema, j: int) -> bool:
     """Whether a column has no values between those in X. A model may take numbers as levels."""
-    if isinstance(model, Classifier) and (fitted := model._fitted().schema).n_columns == 2:
-        names = fitted.names or ()
-        if fitted.n_levels[names.index(schema.name(j)) if schema.name(j) in names else j]:
+    if (is_categorical := getattr(model, "is_categorical_", None)) is not None:
+        names = list(getattr(model, "feature_names_in_", ()))
+        place = names.index(schema.name(j)) if schema.name(j) in names else j
+        if len(is_categorical) == 2 and is_categorical[place]:
             return True
     return schema.levels(j) is not None or schema.type(j) is ColumnType.BOOLEAN
 

@@ -1,10 +1,12 @@
 """Every column's best split at one node, found by growing a stump on that column alone."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from fasttree.data import Table, encode_labels
 from fasttree.data.sources import list_some, open_table
@@ -13,15 +15,14 @@ from fasttree.explain.outline import check_node
 from fasttree.explain.report import Report
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
-from fasttree.growth.sample import Sample, all_rows
+from fasttree.growth.sample import Sample
 from fasttree.growth.settings import GrowthSettings
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining
 from fasttree.model.conditions import branch_condition
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
 from fasttree.prediction.predictor import Predictor
-from fasttree.probability.information import entropy
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
 from fasttree_kernels.data.columns import MISSING
@@ -39,20 +40,19 @@ class _Offer(NamedTuple):
     split: str = "no valid split"
 
 
-def split_table(estimator: Any, X: Any, y: Any, node: int, sample_weight: Any) -> Report:
-    model: TreeModel = estimator._fitted()
+def split_table(
+    model: Ensemble, data: ClassTraining, node: int, finished: Callable[[Tree, ClassTraining], Tree]
+) -> Report:
+    """`data` is read in the model's terms. `finished` does to a stump what its learner would."""
     node = check_node(model.tree, node)
-    _check_classes(model, X, y)
-    fixed = {"min_cases": getattr(estimator, "min_cases", None)}
-    data = Training(estimator, X, y, sample_weight, estimator._class_weight(), model, **fixed)
     reach = _reach(model, data, node)
     if not (reach if data.weights.is_uniform else reach * data.weights.counts).any():
         raise ValueError(f"No row of X reaches node {node}. Pass the rows that the tree grew on.")
-    sample = all_rows(data.labels, len(data.classes), _scaled(data.weights, reach))
+    sample = data.sample(_scaled(data.weights, reach))
     growth, offers = _stump_settings(data, sample), []
     for column in range(model.schema.n_columns):
         stump, net_gain = _grow_stump(data, column, growth, sample)
-        stump = estimator._finished(stump, data)
+        stump = finished(stump, data)
         offer = _offer(stump, column, net_gain, data, sample)
         offers.append(offer._replace(chosen=column == model.tree.feature[node]))
     offers.sort(key=_rank)
@@ -65,13 +65,13 @@ def _rank(offer: _Offer) -> tuple[float, bool]:
     return math.inf if math.isnan(offer.score) else -round(offer.score, 9), not offer.chosen
 
 
-def _check_classes(model: TreeModel, X: Any, y: Any) -> None:
-    known, given = model.classes.tolist(), encode_labels(y, open_table(X).n_rows)[0].tolist()
+def check_classes(model: Ensemble, X: Any, y: Any) -> None:
+    known, given = model.head.classes.tolist(), encode_labels(y, open_table(X).n_rows)[0].tolist()
     if new := [label for label in given if label not in known]:
         raise ValueError(f"y has classes that the tree was not fitted on: {list_some(new)}.")
 
 
-def _reach(model: TreeModel, data: Training, node: int) -> np.ndarray:
+def _reach(model: Ensemble, data: ClassTraining, node: int) -> np.ndarray:
     """The part of each row that reaches a node: its sum, if only the leaves below it count 1."""
     tree = model.tree
     is_below = np.arange(tree.node_count) == node
@@ -90,7 +90,7 @@ def _scaled(weights: Weights, reach: np.ndarray) -> Weights:
     return Weights(parts, unit * weights.unit, weights.copy_counts / unit)
 
 
-def _stump_settings(data: Training, sample: Sample) -> GrowthSettings:
+def _stump_settings(data: ClassTraining, sample: Sample) -> GrowthSettings:
     """The limits on a branch's size stay those of the whole tree; the reasons to stop go."""
     weights, growth = data.weights, data.growth
     counts = np.ones(len(data.labels)) if weights.is_uniform else weights.counts[weights.counts > 0]
@@ -109,7 +109,7 @@ def _stump_settings(data: Training, sample: Sample) -> GrowthSettings:
 
 
 def _grow_stump(
-    data: Training, column: int, growth: GrowthSettings, sample: Sample
+    data: ClassTraining, column: int, growth: GrowthSettings, sample: Sample
 ) -> tuple[Tree, float]:
     """Also return the gain by which the grower would rank the column."""
     table, only, team = data.binned.table, slice(column, column + 1), Team(1)
@@ -125,7 +125,9 @@ def _grow_stump(
     return stump, builder.last_net_gain()
 
 
-def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sample) -> _Offer:
+def _offer(
+    stump: Tree, column: int, net_gain: float, data: ClassTraining, sample: Sample
+) -> _Offer:
     name, n_branches = data.schema.name(column), stump.node_count - 1
     if not n_branches:
         return _Offer(name)
@@ -146,10 +148,14 @@ def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sa
 
 def _cost(weights: np.ndarray) -> float:
     """Their sum times their entropy in bits."""
-    return float(weights.sum() * entropy(p=weights / weights.sum())) if weights.any() else 0.0
+    return (
+        float(weights.sum() * entr(weights / weights.sum()).sum() / math.log(2))
+        if weights.any()
+        else 0.0
+    )
 
 
-def _missing_shares(data: Training, column: int, sample: Sample) -> np.ndarray:
+def _missing_shares(data: ClassTraining, column: int, sample: Sample) -> np.ndarray:
     """By class, the share of the node's weight that lacks a value."""
     entries = sample.entries[: sample.n_rows]
     keys = data.binned.table.column_keys(column, entries["row"].astype(np.int64))

@@ -11,7 +11,7 @@ import numpy as np
 from fasttree.data.column import ColumnType
 from fasttree.data.spec import ColumnSpec
 from fasttree.data.times import NANOSECONDS, read_time_objects
-from fasttree.exports.voters import refusal
+from fasttree.exports.refusals import refusal
 
 _EPOCH = dt.datetime(1970, 1, 1)
 

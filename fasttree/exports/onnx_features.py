@@ -10,7 +10,7 @@ from onnx import TensorProto
 from fasttree.data import Schema
 from fasttree.data.column import EXACT_FLOAT_LIMIT, NAT, ColumnType
 from fasttree.exports.onnx_graph import Graph
-from fasttree.exports.voters import refusal
+from fasttree.exports.refusals import refusal
 from fasttree.model.tree import Tree
 
 _MOST_TABLE_BYTES = 2**30

@@ -11,12 +11,11 @@ from onnx import ModelProto, TensorProto
 from fasttree.data import Schema
 from fasttree.exports.onnx_features import Features
 from fasttree.exports.onnx_graph import Graph
-from fasttree.exports.voters import refusal, refuse_spreading, voters_of
-from fasttree.learners.forest.model import ForestModel
+from fasttree.exports.refusals import refusal, refuse_spreading
+from fasttree.model.class_head import COST_ROUNDING
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.leaf_values import LeafValues
-from fasttree.model.leaves import COST_ROUNDING
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
 from fasttree.runtime.limits import require_memory
 
 _BRANCH_LEQ, _SUM = 0, 1
@@ -38,8 +37,12 @@ class _Fork(NamedTuple):
     right_is_leaf: bool
 
 
-def to_onnx(model: TreeModel | ForestModel) -> ModelProto:
-    (trees, values), labels = voters_of(model), _labels(model.classes)
+def to_onnx(model: Ensemble) -> ModelProto:
+    trees, values, labels = (
+        model.copies_of_trees(),
+        model.leaf_values(),
+        _labels(model.head.classes),
+    )
     refuse_spreading("ONNX", trees)
     features = Features(model.schema, trees, _room_left(trees, values))
     graph = Graph(
@@ -48,7 +51,9 @@ def to_onnx(model: TreeModel | ForestModel) -> ModelProto:
     sums = _sums(graph, _entries(graph, features, trees, values), values)
     shares = graph.apply("Div", sums, values.tree_weights.sum())
     graph.output(
-        "label", graph.apply("Gather", labels, _cheapest(graph, shares, model.costs)), labels.dtype
+        "label",
+        graph.apply("Gather", labels, _cheapest(graph, shares, model.head.costs)),
+        labels.dtype,
     )
     graph.output("probabilities", shares, np.float64, len(labels))
     classes = list(map(_plain, labels.tolist()))

@@ -6,6 +6,7 @@ stand-in rows, which sets all of those, and then only the long-lived fields are 
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fasttree.data import Schema
 from fasttree.data.column import ColumnType
-from fasttree.data.labelled import as_mapping
 from fasttree.data.sources import refuse_dask
 from fasttree.exports.paths import path_sums
-from fasttree.exports.voters import refusal, refuse_spreading, voters_of
-from fasttree.learners.forest.model import ForestModel
-from fasttree.model.leaves import leaf_classes, probabilities_from
+from fasttree.exports.refusals import refusal, refuse_spreading
+from fasttree.model.class_head import ClassHead
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
+from fasttree.prediction.answers import walk_rows
 from fasttree.runtime.limits import require_memory
 
 _TARGET = "scikit-learn"
@@ -32,23 +33,23 @@ _SHARED_PARAMETERS = [
 ]
 
 
-def to_sklearn(estimator: Any, X: Any) -> Any:
-    model = estimator._fitted()
-    trees = voters_of(model).trees
+def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
+    """The twin gets those of the `parameters` that it has too."""
+    trees = model.copies_of_trees()
     refuse_spreading(_TARGET, trees)
-    _require_room(trees, len(model.classes))
+    _require_room(trees, len(model.head.classes))
     for tree in trees:
         _check_splits(tree, model.schema)
-    if isinstance(model, ForestModel):
-        twin = _forest(model, trees, is_extra=estimator._splitter == "random")
+    if not model.is_single_tree:
+        twin = _forest(model, trees, is_extra=parameters["splitter"] == "random")
     else:
-        _check_labels(trees[0], model.prior, model.costs)
+        _check_labels(trees[0], model.head)
         twin = _stand_in(DecisionTreeClassifier(), model)
-        twin.tree_ = _nodes(twin.tree_, trees[0], _values(trees[0], model.prior, is_soft=True))
-    _describe(twin, estimator)
+        twin.tree_ = _nodes(twin.tree_, trees[0], _values(trees[0], model.head))
+    _describe(twin, model, parameters)
     refuse_dask(X)
     if X is not None:
-        _follow_rows(twin, trees, X, estimator.apply(X))
+        _follow_rows(twin, trees, X, walk_rows(model, np.asarray, False, parameters["n_jobs"], X))
     return twin
 
 
@@ -146,8 +147,8 @@ def _split_lost_in_float32(tree: Tree) -> int | None:
     return int(is_lost.argmax()) if is_lost.any() else None
 
 
-def _check_labels(tree: Tree, prior: np.ndarray | None, costs: np.ndarray | None) -> None:
-    if not np.array_equal(leaf_classes(tree, prior, costs), leaf_classes(tree, prior, None)):
+def _check_labels(tree: Tree, head: ClassHead) -> None:
+    if not np.array_equal(head.leaf_classes(tree), replace(head, costs=None).leaf_classes(tree)):
         raise _costs_refusal()
 
 
@@ -155,8 +156,8 @@ def _costs_refusal() -> ValueError:
     return refusal(_TARGET, "it predicts the likeliest class, and has no cost_matrix.")
 
 
-def _forest(model: ForestModel, trees: Any, is_extra: bool) -> Any:
-    if model.costs is not None:
+def _forest(model: Ensemble, trees: Any, is_extra: bool) -> Any:
+    if model.head.costs is not None:
         raise _costs_refusal()
     if np.ptp(model.tree_weights):
         raise refusal(_TARGET, "its trees' votes count alike, and voting is 'weighted'.")
@@ -165,19 +166,19 @@ def _forest(model: ForestModel, trees: Any, is_extra: bool) -> Any:
     (blank,) = forest.estimators_
     forest.estimators_ = [copy.copy(blank) for _ in trees]
     for member, tree in zip(forest.estimators_, trees, strict=True):
-        member.tree_ = _nodes(blank.tree_, tree, _values(tree, model.prior, model.is_soft))
+        member.tree_ = _nodes(blank.tree_, tree, _values(tree, model.head))
     return forest
 
 
 def _stand_in(twin: Any, model: Any) -> Any:
     """`twin`, fitted to as many columns and classes as the model has."""
-    labels = np.repeat(np.arange(len(model.classes)), 2)  # with one row each, it warns
+    labels = np.repeat(np.arange(len(model.head.classes)), 2)  # with one row each, it warns
     return twin.fit(np.zeros((len(labels), model.schema.n_columns), np.float32), labels)
 
 
-def _values(tree: Tree, prior: np.ndarray | None, is_soft: bool) -> np.ndarray:
-    shares = probabilities_from(tree.deciding_counts, tree.weight_unit, prior)
-    if not is_soft:
+def _values(tree: Tree, head: ClassHead) -> np.ndarray:
+    shares = head.nodes(tree).outputs
+    if not head.is_soft:
         shares[:] = np.arange(tree.n_classes) == shares.argmax(axis=1)[:, None]
     return shares
 
@@ -200,17 +201,16 @@ def _nodes(blank: Any, tree: Tree, values: np.ndarray) -> Any:
     return built
 
 
-def _describe(twin: Any, estimator: Any) -> None:
-    """Give the twin the estimator's labels and names, and the parameters that both have."""
-    own = estimator.get_params(deep=False)
+def _describe(twin: Any, model: Ensemble, own: dict[str, Any]) -> None:
+    """Give the twin the model's labels and names, and the parameters that both have."""
     shared = set(_SHARED_PARAMETERS) & own.keys() & twin.get_params().keys()
-    twin.set_params(**{name: as_mapping(own[name]) for name in shared})
+    twin.set_params(**{name: own[name] for name in shared})
     twin.criterion = "gini" if own.get("criterion") == "gini" else "entropy"
     for member in getattr(twin, "estimators_", ()):
         member.criterion = twin.criterion
-    twin.classes_ = estimator.classes_.copy()
-    if hasattr(estimator, "feature_names_in_"):
-        twin.feature_names_in_ = estimator.feature_names_in_.copy()
+    twin.classes_ = model.head.classes.copy()
+    if model.schema.feature_names is not None:
+        twin.feature_names_in_ = np.array(model.schema.feature_names, object)
 
 
 _STUMP = DecisionTreeClassifier(random_state=0).fit([[0], [1]], [0, 1])

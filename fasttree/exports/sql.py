@@ -11,12 +11,10 @@ from fasttree.exports.dialects import DIALECTS, Dialect
 from fasttree.exports.paths import path_sums
 from fasttree.exports.sql_conditions import Predicates, require_one_type
 from fasttree.exports.sql_trees import LONGEST_CHAIN, TreeWriter, chained
-from fasttree.exports.voters import voters_of
-from fasttree.learners.forest.model import ForestModel
+from fasttree.model.class_head import COST_ROUNDING
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.leaf_values import LeafValues
-from fasttree.model.leaves import COST_ROUNDING, leaf_classes, tie_tolerance
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
 from fasttree.runtime import parameters
 
 _MOST_ARGUMENTS = 100  # of a function in SQLite
@@ -27,7 +25,7 @@ def to_sql(model: Any, dialect: str, output: str) -> str | list[str]:
     spelling = DIALECTS[parameters.one_of("dialect", dialect, tuple(DIALECTS))]
     parameters.one_of("output", output, ("label", "proba", "leaf"))
     predicates = Predicates(model.schema, spelling)
-    write = _trees_sql if isinstance(model, TreeModel | ForestModel) else _rules_sql
+    write = _trees_sql if isinstance(model, Ensemble) else _rules_sql
     sql = write(model, predicates, output)
     finish = predicates.with_definitions
     return finish(sql) if isinstance(sql, str) else list(map(finish, sql))
@@ -43,16 +41,16 @@ def _doubles(values: np.ndarray, dialect: Dialect) -> list[str]:
     return np.array(list(map(dialect.double, distinct.tolist())), object)[numbers].tolist()
 
 
-def _trees_sql(model: Any, predicates: Predicates, output: str) -> str | list[str]:
-    (trees, values), dialect = voters_of(model), predicates.dialect
-    first, is_lone = trees[0], isinstance(model, TreeModel)
+def _trees_sql(model: Ensemble, predicates: Predicates, output: str) -> str | list[str]:
+    trees, values, dialect = model.copies_of_trees(), model.leaf_values(), predicates.dialect
+    first, is_lone = trees[0], model.is_single_tree
     if output == "leaf":
         cases = [_by_leaf(t, predicates, list(map(str, t.leaves.tolist()))) for t in trees]
         return cases[0] if is_lone else cases
     if output == "label" and is_lone and not first.spreads_missing:
         labels, numbers = (
-            _labels(model.classes, dialect),
-            leaf_classes(first, model.prior, model.costs),
+            _labels(model.head.classes, dialect),
+            model.head.leaf_classes(first),
         )
         return _by_leaf(first, predicates, [labels[k] for k in numbers.tolist()])
     if output == "label" and values.width > dialect.most_columns:
@@ -62,7 +60,7 @@ def _trees_sql(model: Any, predicates: Predicates, output: str) -> str | list[st
         total = dialect.double(float(values.tree_weights.sum()))
         shares = [f"(({own}) / {total})" for own in shares]
     return (
-        shares if output == "proba" else _cheapest(model, predicates, shares, tie_tolerance(first))
+        shares if output == "proba" else _cheapest(model, predicates, shares, first.tie_tolerance)
     )
 
 
@@ -151,7 +149,7 @@ def _rules_sql(model: Any, predicates: Predicates, output: str) -> str | list[st
     if output == "proba":
         shares = np.array([rule.probabilities for rule in rules])
         return [_first_match(premises, _doubles(column, dialect)) for column in shares.T]
-    labels = _labels(model.classes, dialect)
+    labels = _labels(model.head.classes, dialect)
     return _first_match(premises, [labels[rule.class_number] for rule in rules])
 
 
@@ -165,11 +163,11 @@ def _first_match(premises: Sequence[str], values: Sequence[str]) -> str:
 def _cheapest(model: Any, predicates: Predicates, shares: list[str], tolerance: float) -> str:
     """`cheapest_classes` of these probabilities, which a subquery names so as to have each once."""
     dialect, prefix = predicates.dialect, predicates.prefix
-    labels = _labels(model.classes, dialect)
+    labels = _labels(model.head.classes, dialect)
     if len(labels) == 1:
         return labels[0]
     names = [f"{prefix}{k}" for k in range(len(labels))]
-    costs, roundings = _costs(names, model.costs, tolerance, dialect)
+    costs, roundings = _costs(names, model.head.costs, tolerance, dialect)
     least = f"{prefix}least"
     is_least = [f"{c}{r} <= {least}" for c, r in zip(costs[:-1], roundings, strict=False)]
     named = ", ".join(f"{share} AS {name}" for share, name in zip(shares, names, strict=True))

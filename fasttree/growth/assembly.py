@@ -8,6 +8,7 @@ import numpy as np
 from fasttree.data.key_spaces import margins_between, thresholds_between
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.settings import CRITERIA, GrowthSettings
+from fasttree.model.class_counts import ClassCounts
 from fasttree.model.tree import Tree, narrowed
 from fasttree.runtime.limits import require_memory
 from fasttree_kernels.grow.arrange import Arranged, arrange
@@ -60,7 +61,7 @@ def assemble_tree(
     n_levels = arrange(grown.nodes, grown.details, number_nodes(grown.nodes), out)
     columns, low, high, missing, split_n_levels = out.splits
     thresholds, remainders = thresholds_between(low, high, binned.spaces[columns])
-    classes, counts = out.cells[:, : out.leaves[1].sum()]
+    classes, counts = map(narrowed, out.cells[:, : out.leaves[1].sum()])
     return Tree(
         n_children=narrowed(out.n_children),
         split_columns=narrowed(columns),
@@ -71,13 +72,15 @@ def assemble_tree(
         split_n_levels=narrowed(split_n_levels),
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),
         leaf_rows=narrowed(out.leaves[0]),
-        leaf_n_classes=narrowed(out.leaves[1]),
-        leaf_classes=narrowed(classes),
-        leaf_counts=narrowed(counts),
-        weight_unit=weight_unit,
-        criterion=CRITERIA[growth.criterion],
+        payload=ClassCounts(
+            weight_unit,
+            CRITERIA[growth.criterion],
+            narrowed(out.leaves[1]),
+            classes,
+            counts,
+            n_classes,
+        ),
         n_features=len(binned.features),
-        n_classes=n_classes,
         is_multiway=growth.is_multiway,
         spreads_missing=growth.missing == "fractional",
     )

@@ -21,6 +21,24 @@ class Bagging(NamedTuple):
     by_class: bool  # the same number of draws from each class
 
 
+class ForestRecord(NamedTuple):
+    """What it takes to draw a forest's bags again, or the next ones."""
+
+    seed: int
+    bagging: Bagging
+    fingerprint: int | None  # of the bags; None where no one table in memory gives them
+    accuracies: np.ndarray = np.zeros(0)  # out of bag, of as many first trees as have been judged
+
+    def bag_seeds(self, n_trees: int) -> np.ndarray:
+        return tree_seeds(self.seed, n_trees)[:, 0]
+
+
+def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
+    """Per tree, the seeds of its bag and of its root. More trees leave the earlier ones' alone."""
+    words = np.random.SeedSequence(forest_seed).generate_state(2 * n_trees, np.uint64)
+    return (words >> np.uint64(1)).astype(np.int64).reshape(n_trees, 2)
+
+
 class Bags:
     """With a bootstrap, weights are the chances of being drawn, and trees see only the counts."""
 
@@ -29,7 +47,7 @@ class Bags:
     ) -> None:
         self._all, self._bootstrap = all_rows(labels, n_classes, weights), bagging.bootstrap
         self._entries, n_rows = self._all.entries[: self._all.n_rows], self._all.n_rows
-        self._identity = labels, weights.counts, bagging
+        self.labels, self._identity = labels, (weights.counts, bagging)
         if not bagging.bootstrap:
             return
         classes, chances = self._entries["label"], self._entries["weight"]
@@ -46,8 +64,10 @@ class Bags:
 
     def fingerprint(self) -> int:
         """Equal where the same seeds give the same bags."""
-        labels, counts, bagging = self._identity
-        return zlib.crc32(repr(bagging).encode(), zlib.crc32(counts.data, zlib.crc32(labels.data)))
+        labels, (counts, bagging) = self.labels, self._identity
+        # Saved forests hold the result, so this text must not follow a change of names.
+        text = "Bagging(bootstrap={!r}, max_samples={!r}, by_class={!r})".format(*bagging)
+        return zlib.crc32(text.encode(), zlib.crc32(counts.data, zlib.crc32(labels.data)))
 
     def _counts(self, seed: int, strata: np.ndarray) -> np.ndarray:
         counts = np.empty(len(self._entries), np.uint32)

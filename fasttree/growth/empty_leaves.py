@@ -50,6 +50,7 @@ def with_empty_leaves(tree: Tree, n_levels: np.ndarray, chosen: np.ndarray | Non
         spaced[old_leaves] = values
         return spaced
 
+    counts = tree.class_counts
     return replace(
         tree,
         n_children=n_children,
@@ -57,5 +58,5 @@ def with_empty_leaves(tree: Tree, n_levels: np.ndarray, chosen: np.ndarray | Non
         split_n_levels=narrowed(n_listed),
         levels=narrowed(levels),
         leaf_rows=by_leaf(tree.leaf_rows),
-        leaf_n_classes=by_leaf(tree.leaf_n_classes),
+        payload=replace(counts, leaf_n_classes=by_leaf(counts.leaf_n_classes)),
     )

@@ -1,6 +1,7 @@
 """The first half of a fit: an estimator's parameters and data, checked, read and binned."""
 
 import time
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from fasttree.data import Schema, encode_labels, read_training_table, require_pa
 from fasttree.data.labels import number_labels
 from fasttree.data.schema import with_levels_of
 from fasttree.data.weights import Weights, combine_weights
+from fasttree.growth.bags import Bagging, Bags
 from fasttree.growth.bins import prepare_table
 from fasttree.growth.builder import Builder
-from fasttree.growth.sample import all_rows
+from fasttree.growth.sample import Sample, all_rows
 from fasttree.growth.settings import GrowthSettings, resolve_settings
-from fasttree.learners.estimator import Model
-from fasttree.model.leaves import check_cost_matrix, check_prior
+from fasttree.model.class_head import ClassHead
+from fasttree.model.ensemble import Model
+from fasttree.model.head import Head
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
 from fasttree.runtime.progress import progress_bar
@@ -25,7 +28,8 @@ class Preparation:
     """What a fit knows before it grows a tree, wherever the rows lie."""
 
     schema: Schema
-    classes: np.ndarray
+    head: Any
+    growth: GrowthSettings
     _read: float  # the times at which these stages ended
     _binned: float
 
@@ -33,16 +37,6 @@ class Preparation:
         self._started = time.perf_counter()
         self.seed = parameters.draw_seed(estimator.random_state)
         self.verbose = parameters.flag("verbose", estimator.verbose)
-
-    def _resolve(self, estimator: Any, n_rows: int, fixed: dict[str, Any]) -> None:
-        """Check the parameters that depend on the schema and the classes."""
-        self.growth = resolve_settings(estimator, n_rows, self.schema.n_columns, **fixed)
-        self.prior = check_prior(estimator.prior, self.classes)
-        self.costs = check_cost_matrix(estimator.cost_matrix, self.classes)
-
-    def shared(self) -> tuple[Schema, np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """The arguments of a `Model`."""
-        return self.schema, self.classes, self.prior, self.costs
 
     def seconds(self) -> dict[str, float]:
         """The time of each stage, where growing has lasted until now."""
@@ -53,10 +47,11 @@ class Preparation:
         }
 
 
-class Training(Preparation):
-    """With an `earlier` model, the data is read in terms of its columns and classes.
+class Training(Preparation, ABC):
+    """The rows in memory. A subclass reads and weighs its kind of target.
 
-    `fixed` are the fields of `GrowthSettings` that are not the estimator's parameters of that name.
+    With an `earlier` model, the data is read in terms of its columns and head. `fixed` are the
+    fields of `GrowthSettings` that are not the estimator's parameters of that name.
     """
 
     def __init__(
@@ -65,7 +60,6 @@ class Training(Preparation):
         X: Any,
         y: Any,
         sample_weight: Any,
-        class_weight: Any,
         earlier: Model | None = None,
         **fixed: Any,
     ) -> None:
@@ -74,14 +68,12 @@ class Training(Preparation):
         self.team = Team(count_threads(estimator.n_jobs))
         if earlier is None:
             self.schema, table = read_training_table(X, estimator.categorical_features)
-            self.classes, self.labels = encode_labels(y, table.n_rows)
         else:
-            self.schema, self.classes = earlier.schema, earlier.classes
-            every_column, name = np.arange(self.schema.n_columns), type(estimator).__name__
-            table = self.schema.read(X, every_column, estimator_name=name)
-            self.labels = number_labels(y, table.n_rows, self.classes, "Set warm_start=False.")
-        self._resolve(estimator, table.n_rows, fixed)
-        self.weights = combine_weights(sample_weight, class_weight, self.classes, self.labels)
+            self.schema, name = earlier.schema, type(estimator).__name__
+            table = self.schema.read(X, np.arange(self.schema.n_columns), estimator_name=name)
+        self.head = self._read_targets(estimator, y, table.n_rows, earlier)
+        self.growth = resolve_settings(estimator, table.n_rows, self.schema.n_columns, **fixed)
+        self.weights = self._weigh(sample_weight)
         if earlier is None and self.schema.n_levels.any() and not self.weights.counts.all():
             self.schema = with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
             table = self.schema.read(X, np.arange(self.schema.n_columns))
@@ -89,12 +81,62 @@ class Training(Preparation):
         self.binned = prepare_table(table, self.schema.n_levels, self.growth, self.team)
         self._binned = time.perf_counter()
 
+    @abstractmethod
+    def _read_targets(self, estimator: Any, y: Any, n_rows: int, earlier: Model | None) -> Head:
+        """Keep the targets, and return the model's head."""
+
+    @abstractmethod
+    def _weigh(self, sample_weight: Any) -> Weights: ...
+
+    @abstractmethod
+    def sample(self, weights: Weights) -> Sample:
+        """Every row of positive weight."""
+
+    @abstractmethod
+    def bags(self, bagging: Bagging) -> Bags: ...
+
+    @abstractmethod
+    def builder(self, growth: GrowthSettings, team: Team, on_progress: Any = None) -> Builder: ...
+
     def grow_tree(
         self, weights: Weights | None = None, growth: GrowthSettings | None = None
     ) -> Tree:
         """One tree, by the fit's own weights and settings unless others are given."""
-        n_classes = len(self.classes)
-        sample = all_rows(self.labels, n_classes, weights or self.weights)
+        sample = self.sample(weights or self.weights)
         with progress_bar(self.verbose, sample.n_rows, "row") as advance:
-            builder = Builder(self.binned, n_classes, growth or self.growth, self.team, advance)
-            return builder.build(sample, self.seed)
+            return self.builder(growth or self.growth, self.team, advance).build(sample, self.seed)
+
+
+def class_head(estimator: Any, classes: np.ndarray) -> ClassHead:
+    is_soft = getattr(estimator, "voting", "soft") == "soft"
+    return ClassHead.checked(classes, estimator.prior, estimator.cost_matrix, is_soft)
+
+
+class ClassTraining(Training):
+    """`labels` has each row's position in `classes`."""
+
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: Any, **options: Any
+    ) -> None:
+        self._class_weight = class_weight
+        super().__init__(estimator, X, y, sample_weight, **options)
+
+    def _read_targets(self, estimator: Any, y: Any, n_rows: int, earlier: Model | None) -> Head:
+        if earlier is None:
+            self.classes, self.labels = encode_labels(y, n_rows)
+        else:
+            self.classes = earlier.head.classes
+            self.labels = number_labels(y, n_rows, self.classes, "Set warm_start=False.")
+        return class_head(estimator, self.classes)
+
+    def _weigh(self, sample_weight: Any) -> Weights:
+        return combine_weights(sample_weight, self._class_weight, self.classes, self.labels)
+
+    def sample(self, weights: Weights) -> Sample:
+        return all_rows(self.labels, len(self.classes), weights)
+
+    def bags(self, bagging: Bagging) -> Bags:
+        return Bags(self.labels, len(self.classes), self.weights, bagging)
+
+    def builder(self, growth: GrowthSettings, team: Team, on_progress: Any = None) -> Builder:
+        return Builder(self.binned, len(self.classes), growth, team, on_progress)

@@ -15,9 +15,10 @@ from fasttree.data.key_spaces import (
 )
 from fasttree.growth.bins import count_jobs
 from fasttree.growth.empty_leaves import with_empty_leaves
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.tree_estimator import TreeClassifier
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree, narrowed
 from fasttree.pruning.c45 import collapse, prune_c45
 from fasttree.pruning.pessimistic import check_confidence
@@ -45,18 +46,20 @@ class C45Settings:
     max_features = max_leaf_nodes = max_levels_per_split = monotonic_cst = None
 
 
-def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Training:
+def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> ClassTraining:
     """`estimator` has the `C45Settings`."""
     min_cases = parameters.above("min_cases", estimator.min_cases, 0, np.finfo(float).max)
-    return Training(estimator, X, y, sample_weight, estimator._class_weight(), min_cases=min_cases)
+    return ClassTraining(
+        estimator, X, y, sample_weight, estimator._class_weight(), min_cases=min_cases
+    )
 
 
-def grow_c45(data: Training) -> Tree:
+def grow_c45(data: ClassTraining) -> Tree:
     """The unpruned tree, which may lack the empty leaves of columns of many levels."""
-    return _with_training_thresholds(collapse(data.grow_tree(), data.costs), data)
+    return _with_training_thresholds(collapse(data.grow_tree(), data.head.costs), data)
 
 
-def _with_training_thresholds(tree: Tree, data: Training) -> Tree:
+def _with_training_thresholds(tree: Tree, data: ClassTraining) -> Tree:
     """Lower each threshold to the largest training value that is not above it."""
     table, spaces, weights = data.binned.table, data.binned.spaces[tree.split_columns], data.weights
     rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
@@ -145,8 +148,8 @@ class C45Classifier(C45Settings, TreeClassifier):
         data = read_for_c45(self, X, y, sample_weight)
         tree = grow_c45(data)
         tree = prune_c45(tree, data, confidence, raises) if prunes else tree
-        self._keep_tree(data, with_empty_leaves(tree, data.schema.n_levels))
-        return self
+        tree = with_empty_leaves(tree, data.schema.n_levels)
+        return self._keep_fit(data, Ensemble.of_tree(data.schema, data.head, tree))
 
-    def _finished(self, tree: Tree, data: Training) -> Tree:
+    def _finished(self, tree: Tree, data: ClassTraining) -> Tree:
         return with_empty_leaves(_with_training_thresholds(tree, data), data.schema.n_levels)

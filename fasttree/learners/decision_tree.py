@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from fasttree.data import is_dask
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining
 from fasttree.learners.tree_estimator import TreeClassifier
 from fasttree.pruning.fitting import Plan, grow_and_prune, prune_without_rows
 from fasttree.runtime import parameters
@@ -135,9 +135,7 @@ class DecisionTreeClassifier(TreeClassifier):
             from fasttree.distributed.training import ShardedTraining
 
             shards = ShardedTraining(self, X, y, sample_weight, class_weight, random_cuts=is_random)
-            self._keep_model(shards, prune_without_rows(shards.grow_model(), plan))
-            return self
-        data = Training(self, X, y, sample_weight, class_weight, random_cuts=is_random)
+            return self._keep_fit(shards, prune_without_rows(shards.grow_model(), plan))
+        data = ClassTraining(self, X, y, sample_weight, class_weight, random_cuts=is_random)
         model, attributes = grow_and_prune(data, plan)
-        self._keep_model(data, model, **attributes)
-        return self
+        return self._keep_fit(data, model, **attributes)

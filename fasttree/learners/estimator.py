@@ -1,39 +1,21 @@
-"""What all of fasttree's classifiers share: the scikit-learn protocol around a fitted `Model`."""
+"""What all of fasttree's estimators share: the scikit-learn protocol around a fitted `Model`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import cache, partial
+import os
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from fasttree.data import Schema, is_dask, require_paired
+from fasttree.data import is_dask, require_paired
 from fasttree.data.labelled import as_mapping
+from fasttree.model.ensemble import Model
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
-from fasttree.saving.mixin import SaveMixin
 
 
-@dataclass(eq=False)
-class Model:
-    """All that a fit leaves behind, in one object, so that a failed fit replaces none of it."""
-
-    schema: Schema
-    classes: np.ndarray
-    prior: np.ndarray | None
-    costs: np.ndarray | None
-
-    def shared(self) -> tuple[Schema, np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """The fields of this base class."""
-        return self.schema, self.classes, self.prior, self.costs
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))  # no caches
-
-
-class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
+class Estimator(BaseEstimator):
     _model: Any
 
     def __sklearn_tags__(self) -> Any:
@@ -55,27 +37,21 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
 
     def _keep(self, model: Model, **attributes: Any) -> None:
         """Replace all that an earlier fit left, in one step, since other threads may read it."""
-        state = {k: v for k, v in dict(vars(self)).items() if k[0] == "_" or k[-1] != "_"}
-        state |= {"classes_": model.classes, "n_classes_": len(model.classes)}
+        state = {name: value for name, value in dict(vars(self)).items() if not is_fitted(name)}
+        self.__dict__ = state | {"_model": model} | self._attributes_of(model) | attributes
+
+    def _attributes_of(self, model: Any) -> dict[str, Any]:
+        """The fitted attributes that follow from the model, and so are never saved."""
+        attributes = {"n_features_in_": model.schema.n_columns}
         if model.schema.feature_names is not None:
-            state["feature_names_in_"] = np.array(model.schema.names, object)
-        self.__dict__ = (
-            state | {"_model": model, "n_features_in_": model.schema.n_columns} | attributes
-        )
+            attributes["feature_names_in_"] = np.array(model.schema.feature_names, object)
+        return attributes
 
     def _snapshot(self) -> Self:
         """For a method of several steps: a copy that a fit on another thread leaves alone."""
         snapshot = object.__new__(type(self))
         snapshot.__dict__ = dict(self.__dict__)
         return snapshot
-
-    def _class_weight(self, *other_modes: str) -> Any:
-        """The parameter, checked: None, a mode or a dict."""
-        value, modes = as_mapping(self.class_weight), ("balanced", *other_modes)
-        if value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes):
-            return value
-        wanted = f"None, {', '.join(map(repr, modes))} or a dict from label to weight"
-        raise parameters.refuse("class_weight", value, wanted)
 
     def _fitted(self) -> Any:
         try:
@@ -96,20 +72,31 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         mask = self._fitted().schema.n_levels > 0
         return mask if mask.any() else None
 
-    def _walk(
-        self, model: Any, X: Any, finish: Callable, votes: bool = False, width: int = 1
-    ) -> np.ndarray:
-        """`finish` makes `width` numbers for each row, from its leaves or from its votes."""
-        name = type(self).__name__
-        if not is_dask(X):
-            if width > 1:
-                require_room_for_answers(X, width)
-            return _walk_rows(model, name, finish, self.n_jobs, votes, X)
-        from fasttree.distributed.prediction import Method, map_partitions
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file of JSON and plain arrays, for `fasttree.load`.
 
-        no_rows = finish(model.predictor.no_rows(votes))
-        predict = partial(_walk_rows, model, name, finish, 1, votes)
-        return map_partitions(X, Method(predict, no_rows, model.classes))
+        Parameters
+        ----------
+        path : str or path
+            If saving fails, a file that is already there stays as it was.
+        """
+        from fasttree.learners.saved import estimators  # it imports every learner
+
+        estimators.save(self._snapshot(), path)
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def _attributes_of(self, model: Any) -> dict[str, Any]:
+        classes = model.head.classes
+        return super()._attributes_of(model) | {"classes_": classes, "n_classes_": len(classes)}
+
+    def _class_weight(self, *other_modes: str) -> Any:
+        """The parameter, checked: None, a mode or a dict."""
+        value, modes = as_mapping(self.class_weight), ("balanced", *other_modes)
+        if value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes):
+            return value
+        wanted = f"None, {', '.join(map(repr, modes))} or a dict from label to weight"
+        raise parameters.refuse("class_weight", value, wanted)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows of `X`, or of their `sample_weight`, that get their label `y`."""
@@ -128,6 +115,52 @@ class Classifier(SaveMixin, ClassifierMixin, BaseEstimator):
         from fasttree.distributed.prediction import map_values
 
         return map_values(_log, shares)
+
+
+class SqlMixin:
+    _fitted: Any
+
+    def to_sql(self, dialect: str = "sqlite", output: str = "label") -> Any:
+        """The model as a SQL expression over the columns' names: `x0`, `x1`, ... if they had none.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgresql"}
+        output : {"label", "proba", "leaf"}
+            "label" gives one expression, for `predict`. "proba" gives a list, one for each of
+            `classes_`. "leaf" gives one for `apply`, or for a forest a list, one for each tree.
+
+        Raises
+        ------
+        ValueError
+            With the reason, if the dialect cannot express the model.
+        """
+        from fasttree.exports.sql import to_sql
+
+        return to_sql(self._fitted(), dialect, output)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. No code in the file is run, and every index is checked.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Raises
+    ------
+    ModelFileError
+        If the file is not a model, is truncated or altered, or is of a newer format.
+    """
+    from fasttree.learners.saved.estimators import restore
+    from fasttree.saving.files import read_file
+
+    return read_file(path, restore)
+
+
+def is_fitted(attribute: str) -> bool:
+    """Whether its name marks it, for scikit-learn, as the result of a fit."""
+    return attribute.endswith("_") and not attribute.startswith("_")
 
 
 def _log(shares: np.ndarray) -> np.ndarray:
@@ -151,12 +184,3 @@ def _accuracy(y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
     from sklearn.metrics import accuracy_score
 
     return accuracy_score(y, predicted, sample_weight=sample_weight)
-
-
-def _walk_rows(
-    model: Any, name: str, finish: Callable, n_jobs: int | None, votes: bool, X: Any
-) -> np.ndarray:
-    if type(X) is not np.ndarray and (rows := model.schema.read_sparse_rows(X)) is not None:
-        return model.predictor.map_sparse_rows(rows, finish, n_jobs, votes)
-    table = model.schema.read(X, model.predictor.used_columns, estimator_name=name)
-    return model.predictor.map_rows(table, finish, n_jobs, votes)

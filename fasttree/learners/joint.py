@@ -11,8 +11,9 @@ from scipy import sparse
 from fasttree.data import Table, encode_labels, read_training_table, require_paired
 from fasttree.data.key_spaces import key_spaces
 from fasttree.data.schema import with_levels_of
-from fasttree.learners.estimator import Classifier, Model, require_room_for_answers
-from fasttree.model.leaves import cheapest_classes, check_prior, probabilities_from
+from fasttree.learners.estimator import Classifier, require_room_for_answers
+from fasttree.model.class_head import ClassHead
+from fasttree.model.ensemble import Model
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
 from fasttree.probability.combinations import Combinations, Layout, as_scalars, starts_run, tally
 from fasttree.probability.estimates import mle
@@ -32,7 +33,7 @@ class JointModel(Model):
 
     @cached_property
     def combinations(self) -> Combinations:
-        return Combinations(_layout(self.domains, self.classes), self.words, self.weights)
+        return Combinations(_layout(self.domains, self.head.classes), self.words, self.weights)
 
     @cached_property
     def _class_weights(self) -> tuple[np.ndarray, Any]:
@@ -42,7 +43,7 @@ class JointModel(Model):
         firsts = np.flatnonzero(starts_run(words))
         parts = self.weights, labels, np.append(firsts, len(labels))
         return as_scalars(words[:, firsts]), sparse.csr_array(
-            parts, (len(firsts), len(self.classes))
+            parts, (len(firsts), len(self.head.classes))
         )
 
     @cached_property
@@ -67,10 +68,10 @@ class JointModel(Model):
             wanted = as_scalars(words[:, start:stop])
             places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
             is_seen = (known[places] == wanted) & ~is_outside[start:stop]
-            seen = probabilities_from(class_weights[places].toarray(), 1.0, self.prior)
+            seen = self.head.probabilities(class_weights[places].toarray(), 1.0)
             return finish(np.where(is_seen[:, None], seen, self._frequencies))
 
-        n_jobs = 1 + table.n_rows * len(self.classes) // _CELLS_PER_JOB
+        n_jobs = 1 + table.n_rows * len(self.head.classes) // _CELLS_PER_JOB
         return np.concatenate(team.map(answer, even_ranges(0, table.n_rows, n_jobs)))
 
 
@@ -112,7 +113,7 @@ class JointClassifier(Classifier):
         require_paired(X, y=y, sample_weight=sample_weight)
         schema, table = read_training_table(X, team=team)
         classes, labels = encode_labels(y, table.n_rows)
-        prior = check_prior(self.prior, classes)
+        head = ClassHead.checked(classes, self.prior, None)
         weights = row_weights(sample_weight, table.n_rows)
         if weights is not None and schema.n_levels.any() and not weights.all():
             schema = with_levels_of(schema, table, np.flatnonzero(weights))
@@ -122,19 +123,18 @@ class JointClassifier(Classifier):
         words, _ = Coder(domains, layout, key_spaces(table.columns)).code(table, team)
         words[-1] += labels
         seen = tally(layout, words, weights)
-        self._keep(JointModel(schema, classes, prior, None, domains, seen.words, seen.weights))
+        self._keep(JointModel(schema, head, domains, seen.words, seen.weights))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class for each row of `X`; of several, the first."""
         model = self._fitted()
-        numbers = self._answer(model, X, lambda shares: cheapest_classes(shares, None, _TIE))
-        return model.classes.take(numbers)
+        return self._answer(model, X, lambda shares: model.head.predictions(shares, _TIE))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """P(class | row) for each row of `X`, as in `classes_`."""
         model = self._fitted()
-        require_room_for_answers(X, len(model.classes))
+        require_room_for_answers(X, len(model.head.classes))
         return self._answer(model, X, np.asarray)
 
     def _answer(

@@ -1,4 +1,4 @@
-"""Training and test accuracy against the size of a tree."""
+"""ClassTraining and test accuracy against the size of a tree."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from fasttree.learners.prune_fitted import unpruned_clone
 from fasttree.learners.tree_estimator import TreeClassifier
 from fasttree.model.tree import Tree
-from fasttree.pruning.afterwards import unpruned_clone
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
 from fasttree.pruning.subtrees import least_on_path, split_gains
@@ -27,7 +27,7 @@ class Accuracies(NamedTuple):
 
     @property
     def gap(self) -> np.ndarray:
-        """Training less test accuracy."""
+        """ClassTraining less test accuracy."""
         return self.train - self.test
 
 

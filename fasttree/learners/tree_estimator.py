@@ -8,32 +8,22 @@ from scipy.sparse import csr_matrix
 from sklearn.utils import Bunch
 
 from fasttree.data.sources import refuse_dask
-from fasttree.explain.mixin import TreeViews
-from fasttree.explain.text import tree_to_text
-from fasttree.exports.mixins import ExportsMixin
-from fasttree.growth.training import Preparation
-from fasttree.learners.rule_lists.rules import RuleList, tree_rules
+from fasttree.explain.split_table import check_classes
+from fasttree.growth.training import ClassTraining
+from fasttree.learners.ensemble_estimator import EnsembleClassifier
+from fasttree.learners.prune_fitted import Request, prune_fitted, unpruned_clone
+from fasttree.learners.tree_views import TreeViews
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
-from fasttree.pruning.afterwards import Request, prune_fitted, unpruned_clone
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
-from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 from fasttree_kernels.grow.arrange import trace_paths
 
 
-class TreeClassifier(ExportsMixin, TreeViews):
-    """A subclass adds its parameters and a `fit` that ends in `_keep_tree`."""
-
-    _model: TreeModel
-
-    def _keep_tree(self, data: Preparation, tree: Tree) -> None:
-        self._keep_model(data, TreeModel(*data.shared(), tree))
-
-    def _keep_model(self, data: Preparation, model: TreeModel, **attributes: Any) -> None:
-        facts = {"max_features_": data.growth.max_features, "fit_seconds_": data.seconds()}
-        self._keep(model, tree_=model.tree, **facts, **attributes)
+class TreeEstimator(TreeViews):
+    def _attributes_of(self, model: Any) -> dict[str, Any]:
+        return super()._attributes_of(model) | {"tree_": model.tree}
 
     def _with_tree(self, tree: Tree, **attributes: Any) -> Self:
         """A copy that has another tree over the same columns and classes."""
@@ -41,24 +31,6 @@ class TreeClassifier(ExportsMixin, TreeViews):
         other.__dict__.pop("ccp_alpha_", None)
         other.__dict__.update(_model=self._model.with_tree(tree), tree_=tree, **attributes)
         return other
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The likeliest label for each row of `X`, or the cheapest under `cost_matrix`."""
-        model = self._fitted()
-        if model.tree.spreads_missing:
-            return self._walk(model, X, model.mixed_labels, votes=True)
-        return self._walk(model, X, model.labels)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The class probabilities of each row of `X`, in the order of `classes_`."""
-        model = self._fitted()
-        if model.tree.spreads_missing:
-            return self._walk(model, X, np.asarray, votes=True, width=len(model.classes))
-        return self._walk(model, X, model.probabilities, width=len(model.classes))
-
-    def apply(self, X: Any) -> np.ndarray:
-        """The number of the leaf that each row of `X` reaches."""
-        return self._walk(self._fitted(), X, np.ravel)
 
     def decision_path(self, X: Any) -> csr_matrix:
         """A sparse [row, node] matrix with a 1 for each node that a row of `X` passes through."""
@@ -135,12 +107,9 @@ class TreeClassifier(ExportsMixin, TreeViews):
         """The number of leaves."""
         return self._fitted().tree.n_leaves
 
-    def to_text(self, max_depth: int | None = None) -> str:
-        """A line per node, down to `max_depth`: its condition, label and class counts."""
-        model, depth = self._fitted(), parameters.limit("max_depth", max_depth, 0)
-        return tree_to_text(model.tree, model.schema, model.classes, model.class_numbers(), depth)
 
-    def to_rules(self) -> RuleList:
-        """A rule for each leaf, from left to right, with its conditions on one column merged."""
-        model = self._fitted()
-        return tree_rules(model, model.tree, model.class_numbers())
+class TreeClassifier(TreeEstimator, EnsembleClassifier):
+    def _read_again(self, model: Ensemble, X: Any, y: Any, sample_weight: Any) -> ClassTraining:
+        check_classes(model, X, y)
+        options = {"earlier": model, "min_cases": getattr(self, "min_cases", None)}
+        return ClassTraining(self, X, y, sample_weight, self._class_weight(), **options)

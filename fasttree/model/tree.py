@@ -1,16 +1,18 @@
 """A fitted tree as flat, read-only arrays. Every learner makes one, and all else reads it."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from math import isclose
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
-from fasttree.runtime.limits import require_memory
 from fasttree_kernels.grow.arrange import sum_up
-from fasttree_kernels.statistics.importances import removed_impurities
-from fasttree_kernels.statistics.impurity import impurities
+
+if TYPE_CHECKING:
+    from fasttree.model.class_counts import ClassCounts
 
 # As in scikit-learn.
 LEAF = -1
@@ -28,25 +30,61 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.min_scalar_type(largest) if largest < 2**32 else np.int64)
 
 
-def zero_counts(n_nodes: int, n_classes: int) -> np.ndarray:
-    """A [node, class] table, if there is also room for the one that is usually derived from it."""
-    job, fix = "Counting {1} classes at each of {0} nodes", "Grow smaller trees, or merge classes."
-    require_memory(16 * n_nodes * n_classes, job, n_nodes, n_classes, fix=fix)
-    return np.zeros((n_nodes, n_classes), np.int64)
+class _ReadOnly:
+    """For a dataclass whose arrays are never written, and whose caches are never pickled."""
 
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                _frozen(value)
 
-def sparse_counts(counts: np.ndarray) -> dict[str, Any]:
-    """A `Tree`'s fields for these [leaf, class] counts."""
-    return {
-        "leaf_n_classes": narrowed(np.count_nonzero(counts, axis=1)),
-        "leaf_classes": narrowed(counts.nonzero()[1]),
-        "leaf_counts": narrowed(counts[counts > 0]),
-    }
+    def _values(self: Any) -> tuple[Any, ...]:
+        return tuple(getattr(self, field.name) for field in fields(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._values()
+
+    @property
+    def nbytes(self) -> int:
+        """Of the fields' arrays."""
+        return sum(getattr(value, "nbytes", 0) for value in self._values())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree:
-    """Nodes are numbered level by level from the root, 0, so a node's children are adjacent.
+class Payload(_ReadOnly, ABC):
+    """What a tree knows of its training targets. Each method gets the tree, which caches it."""
+
+    weight_unit: float
+    criterion: int
+
+    @abstractmethod
+    def node_weights(self, tree: "Tree") -> np.ndarray:
+        """Whole multiples of `weight_unit`."""
+
+    def weight_shares(self, tree: "Tree") -> np.ndarray:
+        """Each node's part of the root's weight."""
+        return tree.node_weights / tree.node_weights[0]
+
+    @abstractmethod
+    def node_values(self, tree: "Tree") -> np.ndarray:
+        """As scikit-learn's `value`: [node, 1, class] or [node, output, 1]."""
+
+    @abstractmethod
+    def impurity(self, tree: "Tree") -> np.ndarray:
+        """By node."""
+
+    @abstractmethod
+    def gains(self, tree: "Tree") -> np.ndarray:
+        """By split, the weighted impurity that it removes, on any scale."""
+
+    @abstractmethod
+    def keeping(self, tree: "Tree", is_kept: np.ndarray, is_leaf: np.ndarray) -> Self:
+        """For the subtree of the nodes in one mask, whose leaves are those in the other."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree(_ReadOnly):
+    """Nodes are numbered depth by depth from the root, 0, so a node's children are adjacent.
 
     The fields hold what cannot be derived, per split or per leaf and in small dtypes. The
     properties are per node, with scikit-learn's names where they apply, made when first read.
@@ -76,14 +114,9 @@ class Tree:
     levels: np.ndarray  # each split's listed levels, ascending, end to end
 
     leaf_rows: np.ndarray
-    leaf_n_classes: np.ndarray
-    leaf_classes: np.ndarray  # each leaf's classes, ascending, end to end
-    leaf_counts: np.ndarray  # their weights, as multiples of `weight_unit`
+    payload: Payload
 
-    weight_unit: float
-    criterion: int
     n_features: int
-    n_classes: int
     # A categorical split sends its ith level down branch i, and treats all others as missing; they
     # may have a last branch of their own. Otherwise it sends the listed levels left.
     is_multiway: bool = False
@@ -95,12 +128,7 @@ class Tree:
     def __post_init__(self) -> None:
         if not len(self.split_margins):
             object.__setattr__(self, "split_margins", np.zeros(len(self.split_columns), np.uint8))
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                _frozen(value)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, tuple(getattr(self, field.name) for field in fields(self))
+        super().__post_init__()
 
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
@@ -121,14 +149,9 @@ class Tree:
     def n_leaves(self) -> int:
         return len(self.leaf_rows)
 
-    @property
-    def nbytes(self) -> int:
-        """Of the fields' arrays."""
-        return sum(getattr(getattr(self, field.name), "nbytes", 0) for field in fields(self))
-
     @cached_property
     def max_depth(self) -> int:
-        return len(self._level_ends()) - 1
+        return len(self.depth_ends()) - 1
 
     @cached_property
     def splits(self) -> np.ndarray:
@@ -157,7 +180,8 @@ class Tree:
         """-1 for the root."""
         return _frozen(np.append(-1, np.repeat(np.arange(self.node_count), self.n_children)))
 
-    def _level_ends(self) -> list[int]:
+    def depth_ends(self) -> list[int]:
+        """For each depth, one more than the number of its last node."""
         last_children, ends = np.cumsum(self.n_children, dtype=np.intp), [1]
         while ends[-1] < self.node_count:
             ends.append(1 + int(last_children[ends[-1] - 1]))
@@ -165,7 +189,7 @@ class Tree:
 
     @cached_property
     def depths(self) -> np.ndarray:
-        sizes = np.diff(self._level_ends(), prepend=0)
+        sizes = np.diff(self.depth_ends(), prepend=0)
         return _frozen(np.repeat(np.arange(len(sizes)), sizes))
 
     @cached_property
@@ -186,6 +210,7 @@ class Tree:
 
     @cached_property
     def margin(self) -> np.ndarray:
+        """How far each node's threshold may be rounded in print."""
         return self._by_node(self.split_margins, 0, np.uint8)
 
     def exact_threshold(self, node: int) -> int | float:
@@ -215,17 +240,60 @@ class Tree:
         rows[self.leaves, 0] = self.leaf_rows
         return self.summed_up(rows)[:, 0]
 
+    @property
+    def node_weights(self) -> np.ndarray:
+        """Each node's training weight, as a multiple of the payload's `weight_unit`."""
+        return self.payload.node_weights(self)
+
+    @cached_property
+    def weighted_n_node_samples(self) -> np.ndarray:
+        return _frozen(self.node_weights * self.payload.weight_unit)
+
+    def whole_rows(self, node: int) -> int | None:
+        """The training rows at a `node`, or None where some may be fractions of rows."""
+        n_rows = self.n_node_samples.item(node)
+        is_whole = not self.spreads_missing or isclose(self.weighted_n_node_samples[node], n_rows)
+        return n_rows if is_whole else None
+
+    @property
+    def tie_tolerance(self) -> float:
+        """Within which outputs tie. Parts of rows are rounded, so theirs are never exact."""
+        return 1e-6 if self.spreads_missing else 0.0
+
+    @cached_property
+    def value(self) -> np.ndarray:
+        """[node, 1, class] shares of the weight."""
+        return _frozen(self.payload.node_values(self))
+
+    @cached_property
+    def impurity(self) -> np.ndarray:
+        return _frozen(self.payload.impurity(self))
+
+    def feature_importances(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove; zeros if they remove none."""
+        gains = self.payload.gains(self)
+        sums = np.bincount(self.split_columns, gains, self.n_features).astype(np.float64)
+        return sums / sums.sum() if sums.any() else sums
+
+    @property
+    def class_counts(self) -> "ClassCounts":
+        """The payload of a classifier's tree. Only such a tree has the next four properties."""
+        return cast("ClassCounts", self.payload)
+
+    @property
+    def n_classes(self) -> int:
+        """A number, and not an array as in scikit-learn."""
+        return self.class_counts.n_classes
+
     @cached_property
     def counts(self) -> np.ndarray:
-        """[node, class] weights, as multiples of `weight_unit`."""
-        counts = zero_counts(self.node_count, self.n_classes)
-        counts[np.repeat(self.leaves, self.leaf_n_classes), self.leaf_classes] = self.leaf_counts
-        return self.summed_up(counts)
+        """[node, class] weights, as multiples of the payload's `weight_unit`."""
+        return self.class_counts.node_counts(self)
 
     @cached_property
     def deciding_counts(self) -> np.ndarray:
         """`counts`, but a leaf that no training row reached has its parent's."""
-        if self.leaf_n_classes.all():
+        if self.class_counts.leaf_n_classes.all():
             return self.counts
         nodes = np.where(self.counts.any(axis=1), np.arange(self.node_count), self.parents)
         return _frozen(self.counts[nodes])
@@ -233,42 +301,7 @@ class Tree:
     @cached_property
     def class_weights(self) -> np.ndarray:
         """[node, class] weights, in the user's units."""
-        return _frozen(self.counts * self.weight_unit)
-
-    @property
-    def node_weights(self) -> np.ndarray:
-        """Each node's training weight, as a multiple of `weight_unit`."""
-        return self.counts.sum(axis=1)
-
-    @cached_property
-    def weighted_n_node_samples(self) -> np.ndarray:
-        return _frozen(self.node_weights * self.weight_unit)
-
-    @cached_property
-    def value(self) -> np.ndarray:
-        """[node, 1, class] shares of the weight."""
-        return _frozen((self.deciding_counts / self.deciding_counts.sum(axis=1)[:, None])[:, None])
-
-    @cached_property
-    def impurity(self) -> np.ndarray:
-        out = np.empty(self.node_count)
-        impurities(self.criterion, self.counts.copy(), out)
-        return _frozen(out)
-
-    def feature_importances(self) -> np.ndarray:
-        """Each column's share of the impurity that the splits remove; zeros if they remove none."""
-        room = 2 << int(np.diff(self._level_ends(), prepend=0).max()).bit_length()
-        rings, gains = (
-            (np.empty((room, self.n_classes), np.int64), np.empty(room)),
-            np.empty(len(self.split_columns)),
-        )
-        cells = self.leaf_n_classes, self.leaf_classes, self.leaf_counts
-        n_children, n_classes, classes, counts = (
-            array.astype(np.int64) for array in (self.n_children, *cells)
-        )
-        removed_impurities(self.criterion, n_children, (n_classes, classes, counts), *rings, gains)
-        sums = np.bincount(self.split_columns, gains, self.n_features).astype(np.float64)
-        return sums / sums.sum() if sums.any() else sums
+        return _frozen(self.counts * self.payload.weight_unit)
 
     def split_fields(self, chosen: np.ndarray) -> dict[str, Any]:
         """The fields that have an entry per split, for the `chosen` mask or positions of splits."""
@@ -278,7 +311,7 @@ class Tree:
     def keeping(self, is_split: np.ndarray) -> "Tree":
         """The subtree in which a node is split only if it and all above it are in `is_split`."""
         is_split = is_split & (self.n_children > 0)
-        is_kept, ends = np.ones(self.node_count, np.bool_), self._level_ends()
+        is_kept, ends = np.ones(self.node_count, np.bool_), self.depth_ends()
         for start, stop in pairwise(ends):
             is_kept[start:stop] = is_split[self.parents[start:stop]]
             is_split[start:stop] &= is_kept[start:stop]
@@ -288,6 +321,6 @@ class Tree:
             n_children=(self.n_children * is_split)[is_kept],
             levels=self.levels[np.repeat(stays, self.split_n_levels)],
             leaf_rows=narrowed(self.n_node_samples[is_leaf]),
+            payload=self.payload.keeping(self, is_kept, is_leaf),
             **self.split_fields(stays),
-            **sparse_counts(self.counts[is_leaf]),
         )

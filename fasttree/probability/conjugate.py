@@ -6,8 +6,10 @@ import numpy as np
 from scipy import special
 
 from fasttree.data.labelled import aligned, labels_of
-from fasttree.probability.estimates import check_counts, finite_numbers, mle, posterior_mode
+from fasttree.model.class_head import posterior_mode
+from fasttree.probability.estimates import check_counts, mle
 from fasttree.runtime import parameters
+from fasttree.runtime.parameters import finite_numbers
 
 
 class Dirichlet:

@@ -1,22 +1,13 @@
 """Estimates of probabilities from counts, and Bayes' rule."""
 
 import math
-import reprlib
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.labelled import aligned, labels_of
-
-
-def finite_numbers(name: str, value: Any) -> np.ndarray:
-    try:
-        numbers = np.array(value, np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers, not {reprlib.repr(value)}.") from error
-    if not np.isfinite(numbers).all():
-        raise ValueError(f"{name} must be finite, not {reprlib.repr(value)}.")
-    return numbers
+from fasttree.model.class_head import posterior_mode
+from fasttree.runtime.parameters import check_concentration, finite_numbers
 
 
 def check_counts(name: str, value: Any) -> np.ndarray:
@@ -39,23 +30,6 @@ def check_distribution(name: str, value: Any) -> np.ndarray:
             "If they are counts, or coarsely rounded, divide them by their sum."
         )
     return shares
-
-
-def check_concentration(name: str, value: Any, n_outcomes: int, outcomes: str) -> np.ndarray:
-    """Of a prior whose posterior has a mode. `outcomes` is what to call them."""
-    concentration = finite_numbers(name, value)
-    if concentration.shape not in ((), (n_outcomes,)) or (concentration < 1).any():
-        raise ValueError(
-            f"{name} must be a number of at least 1, or one for each of the {n_outcomes} "
-            f"{outcomes}, not {value!r}."
-        )
-    return concentration
-
-
-def posterior_mode(counts: Any, concentration: Any) -> np.ndarray:
-    """`map_estimate`, for arguments that are known to be valid."""
-    imagined = np.add(counts, np.subtract(concentration, 1))
-    return imagined / imagined.sum(axis=-1, keepdims=True)
 
 
 def map_estimate(counts: Any, concentration: Any) -> np.ndarray:

@@ -11,11 +11,11 @@ from fasttree.data.key_spaces import column_values, key_spaces
 from fasttree.data.sources import Source, open_table
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
 from fasttree.probability.combinations import Layout, tally
-from fasttree.probability.estimates import finite_numbers
 from fasttree.probability.imagined import Imagined
 from fasttree.probability.measure import Measure
 from fasttree.probability.variables import Variable, Variables
 from fasttree.runtime import parameters
+from fasttree.runtime.parameters import finite_numbers
 from fasttree.runtime.threads import Team
 from fasttree_kernels.data.columns import FLOAT32, MISSING
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from fasttree.explain.colours import FAINT_INK, INK, class_colour
 from fasttree.probability.conjugate import Beta, Dirichlet
-from fasttree.probability.estimates import finite_numbers, map_estimate, mle
+from fasttree.probability.estimates import map_estimate, mle
 from fasttree.runtime import parameters
+from fasttree.runtime.parameters import finite_numbers
 from fasttree.runtime.plotting import LITERAL, new_axes
 
 _POINTS = 400

@@ -6,8 +6,8 @@ import numpy as np
 
 from fasttree.growth.assembly import enlarged
 from fasttree.growth.empty_leaves import lacks_levels, ranges, with_empty_leaves
-from fasttree.growth.training import Training
-from fasttree.model.tree import Tree, narrowed, sparse_counts
+from fasttree.growth.training import ClassTraining
+from fasttree.model.tree import Tree, narrowed
 from fasttree.prediction.predictor import Predictor
 from fasttree.pruning.held_out import training_rows
 from fasttree.pruning.losses import regrets
@@ -46,14 +46,14 @@ def collapse(tree: Tree, costs: np.ndarray | None = None) -> Tree:
     return tree.keeping(below < errors - margin)
 
 
-def prune_c45(tree: Tree, data: Training, confidence: float, subtree_raising: bool) -> Tree:
+def prune_c45(tree: Tree, data: ClassTraining, confidence: float, subtree_raising: bool) -> Tree:
     """Prune as C4.5 does, by the upper confidence limit of each leaf's errors.
 
     Parameters
     ----------
     tree : Tree
         One that spreads missing values. It may lack empty leaves, and then so may the result.
-    data : Training
+    data : ClassTraining
         What it was grown from. Weights count as rows, and its cost matrix prices the errors.
     confidence : float
         Over 0 and up to 0.5. Lower prunes more.
@@ -62,7 +62,7 @@ def prune_c45(tree: Tree, data: Training, confidence: float, subtree_raising: bo
     """
     confidence = check_confidence(confidence)
     if not subtree_raising or tree.max_depth < 2:
-        return prune_pessimistic(tree, confidence, data.costs, tree.weight_unit)
+        return prune_pessimistic(tree, confidence, data.head.costs, tree.payload.weight_unit)
     n_levels = data.schema.n_levels
     while True:  # Raising brings new rows to a split, and so may fill leaves that were left out.
         work = _prune_and_raise(_start_raising(tree, data, confidence))
@@ -79,7 +79,7 @@ def _prune_and_raise(work: Raising) -> Raising:
     return work
 
 
-def _start_raising(tree: Tree, data: Training, confidence: float) -> Raising:
+def _start_raising(tree: Tree, data: ClassTraining, confidence: float) -> Raising:
     table, labels, weights = training_rows(data)
     rows = np.flatnonzero(weights)
     parts = np.empty(_PARTS_PER_ROW * len(rows), PART)
@@ -95,7 +95,7 @@ def _start_raising(tree: Tree, data: Training, confidence: float) -> Raising:
         steps=packed.steps,
         level_sets=packed.level_sets,
         columns=table.columns.take(predictor.used_columns),
-        pessimism=make_pessimism(tree, confidence, data.costs),
+        pessimism=make_pessimism(tree, confidence, data.head.costs),
         nodes=nodes,
         class_weights=np.zeros((len(nodes), tree.n_classes)),
         parts=parts,
@@ -119,20 +119,20 @@ def _raised_tree(tree: Tree, work: Raising) -> Tree:
     leaves, sources = kept[n_children == 0], work.nodes["source"][kept[n_children > 0]]
     splits, n_listed = np.searchsorted(tree.splits, sources), tree.split_n_levels.astype(np.intp)
     weights = work.class_weights[leaves]
-    counts = np.maximum(np.rint(weights / tree.weight_unit), weights > 0).astype(np.int64)
+    counts = np.maximum(np.rint(weights / tree.payload.weight_unit), weights > 0).astype(np.int64)
     raised = replace(
         tree,
         n_children=narrowed(n_children),
         levels=tree.levels[ranges((np.cumsum(n_listed) - n_listed)[splits], n_listed[splits])],
         leaf_rows=narrowed(work.nodes["n_rows"][leaves]),
+        payload=tree.class_counts.with_counts(counts),
         **tree.split_fields(splits),
-        **sparse_counts(counts),
     )
     return replace(raised, split_missing=narrowed(_heaviest_branches(raised)))
 
 
 def _heaviest_branches(tree: Tree) -> np.ndarray:
     """Per split, the first on ties."""
-    order = np.lexsort((-tree.counts[1:].sum(axis=1), tree.parents[1:]))
+    order = np.lexsort((-tree.node_weights[1:], tree.parents[1:]))
     firsts = tree.children_left[tree.splits] - 1
     return order[firsts] - firsts

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from sklearn.utils import Bunch
 
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.held_out import Rows, node_weights
-from fasttree.pruning.losses import node_losses
+from fasttree.pruning.losses import node_losses, training_risks
 from fasttree.pruning.subtrees import least_on_path, split_gains
 from fasttree_kernels.prune.subtrees import LINK, weakest_links
 
@@ -16,19 +16,11 @@ _ROUNDING = 1e-12
 
 
 class Path:
-    """The nested subtrees that are best as alpha rises.
+    """The nested subtrees that are best as alpha rises."""
 
-    A node's risk is its impurity, as in scikit-learn. Where a cost matrix prices the errors that
-    `loss` counts, it is their cost on the training rows.
-    """
-
-    def __init__(self, model: TreeModel, loss: str) -> None:
+    def __init__(self, model: Ensemble, loss: str) -> None:
         self._tree = tree = model.tree
-        shares = tree.counts / tree.counts[0].sum()
-        if model.costs is None or loss != "error":
-            risks = tree.impurity * shares.sum(axis=1)
-        else:
-            risks = node_losses(model, shares, loss).values
+        risks = training_risks(model, loss)
         gains = split_gains(tree, risks)
         gains[gains <= _ROUNDING * risks] = 0
         self._least_risk, self._links = risks[tree.leaves].sum(), np.zeros(tree.node_count, LINK)
@@ -66,7 +58,7 @@ class Path:
 
 
 def prune_by_trials(
-    model: TreeModel, trials: Iterable[tuple[TreeModel, Rows]], loss: str, n_jobs: int | None
+    model: Ensemble, trials: Iterable[tuple[Ensemble, Rows]], loss: str, n_jobs: int | None
 ) -> tuple[Tree, float]:
     """Return the subtree, and its alpha, for which the trials' trees lose least on their rows.
 

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from fasttree.data.observations import count_observations
 from fasttree.data.weights import Weights
-from fasttree.growth.training import Training
-from fasttree.model.tree_model import TreeModel
+from fasttree.growth.training import ClassTraining
+from fasttree.model.ensemble import Ensemble
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.held_out import check_folds, folds, hold_out, training_rows
 from fasttree.pruning.losses import LOSSES
-from fasttree.pruning.observations import count_observations
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, prune_pessimistic
 from fasttree.pruning.reduced_error import prune_reduced_error
 from fasttree.pruning.significance import cut_insignificant, stopping_early
@@ -72,7 +72,7 @@ def _is_default(name: str, value: Any) -> bool:
     return np.isscalar(value) and value == getattr(Plan, name)
 
 
-def grow_and_prune(data: Training, plan: Plan) -> tuple[TreeModel, dict[str, float]]:
+def grow_and_prune(data: ClassTraining, plan: Plan) -> tuple[Ensemble, dict[str, float]]:
     """Return the model, and the attributes that say what pruning chose."""
     if plan.pruning == "reduced_error":
         rows = training_rows(data)
@@ -99,7 +99,7 @@ def _only(weights: Weights, is_chosen: np.ndarray) -> Weights:
     return weights._replace(counts=counts)
 
 
-def _grow(data: Training, plan: Plan, weights: Weights) -> TreeModel:
+def _grow(data: ClassTraining, plan: Plan, weights: Weights) -> Ensemble:
     """A tree of the rows that have weight, cut by `significance` and `ccp_alpha`."""
     n_classes, growth = len(data.classes), data.growth
     observations = count_observations(data.labels, n_classes, weights)
@@ -108,21 +108,23 @@ def _grow(data: Training, plan: Plan, weights: Weights) -> TreeModel:
     tree = data.grow_tree(weights, growth)
     if plan.significance is not None:
         tree = cut_insignificant(tree, plan.significance, data, weights, observations)
-    return _at_alpha(TreeModel(*data.shared(), tree, observations.per_weight), plan)
+    return _at_alpha(Ensemble.of_tree(data.schema, data.head, tree, observations.per_weight), plan)
 
 
-def prune_without_rows(model: TreeModel, plan: Plan) -> TreeModel:
+def prune_without_rows(model: Ensemble, plan: Plan) -> Ensemble:
     """For a plan that needs no more than the grown tree's counts."""
     model = _at_alpha(model, plan)
     return _pessimistic(model) if plan.pruning == "pessimistic" else model
 
 
-def _pessimistic(model: TreeModel) -> TreeModel:
+def _pessimistic(model: Ensemble) -> Ensemble:
     scale = model.observations_per_count
-    return model.with_tree(prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, model.costs, scale))
+    return model.with_tree(
+        prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, model.head.costs, scale)
+    )
 
 
-def _at_alpha(model: TreeModel, plan: Plan) -> TreeModel:
+def _at_alpha(model: Ensemble, plan: Plan) -> Ensemble:
     if plan.ccp_alpha:
         return model.with_tree(Path(model, plan.loss).subtree(plan.ccp_alpha))
     return model

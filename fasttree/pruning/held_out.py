@@ -9,8 +9,9 @@ import numpy as np
 from fasttree.data import Table, encode_labels, require_paired
 from fasttree.data.labels import find_classes
 from fasttree.data.weights import Weights, combine_weights
-from fasttree.growth.training import Training
-from fasttree.model.tree_model import TreeModel
+from fasttree.growth.training import ClassTraining
+from fasttree.model.ensemble import Ensemble
+from fasttree.prediction.answers import predictor_of
 from fasttree.runtime import parameters
 
 
@@ -29,26 +30,28 @@ def _as_floats(weights: Weights, n_rows: int) -> np.ndarray:
     return np.ones(n_rows) if weights.is_uniform else weights.counts * weights.unit
 
 
-def training_rows(data: Training) -> Rows:
+def training_rows(data: ClassTraining) -> Rows:
     return Rows(data.binned.table, data.labels, _as_floats(data.weights, len(data.labels)))
 
 
-def read_rows(model: TreeModel, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Rows:
+def read_rows(model: Ensemble, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Rows:
     """A row whose class the model lacks gets no weight: every subtree has it wrong."""
     require_paired(X, y=y, sample_weight=sample_weight)
-    table = model.schema.read(X, model.predictor.used_columns)
+    table = model.schema.read(X, predictor_of(model).used_columns)
     classes, labels = encode_labels(y, table.n_rows)
-    numbers = find_classes(classes, model.classes)[labels]
+    numbers = find_classes(classes, model.head.classes)[labels]
     weights = _as_floats(combine_weights(sample_weight, class_weight, classes, labels), len(labels))
     rows = Rows(table, np.maximum(numbers, 0).astype(np.uint16), weights).only(numbers >= 0)
     if not rows.weights.any():
-        raise ValueError(f"y has none of the model's classes, {model.classes.tolist()[:20]}.")
+        raise ValueError(f"y has none of the model's classes, {model.head.classes.tolist()[:20]}.")
     return rows
 
 
-def node_weights(model: TreeModel, rows: Rows, n_jobs: int | None) -> np.ndarray:
+def node_weights(model: Ensemble, rows: Rows, n_jobs: int | None) -> np.ndarray:
     """The [node, class] weight of the rows that reach each node."""
-    return model.tree.summed_up(model.predictor.weigh_leaves(*rows, len(model.classes), n_jobs))
+    return model.tree.summed_up(
+        predictor_of(model).weigh_leaves(*rows, len(model.head.classes), n_jobs)
+    )
 
 
 def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:

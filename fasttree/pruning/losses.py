@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.model.leaves import probabilities_from
-from fasttree.model.tree_model import TreeModel
+from fasttree.model.ensemble import Ensemble
 
 LOSSES = ("error", "log_loss")
 
@@ -25,22 +24,32 @@ def regrets(costs: np.ndarray) -> np.ndarray:
     return costs - costs.min(axis=1, keepdims=True)
 
 
-def node_losses(model: TreeModel, weights: np.ndarray, loss: str) -> Losses:
+def training_risks(model: Ensemble, loss: str) -> np.ndarray:
+    """Each node's impurity times its share of the weight, as in scikit-learn.
+
+    Where a cost matrix prices the errors that `loss` counts, it is their cost on the training rows.
+    """
+    tree = model.tree
+    if loss == "error" and model.head.costs is not None:
+        return node_losses(model, tree.counts / tree.counts[0].sum(), loss).values
+    return tree.impurity * tree.payload.weight_shares(tree)
+
+
+def node_losses(model: Ensemble, weights: np.ndarray, loss: str) -> Losses:
     """For rows with these [node, class] weights, where the nodes predict what they learned."""
     if loss == "log_loss":
         prices = -np.log(_smoothed_probabilities(model))
-    elif model.costs is None:
-        prices = np.arange(len(model.classes)) != model.class_numbers()[:, None]
+    elif model.head.costs is None:
+        prices = np.arange(len(model.head.classes)) != model.nodes.class_numbers[:, None]
     else:
-        prices = regrets(model.costs).T[model.class_numbers()]
+        prices = regrets(model.head.costs).T[model.nodes.class_numbers]
     values = (weights * prices).sum(axis=1)
     return Losses(values, _ROUNDING * values)
 
 
-def _smoothed_probabilities(model: TreeModel) -> np.ndarray:
+def _smoothed_probabilities(model: Ensemble) -> np.ndarray:
     """With imagined rows in the root's shares, so that one surprise does not cost infinitely."""
-    tree = model.tree
-    probabilities = probabilities_from(tree.deciding_counts, tree.weight_unit, model.prior)
+    tree, probabilities = model.tree, model.nodes.outputs
     sizes = tree.deciding_counts.sum(axis=1, keepdims=True) * model.observations_per_count
     smoothed = (sizes * probabilities + _IMAGINED_ROWS * probabilities[0]) / (
         sizes + _IMAGINED_ROWS

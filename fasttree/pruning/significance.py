@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri, gammaincc, gammaln, xlogy
 
+from fasttree.data.observations import Observations
 from fasttree.data.weights import Weights
 from fasttree.growth.settings import CRITERIA, GrowthSettings
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining
 from fasttree.model.tree import Tree
-from fasttree.pruning.observations import Observations
 from fasttree.pruning.subtrees import split_gains
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.workspace import ENTROPY
@@ -39,10 +39,10 @@ def least_gain(level: float, n_rows: float) -> float:
 
 
 def cut_insignificant(
-    tree: Tree, level: float, data: Training, weights: Weights, observations: Observations
+    tree: Tree, level: float, data: ClassTraining, weights: Weights, observations: Observations
 ) -> Tree:
     """From the root down, make a leaf of each split whose corrected p-value is over `level`."""
-    table = tree.counts * (tree.weight_unit / weights.unit * observations.per_count)
+    table = tree.counts * (tree.payload.weight_unit / weights.unit * observations.per_count)
     sizes, splits = table.sum(axis=1), tree.splits
     costs = xlogy(sizes, sizes) - xlogy(table, table).sum(axis=1)
     statistics = 2 * np.maximum(split_gains(tree, costs)[splits], 0)
@@ -83,7 +83,7 @@ def _log_tail(statistics: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     return logs
 
 
-def _log_tries(tree: Tree, data: Training, weights: Weights, sizes: np.ndarray) -> np.ndarray:
+def _log_tries(tree: Tree, data: ClassTraining, weights: Weights, sizes: np.ndarray) -> np.ndarray:
     """Per split, the logarithm of the most cuts or subsets that its column can have offered."""
     if data.growth.random_cuts:
         return np.zeros(len(tree.splits))
@@ -98,7 +98,7 @@ def _log_tries(tree: Tree, data: Training, weights: Weights, sizes: np.ndarray) 
 
 
 def _count_values(
-    data: Training, weights: Weights, columns: np.ndarray
+    data: ClassTraining, weights: Weights, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of these columns, its distinct known values, and whether any value is missing."""
     rows = np.arange(len(data.labels)) if weights.is_uniform else np.flatnonzero(weights.counts)

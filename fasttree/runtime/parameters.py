@@ -1,6 +1,7 @@
 """Checking the values of parameters."""
 
 import math
+import reprlib
 from numbers import Integral, Real
 from typing import Any
 
@@ -85,6 +86,27 @@ def fraction(name: str, value: Any) -> float:
     if not is_real(value) or not 0 < value < 1:
         raise refuse(name, value, "a number above 0 and below 1")
     return float(value)
+
+
+def finite_numbers(name: str, value: Any) -> np.ndarray:
+    try:
+        numbers = np.array(value, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers, not {reprlib.repr(value)}.") from error
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} must be finite, not {reprlib.repr(value)}.")
+    return numbers
+
+
+def check_concentration(name: str, value: Any, n_outcomes: int, outcomes: str) -> np.ndarray:
+    """Of a prior whose posterior has a mode. `outcomes` is what to call them."""
+    concentration = finite_numbers(name, value)
+    if concentration.shape not in ((), (n_outcomes,)) or (concentration < 1).any():
+        raise ValueError(
+            f"{name} must be a number of at least 1, or one for each of the {n_outcomes} "
+            f"{outcomes}, not {value!r}."
+        )
+    return concentration
 
 
 def bits_per_unit(base: Any) -> float:

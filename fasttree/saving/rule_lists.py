@@ -7,22 +7,22 @@ import numpy as np
 
 from fasttree.data import Schema
 from fasttree.data.key_spaces import ABOVE_ONLY
-from fasttree.learners.estimator import Model
-from fasttree.learners.rule_lists.estimator import RuleListModel
-from fasttree.learners.rule_lists.rules import Rule, RuleList
 from fasttree.model.conditions import Condition
+from fasttree.model.ensemble import Model
+from fasttree.prediction.rules import Rule, RuleList, RuleListModel
 from fasttree.saving.checks import (
-    check_model,
-    check_thresholds,
     require,
     require_floats,
     require_type,
     require_whole,
 )
+from fasttree.saving.document import Record, parts_of
+from fasttree.saving.models import check_thresholds, model_fields, read_model
 
 
-def rule_list_parts(model: RuleListModel) -> list[Any]:
-    return [*model.shared(), [_rule_parts(rule) for rule in model.rules]]
+def write_rule_list(model: RuleListModel) -> Record:
+    rules = [_rule_parts(rule) for rule in model.rules]
+    return Record("RuleListModel", [*model_fields(model).values(), rules])
 
 
 def _rule_parts(rule: Rule) -> list[Any]:
@@ -34,22 +34,22 @@ def _rule_parts(rule: Rule) -> list[Any]:
     return [conditions, *outcome]
 
 
-def build_rule_list(schema: Any, classes: Any, prior: Any, costs: Any, rows: Any) -> RuleListModel:
-    basis = Model(schema, classes, prior, costs)
-    check_model(basis)
+def read_rule_list(record: Record) -> RuleListModel:
+    *shared, rows = parts_of(record, "RuleListModel")
+    basis = read_model(*shared)
     rules = [_rule(basis, *row) for row in rows]
     require(rules and not rules[-1].conditions, "the last rule is not a default")
     parts = [part for rule in rules for part in rule.conditions]
     limits = [(c.column, x) for c in parts for x in (c.above, c.up_to) if x is not None]
-    check_thresholds(schema, *np.array(limits, np.float64).reshape(-1, 2).T)
-    return RuleListModel(*basis.shared(), RuleList(basis, rules))
+    check_thresholds(basis.schema, *np.array(limits, np.float64).reshape(-1, 2).T)
+    return RuleListModel(basis.schema, basis.head, RuleList(basis, rules))
 
 
 def _rule(basis: Model, conditions: Any, *outcome: Any) -> Rule:
     rule = Rule(basis, tuple(_condition(basis.schema, *parts) for parts in conditions), *outcome)
-    require_whole("a rule's class", rule.class_number, 0, len(basis.classes))
-    require_floats("a rule's probabilities", rule.probabilities, len(basis.classes))
-    require_floats("a rule's class_weights", rule.class_weights, len(basis.classes))
+    require_whole("a rule's class", rule.class_number, 0, len(basis.head.classes))
+    require_floats("a rule's probabilities", rule.probabilities, len(basis.head.classes))
+    require_floats("a rule's class_weights", rule.class_weights, len(basis.head.classes))
     shares = rule.probabilities.tolist()
     is_whole = min(shares) >= 0 and math.isclose(sum(shares), 1)
     require(is_whole, "a rule's probabilities do not add up to 1")

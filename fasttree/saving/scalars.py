@@ -13,8 +13,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from fasttree.data.column import ColumnType
-
 
 class Form(NamedTuple):
     """How values of one type are taken apart and put together again."""
@@ -97,7 +95,6 @@ FORMS: dict[str, Form] = {
     "Timedelta": Form(lambda span: [span.to_numpy()], _from_pandas("Timedelta")),
     "Interval": Form(lambda span: [span.left, span.right, span.closed], _from_pandas("Interval")),
     "Period": Form(lambda period: [str(period), period.freqstr], _from_pandas("Period")),
-    "ColumnType": _as_text(ColumnType),
     "RandomState": Form(lambda generator: generator.get_state(), _random_state),
     "scalar": Form(lambda value: [np.asarray(value)], lambda array: array[()]),
     "objects": Form(
@@ -110,17 +107,17 @@ FORMS: dict[str, Form] = {
 }
 
 _HOMES = {"builtins", "datetime", "decimal", "fractions", "uuid"}
-_HOMES |= {"fasttree", "numpy", "pandas", "sklearn"}
+_HOMES |= {"numpy", "pandas", "sklearn"}
 
 
-def form_name(value: Any, forms: dict[str, Form]) -> str:
-    """The key in `forms` for a value that is neither JSON's own nor a plain array."""
+def form_name(value: Any) -> str:
+    """The key in `FORMS` for a value that is neither JSON's own nor a plain array."""
     kind = type(value)
     if isinstance(value, np.ndarray):
         return "strings" if value.dtype.kind == "T" else "objects"
     if isinstance(value, np.generic):
         return "scalar"
-    if kind.__name__ in forms and kind.__module__.partition(".")[0] in _HOMES:
+    if kind.__name__ in FORMS and kind.__module__.partition(".")[0] in _HOMES:
         return kind.__name__
     if _metrics().get(getattr(value, "__name__", "")) is value:
         return "metric"

@@ -1,8 +1,8 @@
 """Trees with their arrays end to end, so that a forest is written, read and checked all at once."""
 
 import math
-from dataclasses import fields
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -10,68 +10,101 @@ import numpy as np
 from fasttree.data.key_spaces import ABOVE_ONLY
 from fasttree.growth.settings import CRITERIA
 from fasttree.model.tree import Tree
-from fasttree.runtime.limits import MAX_CLASSES, MAX_COLUMNS
+from fasttree.runtime.limits import MAX_COLUMNS
 from fasttree.saving.checks import (
     require,
+    require_ascending_runs,
     require_floats,
     require_indices,
     require_type,
     require_whole,
+    running_sums,
+    shared_value,
 )
+from fasttree.saving.payloads import PAYLOADS
 
-_ARRAYS = [field.name for field in fields(Tree) if field.type is np.ndarray]
-_SETTINGS = [field.name for field in fields(Tree) if field.name not in _ARRAYS]
 _MAX_REMAINDER = 2**12
-_MAX_TOTAL = 2**62
 
 
-def trees_parts(trees: list[Tree]) -> list[Any]:
-    """Each tree's number of nodes, the joined arrays, and a list of each other field's values."""
-    arrays = {name: np.concatenate([getattr(tree, name) for tree in trees]) for name in _ARRAYS}
-    settings = {name: [getattr(tree, name) for tree in trees] for name in _SETTINGS}
+def _parts(tree: Tree) -> dict[str, Any]:
+    """One tree's arrays and settings, by their saved names."""
+    return {
+        "n_children": tree.n_children,
+        "split_columns": tree.split_columns,
+        "split_thresholds": tree.split_thresholds,
+        "split_remainders": tree.split_remainders,
+        "split_margins": tree.split_margins,
+        "split_missing": tree.split_missing,
+        "split_n_levels": tree.split_n_levels,
+        "levels": tree.levels,
+        "leaf_rows": tree.leaf_rows,
+        "weight_unit": tree.payload.weight_unit,
+        "criterion": tree.payload.criterion,
+        "n_features": tree.n_features,
+        "is_multiway": tree.is_multiway,
+        "spreads_missing": tree.spreads_missing,
+        **PAYLOADS[type(tree.payload)].parts(tree.payload),
+    }
+
+
+def _tree(saved: dict[str, Any], payload: Any, *ranges: slice) -> Tree:
+    """From its ranges among all the trees' nodes, splits, listed levels and leaves."""
+    nodes, splits, levels, leaves = ranges
+    return Tree(
+        n_children=saved["n_children"][nodes],
+        split_columns=saved["split_columns"][splits],
+        split_thresholds=saved["split_thresholds"][splits],
+        split_remainders=saved["split_remainders"][splits],
+        split_margins=saved["split_margins"][splits],
+        split_missing=saved["split_missing"][splits],
+        split_n_levels=saved["split_n_levels"][splits],
+        levels=saved["levels"][levels],
+        leaf_rows=saved["leaf_rows"][leaves],
+        payload=payload,
+        n_features=saved["n_features"][0],
+        is_multiway=saved["is_multiway"][0],
+        spreads_missing=saved["spreads_missing"][0],
+    )
+
+
+def trees_parts(trees: Sequence[Tree]) -> list[Any]:
+    """Each tree's number of nodes, the joined arrays, and a list of each setting's values."""
+    parts, arrays, settings = list(map(_parts, trees)), {}, {}
+    for name, first in parts[0].items():
+        if isinstance(first, np.ndarray):
+            arrays[name] = np.concatenate([own[name] for own in parts])
+        else:
+            settings[name] = [own[name] for own in parts]
     return [np.array([tree.node_count for tree in trees], np.int64), arrays, settings]
 
 
-def build_trees(sizes: Any, arrays: Any, settings: Any) -> list[Tree]:
+def read_trees(sizes: Any, arrays: Any, settings: Any) -> list[Tree]:
     """The inverse of `trees_parts`, for parts that pass every check."""
-    own = [dict(zip(settings, row, strict=True)) for row in zip(*settings.values(), strict=True)]
-    _check_settings(settings)
-    joined = Tree(**arrays, **own[0])
-    require_indices("the trees' sizes", sizes, len(own), joined.node_count + 1)
-    nodes = _running_sums(sizes)
+    saved = {"split_margins": np.zeros(0, np.uint8)} | arrays | settings
+    _check_settings(saved)
+    joined = _tree(saved, None, *[slice(None)] * 4)
+    require_indices("the trees' sizes", sizes, len(saved["criterion"]), joined.node_count + 1)
+    nodes = running_sums(sizes)
     splits, widths = _checked_shapes(joined.n_children, nodes)
     _check_splits(joined, widths)
-    _check_leaves(joined, joined.node_count - len(widths))
-    leaves = nodes - splits
-    cells = _running_sums(joined.leaf_n_classes)[leaves]
-    _check_totals(joined.leaf_counts, cells)
-    bounds = {name: splits if name.startswith("split_") else leaves for name in _ARRAYS}
-    bounds |= {"n_children": nodes, "leaf_classes": cells, "leaf_counts": cells}
-    bounds["levels"] = _running_sums(joined.split_n_levels)[splits]
-    for name, array in arrays.items():
-        for values, (start, stop) in zip(own, pairwise(bounds[name].tolist()), strict=True):
-            values[name] = array[start:stop]
-    trees = [Tree(**values) for values in own]
-    for tree in () if joined.leaf_n_classes.all() else trees:
-        require(tree.copy().deciding_counts.any(axis=1).all(), "a split has no weight")
+    levels, leaves = running_sums(joined.split_n_levels)[splits], nodes - splits
+    require_indices("leaf_rows", joined.leaf_rows, leaves[-1], 2**32)
+    (form,) = (form for form in PAYLOADS.values() if form.mark in arrays)
+    ranges = (starmap(slice, pairwise(ends.tolist())) for ends in (nodes, splits, levels, leaves))
+    trees = [
+        _tree(saved, *own) for own in zip(form.read(saved, nodes, leaves), *ranges, strict=True)
+    ]
+    require(saved.keys() == _parts(trees[0]).keys(), "a tree has parts that this version lacks")
+    for tree in () if form.has_weight(saved) else trees:
+        require(tree.copy().node_weights[tree.n_children > 0].all(), "a split has no weight")
     return trees
 
 
-def _running_sums(sizes: np.ndarray) -> np.ndarray:
-    """Where runs of these sizes start, and where the last ends."""
-    sums = np.zeros(len(sizes) + 1, np.intp)
-    sums[1:] = sizes
-    return np.cumsum(sums, out=sums)
-
-
-def _check_settings(settings: dict[str, list[Any]]) -> None:
-    for name in ("n_features", "n_classes", "is_multiway", "spreads_missing"):
-        require(len({(type(x), x) for x in settings[name]}) == 1, f"the trees differ in {name}")
-    require_whole("n_features", settings["n_features"][0], 1, MAX_COLUMNS + 1)
-    require_whole("n_classes", settings["n_classes"][0], 1, MAX_CLASSES + 1)
-    require_type("is_multiway", settings["is_multiway"][0], bool)
-    require_type("spreads_missing", settings["spreads_missing"][0], bool)
-    for criterion, unit in zip(settings["criterion"], settings["weight_unit"], strict=True):
+def _check_settings(saved: dict[str, Any]) -> None:
+    require_whole("n_features", shared_value(saved, "n_features"), 1, MAX_COLUMNS + 1)
+    for name in ("is_multiway", "spreads_missing"):
+        require_type(name, shared_value(saved, name), bool)
+    for criterion, unit in zip(saved["criterion"], saved["weight_unit"], strict=True):
         require(type(criterion) is int and criterion in CRITERIA.values(), "criterion is unknown")
         require(isinstance(unit, float) and 0 <= unit < math.inf, "weight_unit is out of range")
 
@@ -84,19 +117,11 @@ def _checked_shapes(n_children: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarr
     require_indices("n_children", n_children, nodes[-1], nodes[-1])
     splits = np.flatnonzero(n_children > 0)
     bounds, widths = np.searchsorted(splits, nodes), n_children.take(splits)
-    n_before, n_roots = _running_sums(widths), np.arange(len(nodes))
+    n_before, n_roots = running_sums(widths), np.arange(len(nodes))
     is_whole = np.array_equal(n_before[bounds] + n_roots, nodes)
     first_children = n_before[:-1] + np.repeat(n_roots[1:], np.diff(bounds))
     require(is_whole and (splits < first_children).all(), "the nodes do not form a tree")
     return bounds, widths
-
-
-def _require_ascending_runs(name: str, values: np.ndarray, sizes: np.ndarray) -> None:
-    if sizes.max(initial=0) > 1:
-        may_follow = np.ones(len(values) + 1, np.bool_)
-        may_follow[1:-1] = values[1:] > values[:-1]
-        may_follow[_running_sums(sizes)] = True
-        require(may_follow.all(), f"{name} is out of order")
 
 
 def _check_splits(tree: Tree, widths: np.ndarray) -> None:
@@ -109,25 +134,9 @@ def _check_splits(tree: Tree, widths: np.ndarray) -> None:
     require((tree.split_missing < widths).all(), "split_missing is out of range")
     require_indices("split_n_levels", n_listed, n_splits, len(tree.levels) + 1)
     require_indices("levels", tree.levels, int(n_listed.sum()), 2**31)
-    _require_ascending_runs("levels", tree.levels, n_listed)
+    require_ascending_runs("levels", tree.levels, n_listed)
     is_categorical, fits = np.isnan(tree.split_thresholds), widths == 2
     require((is_categorical | (n_listed == 0)).all(), "an ordered split lists levels")
     if tree.is_multiway:
         fits[is_categorical] = np.isin(widths.astype(np.intp) - n_listed, (0, 1))[is_categorical]
     require(fits.all(), "a split has the wrong number of children")
-
-
-def _check_leaves(tree: Tree, n_leaves: int) -> None:
-    require_indices("leaf_rows", tree.leaf_rows, n_leaves, 2**32)
-    require_indices("leaf_n_classes", tree.leaf_n_classes, n_leaves, tree.n_classes + 1)
-    n_cells = int(tree.leaf_n_classes.sum())
-    require_indices("leaf_classes", tree.leaf_classes, n_cells, tree.n_classes)
-    _require_ascending_runs("leaf_classes", tree.leaf_classes, tree.leaf_n_classes)
-    require_indices("leaf_counts", tree.leaf_counts, n_cells, _MAX_TOTAL)
-
-
-def _check_totals(counts: np.ndarray, cells: np.ndarray) -> None:
-    """Each tree has some weight, and not so much that its sum overflows."""
-    require(counts.all() and np.diff(cells).all(), "a tree or a class at a leaf has no weight")
-    totals = np.add.reduceat(counts, cells[:-1], dtype=np.float64)
-    require(totals.max() < _MAX_TOTAL, "leaf_counts is out of range")

@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fasttree import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.data.weights import combine_weights
-from fasttree.growth.bags import Bags
-from fasttree.learners.forest.planting import tree_seeds
+from fasttree.growth.bags import Bags, tree_seeds
 from tests import naive
 from tests.conftest import (
     CRITERIA,
@@ -47,9 +46,11 @@ def grow(problem, n_trees, Forest=RandomForestClassifier, **params):
 def bags_of(forest, y, sample_weight=None):
     """How often each tree drew each row."""
     model, (classes, labels) = forest._model, np.unique(y, return_inverse=True)
-    weights = combine_weights(sample_weight, forest._weighting(model.bagging), classes, labels)
-    bags = Bags(labels.astype(np.uint16), len(classes), weights, model.bagging)
-    seeds = tree_seeds(model.seed, len(model.trees))[:, 0].tolist()
+    weights = combine_weights(
+        sample_weight, forest._weighting(forest._record.bagging), classes, labels
+    )
+    bags = Bags(labels.astype(np.uint16), len(classes), weights, forest._record.bagging)
+    seeds = tree_seeds(forest._record.seed, len(model.trees))[:, 0].tolist()
     return np.array([drawn_counts(bags, seed, len(y)) for seed in seeds])
 
 
@@ -97,7 +98,9 @@ def test_each_tree_is_the_oracles_on_its_bag(retune, seed):
     levels = {j: np.unique(rows[~np.isnan(rows[:, j]), j]) for j in categorical}
     for view, counts in zip(forest.estimators_, bags_of(forest, y, sample_weight), strict=True):
         # A row that is drawn twice is one observation, as it is under weights that are not whole.
-        tree = dataclasses.replace(view.tree_, weight_unit=1 / 1024)
+        tree = dataclasses.replace(
+            view.tree_, payload=dataclasses.replace(view.tree_.payload, weight_unit=1 / 1024)
+        )
         oracle = TieFollower(categorical_features=categorical, tree=tree, **rules)
         oracle.fit(X, y, counts / 1024).levels = levels
         assert_equals_oracle(SimpleNamespace(tree_=tree), oracle)

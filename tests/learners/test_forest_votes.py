@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.metrics import balanced_accuracy_score
 
 from fasttree import RandomForestClassifier
+from fasttree.prediction.answers import predictor_of
 from tests.conftest import assert_probabilities, make_problem, smooth_problem
 from tests.growth.test_exact import new_rows
 from tests.learners.test_forest import SAMPLING, bags_of, both_forests, grow
@@ -214,5 +215,5 @@ def test_sweeping_gives_the_votes_of_walking(monkeypatch, levels, n_rows):
             random_state=0,
         )
         results.append(model.fit(X, y).predict_proba(X[:n_rows]))
-        assert model._model.predictor._is_lopsided == bool(bits)
+        assert predictor_of(model._model)._is_lopsided == bool(bits)
     assert_array_equal(*results)

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fasttree import DecisionTreeClassifier, RandomForestClassifier
+from fasttree.prediction.answers import predictor_of
 from tests.conftest import ORDERED_COLUMNS, pick
 
 ROWS = 600
@@ -71,7 +72,7 @@ def test_a_small_tree_of_many_columns_reads_them_on_demand(seed):
     X = pd.DataFrame(dict(enumerate(columns)))
     tree = DecisionTreeClassifier(max_depth=6, max_features=1, splitter="random", random_state=seed)
     tree.fit(X, rng.integers(2, size=ROWS))
-    assert tree._fitted().predictor._is_small_and_wide
+    assert predictor_of(tree._fitted())._is_small_and_wide
     expected = [leaf_of(tree, row) for row in zip(*(X[j].tolist() for j in X), strict=True)]
     assert_array_equal(tree.apply(X), expected)
     assert_array_equal(tree.apply(pd.concat([X] * 60)), expected * 60)

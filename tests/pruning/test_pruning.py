@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
 
 from fasttree import C45Classifier, DecisionTreeClassifier
+from fasttree.prediction.answers import predictor_of
 from fasttree.pruning import c45
 from fasttree.pruning.pessimistic import make_pessimism
 from fasttree_kernels.prune.pessimism import leaf_estimates
@@ -163,8 +164,8 @@ def test_multiway_trees_are_pruned(method, missing):
 def test_held_out_rows_spread_as_training_rows_do():
     X, y, _, _ = problem = make_problem(2, 700, levels=[4], missing=0.3)
     model = fit_problem(problem, missing="fractional", max_depth=5)._model
-    table = model.schema.read(X, model.predictor.used_columns)
-    weights = model.predictor.weigh_leaves(
+    table = model.schema.read(X, predictor_of(model).used_columns)
+    weights = predictor_of(model).weigh_leaves(
         table, y.astype(np.uint16), np.ones(700), len(model.classes), None
     )
     assert_allclose(model.tree.summed_up(weights), model.tree.class_weights, atol=1e-6)

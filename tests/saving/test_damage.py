@@ -11,11 +11,13 @@ import pytest
 import fasttree as ft
 from fasttree.data.column import ColumnType
 from fasttree.data.spec import ColumnSpec
+from fasttree.model.class_counts import ClassCounts
+from fasttree.model.class_head import ClassHead
 from fasttree.model.tree import Tree
 from tests.model_kinds import KINDS, mixed_table
 from tests.saving.keep import KEPT, answers
 
-ARRAYS = [field.name for field in fields(Tree) if field.type is np.ndarray]
+ARRAYS = [field.name for field in fields(Tree) + fields(ClassCounts) if field.type is np.ndarray]
 
 
 @pytest.fixture
@@ -37,8 +39,6 @@ def rewrite(kind, path, member, change, compression=zipfile.ZIP_STORED):
 def assert_refused(kind, path, match, **changes):
     estimator = ft.load(kept(kind))
     estimator._model = replace(estimator._model, **changes)
-    vars(estimator).pop("tree_", None)
-    vars(estimator).pop("rules_", None)
     estimator.save(path)
     with pytest.raises(ft.ModelFileError, match=match):
         ft.load(path)
@@ -85,7 +85,7 @@ def test_a_flipped_bit_is_noticed_or_harmless(path):
     ("old", "new", "match"),
     [
         (b'"DecisionTreeClassifier"', b'"Popen"', "knows no 'Popen'"),
-        (b'"DecisionTreeClassifier"', b'"RandomForestClassifier"', "the model is of type"),
+        (b'"DecisionTreeClassifier"', b'"RandomForestClassifier"', "in place of a ForestModel"),
         (b'{"Schema"', b'{"eval"', "knows no 'eval'"),
         (b'"<f8"', b'"|O"', "dtype"),
         (b'"fit_seconds_"', b'"predict"', "reserved name"),
@@ -104,23 +104,29 @@ def test_an_edited_document(old, new, match, path):
 @pytest.mark.parametrize("kind", ["tree", "id3"])
 def test_each_array_of_a_tree_is_checked(kind, name, path):
     tree = ft.load(kept(kind)).tree_
-    good = getattr(tree, name)
+    owner = tree if hasattr(tree, name) else tree.payload
+    good = getattr(owner, name)
+
+    def holding(array):
+        changed = replace(owner, **{name: array})
+        return [changed if owner is tree else replace(tree, payload=changed)]
+
     for bad in (
         good[1:],
         np.append(good[1:].astype(np.int64), -1)
         if good.dtype != float
         else np.ones(len(good), int),
     ):
-        assert_refused(kind, path, "damaged", tree=replace(tree, **{name: bad}))
+        assert_refused(kind, path, "damaged", trees=holding(bad))
     if good.dtype != float:
         huge = np.append(good[:-1].astype(np.int64), 2**62)
-        assert_refused(kind, path, "out of range", tree=replace(tree, **{name: huge}))
+        assert_refused(kind, path, "out of range", trees=holding(huge))
 
 
 def test_a_tree_with_a_cycle(path):
     tree = ft.load(kept("tree")).tree_
     cyclic = replace(tree, n_children=tree.n_children[::-1])
-    assert_refused("tree", path, "do not form a tree", tree=cyclic)
+    assert_refused("tree", path, "do not form a tree", trees=[cyclic])
 
 
 @pytest.mark.parametrize(
@@ -138,9 +144,10 @@ def test_a_schema_that_does_not_suit_the_tree(spec, match, path):
 
 def test_a_forest_that_does_not_add_up(path):
     assert_refused("forest", path, "tree_weights", tree_weights=np.ones(2))
-    assert_refused("forest", path, "no trees", trees=[], tree_weights=np.ones(0))
-    assert_refused("forest", path, "other classes", classes=np.arange(2))
-    assert_refused("forest", path, "cost_matrix", costs=np.ones((2, 2)))
+    assert_refused("forest", path, "other classes", head=ClassHead(np.arange(2)))
+    assert_refused(
+        "forest", path, "cost_matrix", head=ClassHead(np.arange(3), None, np.ones((2, 2)))
+    )
 
 
 def test_rules_that_do_not_add_up(path):

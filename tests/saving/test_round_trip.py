@@ -18,7 +18,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 import fasttree as ft
 from fasttree.learners.estimator import Classifier
-from fasttree.saving.estimators import ESTIMATORS
+from fasttree.learners.saved.estimators import ESTIMATORS
 from tests.conftest import column, fit, fit_problem, make_problem
 from tests.model_kinds import KINDS, mixed_table
 from tests.runtime.test_running import output, python
@@ -72,7 +72,7 @@ def test_every_kind(kind, reloaded):
 def test_every_public_estimator_can_be_saved_and_has_a_kept_file():
     public = [getattr(ft, name) for name in ft.__all__]
     kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, Classifier)}
-    assert kinds == set(ESTIMATORS.values())
+    assert kinds == {kind for kind, _, _ in ESTIMATORS.values()}
     assert kinds == {type(ft.load(path)) for path in KEPT.glob("*.fasttree")}
 
 

@@ -1,5 +1,5 @@
 """Forests: many trees from one binned table, each on its own draw of rows and columns."""
 
-from fasttree.learners.forest.estimators import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.learners.forest.classifiers import ExtraTreesClassifier, RandomForestClassifier
 
 __all__ = ["ExtraTreesClassifier", "RandomForestClassifier"]

@@ -10,9 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from fasttree.data import encode_labels, require_paired
-from fasttree.learners.estimator import Classifier, Model, require_room_for_answers
+from fasttree.learners.estimator import Classifier, require_room_for_answers
 from fasttree.learners.neighbors.indexes import DenseIndex, SparseIndex
 from fasttree.learners.neighbors.points import Points, open_queries, read_training_points
+from fasttree.model.class_head import ClassHead
+from fasttree.model.ensemble import Model
 from fasttree.runtime import parameters
 from fasttree.runtime.threads import Team, count_threads, even_ranges
 
@@ -80,7 +82,7 @@ class KNeighborsClassifier(Classifier):
         require_paired(X, y=y)
         schema, origins, points = read_training_points(X, team)
         classes, labels = encode_labels(y, points.shape[0])
-        model = NeighborsModel(schema, classes, None, None, origins, points, labels)
+        model = NeighborsModel(schema, ClassHead(classes), origins, points, labels)
         self._keep(model, n_samples_fit_=len(labels))
         return self
 
@@ -91,12 +93,12 @@ class KNeighborsClassifier(Classifier):
         """
         model = self._fitted()
         winners = [votes.argmax(axis=1) for votes in self._votes(model, X)]
-        return model.classes.take(np.concatenate(winners))
+        return model.head.classes.take(np.concatenate(winners))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's share of the votes, as in `classes_`. X may be None, as for `predict`."""
         model = self._fitted()
-        require_room_for_answers(model.points if X is None else X, len(model.classes))
+        require_room_for_answers(model.points if X is None else X, len(model.head.classes))
         shares = [votes / votes.sum(axis=1, keepdims=True) for votes in self._votes(model, X)]
         return np.concatenate(shares)
 
@@ -155,7 +157,7 @@ class KNeighborsClassifier(Classifier):
 
     def _votes(self, model: NeighborsModel, X: Any) -> Iterator[np.ndarray]:
         """[row, class] votes, a part of the rows at a time."""
-        weigh, n_classes = _weighing(self.weights), len(model.classes)
+        weigh, n_classes = _weighing(self.weights), len(model.head.classes)
         for found in self._search(model, X, self.n_neighbors):
             n_cells = len(found) * n_classes
             cells = model.labels[found["row"]] + np.arange(0, n_cells, n_classes)[:, np.newaxis]
@@ -177,7 +179,7 @@ class KNeighborsClassifier(Classifier):
         else:
             n_rows, read = open_queries(X, model.schema, model.origins, type(self).__name__)
         stays_sparse = isinstance(index, SparseIndex) and (X is None or sparse.issparse(X))
-        width = max(k, len(model.classes), 0 if stays_sparse else index.cells_per_query)
+        width = max(k, len(model.head.classes), 0 if stays_sparse else index.cells_per_query)
         for start, stop in even_ranges(0, n_rows, 1 + n_rows * width // _CELLS_PER_PART):
             found = index.search(read(start, stop), k + (X is None), team)
             yield _without_own_rows(found, start) if X is None else found

@@ -4,11 +4,11 @@ import math
 import time
 from typing import Any, Self
 
-from fasttree.growth.training import Training
+from fasttree.data.observations import count_observations
+from fasttree.growth.training import ClassTraining
 from fasttree.learners.tree_estimator import TreeClassifier
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
-from fasttree.pruning.observations import count_observations
 from fasttree.runtime import parameters
 
 
@@ -83,12 +83,11 @@ class OptimalTreeClassifier(TreeClassifier):
         seconds = math.inf if self.time_limit is None else self.time_limit
         deadline = time.perf_counter() + parameters.not_negative("time_limit", seconds)
         class_weight = self._class_weight()
-        data = Training(self, X, y, sample_weight, class_weight)
+        data = ClassTraining(self, X, y, sample_weight, class_weight)
         tree, is_optimal, lower_bound = find_tree(data, deadline)
         evidence = count_observations(data.labels, len(data.classes), data.weights).per_weight
-        model = TreeModel(*data.shared(), tree, evidence)
-        self._keep_model(data, model, is_optimal_=is_optimal, lower_bound_=lower_bound)
-        return self
+        model = Ensemble.of_tree(data.schema, data.head, tree, evidence)
+        return self._keep_fit(data, model, is_optimal_=is_optimal, lower_bound_=lower_bound)
 
     def _with_tree(self, tree: Tree, **attributes: Any) -> Self:
         is_optimal = self.is_optimal_ and tree.node_count == self.tree_.node_count

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.data.weights import Weights
 from fasttree.growth.settings import least_leaf_weight
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining
 from fasttree.learners.optimal.splits import Split
 from fasttree.runtime.alignment import aligned
 from fasttree.runtime.limits import require_memory
@@ -63,7 +63,7 @@ ANY_SIZE = LeafSize(1, 1)
 class Problem:
     """A tree's *cost* is its error times `unit`, plus its splits, so one number ranks trees."""
 
-    def __init__(self, data: Training, team: TimedTeam) -> None:
+    def __init__(self, data: ClassTraining, team: TimedTeam) -> None:
         self.binned, self.labels, self.team = data.binned, data.labels, team
         self.n_classes, self.n_columns = len(data.classes), data.schema.n_columns
         weights = data.weights

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.data.key_spaces import LEVELS, key_limits, margins_between, thresholds_between
 from fasttree.growth.bins import BinnedTable
-from fasttree.model.tree import Tree, narrowed, sparse_counts
+from fasttree.model.tree import Tree, narrowed
 from fasttree_kernels.data.columns import LARGEST, MISSING
 
 
@@ -96,5 +96,5 @@ def to_tree(
         split_n_levels=narrowed(lists_level),
         levels=narrowed(low[lists_level]),
         leaf_rows=narrowed(np.array(leaf_rows)),
-        **sparse_counts(np.array(counts, np.int64)),
+        payload=like.class_counts.with_counts(np.array(counts, np.int64)),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining
 from fasttree.learners.optimal.problem import OutOfTime, Problem, TimedTeam
 from fasttree.learners.optimal.search import Answer, Search, Solver
 from fasttree.learners.optimal.sketches import finished
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     lower_bound: float  # in the user's weights
 
 
-def find_tree(data: Training, deadline: float) -> Outcome:
+def find_tree(data: ClassTraining, deadline: float) -> Outcome:
     """`deadline` is in the terms of `time.perf_counter`."""
     stages = _Stages(data, deadline)
     with contextlib.suppress(OutOfTime):
@@ -38,7 +38,7 @@ def find_tree(data: Training, deadline: float) -> Outcome:
 
 
 class _Stages:
-    def __init__(self, data: Training, deadline: float) -> None:
+    def __init__(self, data: ClassTraining, deadline: float) -> None:
         self._data, self._verbose = data, data.verbose
         self._problem = Problem(data, TimedTeam(data.team.size, deadline))
         self._solver = Solver(self._problem, self._problem.leaf_size)
@@ -136,7 +136,7 @@ class _Stages:
         if not self._is_greedy:
             tree = to_tree(self._found, problem.binned, problem.labels, problem.counts, tree)
         errors = (self._cost if self._is_optimal else self._floor) // problem.unit
-        return Outcome(tree, self._is_optimal, errors * tree.weight_unit)
+        return Outcome(tree, self._is_optimal, errors * tree.payload.weight_unit)
 
 
 def _errors(tree: Tree) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from fasttree.growth.training import Training
-from fasttree.learners.rule_lists.matching import Premises, pack_tests
+from fasttree.growth.training import ClassTraining
 from fasttree.model.conditions import Condition
+from fasttree.prediction.matching import Premises, pack_tests
 from fasttree.runtime.threads import even_ranges
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.jit.lanes import WIDTH
@@ -29,7 +29,7 @@ class Bitsets:
     """
 
     def __init__(
-        self, data: Training, ranks: np.ndarray, conditions: Sequence[Condition], longest: int
+        self, data: ClassTraining, ranks: np.ndarray, conditions: Sequence[Condition], longest: int
     ) -> None:
         self.team, self._table = data.team, data.binned.table
         self._row_at, self.rows = _lay_out(data, ranks)
@@ -107,7 +107,7 @@ def as_sparse(matrix: csr_matrix) -> Sparse:
     return Sparse(matrix.indptr.astype(np.int64), indices, matrix.data)
 
 
-def _lay_out(data: Training, ranks: np.ndarray) -> tuple[np.ndarray, Rows]:
+def _lay_out(data: ClassTraining, ranks: np.ndarray) -> tuple[np.ndarray, Rows]:
     """Return the row that each bit stands for, and the kernels' view of them."""
     counts = data.weights.counts
     rows = np.arange(len(ranks)) if data.weights.is_uniform else np.flatnonzero(counts)

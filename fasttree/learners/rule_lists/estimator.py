@@ -3,42 +3,24 @@
 import copy
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from fasttree.exports.mixins import SqlMixin
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining
 from fasttree.learners.classic import C45Settings, grow_c45, read_for_c45
-from fasttree.learners.estimator import Classifier, Model, require_room_for_answers
+from fasttree.learners.estimator import Classifier, SqlMixin, require_room_for_answers
 from fasttree.learners.rule_lists.learning import pruned_list, unpruned_list
-from fasttree.learners.rule_lists.rules import RuleList
+from fasttree.prediction.rules import RuleList, RuleListModel
 from fasttree.pruning.pessimistic import check_confidence
 from fasttree.runtime import parameters
 
 
-@dataclass(eq=False)
-class RuleListModel(Model):
-    """Rules of which the last matches every row."""
-
-    rules: RuleList
-
-    @cached_property
-    def probabilities(self) -> np.ndarray:
-        """[rule, class]."""
-        return np.array([rule.probabilities for rule in self.rules])
-
-    @cached_property
-    def labels(self) -> np.ndarray:
-        return self.classes.take([rule.class_number for rule in self.rules])
-
-
-def _without_costs(data: Training) -> Training:
+def _without_costs(data: ClassTraining) -> ClassTraining:
     """Rules are pruned by their errors, so they start from the splits that lower those."""
     plain = copy.copy(data)
-    plain.costs = None
+    plain.head = replace(data.head, costs=None)
     return plain
 
 
@@ -75,7 +57,7 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
 
     Attributes
     ----------
-    rules_ : fasttree.learners.rule_lists.rules.RuleList
+    rules_ : fasttree.prediction.rules.RuleList
         In order. The last is the default, which has no conditions.
     classes_, n_classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
@@ -113,8 +95,11 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
         seconds, grown = data.seconds(), time.perf_counter()
         rules = pruned_list(data, tree, confidence) if prunes else unpruned_list(data, tree)
         seconds["rules"] = time.perf_counter() - grown
-        self._keep(RuleListModel(*data.shared(), rules), rules_=rules, fit_seconds_=seconds)
+        self._keep(RuleListModel(data.schema, data.head, rules), fit_seconds_=seconds)
         return self
+
+    def _attributes_of(self, model: Any) -> dict[str, Any]:
+        return super()._attributes_of(model) | {"rules_": model.rules}
 
     def predict(self, X: Any) -> np.ndarray:
         """The label of the first rule that each row of `X` matches."""
@@ -124,7 +109,7 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities of the first rule that each row of `X` matches, as in `classes_`."""
         model = self._fitted()
-        require_room_for_answers(X, len(model.classes))
+        require_room_for_answers(X, len(model.head.classes))
         return self._match(model, X, lambda firsts: model.probabilities.take(firsts, 0))
 
     def apply(self, X: Any) -> np.ndarray:

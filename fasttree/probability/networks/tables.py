@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.probability.estimates import check_counts, check_distribution, posterior_mode
+from fasttree.model.class_head import posterior_mode
+from fasttree.probability.estimates import check_counts, check_distribution
 from fasttree.probability.networks.counts import Counts
 from fasttree.probability.networks.structure import Parents
 from fasttree.probability.variables import Variable

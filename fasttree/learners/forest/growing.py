@@ -1,17 +1,17 @@
 """Growing a forest's trees on all threads."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from fasttree.growth.bags import Bags
-from fasttree.growth.builder import Builder
 from fasttree.growth.training import Preparation, Training
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.cost_complexity import Path
 from fasttree.runtime.limits import require_memory
+from fasttree.runtime.progress import progress_bar
 from fasttree.runtime.threads import Team, even_ranges
 
 _BYTES_PER_EMPTY_TREE = 1_500  # its arrays' headers
@@ -25,14 +25,24 @@ def require_room_for_trees(n_trees: int, like: Tree | None = None) -> None:
     require_memory(n_bytes, "Growing {} more trees", n_trees, fix=fix)
 
 
-def tree_seeds(forest_seed: int, n_trees: int) -> np.ndarray:
-    """Per tree, the seeds of its bag and of its root. More trees leave the earlier ones' alone."""
-    words = np.random.SeedSequence(forest_seed).generate_state(2 * n_trees, np.uint64)
-    return (words >> np.uint64(1)).astype(np.int64).reshape(n_trees, 2)
+def _pruned(tree: Tree, data: Preparation, ccp_alpha: float) -> Tree:
+    if not ccp_alpha:
+        return tree
+    return Path(Ensemble.of_tree(data.schema, data.head, tree), "error").subtree(ccp_alpha)
 
 
-def pruned(tree: Tree, data: Preparation, ccp_alpha: float) -> Tree:
-    return Path(TreeModel(*data.shared(), tree), "error").subtree(ccp_alpha) if ccp_alpha else tree
+def gather_trees(
+    data: Preparation, grown: Iterable[Tree], n_trees: int, ccp_alpha: float
+) -> list[Tree]:
+    """Trees that are grown elsewhere, as they arrive."""
+    trees = []
+    with progress_bar(data.verbose, n_trees, "tree") as advance:
+        for tree in grown:
+            trees.append(_pruned(tree, data, ccp_alpha))
+            require_room_for_trees(n_trees - len(trees), trees[-1])
+            if advance is not None:
+                advance(1)
+    return trees
 
 
 def grow_trees(
@@ -43,7 +53,7 @@ def grow_trees(
     on_tree: Callable[[int], object] | None,
 ) -> list[Tree]:
     """A tree a thread where there are enough of them, and otherwise several threads on each."""
-    team, n_classes = data.team, len(data.classes)
+    team = data.team
     waiting, lock, trees = iter(enumerate(seeds.tolist())), threading.Lock(), {}
 
     def next_tree() -> tuple[int, list[int]] | None:
@@ -56,9 +66,9 @@ def grow_trees(
         for number, (bag_seed, root_seed) in iter(next_tree, None):
             sample = bags.draw(bag_seed, room)
             if builder is None or sample.entries is not room:
-                builder = Builder(data.binned, n_classes, data.growth, own_team)
+                builder = data.builder(data.growth, own_team)
                 room = sample.entries
-            trees[number] = pruned(builder.build(sample, root_seed), data, ccp_alpha)
+            trees[number] = _pruned(builder.build(sample, root_seed), data, ccp_alpha)
             if number % _TREES_PER_CHECK == 0:
                 require_room_for_trees(len(seeds) - len(trees), trees[number])
             if on_tree is not None:

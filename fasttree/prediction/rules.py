@@ -7,12 +7,9 @@ from typing import Any, overload
 
 import numpy as np
 
-from fasttree.explain.text import outcome_text, whole_rows
-from fasttree.learners.estimator import Model
-from fasttree.learners.rule_lists.matching import Matcher
 from fasttree.model.conditions import Condition, branch_condition, leaf_paths, merged
-from fasttree.model.leaves import probabilities_from
-from fasttree.model.tree import Tree
+from fasttree.model.ensemble import Ensemble, Model
+from fasttree.prediction.matching import Matcher
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +41,7 @@ class Rule:
     @property
     def label(self) -> Any:
         """The class that the rule predicts."""
-        return self.basis.classes[self.class_number]
+        return self.basis.head.classes[self.class_number]
 
     def matches(self, X: Any) -> np.ndarray:
         """Whether each row of X meets all the conditions."""
@@ -56,7 +53,7 @@ class Rule:
         return next(premises([self]))
 
     def _outcome(self) -> str:
-        return outcome_text(self.label, self.n_rows, self.class_weights, self.basis.classes)
+        return str(self.basis.head.summary(self.class_number, self.n_rows, self.class_weights))
 
     def __str__(self) -> str:
         return f"{self.premise} -> {self._outcome()}"
@@ -121,17 +118,35 @@ class RuleList(Sequence[Rule]):
         return self.matcher.map_rows(table, np.ravel, n_jobs)
 
 
-def tree_rules(model: Model, tree: Tree, labels: np.ndarray) -> RuleList:
-    """A rule for each leaf, from left to right. `labels` has each node's class, by number."""
-    basis = Model(*model.shared())
-    shares = probabilities_from(tree.deciding_counts, tree.weight_unit, model.prior)
+@dataclass(eq=False)
+class RuleListModel(Model):
+    """Rules of which the last matches every row."""
+
+    rules: RuleList
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """[rule, class]."""
+        return np.array([rule.probabilities for rule in self.rules])
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.head.classes.take([rule.class_number for rule in self.rules])
+
+
+def tree_rules(model: Ensemble) -> RuleList:
+    """A rule for each leaf, from left to right."""
+    tree, basis = model.tree, Model(model.schema, model.head)
+    labels, shares = model.nodes.class_numbers, model.nodes.outputs
 
     def extended(path: dict[int, Condition], node: int) -> dict[int, Condition]:
         return merged(path, branch_condition(tree, model.schema, node))
 
     def rule(leaf: int, path: dict[int, Condition]) -> Rule:
-        support = tree.class_weights[leaf], whole_rows(tree, leaf)
-        return Rule(basis, tuple(path.values()), int(labels[leaf]), shares[leaf], *support, leaf)
+        support = tree.class_weights[leaf], tree.whole_rows(leaf)
+        return Rule(
+            basis, tuple(path.values()), int(labels[leaf]), shares[leaf].copy(), *support, leaf
+        )
 
     paths = leaf_paths(tree, extended, np.ones(tree.node_count, np.bool_))
     return RuleList(basis, [rule(leaf, path) for leaf, path in paths])

@@ -8,28 +8,31 @@ from scipy import sparse
 from fasttree.learners.neighbors.estimator import NeighborsModel
 from fasttree.learners.neighbors.points import Points, require_finite, require_no_categories
 from fasttree.saving.checks import (
-    check_model,
     require,
     require_floats,
     require_indices,
     require_type,
 )
+from fasttree.saving.document import Record, parts_of
+from fasttree.saving.models import model_fields, read_model
 
 
-def neighbors_parts(model: NeighborsModel) -> list[Any]:
+def write_neighbors(model: NeighborsModel) -> Record:
     points = model.points
     if sparse.issparse(points):
         points = [points.data, points.indices.astype(np.uint32), points.indptr.astype(np.int64)]
-    return [*model.shared(), model.origins, points, model.labels]
+    parts = [*model_fields(model).values(), model.origins, points, model.labels]
+    return Record("NeighborsModel", parts)
 
 
-def build_neighbors(*parts: Any) -> NeighborsModel:
-    model = NeighborsModel(*parts)
-    check_model(model)
+def read_neighbors(record: Record) -> NeighborsModel:
+    *shared, origins, points, labels = parts_of(record, "NeighborsModel")
+    basis = read_model(*shared)
+    model = NeighborsModel(basis.schema, basis.head, origins, points, labels)
     require_no_categories(model.schema)
     shape = len(model.labels), model.schema.n_columns
     require(shape[0], "the model has no rows")
-    require_indices("labels", model.labels, shape[0], len(model.classes))
+    require_indices("labels", model.labels, shape[0], len(model.head.classes))
     require_floats("origins", model.origins, shape[1])
     require((np.abs(model.origins) <= 2.0**64).all(), "an origin is out of range")
     if isinstance(model.points, list):

@@ -1,4 +1,6 @@
-"""What must be true of a loaded joint table."""
+"""The record of a joint table."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,26 +8,39 @@ from fasttree.data.key_spaces import LEVELS
 from fasttree.learners.joint import JointModel
 from fasttree.probability.coding import Domain
 from fasttree.probability.combinations import as_scalars
-from fasttree.saving.checks import check_model, require, require_floats, require_type, require_whole
+from fasttree.saving.checks import require, require_floats, require_type, require_whole
+from fasttree.saving.document import Record, fields_of
+from fasttree.saving.models import model_fields, read_model
 from fasttree_kernels.data.columns import MISSING
 
 
-def check_domain(domain: Domain) -> None:
-    keys = domain.keys
+def write_joint(model: JointModel) -> Record:
+    domains = [
+        Record.of("Domain", keys=domain.keys, space=domain.space, has_missing=domain.has_missing)
+        for domain in model.domains
+    ]
+    own = {"domains": domains, "words": model.words, "weights": model.weights}
+    return Record.of("JointModel", **model_fields(model), **own)
+
+
+def _domain(keys: Any, space: Any, has_missing: Any) -> Domain:
+    domain = Domain(keys, space, has_missing)
     require_type("a column's keys", keys, np.ndarray)
     require(keys.dtype == np.int64 and keys.ndim == 1, "a column's keys are not whole numbers")
     require((keys[:-1] < keys[1:]).all() and MISSING not in keys, "a column's keys do not ascend")
     require_whole("a column's key space", domain.space, 0, LEVELS)
     require_type("has_missing", domain.has_missing, bool)
     require(domain.size, "a column has no values")
+    return domain
 
 
-def check_joint_model(model: JointModel) -> None:
-    check_model(model)
-    require_type("domains", model.domains, list)
-    kinds = [type(domain) for domain in model.domains]
-    require(len(kinds) == model.schema.n_columns and set(kinds) == {Domain}, "a domain is absent")
-    words, weights = model.words, model.weights
+def read_joint(record: Record) -> JointModel:
+    fields = fields_of(record, "JointModel")
+    domains = [_domain(**fields_of(domain, "Domain")) for domain in fields.pop("domains")]
+    words, weights = fields.pop("words"), fields.pop("weights")
+    basis = read_model(**fields)
+    require(len(domains) == basis.schema.n_columns, "a domain is absent")
+    model = JointModel(basis.schema, basis.head, domains, words, weights)
     require_type("words", words, np.ndarray)
     require(words.dtype == np.int64 and words.ndim == 2 and words.size, "words is not a table")
     require_floats("weights", weights, words.shape[1])
@@ -36,3 +51,4 @@ def check_joint_model(model: JointModel) -> None:
     require(np.array_equal(repacked, words), "a word is out of range")
     scalars = as_scalars(words)
     require((scalars[:-1] < scalars[1:]).all(), "the combinations do not ascend")
+    return model

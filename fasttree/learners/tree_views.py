@@ -9,15 +9,23 @@ from fasttree.explain.notebook import tree_to_html
 from fasttree.explain.plain_data import tree_to_dict
 from fasttree.explain.report import Report
 from fasttree.explain.split_table import split_table
-from fasttree.growth.training import Training
-from fasttree.learners.estimator import Classifier
+from fasttree.explain.text import tree_to_text
+from fasttree.learners.ensemble_estimator import EnsembleEstimator
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
+from fasttree.prediction.rules import RuleList, tree_rules
 from fasttree.runtime import parameters
 from fasttree.runtime.plotting import require_pyplot
 
 
-class TreeViews(Classifier):
-    """For a classifier whose model is a `TreeModel`."""
+class TreeViews(EnsembleEstimator):
+    def to_text(self, max_depth: int | None = None) -> str:
+        """A line per node, down to `max_depth`: its condition, label and class counts."""
+        return tree_to_text(self._fitted(), parameters.limit("max_depth", max_depth, 0))
+
+    def to_rules(self) -> RuleList:
+        """A rule for each leaf, from left to right, with its conditions on one column merged."""
+        return tree_rules(self._fitted())
 
     def to_dict(self, max_depth: int | None = None) -> dict[str, Any]:
         """The tree as plain data that `json.dumps` takes: its columns, classes and nodes.
@@ -68,7 +76,7 @@ class TreeViews(Classifier):
         ----------
         X : rows, as for `predict`
         """
-        return Explanations(self._snapshot(), X)
+        return Explanations(self._fitted(), X, self.n_jobs)
 
     def leaf_table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Report:
         """For each leaf, from left to right: its label, rows, class shares and rule.
@@ -97,9 +105,16 @@ class TreeViews(Classifier):
         node : int
             A split or a leaf.
         """
-        return split_table(self, X, y, node, sample_weight)
+        model = self._fitted()
+        return split_table(
+            model, self._read_again(model, X, y, sample_weight), node, self._finished
+        )
 
-    def _finished(self, tree: Tree, data: Training) -> Tree:
+    def _read_again(self, model: Ensemble, X: Any, y: Any, sample_weight: Any) -> Any:
+        """A `Training` of these rows, in the model's terms."""
+        raise NotImplementedError
+
+    def _finished(self, tree: Tree, data: Any) -> Tree:
         """A learner that changes the grower's splits does so here, for `split_table`."""
         return tree
 

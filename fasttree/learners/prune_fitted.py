@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import clone
 
 from fasttree.data.weights import check_sample_weight
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.model.tree_model import TreeModel
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.fitting import METHODS, Plan
 from fasttree.pruning.held_out import Rows, folds, read_rows
@@ -63,7 +63,9 @@ def prune_fitted(estimator: Any, method: str, request: Request) -> tuple[Tree, d
     request.allow("Pessimistic pruning", "confidence")
     given = request.confidence
     confidence = DEFAULT_CONFIDENCE if given is None else check_confidence(given)
-    return prune_pessimistic(model.tree, confidence, model.costs, model.observations_per_count), {}
+    return prune_pessimistic(
+        model.tree, confidence, model.head.costs, model.observations_per_count
+    ), {}
 
 
 def _prune_cost_complexity(estimator: Any, request: Request, loss: str) -> tuple[Tree, float]:
@@ -78,12 +80,12 @@ def _prune_cost_complexity(estimator: Any, request: Request, loss: str) -> tuple
     return prune_by_trials(model, trials, loss, estimator.n_jobs)
 
 
-def _read(estimator: Any, model: TreeModel, request: Request) -> Rows:
+def _read(estimator: Any, model: Ensemble, request: Request) -> Rows:
     class_weight = estimator._class_weight()
     return read_rows(model, request.X, request.y, request.sample_weight, class_weight)
 
 
-def _fold_trials(estimator: Any, request: Request, rows: Rows) -> Iterator[tuple[TreeModel, Rows]]:
+def _fold_trials(estimator: Any, request: Request, rows: Rows) -> Iterator[tuple[Ensemble, Rows]]:
     """Folds are chosen by weight, so X is never copied."""
     given, n_rows = request.sample_weight, len(rows.labels)
     weights = np.ones(n_rows) if given is None else check_sample_weight(given, n_rows)

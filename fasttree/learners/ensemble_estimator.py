@@ -1,0 +1,98 @@
+"""What trees, forests and boosters share: prediction from an `Ensemble`, and its exports."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fasttree.data import is_dask
+from fasttree.data.labelled import as_mapping
+from fasttree.growth.training import Preparation
+from fasttree.learners.estimator import Classifier, Estimator, SqlMixin, require_room_for_answers
+from fasttree.model.ensemble import Ensemble
+from fasttree.prediction.answers import predictor_of, walk_rows
+
+
+class EnsembleEstimator(SqlMixin, Estimator):
+    """A subclass adds its parameters and a `fit` that ends in `_keep_fit`."""
+
+    _model: Ensemble
+    _splitter: ClassVar[str] = "best"  # where that is no parameter
+
+    def _keep_fit(self, data: Preparation, model: Ensemble, **attributes: Any) -> Self:
+        facts = {"max_features_": data.growth.max_features, "fit_seconds_": data.seconds()}
+        self._keep(model, **facts, **attributes)
+        return self
+
+    def _walk(
+        self, model: Ensemble, X: Any, finish: Callable, sums: bool = False, width: int = 1
+    ) -> np.ndarray:
+        """`finish` makes `width` numbers for each row, from its leaves or from its `sums`."""
+        name = type(self).__name__
+        if not is_dask(X):
+            if width > 1:
+                require_room_for_answers(X, width)
+            return walk_rows(model, finish, sums, self.n_jobs, X, name)
+        from fasttree.distributed.prediction import Method, map_partitions
+
+        no_rows = finish(predictor_of(model).no_rows(sums))
+        predict = partial(walk_rows, model, finish, sums, 1, name=name)
+        return map_partitions(X, Method(predict, no_rows, getattr(model.head, "classes", None)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The answer for each row of `X`: the likeliest label, or the cheapest by `cost_matrix`."""
+        model = self._fitted()
+        return self._walk(model, X, model.predictions, model.needs_sums)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The number of the leaf that each row of `X` reaches; of several trees, [row, tree]."""
+        model = self._fitted()
+        finish = np.ravel if model.is_single_tree else np.asarray
+        return self._walk(model, X, finish, width=len(model.trees))
+
+    def to_onnx(self) -> Any:
+        """The model as an `onnx.ModelProto`, with the outputs "label" and "probabilities".
+
+        A model of numbers and booleans takes one float64 matrix, "X". Any other takes a vector for
+        each column that it tests, by name. Its metadata lists the columns, levels and classes:
+        see docs/exports.md. It needs the onnx package.
+
+        Raises
+        ------
+        ValueError
+            With the reason, if ONNX cannot express the model.
+        """
+        try:
+            from fasttree.exports.onnx_model import to_onnx
+        except ModuleNotFoundError as error:
+            raise ImportError("to_onnx needs onnx: pip install onnx") from error
+        return to_onnx(self._fitted())
+
+    def to_sklearn(self, X: Any = None) -> Any:
+        """The equal scikit-learn estimator, for SHAP, Treelite or `sklearn.tree.plot_tree`.
+
+        scikit-learn reads its input as float32. Thresholds are placed so that short decimals such
+        as 4.9, and all rows of `X`, stay on their sides through that rounding.
+
+        Parameters
+        ----------
+        X : table or None
+            Rows that must reach the same leaves in both, such as the training rows.
+
+        Raises
+        ------
+        ValueError
+            With the reason, if scikit-learn cannot express the model.
+        """
+        from fasttree.exports.sklearn_model import to_sklearn
+
+        own = {name: as_mapping(value) for name, value in self.get_params(deep=False).items()}
+        return to_sklearn(self._fitted(), {"splitter": self._splitter} | own, X)
+
+
+class EnsembleClassifier(EnsembleEstimator, Classifier):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The class probabilities of each row of `X`, in the order of `classes_`."""
+        model = self._fitted()
+        return self._walk(model, X, model.outputs, model.needs_sums, model.head.n_outputs)

@@ -1,0 +1,219 @@
+"""The forests that predict classes."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partialmethod
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from fasttree.data import encode_labels, is_dask
+from fasttree.data.weights import combine_weights
+from fasttree.growth.bags import Bagging, Bags, ForestRecord
+from fasttree.growth.training import ClassTraining
+from fasttree.learners.decision_tree import DecisionTreeClassifier
+from fasttree.learners.ensemble_estimator import EnsembleClassifier
+from fasttree.learners.forest.base import Forest
+from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores
+from fasttree.model.class_head import cheapest_classes
+from fasttree.model.ensemble import Ensemble
+from fasttree.model.tree import Tree
+from fasttree.prediction.answers import predictor_of
+from fasttree.runtime import parameters
+from fasttree.runtime.threads import Team, count_threads
+
+
+class ForestClassifier(Forest, EnsembleClassifier):
+    """What both kinds of forest do. `RandomForestClassifier` describes the parameters."""
+
+    _tree_class = DecisionTreeClassifier
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "entropy",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: bool | Callable[..., float] = False,
+        voting: str = "soft",
+        warm_start: bool = False,
+        class_weight: dict[Any, float] | str | None = None,
+        ccp_alpha: float = 0.0,
+        categorical_features: Any = "from_dtype",
+        max_levels_per_split: int | None = None,
+        categorical_split: str = "binary",
+        missing: str = "learn",
+        cost_matrix: Any = None,
+        prior: Any = None,
+        monotonic_cst: None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def _bagging(self) -> Bagging:
+        is_by_class = self._class_weight("balanced_subsample") == "balanced_subsample"
+        parameters.one_of("voting", self.voting, ("soft", "hard", "weighted"))
+        bagging = super()._bagging()
+        self._require_bootstrap("voting='weighted'", self.voting == "weighted")
+        return bagging._replace(by_class=bagging.bootstrap and is_by_class)
+
+    def _weighting(self, bagging: Bagging) -> Any:
+        """The class weights that the draw itself does not already apply."""
+        if bagging.by_class:
+            return None
+        class_weight = self._class_weight("balanced_subsample")
+        return "balanced" if class_weight == "balanced_subsample" else class_weight
+
+    def _read(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        bagging: Bagging,
+        earlier: Ensemble | None,
+        **fixed: Any,
+    ) -> Any:
+        arguments = self, X, y, sample_weight, self._weighting(bagging)
+        if is_dask(X):
+            from fasttree.distributed.training import ShardedTraining
+
+            return ShardedTraining(*arguments, **fixed)
+        data = ClassTraining(*arguments, earlier=earlier, **fixed)
+        if self.oob_score:
+            require_room_for_scores(len(data.labels), len(data.classes))
+        return data
+
+    def _bags_for(self, y: Any, n_rows: int, sample_weight: Any, bagging: Bagging) -> Bags:
+        classes, labels = encode_labels(y, n_rows)
+        weights = combine_weights(sample_weight, self._weighting(bagging), classes, labels)
+        return Bags(labels, len(classes), weights, bagging)
+
+    def _judges(self, trees: list[Tree], record: ForestRecord) -> bool:
+        has_unjudged = self.voting == "weighted" and len(record.accuracies) < len(trees)
+        return has_unjudged or super()._judges(trees, record)
+
+    def _judge(
+        self, model: Ensemble, record: ForestRecord, data: Any, bags: Bags, sample_weight: Any
+    ) -> tuple[Ensemble, dict[str, Any]]:
+        judge = OutOfBag(model, data.binned.table, bags, sample_weight, data.team)
+        seeds = record.bag_seeds(len(model.trees))
+        if self.voting == "weighted":
+            new = slice(len(record.accuracies), None)
+            accuracies = np.append(
+                record.accuracies, judge.accuracies(model.trees[new], seeds[new])
+            )
+            model = replace(model, tree_weights=_vote_weights(accuracies))
+            record = record._replace(accuracies=accuracies)
+        if not self.oob_score:
+            return model, {"_record": record}
+        shares, classes = judge.outputs(model.trees, seeds, model.tree_weights), model.head.classes
+        rows = np.flatnonzero(~np.isnan(shares[:, 0]))
+        true, predicted = data.labels[rows], cheapest_classes(shares[rows], model.head.costs)
+        if len(rows) == 0:
+            message = "No row was out of bag, so oob_score_ is NaN. Grow more trees."
+            warnings.warn(message, stacklevel=3)
+            score = np.nan
+        elif callable(self.oob_score):
+            score = self.oob_score(classes[true], classes[predicted])
+        else:
+            score = float(np.average(true == predicted, weights=judge.row_weights[rows]))
+        return model, {"_record": record, "oob_score_": score, "oob_decision_function_": shares}
+
+    def oob_permutation_importance(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """How much accuracy each tree loses on its out-of-bag rows when a column is shuffled.
+
+        The arguments are those that `fit` was given. As with scikit-learn's
+        `permutation_importance`, the result has `importances_mean` and `importances_std` by column,
+        and `importances` by column and tree.
+        """
+        (model, record), name = self._fitted_with_record(), type(self).__name__
+        if not record.bagging.bootstrap:
+            raise ValueError(
+                "oob_permutation_importance needs a forest fitted with bootstrap=True."
+            )
+        table = model.schema.read(X, predictor_of(model).used_columns, estimator_name=name)
+        bags = self._bags_again(
+            record, "oob_permutation_importance", y, table.n_rows, sample_weight
+        )
+        judge = OutOfBag(model, table, bags, sample_weight, Team(count_threads(self.n_jobs)))
+        drops = judge.accuracy_drops(model.trees, record.bag_seeds(len(model.trees))).T
+        if np.isnan(drops).all():
+            raise ValueError("No row is out of bag. Grow more trees, or lower max_samples.")
+        mean, spread = np.nanmean(drops, axis=1), np.nanstd(drops, axis=1)
+        return Bunch(importances_mean=mean, importances_std=spread, importances=drops)
+
+
+class RandomForestClassifier(ForestClassifier):
+    """A forest of exact trees, each on a bootstrap sample and choosing among a few columns a node.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_features : int, float, "sqrt", "log2" or None
+        How many columns each node draws. Columns that are constant there do not count.
+    bootstrap : bool
+        Draw each tree's rows with replacement. Sample and class weights are then the chances of
+        being drawn, and trees see only how often a row was.
+    max_samples : int, float or None
+        The draws per tree, or as a fraction of the rows of positive weight. At least one is made.
+    class_weight : dict, "balanced", "balanced_subsample" or None
+        "balanced" gives each class the same chance, "balanced_subsample" the same number of draws,
+        and at least one.
+    oob_score : bool or callable
+        Score each training row by the trees that did not see it: by accuracy, or by
+        `oob_score(y_true, y_predicted)`.
+    voting : {"soft", "hard", "weighted"}
+        Average the leaves' probabilities; count each tree's label; or count it with the weight of
+        that tree's out-of-bag accuracy.
+    warm_start : bool
+        Keep the trees of the last fit and add to them, up to `n_estimators`. The columns, their
+        levels, the classes and the seed stay those of the first fit.
+    random_state : int, RandomState or None
+        The same number gives the same forest, for any `n_jobs`.
+
+    The other parameters are as in `DecisionTreeClassifier`. `cost_matrix` applies to the
+    forest's probabilities, and `prior` to each leaf.
+
+    Attributes
+    ----------
+    estimators_ : list of DecisionTreeClassifier
+        Views of the trees.
+    oob_score_, oob_decision_function_
+        With `oob_score`. A row that every tree saw, or of weight 0, has NaN probabilities and is
+        not scored.
+    classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, fit_seconds_
+        As for the tree.
+    """
+
+    _splitter = "best"
+
+
+class ExtraTreesClassifier(ForestClassifier):
+    """A forest whose trees see all rows, and try one random split of each column that they draw.
+
+    The parameters and attributes are those of `RandomForestClassifier`, but `bootstrap` is False.
+    """
+
+    _splitter = "random"
+    __init__ = partialmethod(ForestClassifier.__init__, bootstrap=False)  # type: ignore[assignment]
+
+
+def _vote_weights(accuracies: np.ndarray) -> np.ndarray:
+    """A tree that could not be judged counts as average; if none is ever right, all alike."""
+    judged = accuracies[~np.isnan(accuracies)]
+    return (
+        np.nan_to_num(accuracies, nan=judged.mean()) if judged.any() else np.ones(len(accuracies))
+    )

@@ -1,0 +1,201 @@
+"""The head of a classifier: probabilities from class counts, and the cheapest label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isclose
+from typing import Any, Self
+
+import numpy as np
+
+from fasttree.data.labelled import in_order
+from fasttree.model.class_counts import zero_counts
+from fasttree.model.conditions import display
+from fasttree.model.head import Summary
+from fasttree.model.leaf_values import LeafValues
+from fasttree.model.tree import Tree, narrowed
+from fasttree.runtime import parameters
+from fasttree.runtime.limits import require_memory
+
+COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
+_CLASSES_IN_ORDER = 4  # of more, a brief summary has the heaviest first
+
+
+@dataclass(frozen=True, eq=False)
+class ClassHead:
+    """Trees vote with their leaves' probabilities or, unless it `is_soft`, with their labels."""
+
+    classes: np.ndarray
+    prior: np.ndarray | None = None
+    costs: np.ndarray | None = None
+    is_soft: bool = True
+
+    @classmethod
+    def checked(cls, classes: np.ndarray, prior: Any, costs: Any, is_soft: bool = True) -> Self:
+        """From the parameters as a user gives them."""
+        n_classes = len(classes)
+        if prior is not None:
+            prior = in_order("prior", prior, classes.tolist())
+            prior = parameters.check_concentration("prior", prior, n_classes, "classes")
+        if costs is not None:
+            costs = in_order("cost_matrix", costs, classes.tolist())
+            costs = parameters.finite_numbers("cost_matrix", costs)
+            if costs.shape != (n_classes, n_classes):
+                raise ValueError(
+                    f"cost_matrix has shape {costs.shape}, but y has {n_classes} classes. Give a "
+                    "row for each true class and a column for each predicted one, in sorted order."
+                )
+        return cls(classes, prior, costs, is_soft)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes)
+
+    def leaf_values(self, trees: Sequence[Tree], tree_weights: np.ndarray) -> LeafValues:
+        n_classes = n_entries = self.n_outputs
+        entries, table = [], [np.zeros((0, n_classes))]
+        for tree in trees:
+            if self.is_soft:
+                numbers, mixed, probabilities = self._pure_and_mixed(tree)
+                numbers[mixed] = n_entries + np.arange(len(mixed))
+                n_entries += len(mixed)
+                table.append(probabilities)
+                n_mixed, fix = n_entries - n_classes, "Vote with voting='hard', or merge classes."
+                job = "Keeping {} probabilities for each of {} leaves or more"
+                require_memory(8 * n_mixed * n_classes, job, n_classes, n_mixed, fix=fix)
+            else:
+                numbers = replace(self, costs=None).leaf_classes(tree)
+            entries.append(narrowed(numbers))
+        return LeafValues(entries, np.concatenate(table), tree_weights)
+
+    def outputs(self, sums: np.ndarray, total_weight: float) -> np.ndarray:
+        return np.divide(sums, total_weight, out=sums)
+
+    def predictions(self, outputs: np.ndarray, tolerance: float) -> np.ndarray:
+        return self.classes.take(cheapest_classes(outputs, self.costs, tolerance))
+
+    def alone(self) -> Self:
+        return self if self.is_soft else replace(self, is_soft=True)
+
+    def nodes(self, tree: Tree) -> "ClassNodes":
+        return ClassNodes(self, tree)
+
+    def data(self) -> dict[str, Any]:
+        return {"classes": self.classes}
+
+    def probabilities(self, counts: np.ndarray, unit: float) -> np.ndarray:
+        """From [any, class] counts, each of which weighs `unit`."""
+        if self.prior is None:
+            return counts / counts.sum(axis=1, keepdims=True)
+        return posterior_mode(counts * unit, self.prior)
+
+    def leaf_classes(self, tree: Tree) -> np.ndarray:
+        """The number of the class that each leaf predicts."""
+        numbers, mixed, probabilities = self._pure_and_mixed(tree)
+        if self.costs is not None:
+            numbers = cheapest_classes(np.eye(self.n_outputs), self.costs)[numbers]
+        numbers[mixed] = cheapest_classes(probabilities, self.costs, tree.tie_tolerance)
+        return numbers
+
+    def _pure_and_mixed(self, tree: Tree) -> tuple[np.ndarray, ...]:
+        """Return each leaf's last class, the leaves not certain of it, and their probabilities.
+
+        Most leaves of a deep tree are pure, and a row of probabilities for each would dwarf it.
+        """
+        payload = tree.class_counts
+        sizes, unit = payload.leaf_n_classes, payload.weight_unit
+        if not sizes.all():
+            counts, every_leaf = tree.deciding_counts[tree.leaves], np.arange(len(sizes))
+            return np.zeros_like(every_leaf), every_leaf, self.probabilities(counts, unit)
+        only_classes = payload.leaf_classes[np.cumsum(sizes, dtype=np.intp) - 1].astype(np.int64)
+        is_mixed = sizes > (1 if self.prior is None else 0)
+        mixed, is_cell = np.flatnonzero(is_mixed), np.repeat(is_mixed, sizes)
+        counts = zero_counts(len(mixed), self.n_outputs)
+        owners = np.repeat(np.arange(len(mixed)), sizes[mixed])
+        counts[owners, payload.leaf_classes[is_cell]] = payload.leaf_counts[is_cell]
+        return only_classes, mixed, self.probabilities(counts, unit)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [display(label) for label in self.classes]
+
+    def summary(
+        self, label: int, n_rows: int | None, weights: np.ndarray, is_brief: bool = False
+    ) -> Summary:
+        """Of a class's number, and the rows and class weights behind it."""
+        names, parts = self._names, [(k, w) for k, w in enumerate(weights.tolist()) if w]
+        if is_brief and len(parts) > _CLASSES_IN_ORDER:
+            parts.sort(key=lambda part: -part[1])
+        total, number = sum(w for _, w in parts), _rounded if n_rows is None else "{:.10g}".format
+        details = ", ".join([f"{names[k]}: {number(w)}" for k, w in parts])
+        if not total:
+            return Summary(names[label], "no rows")
+        if n_rows is None:
+            return Summary(names[label], f"weight {number(total)}", details)
+        size = f"{n_rows} {'row' if n_rows == 1 else 'rows'}"
+        return Summary(names[label], size, "weights " * (not isclose(total, n_rows)) + details)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassNodes:
+    """The `Nodes` of a classifier's tree."""
+
+    head: ClassHead
+    tree: Tree
+
+    @cached_property
+    def outputs(self) -> np.ndarray:
+        return self.head.probabilities(self.tree.deciding_counts, self.tree.payload.weight_unit)
+
+    @cached_property
+    def class_numbers(self) -> np.ndarray:
+        return cheapest_classes(self.outputs, self.head.costs, self.tree.tie_tolerance)
+
+    @cached_property
+    def leaf_predictions(self) -> np.ndarray:
+        numbers = np.zeros(self.tree.node_count, np.intp)
+        numbers[self.tree.leaves] = self.head.leaf_classes(self.tree)
+        return self.head.classes.take(numbers)
+
+    def summary(self, node: int, is_brief: bool = False) -> Summary:
+        n_rows, weights = self.tree.whole_rows(node), self.tree.class_weights[node]
+        return self.head.summary(self.class_numbers.item(node), n_rows, weights, is_brief)
+
+    def colours(self, node: int) -> tuple[int, tuple[tuple[int, float], ...]]:
+        weights = self.tree.class_weights[node]
+        present = np.flatnonzero(weights)
+        shares = zip(present.tolist(), (weights[present] / weights.sum()).tolist(), strict=True)
+        return self.class_numbers.item(node), tuple(shares)
+
+    def data(self, node: int) -> dict[str, Any]:
+        return {
+            "label": self.head.classes[self.class_numbers[node]],
+            "rows": self.tree.whole_rows(node),
+            "class_weights": self.tree.class_weights[node].tolist(),
+            "probabilities": self.outputs[node].tolist(),
+        }
+
+
+def posterior_mode(counts: Any, concentration: Any) -> np.ndarray:
+    """Of a Dirichlet prior, for arguments that are known to be valid."""
+    imagined = np.add(counts, np.subtract(concentration, 1))
+    return imagined / imagined.sum(axis=-1, keepdims=True)
+
+
+def cheapest_classes(
+    probabilities: np.ndarray, costs: np.ndarray | None, tolerance: float = 0.0
+) -> np.ndarray:
+    """The class of least expected cost for each row, the first on ties."""
+    if costs is None and tolerance:
+        best = probabilities.max(axis=1, keepdims=True)
+        return (probabilities >= best - tolerance).argmax(axis=1)
+    if costs is None:
+        return probabilities.argmax(axis=1)
+    expected = probabilities @ costs
+    rounding = max(tolerance, COST_ROUNDING) * (probabilities @ np.abs(costs))
+    return (expected - rounding <= expected.min(axis=1, keepdims=True)).argmax(axis=1)
+
+
+def _rounded(weight: float) -> str:
+    """Two decimals of a sum of fractions, or two digits of a small one."""
+    return f"{round(weight, 2):.10g}" if weight >= 0.1 else f"{weight:.2g}"

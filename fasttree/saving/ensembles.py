@@ -1,0 +1,93 @@
+"""The records of a single tree and of a forest."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.growth.bags import Bagging, ForestRecord
+from fasttree.model.ensemble import Ensemble, Model
+from fasttree.model.tree import Tree
+from fasttree.runtime import parameters
+from fasttree.saving.checks import require, require_floats, require_type, require_whole
+from fasttree.saving.document import Record, fields_of, parts_of
+from fasttree.saving.models import check_thresholds, model_fields, read_model
+from fasttree.saving.trees import read_trees, trees_parts
+
+
+def write_tree(model: Ensemble) -> Record:
+    return Record.of(
+        "TreeModel",
+        **model_fields(model),
+        tree=Record("Tree", trees_parts(model.trees)),
+        observations_per_weight=model.observations_per_weight,
+    )
+
+
+def read_tree(record: Record) -> Ensemble:
+    fields = fields_of(record, "TreeModel")
+    trees = read_trees(*parts_of(fields.pop("tree"), "Tree"))
+    evidence = fields.pop("observations_per_weight")
+    require(isinstance(evidence, float) and evidence >= 0, "observations_per_weight is wrong")
+    _check_trees_in(basis := read_model(**fields), trees)
+    (tree,) = trees
+    return Ensemble.of_tree(basis.schema, basis.head, tree, evidence)
+
+
+def write_forest(model: Ensemble, record: ForestRecord) -> Record:
+    bootstrap, max_samples, by_class = record.bagging
+    return Record.of(
+        "ForestModel",
+        **model_fields(model),
+        trees=Record("trees", trees_parts(model.trees)),
+        is_soft=model.head.is_soft,
+        tree_weights=model.tree_weights,
+        seed=record.seed,
+        bagging=Record.of(
+            "Bagging", bootstrap=bootstrap, max_samples=max_samples, by_class=by_class
+        ),
+        fingerprint=record.fingerprint,
+        accuracies=record.accuracies,
+    )
+
+
+def read_forest(record: Record) -> tuple[Ensemble, ForestRecord]:
+    return _forest(**fields_of(record, "ForestModel"))
+
+
+def _forest(
+    trees: Any,
+    tree_weights: Any,
+    seed: Any,
+    bagging: Any,
+    fingerprint: Any,
+    accuracies: Any,
+    **fields: Any,
+) -> tuple[Ensemble, ForestRecord]:
+    basis, trees = read_model(**fields), read_trees(*parts_of(trees, "trees"))
+    _check_trees_in(basis, trees)
+    require_floats("tree_weights", tree_weights, len(trees))
+    require(tree_weights.min() >= 0 and 0 < tree_weights.max() <= 1, "tree_weights is wrong")
+    require_whole("seed", seed, 0, 2**64)
+    require_type("fingerprint", fingerprint, int, type(None))
+    require_floats("accuracies", accuracies, min(len(accuracies), len(trees)))
+    record = ForestRecord(seed, _bagging(**fields_of(bagging, "Bagging")), fingerprint, accuracies)
+    return Ensemble(basis.schema, basis.head, trees, tree_weights), record
+
+
+def _bagging(bootstrap: Any, max_samples: Any, by_class: Any) -> Bagging:
+    draws, flag = parameters.draws("max_samples", max_samples), parameters.flag
+    return Bagging(flag("bootstrap", bootstrap), draws, flag("by_class", by_class))
+
+
+def _check_trees_in(model: Model, trees: list[Tree]) -> None:
+    """The trees, which are all alike, read the model's columns and levels and suit its head."""
+    require(trees[0].n_features == model.schema.n_columns, "a tree is for other columns")
+    require(trees[0].n_classes == model.head.n_outputs, "a tree is for other classes")
+    by_tree = [(t.split_columns, t.split_thresholds, t.split_n_levels, t.levels) for t in trees]
+    columns, thresholds, n_listed, levels = map(np.concatenate, zip(*by_tree, strict=True))
+    n_known = model.schema.n_levels.take(columns)
+    require(np.array_equal(n_known > 0, np.isnan(thresholds)), "a split does not suit its column")
+    check_thresholds(model.schema, columns, thresholds)
+    if len(levels):
+        is_known = levels < np.repeat(n_known, n_listed)
+        require(is_known.all(), "a split lists a level that its column lacks")
