@@ -15,8 +15,8 @@ from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.probability.contingency import Counter
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
+from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.grower import OPEN, ROW_PASS, grow
-from fasttree_kernels.statistics.histogram import count_bins
 from fasttree_kernels.workspace import PENDING, SETTINGS
 
 N_ROWS = 200_000

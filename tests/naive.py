@@ -220,30 +220,39 @@ class Tree:
             return weights.argmax()
         return 0 if weights[0] > weights[1] else 1
 
+    def score_scale(self, node):
+        """Return the node's weight, or less where its cost is a small part of that."""
+        share = cost(self.criterion, node.tally[:-1]) / weight(node.tally)
+        return weight(node.tally) * min(2.0 ** math.frexp(4 * share)[1], 1)
+
     def choose_split(self, node):
         """Compare the columns. `max` returns the first of equals, which settles every tie."""
-        total = weight(node.tally)
+        total, scale = weight(node.tally), self.score_scale(node)
         columns = [splits for j in range(self.X.shape[1]) if (splits := self.valid_splits(node, j))]
         if not columns:
             return None
         finalists = [self.highest_gain(node, splits) for splits in columns]
 
         def charged_gain(split):
-            return whole(split.gain, total) - whole(self.charge(node, split.column), total)
+            return whole(split.gain, scale) - whole(self.charge(node, split.column), scale)
 
         def information(split):
             weights = weight(split.branches)
             return cost("entropy", [*weights, total - weights.sum()]) / total
 
         if self.criterion == "error_rate":
-            finalists = [split for split in finalists if whole(split.gain, total) > 0]
+            finalists = [split for split in finalists if whole(split.gain, scale) > 0]
             if not finalists:
                 return max(columns[0], key=lambda split: weight(split.branches).min())
 
         if self.criterion == "gain_ratio":
             gains = [max(charged_gain(split), 0) for split in finalists]
             ratios = [
-                round(RATIO_UNITS * (charged_gain(split) / GAIN_UNITS) / information(split))
+                round(
+                    RATIO_UNITS
+                    * (charged_gain(split) / GAIN_UNITS * scale / total)
+                    / information(split)
+                )
                 if gain * len(gains) >= sum(gains)
                 else -math.inf
                 for split, gain in zip(finalists, gains, strict=True)
@@ -256,7 +265,7 @@ class Tree:
         branches = np.array([split.branches[:, :-1] for split in splits])
         before = cost(self.criterion, branches.sum(axis=1))
         gains = np.maximum(before - cost(self.criterion, branches).sum(axis=1), 0.0)
-        best = np.argmax(whole(gains, weight(node.tally)))
+        best = np.argmax(whole(gains, self.score_scale(node)))
         splits[best].gain = gains[best]
         return splits[best]
 

@@ -12,10 +12,10 @@ from tqdm import tqdm
 import fasttree
 from fasttree.cli.measure import timed
 from fasttree.probability import BayesNetwork
+from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.grower import grow
 from fasttree_kernels.grow.partition import partition
 from fasttree_kernels.grow.search.columns import select_items
-from fasttree_kernels.statistics.histogram import count_bins
 
 _ROWS = 200
 

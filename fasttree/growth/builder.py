@@ -19,7 +19,6 @@ from fasttree.runtime import tuning
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.grow.grower import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
-from fasttree_kernels.statistics.impurity import SCORE_UNITS
 from fasttree_kernels.workspace import HAS_HISTOGRAM, PENDING, SETTINGS, Workspace
 
 _NO_ROOTS = np.zeros(0, PENDING)
@@ -87,8 +86,8 @@ class Builder:
 
     def last_net_gain(self) -> float:
         """After a stump of one column on one thread: its gain per weight, less the charges."""
-        split = self._free_workspaces[0].splits[0]
-        return float(split["score"] - split["charge"]) / SCORE_UNITS
+        work = self._free_workspaces[0]
+        return float(work.splits[0]["score"] - work.splits[0]["charge"]) * work.node["per_score"]
 
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
         self._settings["min_gain"] = min_gain

@@ -4,12 +4,11 @@ import numpy as np
 
 from fasttree.growth.scratch import partition_scratch
 from fasttree.runtime.threads import Team, even_ranges
+from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.grower import COUNT, SELECT
 from fasttree_kernels.grow.partition import partition
 from fasttree_kernels.grow.search.columns import select_items
-from fasttree_kernels.grow.search.values import FIRST_ITEM
-from fasttree_kernels.statistics.histogram import count_bins
-from fasttree_kernels.workspace import Workspace
+from fasttree_kernels.workspace import FIRST_ITEM, Workspace
 
 Ranges = list[tuple[int, int]]
 

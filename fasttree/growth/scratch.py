@@ -45,7 +45,9 @@ def make_workspace(
         histograms=aligned(np.empty, (n_places, n_channels, histogram_width), count),
         node=np.zeros(1, types.NODE)[0],
         channels=np.empty(n_channels, np.int64),
-        class_starts=np.empty(n_channels, np.int64),
+        statistic=types.ClassScratch(
+            np.empty(n_channels, np.int64), np.empty((2, n_classes), np.int64)
+        ),
         totals=np.empty(n_channels, np.int64),
         ranges=np.empty((2, n_columns + BYTE_WIDTH), np.uint8),
         order=np.arange(n_columns),
@@ -55,7 +57,6 @@ def make_workspace(
         splits=np.empty(n_columns, types.SPLIT),
         left_levels=np.empty(n_all_levels, np.int32),
         moved=np.zeros((2, n_channels), np.int64),
-        sides=np.empty((2, n_classes), np.int64),
         costs=np.empty(COLUMN_ROOM),
         bin_positions=np.empty(COLUMN_ROOM, np.uint8),
         items=np.empty((3, n_items), types.ITEM),

@@ -8,7 +8,7 @@ from fasttree.growth.sample import Sample
 from fasttree.runtime import parameters as check
 from fasttree.runtime import tuning
 from fasttree.runtime.parameters import UNLIMITED
-from fasttree_kernels.prune.pessimism import TOLERANCE
+from fasttree_kernels.statistics.impurity import TOLERANCE
 from fasttree_kernels.workspace import (
     CLASS_MOST_COMMON,
     ENTROPY,
@@ -66,6 +66,7 @@ class GrowthSettings:
     min_impurity_decrease: float = 0.0
     ties_by_seed: bool = False
     is_multiway: bool = False
+    level_penalty: bool = True
     missing: str = "learn"
     min_cases: float | None = None  # set for C4.5 alone
 
@@ -129,6 +130,7 @@ def fill_settings(
         "missing": TREATMENTS[growth.missing],
         "is_multiway": growth.is_multiway,
         "by_c45": growth.min_cases is not None,
+        "charges_levels": growth.level_penalty and not growth.random_cuts,
         "by_gain_ratio": growth.criterion == "gain_ratio",
         "random_cuts": growth.random_cuts,
         "shuffles_columns": shuffles or growth.ties_by_seed,

@@ -9,7 +9,8 @@ from fasttree.model.tree import Tree
 from fasttree.pruning.losses import regrets
 from fasttree.pruning.subtrees import best_subtree
 from fasttree.runtime import parameters
-from fasttree_kernels.prune.pessimism import TOLERANCE, Pessimism, leaf_estimates
+from fasttree_kernels.prune.pessimism import Pessimism, leaf_estimates
+from fasttree_kernels.statistics.impurity import TOLERANCE
 
 DEFAULT_CONFIDENCE = 0.25
 _MARGIN = 0.1 + TOLERANCE  # in errors

@@ -28,6 +28,7 @@ SETTINGS = record(
     missing=np.int64,
     is_multiway=np.bool_,
     by_c45=np.bool_,
+    charges_levels=np.bool_,
     by_gain_ratio=np.bool_,
     random_cuts=np.bool_,
     shuffles_columns=np.bool_,
@@ -41,7 +42,7 @@ SETTINGS = record(
     min_side_rows=np.int64,  # 0 where `min_side_weight` implies it, and rows are not counted
     min_side_weight=np.int64,
     min_gain=np.float64,
-    size_channel=np.int64,  # the number of classes
+    size_channel=np.int64,  # the number of classes or outputs
     # These change the speed, never the tree; fasttree.runtime.tuning explains them.
     pairwise_rows=np.int64,
     max_buckets=np.int64,
@@ -77,15 +78,20 @@ LISTED, CONSTANT = 0, -1
 # A row, or all of a level's rows in one class, during the search of one column.
 ITEM = record(weight=np.int64, rows=np.int32, label=np.uint16, position=np.uint16)
 
+# The buffers of `items` and `keys`. Zooms take the first two in turns.
+GROUPED, SELECTED, CELLS = range(3)
+LEVEL_BITS = 31  # the low bits of a level's key, which hold its number
+FIRST_ITEM = 1  # so that items line up with a histogram's positions
+
 # The best split of one column so far.
 SPLIT = record(
     column=np.int64,
     draw=np.int64,  # its own index
-    score=np.int64,  # the gain in units of 2^-36 of the node's weight; -1 before any split
+    score=np.int64,  # of its gain; -1 before any split
     charge=np.int64,  # in the same units
     gain=np.float64,
     branch_terms=np.float64,  # for gain ratio: the sum of w log2 w over the branches
-    bound=np.float64,  # no cut that is still unseen costs less, as a share of the node's weight
+    bound=np.float64,  # no cut that is still unseen costs a smaller share
     key=np.int64,  # keys up to this go left
     left_weight=np.int64,
     known_left=np.int64,  # of which not missing
@@ -123,13 +129,18 @@ NODE = record(
     stop=np.int64,
     seed=np.int64,
     weight=np.int64,
-    n_classes=np.int64,  # present
+    n_sums=np.int64,  # the channels before that of size: the classes present, or the outputs
     n_channels=np.int64,
     criterion=np.int64,
+    is_pure=np.bool_,
     cost=np.float64,
-    cost_share=np.float64,  # cost / weight
     per_weight=np.float64,  # 1 / weight
-    margin=np.float64,  # how wrong the screen can be, as a share of the weight
+    per_cost=np.float64,  # turns a cost into a *share*, which is at most about 1
+    cost_share=np.float64,
+    per_share=np.float64,  # turns a share into a *score*, which is rounded to a whole number
+    per_score=np.float64,  # and back
+    single_margin=np.float64,  # how wrong a share can be that is screened in float32
+    margin=np.float64,  # the same in the precision that the node's cuts are screened in
     is_precise=np.bool_,
     has_split=np.bool_,
     best_rank=np.int64,  # the best score - charge of any column so far
@@ -163,6 +174,11 @@ PROGRESS = record(
 )
 
 
+class ClassScratch(NamedTuple):
+    starts: np.ndarray  # in `entries`, for each class present and then the end
+    sides: np.ndarray  # [left or right, class present]
+
+
 @by_reference
 class Workspace(NamedTuple):
     # Shared by all threads.
@@ -177,6 +193,8 @@ class Workspace(NamedTuple):
     entries: np.ndarray
     n_idle: np.ndarray  # one number: the threads that have no work
 
+    statistic: Any  # its class tells the compiler what is added up; see `statistics.seam`
+
     # The stack of waiting nodes. The smaller child goes on top, so log2(rows) places suffice.
     progress: Any
     stack: np.ndarray
@@ -185,8 +203,7 @@ class Workspace(NamedTuple):
 
     # The node being split.
     node: Any
-    channels: np.ndarray  # those in use, the classes first
-    class_starts: np.ndarray  # in `entries`, for each class present and then the end
+    channels: np.ndarray  # those in use, in order
     totals: np.ndarray  # by channel
     ranges: np.ndarray  # [lowest or highest bin, column]
     order: np.ndarray  # of the columns not yet drawn, from the node's cursor on
@@ -198,7 +215,6 @@ class Workspace(NamedTuple):
 
     # The column being searched.
     moved: np.ndarray  # [0]: zeros; [1]: the missing values' sums, by channel
-    sides: np.ndarray  # [left or right, class present]
     costs: np.ndarray  # by position
     bin_positions: np.ndarray  # 0 for a bin that stays closed
     items: np.ndarray  # [buffer, item]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.tree import DecisionTreeClassifier as SklearnTree
 
 from tests.conftest import (
     CRITERIA,
@@ -120,3 +121,15 @@ def test_scaling_the_weights_changes_nothing(criterion, weights, scale):
 def test_a_tiny_weight_is_not_zero():
     X, y = column(range(3)), [0, 1, 0]
     assert list(fit(X, y, [1e15, 1e-15, 1e15]).predict(X)) == y
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "gini"])
+def test_weights_of_very_different_sizes_give_about_scikit_learns_tree(criterion):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 4))
+    y, weights = X[:, 0] + rng.normal(size=len(X)) > 0, 10 ** rng.uniform(-6, 6, len(X))
+    ours = fit(X, y, weights, criterion=criterion)
+    theirs = SklearnTree(criterion=criterion, random_state=0).fit(X, y, weights)
+    assert ours.get_depth() < 1.5 * theirs.get_depth()
+    assert ours.get_n_leaves() < 1.1 * theirs.get_n_leaves()
+    assert_array_equal(ours.predict(X), y)

@@ -56,7 +56,7 @@ def workspace_for(counts, heaviest, is_large):
     work.histograms[0, : n_classes + 1, : len(counts)] = sums
     work.totals[: n_classes + 1], work.moved[1, : n_classes + 1] = sums[:, -1], sums[:, 0]
     work.channels[:] = np.arange(len(work.channels))
-    work.node["n_classes"], work.node["weight"] = n_classes, counts.sum()
+    work.node["n_sums"], work.node["weight"] = n_classes, counts.sum()
     work.node["stop"] = settings["precise_rows"] + is_large
     return work
 

@@ -9,8 +9,8 @@ from scipy.special import ndtri
 from fasttree.learners.rule_lists.bitsets import Bitsets
 from fasttree.prediction.matching import Premises
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.prune.pessimism import TOLERANCE
 from fasttree_kernels.rule_lists.generalising import OUTCOME, Scratch, generalise
+from fasttree_kernels.statistics.impurity import TOLERANCE
 
 
 class Candidate(NamedTuple):

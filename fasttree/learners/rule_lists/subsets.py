@@ -11,9 +11,9 @@ from scipy.special import gammaln
 from fasttree.data import Schema
 from fasttree.learners.rule_lists.bitsets import Bitsets, as_sparse
 from fasttree.learners.rule_lists.generalising import Candidate
-from fasttree_kernels.prune.pessimism import TOLERANCE
 from fasttree_kernels.rule_lists.matching import WORD
 from fasttree_kernels.rule_lists.subsets import STATE, Search, climb, score_all, toggle
+from fasttree_kernels.statistics.impurity import TOLERANCE
 
 MOST_EXHAUSTIVE = 10
 _TRIALS_PER_CALL = 2_000_000  # the most that is done between checks for Ctrl-C

@@ -6,6 +6,7 @@ before them, and its caller may run them on parts of the rows at once and combin
 
 import numpy as np
 
+from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.layout import is_classic
 from fasttree_kernels.grow.nodes import (
     branch,
@@ -14,7 +15,6 @@ from fasttree_kernels.grow.nodes import (
     mark_left_levels,
     may_split,
     open_node,
-    tally_entries,
 )
 from fasttree_kernels.grow.partition import partition_node
 from fasttree_kernels.grow.search.batches import adopt_batch, draw_batch, list_counted, start_search
@@ -28,8 +28,8 @@ from fasttree_kernels.grow.search.columns import (
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
 from fasttree_kernels.grow.search.winner import winning_draw
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.statistics.histogram import count_bins, subtract_histogram
-from fasttree_kernels.statistics.impurity import SCORE_UNITS
+from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.histogram import subtract_histogram
 from fasttree_kernels.workspace import (
     BALANCE,
     CONSTANT,
@@ -53,7 +53,7 @@ CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is seen
 @inlined
 def _open(work: Workspace) -> int:
     open_node(work)
-    tally_entries(work)
+    seam.tally(work)
     if work.stack[work.progress.top].histogram != OWES_SIBLING:
         return BEGIN
     adopt_batch(work)
@@ -71,7 +71,7 @@ def _leave_as_leaf(work: Workspace) -> int:
 def begin(work: Workspace) -> int:
     node, pending = work.node, work.stack[work.progress.top]
     is_heavy_enough = node.weight >= 2 * work.settings.min_side_weight
-    if node.n_classes < 2 or not is_heavy_enough or not may_split(work, pending):
+    if node.is_pure or not is_heavy_enough or not may_split(work, pending):
         return _leave_as_leaf(work)
     start_search(work, work.settings.criterion)
     if pending.histogram == NO_HISTOGRAM:
@@ -113,8 +113,9 @@ def _survey(work: Workspace) -> int:
         reset_split(split, draw, layout.column)
         if layout.width > 0 and draw < node.last_useful_draw:
             survey(work, split, work.histograms[top], layout)
-            if -np.inf < split.bound + split.charge / SCORE_UNITS < lowest:
-                node.draw, lowest = draw, split.bound + split.charge / SCORE_UNITS
+            bound = split.bound + split.charge * node.per_score
+            if -np.inf < bound < lowest:
+                node.draw, lowest = draw, bound
     return PICK
 
 
@@ -240,9 +241,7 @@ def reason_to_stop(work: Workspace, roots: np.ndarray, shares_partition: bool) -
         if progress.n_cells > CELLS_PER_CALL:
             progress.n_cells = 0
             return PAUSED
-        progress.n_cells += n_cells + node.n_classes * (
-            100 * node.n_counted if step == COUNT else 10
-        )
+        progress.n_cells += n_cells + node.n_sums * (100 * node.n_counted if step == COUNT else 10)
         if n_cells >= work.settings.shared_cells and work.n_idle[0] > 0:
             return ROW_PASS
     elif step == OPEN:

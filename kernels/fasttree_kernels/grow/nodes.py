@@ -5,51 +5,8 @@ from typing import Any
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.data.draws import mix
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.statistics import seam
 from fasttree_kernels.workspace import HAS_HISTOGRAM, NO_HISTOGRAM, OWES_SIBLING, Workspace
-
-_LEAP = 64  # entries skipped at a time in search of a class's end
-
-
-@inlined
-def _class_run(work: Workspace, start: int, stop: int) -> tuple[int, int]:
-    """The end and the weight of the entries of one class."""
-    entries, end, weight = work.entries, start, 0
-    label = entries[start].label
-    while end + _LEAP < stop and entries[end + _LEAP].label == label:
-        end += _LEAP
-    if work.settings.unit_weights:
-        weight = end - start
-    else:
-        for i in range(start, end):
-            weight += entries[i].weight
-    while end < stop and entries[end].label == label:
-        end, weight = end + 1, weight + entries[end].weight
-    return end, weight
-
-
-@inlined
-def end_channels(work: Workspace, n_classes: int, n_rows: int) -> None:
-    """After the classes, whose channels are listed and totalled, add those of size and rows."""
-    node, size_channel = work.node, work.settings.size_channel
-    work.channels[n_classes], work.channels[n_classes + 1] = size_channel, size_channel + 1
-    work.totals[size_channel], work.totals[size_channel + 1] = node.weight, n_rows
-    node.n_classes, node.n_channels = (
-        n_classes,
-        n_classes + (2 if work.settings.min_side_rows else 1),
-    )
-
-
-@helper
-def tally_entries(work: Workspace) -> None:
-    node, start, n_classes = work.node, work.node.start, 0
-    node.weight = 0
-    while start < node.stop:
-        label = work.entries[start].label
-        work.channels[n_classes], work.class_starts[n_classes] = label, start
-        start, work.totals[label] = _class_run(work, start, node.stop)
-        node.weight, n_classes = node.weight + work.totals[label], n_classes + 1
-    work.class_starts[n_classes] = start
-    end_channels(work, n_classes, node.stop - node.start)
 
 
 @inlined
@@ -99,9 +56,7 @@ def add_details(work: Workspace, n_children: int, n_details: int) -> int:
 
 @inlined
 def close_leaf(work: Workspace) -> None:
-    details = work.details[add_details(work, 0, work.node.n_classes) :]
-    for p in range(work.node.n_classes):
-        details[p].number, details[p].weight = work.channels[p], work.totals[work.channels[p]]
+    add_details(work, 0, seam.write_leaf(work, work.details[work.progress.n_details :]))
     work.progress.n_rows_done += work.node.stop - work.node.start
     work.progress.top -= 1
 

@@ -25,12 +25,15 @@ def lowers(function: Any, *operands: Any) -> Callable[[Callable[..., Lowering | 
     """
 
     def register(lower: Callable[..., Lowering | None]) -> None:
-        @infer_global(function)
         class Template(AbstractTemplate):
+            key = staticmethod(function)
+
             def generic(self, args: Any, kws: Any) -> Any:
                 args = tuple(map(types.unliteral, args))
                 lowering = lower(*args)
                 return signature(lowering[0], *args) if lowering else None
+
+        infer_global(function, types.Function(Template))
 
         def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
             lowering = lower(*call.args)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree_kernels.jit import helper, inlined, kernel
-
-TOLERANCE = 1e-6  # within which C4.5 takes weights, gains and ratios as equal
+from fasttree_kernels.statistics.impurity import TOLERANCE
 
 
 class Pessimism(NamedTuple):

@@ -13,7 +13,8 @@ from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.data.keys import read_keys
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel, record
 from fasttree_kernels.predict.spread import EVERY_BRANCH, known_branch
-from fasttree_kernels.prune.pessimism import TOLERANCE, Pessimism, leaf_estimate
+from fasttree_kernels.prune.pessimism import Pessimism, leaf_estimate
+from fasttree_kernels.statistics.impurity import TOLERANCE
 
 DONE, PAUSED, FULL = range(3)
 _NO_ROOM = -1.0

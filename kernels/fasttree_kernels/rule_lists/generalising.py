@@ -12,8 +12,9 @@ import numpy as np
 from fasttree_kernels.jit import helper, inlined, kernel, lanes, record
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import lowest_bit
-from fasttree_kernels.prune.pessimism import TOLERANCE, upper_errors
+from fasttree_kernels.prune.pessimism import upper_errors
 from fasttree_kernels.rule_lists.rows import Rows, weigh
+from fasttree_kernels.statistics.impurity import TOLERANCE
 
 OUTCOME = record(
     label=np.int64, n_conditions=np.int64, hits=np.int64, errors=np.int64, rate=np.float64

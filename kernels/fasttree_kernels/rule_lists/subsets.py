@@ -11,9 +11,9 @@ import numpy as np
 
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel, record
 from fasttree_kernels.jit.native import lowest_bit
-from fasttree_kernels.prune.pessimism import TOLERANCE
 from fasttree_kernels.rule_lists.matching import WORD
 from fasttree_kernels.rule_lists.rows import Rows, Sparse, weigh
+from fasttree_kernels.statistics.impurity import TOLERANCE
 
 _LN_2 = math.log(2)
 

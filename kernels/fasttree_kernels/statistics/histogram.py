@@ -1,21 +1,20 @@
-"""Histograms of class weights by bin. They are whole numbers, so they add and subtract exactly."""
+"""Histograms by bin, of any statistic. They are whole numbers, so they add and subtract exactly."""
 
 from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
 from fasttree_kernels.workspace import Workspace
 
-_TILE = 32  # columns counted together: one class's counts of them fit the first-level cache
 _CACHED_ROWS = 500  # fewer than this have just been read
 _AHEAD = 16  # rows between a prefetch and its use
 
 
 @inlined
-def _add_rows(
+def add_rows(
     bins: np.ndarray, entries: np.ndarray, counted: np.ndarray, by_weight: bool, channel: np.ndarray
 ) -> None:
     """The innermost loop of training. Four rows at a time share the look-up of each layout."""
@@ -68,29 +67,6 @@ def accumulate(
         carry += lanes.spread_last(sums)
 
 
-@kernel
-def count_bins(work: Workspace, start: int, stop: int, histogram: np.ndarray) -> None:
-    """Fill the histogram for a range of the node's entries. Histograms of several ranges add up."""
-    node, sizes = work.node, histogram[work.settings.size_channel]
-    for first in range(0, node.n_counted, _TILE):
-        tile = work.counted[first : min(first + _TILE, node.n_counted)]
-        begin, end = (
-            int(tile[0].offset),
-            tile[len(tile) - 1].offset + tile[len(tile) - 1].width,
-        )
-        clear(sizes, begin, end)
-        for p in range(node.n_channels):
-            if p == node.n_classes:
-                continue
-            is_class, channel = p < node.n_classes, histogram[work.channels[p]]
-            run_start = max(start, work.class_starts[p]) if is_class else start
-            run_stop = min(stop, work.class_starts[p + 1]) if is_class else stop
-            clear(channel, begin, end)
-            _add_rows(work.bins, work.entries[run_start:run_stop], tile, is_class, channel)
-            for layout in tile:
-                accumulate(channel, layout.offset, layout.offset + layout.width, sizes, is_class)
-
-
 @helper
 def subtract_histogram(work: Workspace, width: int, child: np.ndarray, parent: np.ndarray) -> None:
     """Leave in the parent's histogram the counts of its other child."""
@@ -109,3 +85,30 @@ def occupied_positions(work: Workspace, histogram: np.ndarray, layout: Any) -> t
         first += lanes.count(sizes <= 0)
         last += lanes.count(sizes < work.node.weight)
     return first, last
+
+
+@inlined
+def end_channels(work: Workspace, n_sums: int, n_rows: int) -> None:
+    """After the channels of sums, which are listed and totalled, add those of size and rows."""
+    node, size_channel = work.node, work.settings.size_channel
+    work.channels[n_sums], work.channels[n_sums + 1] = size_channel, size_channel + 1
+    work.totals[size_channel], work.totals[size_channel + 1] = node.weight, n_rows
+    node.n_sums, node.n_channels = (
+        n_sums,
+        n_sums + (2 if work.settings.min_side_rows else 1),
+    )
+
+
+@inlined
+def sum_before(work: Workspace, zoom: int, channel: int) -> Any:
+    """What lies left of all the items of this zoom."""
+    return work.fine_histograms[zoom - 1, channel, work.cursors[zoom - 1]] if zoom else np.int32(0)
+
+
+@inlined
+def add_to_level(work: Workspace, level: int, weight: int, n_present: int) -> int:
+    """Return the new number of levels present."""
+    work.levels[n_present] = level
+    before = work.level_weights[level]
+    work.level_weights[level] = before + weight
+    return n_present + ((before == 0) & (weight > 0))

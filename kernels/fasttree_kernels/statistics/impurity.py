@@ -1,13 +1,16 @@
 """The one definition of what class weights cost. The screen only approximates it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.jit.native import reinterpret
 from fasttree_kernels.workspace import ENTROPY, GINI
 
 SCORE_UNITS = 2.0**36
+TOLERANCE = 1e-6  # within which C4.5 takes weights, gains and ratios as equal
 
 _N_LOG_N = np.array([n * math.log2(max(n, 1)) for n in range(1024)])
 
@@ -18,29 +21,42 @@ def n_log_n(n: int) -> float:
 
 
 @helper
+def _cost_if_nearly_pure(criterion: int, weights: np.ndarray, total: int) -> float:
+    """A sum of small terms, where the usual difference of large ones would be all rounding."""
+    cost = 0.0
+    for weight in weights:
+        others = float(total - weight)
+        if weight:
+            cost += weight * (others / total if criterion == GINI else math.log1p(others / weight))
+    return cost if criterion == GINI else cost / math.log(2)
+
+
+@helper
 def cost_of(criterion: int, weights: np.ndarray) -> float:
     """Impurity times total weight; entropy is in bits."""
     total = heaviest = 0
     folded = 0.0
     for weight in weights:
-        total += weight
-        if criterion == ENTROPY:
-            folded += n_log_n(weight)
-        elif criterion == GINI:
-            folded += np.float64(weight) * weight
-        else:
-            heaviest = max(heaviest, weight)
-    if criterion == ENTROPY:
-        return n_log_n(total) - folded
-    if criterion == GINI:
-        return total - folded / max(total, 1)
-    return float(total - heaviest)
+        total, heaviest = total + weight, max(heaviest, weight)
+        folded += n_log_n(weight) if criterion == ENTROPY else np.float64(weight) * weight
+    if criterion > GINI:
+        return float(total - heaviest)
+    if total - heaviest < total >> 8:
+        return _cost_if_nearly_pure(criterion, weights, total)
+    return n_log_n(total) - folded if criterion == ENTROPY else total - folded / max(total, 1)
 
 
 @inlined
-def to_score(share: float) -> int:
-    """A share of the node's weight as a whole number, so that near ties become exact ones."""
-    return int(max(share, 0.0) * SCORE_UNITS + 0.5)
+def power_above(number: float) -> float:
+    """The least power of two that is greater, and at least 2^-900."""
+    bits = reinterpret(max(number, 2.0**-901), np.int64(0))
+    return reinterpret(((bits >> 52) + 1) << 52, np.float64(0))
+
+
+@inlined
+def to_score(node: Any, share: float) -> int:
+    """As a whole number, so that near ties become exact ones."""
+    return int(min(max(share, 0.0) * node.per_share, 2.0**61) + 0.5)
 
 
 @kernel

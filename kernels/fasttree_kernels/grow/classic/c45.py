@@ -9,8 +9,7 @@ from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.search.cuts import accept
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.native import lowest_bit
-from fasttree_kernels.prune.pessimism import TOLERANCE
-from fasttree_kernels.statistics.impurity import SCORE_UNITS, cost_of, n_log_n, to_score
+from fasttree_kernels.statistics.impurity import SCORE_UNITS, TOLERANCE, cost_of, n_log_n, to_score
 from fasttree_kernels.workspace import ENTROPY, Workspace
 
 _MEAN_TOLERANCE = 1e-3
@@ -26,7 +25,7 @@ def items_from_histogram(work: Workspace, histogram: np.ndarray, layout: Any) ->
         if sizes[at] == sizes[at - 1]:
             continue
         key = work.tops[layout.column, layout.low + position - min(layout.low, 1)]
-        for p in range(work.node.n_classes):
+        for p in range(work.node.n_sums):
             item, label = work.items[0, n], work.channels[p]
             item.label, item.weight = label, histogram[label, at] - histogram[label, at - 1]
             work.keys[0, n] = key
@@ -52,10 +51,10 @@ def _start_sides(work: Workspace, items: np.ndarray) -> tuple[int, int]:
     for item in items:
         known, used_bits = known + item.weight, used_bits | item.weight
     shift, place_of = lowest_bit(used_bits), work.moved[1]
-    for p in range(work.node.n_classes):
-        place_of[work.channels[p]], work.sides[0, p], work.sides[1, p] = p, 0, 0
+    for p in range(work.node.n_sums):
+        place_of[work.channels[p]], work.statistic.sides[0, p], work.statistic.sides[1, p] = p, 0, 0
     for item in items:
-        work.sides[1, place_of[item.label]] += item.weight >> shift
+        work.statistic.sides[1, place_of[item.label]] += item.weight >> shift
     return known, shift
 
 
@@ -76,7 +75,7 @@ def offer_threshold(work: Workspace, frontier: Frontier, split: Any, buffer: int
     if n < 2:
         return
     node, items, keys, place_of = work.node, work.items[buffer], work.keys[buffer], work.moved[1]
-    left, right = work.sides[0, : node.n_classes], work.sides[1, : node.n_classes]
+    left, right = work.statistic.sides[0, : node.n_sums], work.statistic.sides[1, : node.n_sums]
     known, shift = _start_sides(work, items[:n])
     cost, least = cost_of(ENTROPY, right), _least_side(work, frontier, known)
     best, n_cuts, left_weight = 0.0, 0, 0
@@ -96,7 +95,7 @@ def offer_threshold(work: Workspace, frontier: Frontier, split: Any, buffer: int
     if best > TOLERANCE * node.weight:
         sides = n_log_n(split.known_left) + n_log_n(known - split.known_left)
         split.branch_terms = sides + n_log_n(node.weight - known)
-        accept(work, split, to_score(best * node.per_weight), best)
+        accept(work, split, to_score(node, best * node.per_weight), best)
 
 
 @helper

@@ -10,9 +10,8 @@ from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.classic.known import fill_missing, sort_known
 from fasttree_kernels.grow.nodes import add_details, write_split
 from fasttree_kernels.grow.partition import read_column, sides_of_keys
-from fasttree_kernels.grow.search.values import FIRST_ITEM
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.workspace import FRACTIONAL, LEARN, NO_HISTOGRAM, Workspace
+from fasttree_kernels.workspace import FIRST_ITEM, FRACTIONAL, LEARN, NO_HISTOGRAM, Workspace
 
 _EVERY_BRANCH = -1
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.grow.classic.frontier import Frontier
-from fasttree_kernels.grow.search.values import FIRST_ITEM, key_range
+from fasttree_kernels.grow.search.values import key_range
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.native import lowest_bit, wrapped
-from fasttree_kernels.workspace import CLASS_MOST_COMMON, Workspace
+from fasttree_kernels.workspace import CLASS_MOST_COMMON, FIRST_ITEM, Workspace
 
 _FEW = 40  # sorted by insertion
 _ANY_CLASS = -1
@@ -89,11 +89,11 @@ def fill_missing(work: Workspace, frontier: Frontier) -> int:
     node, keys = work.node, work.keys[1]
     buffer, n_known = sort_known(work, frontier)
     overall, to_key = _most_common(work, buffer, n_known, _ANY_CLASS), FIRST_ITEM - node.start
-    for p in range(node.n_classes if n_known < node.stop - node.start else 0):
+    for p in range(node.n_sums if n_known < node.stop - node.start else 0):
         filling = MISSING
         if work.settings.missing == CLASS_MOST_COMMON:
             filling = _most_common(work, buffer, n_known, work.channels[p])
-        for i in range(work.class_starts[p] + to_key, work.class_starts[p + 1] + to_key):
+        for i in range(work.statistic.starts[p] + to_key, work.statistic.starts[p + 1] + to_key):
             if keys[i] == MISSING:
                 keys[i] = overall if filling == MISSING else filling
     return overall

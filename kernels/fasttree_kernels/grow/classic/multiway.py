@@ -3,11 +3,10 @@
 from typing import Any
 
 from fasttree_kernels.grow.classic.frontier import Frontier
-from fasttree_kernels.grow.search.categories import CELLS
 from fasttree_kernels.grow.search.cuts import accept
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics.impurity import cost_of, n_log_n, to_score
-from fasttree_kernels.workspace import BALANCE, ERROR_RATE, Workspace
+from fasttree_kernels.workspace import BALANCE, CELLS, ERROR_RATE, Workspace
 
 
 @inlined
@@ -45,7 +44,7 @@ def offer_multiway(
         cost += cost_of(node.criterion, work.keys[0, branch.start : branch.stop])
         terms += n_log_n(branch.weight)
     gain = 0.0 if node.criterion == BALANCE else max(node.cost - cost, 0.0)
-    score = to_score(gain * node.per_weight)
+    score = to_score(node, gain * node.per_weight)
     is_valid = n_large >= (2 if settings.by_c45 else max(n_present, 2))
     if is_valid and (score > 0 or node.criterion != ERROR_RATE):
         split.branch_terms = terms

@@ -9,24 +9,20 @@ from fasttree_kernels.grow.classic.c45 import items_from_histogram, offer_thresh
 from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.classic.known import drop_missing, fill_missing, sort_known
 from fasttree_kernels.grow.classic.multiway import offer_multiway
-from fasttree_kernels.grow.nodes import end_channels, tally_entries
 from fasttree_kernels.grow.search.batches import NO_RANK, price_node
-from fasttree_kernels.grow.search.categories import (
-    CELLS,
-    cells_from_histogram,
-    cells_from_keys,
-    charge_for,
-    forget_levels,
-    search_cells,
-)
+from fasttree_kernels.grow.search.categories import charge_for, forget_levels, search_cells
 from fasttree_kernels.grow.search.columns import search_selected
 from fasttree_kernels.grow.search.cuts import accept
-from fasttree_kernels.grow.search.values import FIRST_ITEM, key_range
+from fasttree_kernels.grow.search.values import key_range
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.histogram import end_channels
 from fasttree_kernels.statistics.impurity import n_log_n, to_score
 from fasttree_kernels.workspace import (
     BALANCE,
+    CELLS,
     CONSTANT,
+    FIRST_ITEM,
     FRACTIONAL,
     LEARN,
     LISTED,
@@ -57,21 +53,27 @@ def _widen_node(work: Workspace, split: Any, standing: tuple[int, int], n_levels
     """Go back to the whole node, and score the split in its terms."""
     node, known = work.node, work.node.weight
     node.best_rank, node.last_useful_draw = standing
-    tally_entries(work)
+    seam.tally(work)
     price_node(work)
     if split.score >= 0:
         split.charge = 0 if work.settings.is_multiway else charge_for(work, n_levels)
         split.branch_terms += n_log_n(node.weight - known)
-        score = split.score if node.criterion == BALANCE else to_score(split.gain * node.per_weight)
+        score = (
+            split.score
+            if node.criterion == BALANCE
+            else to_score(node, split.gain * node.per_weight)
+        )
         accept(work, split, score, split.gain)
 
 
 @inlined
 def _search_levels(work: Workspace, frontier: Frontier, split: Any, layout: Any) -> None:
     if layout.width == LISTED:
-        n_cells, n_present = cells_from_keys(work, split.column)
+        n_cells, n_present = seam.cells_from_keys(work, split.column)
     else:
-        n_cells, n_present = cells_from_histogram(work, work.histograms[work.progress.top], layout)
+        n_cells, n_present = seam.cells_from_histogram(
+            work, work.histograms[work.progress.top], layout
+        )
     missing_level, standing = work.features[split.column].n_levels, (0, 0)
     drops = work.settings.missing == FRACTIONAL and work.level_weights[missing_level] > 0
     if drops:

@@ -2,13 +2,14 @@
 
 from fasttree_kernels.data.draws import below
 from fasttree_kernels.grow.layout import find_ranges, lay_out, may_vary, padded, resolution
-from fasttree_kernels.grow.search.screen import single_margin
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.statistics.impurity import cost_of
+from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.impurity import SCORE_UNITS, power_above
 from fasttree_kernels.workspace import (
     BALANCE,
     COLUMN_ROOM,
     CONSTANT,
+    ENTROPY,
     HAS_HISTOGRAM,
     NO_HISTOGRAM,
     Workspace,
@@ -17,21 +18,27 @@ from fasttree_kernels.workspace import (
 NO_RANK = -(2**62)
 
 
+@inlined
+def _score_unit(criterion: int, cost_share: float) -> float:
+    """It falls with the cost, or all gains of a nearly pure node would get one score."""
+    unit = min(power_above(4 * cost_share), 1.0)
+    # Without a logarithm, the gains of such a node are as small as the square of its cost.
+    return unit if criterion == ENTROPY else unit * min(max(unit * 2.0**14, 2.0**-24), 1.0)
+
+
 @helper
 def price_node(work: Workspace) -> None:
-    """Set the node's cost from its totals, and how precisely to screen it."""
-    node, weights = work.node, work.sides[0, : work.node.n_classes]
-    for p in range(len(weights)):
-        weights[p] = work.totals[work.channels[p]]
-    criterion, node.per_weight = node.criterion, 1 / node.weight
-    node.cost = float(node.weight) if criterion == BALANCE else cost_of(criterion, weights)
-    node.cost_share = node.cost * node.per_weight
+    """Set the node's cost from its totals, and how precisely to screen and to score its cuts."""
+    node = work.node
+    node.per_weight = 1 / node.weight
+    seam.price(work)
+    node.cost_share = node.cost * node.per_cost
+    unit = 1.0 if work.settings.by_c45 else _score_unit(node.criterion, node.cost_share)
+    node.per_share, node.per_score = SCORE_UNITS / unit, unit / SCORE_UNITS
     # In float32, too many cuts of a large or nearly pure node would look like the best.
-    node.margin = single_margin(node.n_classes)
     is_large = node.stop - node.start > work.settings.precise_rows
-    node.is_precise = is_large or node.cost_share < 100 * node.margin
-    if node.is_precise:
-        node.margin *= 1e-5
+    node.is_precise |= is_large or node.cost_share < 100 * node.single_margin
+    node.margin = node.single_margin * (1e-5 if node.is_precise else 1.0)
 
 
 @inlined

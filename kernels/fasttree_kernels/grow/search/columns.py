@@ -7,16 +7,13 @@ import numpy as np
 from fasttree_kernels.grow.layout import is_classic, is_mixed, position_of, top_bin
 from fasttree_kernels.grow.partition import read_column
 from fasttree_kernels.grow.search.categories import (
-    cells_from_histogram,
-    cells_from_keys,
     charge_for,
     search_cells,
 )
 from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
 from fasttree_kernels.grow.search.random_cut import try_random_cut
-from fasttree_kernels.grow.search.screen import screen_levels, single_margin
+from fasttree_kernels.grow.search.screen import screen_levels
 from fasttree_kernels.grow.search.values import (
-    FIRST_ITEM,
     group_open_items,
     search_items,
     search_open_positions,
@@ -24,17 +21,17 @@ from fasttree_kernels.grow.search.values import (
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.histogram import occupied_positions
-from fasttree_kernels.workspace import BALANCE, CONSTANT, LISTED, Workspace
+from fasttree_kernels.workspace import BALANCE, CONSTANT, FIRST_ITEM, LISTED, SELECTED, Workspace
 
 _AHEAD = 32  # rows between a prefetch and its use
 
 
 @inlined
 def _survey_levels(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> None:
-    node, offset, width = work.node, int(layout.offset), int(layout.width)
-    bound, n_present = screen_levels(work, histogram, offset, width, np.float32(node.per_weight))
-    split.bound = 0.0 if node.criterion == BALANCE else bound - single_margin(node.n_classes)
+    bound, n_present = screen_levels(work, histogram, int(layout.offset), int(layout.width))
+    split.bound = 0.0 if work.node.criterion == BALANCE else bound
     split.charge = charge_for(work, n_present)
 
 
@@ -91,25 +88,27 @@ def plan_opening(work: Workspace, split: Any, histogram: np.ndarray, layout: Any
 
 
 @inlined
-def _copy_entry(entry: Any, item: Any) -> int:
-    item.label, item.weight, item.rows = entry.label, entry.weight, 1
-    return entry.row
+def copy_entry(work: Workspace, entry: int, item: Any) -> int:
+    """Return its row."""
+    seam.label_item(work, entry, item)
+    item.weight, item.rows = work.entries[entry].weight, 1
+    return work.entries[entry].row
 
 
 @inlined
 def _select_open(
-    work: Workspace, column: int, entries: np.ndarray, items: np.ndarray, keys: np.ndarray
+    work: Workspace, column: int, start: int, stop: int, items: np.ndarray, keys: np.ndarray
 ) -> int:
-    bins, positions, n_items = work.bins, work.bin_positions, 0
-    address, stride, last = address_of(bins) + column, bins.shape[1], len(entries) - 1
-    for i in range(len(entries)):
-        prefetch(address + entries[min(i + _AHEAD, last)].row * stride)
+    bins, entries, positions, n_items = work.bins, work.entries, work.bin_positions, 0
+    address, stride = address_of(bins) + column, bins.shape[1]
+    for i in range(start, stop):
+        prefetch(address + entries[min(i + _AHEAD, stop - 1)].row * stride)
         position = positions[bins[entries[i].row, column]]
         keys[n_items] = i << 8 | position
         n_items += position > 0
     for i in range(n_items):
         items[i].position = keys[i] & 255
-        keys[i] = _copy_entry(entries[keys[i] >> 8], items[i])
+        keys[i] = copy_entry(work, keys[i] >> 8, items[i])
     return n_items
 
 
@@ -121,23 +120,26 @@ def select_items(work: Workspace, start: int, stop: int) -> int:
     """
     layout, first = work.layouts[work.progress.top, work.node.draw], start - work.node.start
     entries, column = work.entries[start:stop], int(layout.column)
-    items, keys = work.items[1, FIRST_ITEM + first :], work.keys[1, FIRST_ITEM + first :]
+    items, keys = (
+        work.items[SELECTED, FIRST_ITEM + first :],
+        work.keys[SELECTED, FIRST_ITEM + first :],
+    )
     n_items = len(entries)
     if layout.width != LISTED:
-        n_items = _select_open(work, column, entries, items, keys)
+        n_items = _select_open(work, column, start, stop, items, keys)
     elif work.features[column].n_levels:  # its search reads the entries themselves
         for i in range(n_items):
             keys[i] = entries[i].row
     else:
         for i in range(n_items):
-            keys[i] = _copy_entry(entries[i], items[i])
+            keys[i] = copy_entry(work, start + i, items[i])
     read_column(work, column, keys[:n_items])
     return n_items
 
 
 @inlined
 def search_counted_levels(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> None:
-    n_cells, n_present = cells_from_histogram(work, histogram, layout)
+    n_cells, n_present = seam.cells_from_histogram(work, histogram, layout)
     search_cells(work, split, n_cells, n_present)
 
 
@@ -149,7 +151,7 @@ def search_selected(work: Workspace, split: Any, layout: Any) -> None:
         group_open_items(work, split, 0, FIRST_ITEM, FIRST_ITEM + n_items, int(layout.width))
         search_open_positions(work, split)
     elif work.features[split.column].n_levels:
-        n_cells, n_present = cells_from_keys(work, split.column)
+        n_cells, n_present = seam.cells_from_keys(work, split.column)
         search_cells(work, split, n_cells, n_present)
         varies = n_present > 1
     elif work.settings.random_cuts:

@@ -6,7 +6,8 @@ import numpy as np
 
 from fasttree_kernels.grow.search.screen import screen
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.statistics.impurity import SCORE_UNITS, cost_of, n_log_n, to_score
+from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.impurity import n_log_n, to_score
 from fasttree_kernels.workspace import BALANCE, ERROR_RATE, Workspace
 
 
@@ -21,7 +22,7 @@ def cutoff(work: Workspace, split: Any) -> float:
     """The highest screened cost at which a cut of this column could still win or tie."""
     node = work.node
     needed = max(max(node.best_rank + split.charge, split.score), 0)
-    return node.cost_share - needed / SCORE_UNITS + node.margin
+    return node.cost_share - needed * node.per_score + node.margin
 
 
 @inlined
@@ -31,17 +32,6 @@ def note_missing(work: Workspace, split: Any, histogram: np.ndarray, offset: int
     if split.missing_weight:
         for channel in work.channels[: work.node.n_channels]:
             work.moved[1, channel] = histogram[channel, offset]
-
-
-@inlined
-def _cost_of_cut(work: Workspace, histogram: np.ndarray, at: int, missing_side: int) -> float:
-    node, sides = work.node, work.sides
-    for p in range(node.n_classes):
-        channel = work.channels[p]
-        sides[0, p] = histogram[channel, at] - work.moved[missing_side, channel]
-        sides[1, p] = work.totals[channel] - sides[0, p]
-    left, right = sides[0, : node.n_classes], sides[1, : node.n_classes]
-    return cost_of(node.criterion, left) + cost_of(node.criterion, right)
 
 
 @inlined
@@ -65,22 +55,19 @@ def _offer(work: Workspace, split: Any, histogram: np.ndarray, at: int, missing_
     node, settings = work.node, work.settings
     known_left = histogram[settings.size_channel, at] - split.missing_weight
     left_weight = known_left + (0 if missing_side else split.missing_weight)
-    if node.criterion == BALANCE:
-        cost = float(max(left_weight, node.weight - left_weight))
-    else:
-        cost = _cost_of_cut(work, histogram, at, missing_side)
-    score = to_score((node.cost - cost) * node.per_weight)
+    gain = seam.gain_of_cut(work, histogram, at, missing_side)
+    score = to_score(node, gain * node.per_cost)
     if score < split.score or (score == 0 and node.criterion == ERROR_RATE):
         return False
     if score == split.score and not _wins_tie(work, split, known_left, missing_side):
         return False
-    accept(work, split, score, 0.0 if node.criterion == BALANCE else max(node.cost - cost, 0.0))
+    accept(work, split, score, 0.0 if node.criterion == BALANCE else max(gain, 0.0))
     split.known_left, split.left_weight, split.ordering = known_left, left_weight, node.ordering
     is_heavier = 2 * left_weight > node.weight
     split.missing_left = missing_side == 0 if split.missing_weight else is_heavier
     if settings.by_gain_ratio:
         split.branch_terms = n_log_n(left_weight) + n_log_n(node.weight - left_weight)
-    elif cost == 0 and split.charge == 0 and settings.ties_by_draw:
+    elif settings.ties_by_draw and score - split.charge >= to_score(node, node.cost_share):
         node.last_useful_draw = min(node.last_useful_draw, split.draw)
     return True
 

@@ -9,10 +9,10 @@ from fasttree_kernels.data.columns import FLOAT64, MISSING
 from fasttree_kernels.data.draws import fraction, mix
 from fasttree_kernels.data.keys import float_key, key_float
 from fasttree_kernels.grow.search.cuts import examine, note_missing
-from fasttree_kernels.grow.search.values import FIRST_ITEM, key_range, tabulate_pairwise
+from fasttree_kernels.grow.search.values import key_range, tabulate_pairwise
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.native import wrapped
-from fasttree_kernels.workspace import Workspace
+from fasttree_kernels.workspace import FIRST_ITEM, SELECTED, Workspace
 
 _LARGEST_FLOAT = sys.float_info.max
 
@@ -38,9 +38,9 @@ def draw_key(work: Workspace, split: Any, low: int, high: int) -> int:
 @helper
 def try_random_cut(work: Workspace, split: Any, n_items: int) -> bool:
     """As `search_items`, but offer only one cut."""
-    items = work.items[1, FIRST_ITEM : FIRST_ITEM + n_items]
-    keys = work.keys[1, FIRST_ITEM : FIRST_ITEM + n_items]
-    low, high, has_missing = key_range(work.keys[1], FIRST_ITEM, FIRST_ITEM + n_items)
+    items = work.items[SELECTED, FIRST_ITEM : FIRST_ITEM + n_items]
+    keys = work.keys[SELECTED, FIRST_ITEM : FIRST_ITEM + n_items]
+    low, high, has_missing = key_range(work.keys[SELECTED], FIRST_ITEM, FIRST_ITEM + n_items)
     if low > high or (low == high and not has_missing):
         return False
     split.key = draw_key(work, split, low, high)

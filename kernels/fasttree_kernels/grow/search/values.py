@@ -3,7 +3,7 @@
 A few items are compared pairwise. More are counted into buckets of equal key width, and only the
 buckets whose bound could beat the best cut so far are opened, each in the same way at the next
 *zoom*. The items of zoom z are in buffer (z + 1) % 2 until they are grouped into the other. They
-start at index 1, so that they line up with a histogram's positions, and are always sorted by class.
+stay sorted by class.
 """
 
 from typing import Any
@@ -16,10 +16,9 @@ from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import choose, wrapped
-from fasttree_kernels.statistics.histogram import accumulate, clear
-from fasttree_kernels.workspace import Workspace
-
-FIRST_ITEM = 1
+from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.histogram import accumulate, clear, sum_before
+from fasttree_kernels.workspace import FIRST_ITEM, Workspace
 
 
 @inlined
@@ -35,32 +34,18 @@ def key_range(keys: np.ndarray, start: int, stop: int) -> tuple[int, int, bool]:
 
 
 @inlined
-def _sum_before(work: Workspace, zoom: int, channel: int) -> Any:
-    """What lies left of all the items of this zoom."""
-    return work.fine_histograms[zoom - 1, channel, work.cursors[zoom - 1]] if zoom else np.int32(0)
-
-
-@inlined
 def tabulate_pairwise(
     work: Workspace, zoom: int, items: np.ndarray, keys: np.ndarray, limits: Any, at: int
 ) -> None:
     """Fill 16 positions with the sums of the items whose keys are within each one's limit."""
-    histogram, size_channel = work.fine_histograms[zoom], work.settings.size_channel
-    sizes, nothing, i = lanes.convert(0, histogram), lanes.convert(0, histogram), 0
-    for p in range(work.node.n_classes):
-        label = work.channels[p]
-        sums = nothing + _sum_before(work, zoom, label)
-        while i < len(items) and items[i].label == label:
-            sums += lanes.where(limits >= keys[i], nothing + items[i].weight, 0)
-            i += 1
-        lanes.store(sums, histogram, label, at)
-        sizes += sums
-    lanes.store(sizes, histogram, size_channel, at)
+    seam.add_within_limits(work, zoom, items, keys, limits, at)
     if work.settings.min_side_rows:
-        sums = nothing + _sum_before(work, zoom, size_channel + 1)
+        histogram, channel = work.fine_histograms[zoom], work.settings.size_channel + 1
+        nothing = lanes.convert(0, histogram)
+        sums = nothing + sum_before(work, zoom, channel)
         for j in range(len(items)):
             sums += lanes.where(limits >= keys[j], nothing + items[j].rows, 0)
-        lanes.store(sums, histogram, size_channel + 1, at)
+        lanes.store(sums, histogram, channel, at)
 
 
 @inlined
@@ -84,26 +69,20 @@ def _tabulate_buckets(
     shift: int,
     width: int,
 ) -> None:
-    histogram, node, size_channel = (
-        work.fine_histograms[zoom],
-        work.node,
-        work.settings.size_channel,
-    )
-    for channel in work.channels[: node.n_channels]:
+    histogram, counts_rows = work.fine_histograms[zoom], work.settings.min_side_rows > 0
+    rows = histogram[work.settings.size_channel + 1]
+    for channel in work.channels[: work.node.n_channels]:
         clear(histogram[channel], 0, width)
-        histogram[channel, 0] = 0 if channel == size_channel else _sum_before(work, zoom, channel)
-    counts_rows = work.settings.min_side_rows > 0
+        histogram[channel, 0] = sum_before(work, zoom, channel)
     for i in range(len(items)):
         item, key = items[i], keys[i]
         item.position = position = choose(key == MISSING, 0, bucket_of(low, shift, key))
-        histogram[item.label, position] += item.weight
+        seam.add_item(work, item, histogram)
         if counts_rows:
-            histogram[size_channel + 1, position] += item.rows
-    for p in range(node.n_channels):
-        if p != node.n_classes:
-            accumulate(
-                histogram[work.channels[p]], 0, width, histogram[size_channel], p < node.n_classes
-            )
+            rows[position] += item.rows
+    seam.accumulate_sums(work, histogram, width)
+    if counts_rows:
+        accumulate(rows, 0, width, rows, False)
 
 
 @helper

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.statistics.impurity import SCORE_UNITS, n_log_n
+from fasttree_kernels.statistics.impurity import n_log_n
 from fasttree_kernels.workspace import Workspace
 
 _RATIO_UNITS = 2.0**20
@@ -24,12 +24,12 @@ def _mean_gain(splits: np.ndarray) -> int:
 
 
 @inlined
-def _gain_ratio(split: Any, weight: int, mean_gain: int) -> int:
+def _gain_ratio(split: Any, node: Any, mean_gain: int) -> int:
     gain = split.score - split.charge
     if max(gain, 0) < mean_gain:
         return _UNRANKED
-    bits = n_log_n(weight) - split.branch_terms
-    ratio = gain / SCORE_UNITS / max(bits / weight, 1 / SCORE_UNITS)
+    bits = n_log_n(node.weight) - split.branch_terms
+    ratio = gain * node.per_score / max(bits / node.weight, node.per_score)
     return int(np.rint(ratio * _RATIO_UNITS))
 
 
@@ -45,7 +45,7 @@ def winning_draw(work: Workspace) -> int:
             continue
         rank = split.score - split.charge
         if settings.by_gain_ratio:
-            rank = _gain_ratio(split, work.node.weight, mean_gain)
+            rank = _gain_ratio(split, work.node, mean_gain)
         is_tie = winner >= 0 and rank == best_rank and not settings.ties_by_draw
         if rank > best_rank or (is_tie and split.column < splits[winner].column):
             winner, best_rank = draw, rank

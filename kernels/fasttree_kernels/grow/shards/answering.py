@@ -6,15 +6,15 @@ import numpy as np
 
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.layout import padded
-from fasttree_kernels.grow.nodes import tally_entries
 from fasttree_kernels.grow.partition import partition_node
 from fasttree_kernels.grow.search.columns import select_items
-from fasttree_kernels.grow.search.values import FIRST_ITEM, bucket_of
+from fasttree_kernels.grow.search.values import bucket_of
 from fasttree_kernels.grow.shards.messages import Answers
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.statistics.histogram import count_bins
-from fasttree_kernels.workspace import Workspace
+from fasttree_kernels.statistics import seam
+from fasttree_kernels.workspace import FIRST_ITEM, Workspace
 
 
 @kernel
@@ -42,8 +42,8 @@ def follow_forks(
 @inlined
 def _add_tally(work: Workspace, place: Any, tally: np.ndarray, neighbours: np.ndarray) -> None:
     work.node.start, work.node.stop = place.start, place.stop
-    tally_entries(work)
-    for channel in work.channels[: work.node.n_classes + 2]:
+    seam.tally(work)
+    for channel in work.channels[: work.node.n_sums + 2]:
         tally[channel] += work.totals[channel]
     neighbours[0], neighbours[1] = max(neighbours[0], place.low), min(neighbours[1], place.high)
 
@@ -140,7 +140,7 @@ def answer(
     for q in range(start, stop):
         question = questions[q]
         _add_tally(work, places[question.node], out.tallies[q], out.neighbours[q])
-        if work.node.n_classes and first_layout < question.layouts_end:
+        if work.node.n_sums and first_layout < question.layouts_end:
             own = layouts[first_layout : question.layouts_end]
             _add_counts(work, own, out.histogram, question.offset)
         for last in range(first_window, question.windows_end):

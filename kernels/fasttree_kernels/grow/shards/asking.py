@@ -21,12 +21,11 @@ from fasttree_kernels.grow.grower import (
     decide,
 )
 from fasttree_kernels.grow.layout import top_bin
-from fasttree_kernels.grow.nodes import branch, end_channels, open_node
-from fasttree_kernels.grow.search.categories import cells_from_histogram, search_cells
+from fasttree_kernels.grow.nodes import branch, open_node
+from fasttree_kernels.grow.search.categories import search_cells
 from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
 from fasttree_kernels.grow.search.random_cut import draw_key
 from fasttree_kernels.grow.search.values import (
-    FIRST_ITEM,
     bucket_of,
     bucket_shift,
     bucket_top,
@@ -34,7 +33,9 @@ from fasttree_kernels.grow.search.values import (
 )
 from fasttree_kernels.grow.shards.messages import Answers
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel
-from fasttree_kernels.workspace import CONSTANT, LISTED, Workspace
+from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.histogram import end_channels
+from fasttree_kernels.workspace import CONSTANT, FIRST_ITEM, LISTED, Workspace
 
 # A window is there to find the best cut in it; the column's extremes; the sums left of a random
 # cut; or the sums by level.
@@ -59,6 +60,7 @@ def _take_tally(work: Workspace) -> None:
         n_classes += work.totals[label] > 0
     work.node.weight = work.totals[size_channel]
     end_channels(work, n_classes, work.totals[size_channel + 1])
+    work.node.is_pure = n_classes < 2
 
 
 @helper
@@ -198,7 +200,7 @@ def _search_levels(work: Workspace, split: Any, window: Any, histogram: np.ndarr
     layout = work.counted[0]
     layout.column, layout.low, layout.width = window.column, 0, window.width
     layout.offset = window.offset
-    n_cells, n_present = cells_from_histogram(work, histogram, layout)
+    n_cells, n_present = seam.cells_from_histogram(work, histogram, layout)
     search_cells(work, split, n_cells, n_present)
     return n_present > 1
 

@@ -18,11 +18,12 @@ from fasttree_kernels.grow.grower import (
     choose_split,
     reason_to_stop,
 )
-from fasttree_kernels.grow.nodes import branch, open_node, tally_entries
+from fasttree_kernels.grow.nodes import branch, open_node
 from fasttree_kernels.grow.partition import sides_of_keys
 from fasttree_kernels.grow.sparse.search import search_node
 from fasttree_kernels.grow.sparse.stored import Stored, find_cells
 from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.statistics import seam
 from fasttree_kernels.workspace import Workspace
 
 
@@ -76,7 +77,7 @@ def grow_sparse(work: Workspace, roots: np.ndarray, stored: Stored, frontier: Fr
             return reason
         if progress.step == OPEN:
             open_node(work)
-            tally_entries(work)
+            seam.tally(work)
             progress.step = BEGIN
         else:
             _split_node(work, stored, frontier)

@@ -12,11 +12,11 @@ from fasttree_kernels.grow.classic.known import sort_items
 from fasttree_kernels.grow.search.batches import column_at
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
 from fasttree_kernels.grow.search.random_cut import try_random_cut
-from fasttree_kernels.grow.search.values import FIRST_ITEM, search_items
+from fasttree_kernels.grow.search.values import search_items
 from fasttree_kernels.grow.sparse.stored import Stored, find_cells, prepare_node
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics.impurity import cost_of
-from fasttree_kernels.workspace import BALANCE, Workspace
+from fasttree_kernels.workspace import BALANCE, FIRST_ITEM, Workspace
 
 # Of more columns, a small node would spend its time drawing those that store nothing there.
 _WIDE = 4_096
@@ -28,7 +28,7 @@ def _tally_cells(work: Workspace, stored: Stored, cells: np.ndarray) -> int:
     """Count the cells by class, and weigh each class's zeros. Return the lowest key."""
     entries, lowest = work.entries[work.node.start :], LARGEST
     counts, zeros = stored.class_cells[0], stored.class_cells[1]
-    for label in work.channels[: work.node.n_classes]:
+    for label in work.channels[: work.node.n_sums]:
         counts[label], zeros[label] = 0, work.totals[label]
     for cell in cells:
         entry, lowest = entries[cell.place], min(lowest, cell.key)
@@ -40,7 +40,7 @@ def _tally_cells(work: Workspace, stored: Stored, cells: np.ndarray) -> int:
 @inlined
 def _may_win(work: Workspace, stored: Stored, split: Any) -> bool:
     """The zeros stay together, and their side costs at least what they would alone."""
-    node, weights = work.node, work.sides[0, : work.node.n_classes]
+    node, weights = work.node, work.statistic.sides[0, : work.node.n_sums]
     for p in range(len(weights)):
         weights[p] = stored.class_cells[1, work.channels[p]]
     return cost_of(node.criterion, weights) * node.per_weight <= cutoff(work, split)
@@ -53,11 +53,11 @@ def _write_items(
     """Write the tallied cells and the zeros, sorted by class. Return the number of items."""
     items, keys = work.items[buffer, first:], work.keys[buffer, first:]
     entries, cursors, n_items = work.entries[work.node.start :], stored.class_cells[0], 0
-    for p in range(work.node.n_classes):
+    for p in range(work.node.n_sums):
         label, item = work.channels[p], items[n_items]
         n_cells, keys[n_items] = cursors[label], zero
         item.label, item.weight = label, stored.class_cells[1, label]
-        item.rows = work.class_starts[p + 1] - work.class_starts[p] - n_cells
+        item.rows = work.statistic.starts[p + 1] - work.statistic.starts[p] - n_cells
         cursors[label] = n_items + (item.rows > 0)
         n_items = cursors[label] + n_cells
     for cell in cells:
@@ -116,7 +116,7 @@ def search_node(work: Workspace, stored: Stored, frontier: Frontier) -> None:
         reset_split(split, node.n_drawn, column)
         node.n_varied += _search_column(work, stored, frontier, split, stored.cells[start:stop])
         node.n_drawn += 1
-        work.progress.n_cells += _CELLS_PER_VALUE * (stop - start + node.n_classes)
+        work.progress.n_cells += _CELLS_PER_VALUE * (stop - start + node.n_sums)
         if node.last_useful_draw < node.n_drawn or (node.has_split and node.n_varied >= quota):
             break
     node.cursor = 0 if is_wide else cursor  # how much of `order` the next node restores

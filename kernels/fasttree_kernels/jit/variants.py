@@ -1,0 +1,32 @@
+"""One function with several bodies, of which the compiler takes one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import types
+from numba.core.registry import cpu_target
+
+from fasttree_kernels.jit.native import Lowering, lowers
+
+
+def variants(member: str, helpers: dict[type, Any]) -> Callable[..., Any]:
+    """Call the helper for the class of this member of the first argument, a `by_reference` tuple.
+
+    The others are never compiled, and need not make sense for these arguments.
+    """
+
+    def call(bundle: Any, *arguments: Any) -> Any:
+        return helpers[type(getattr(bundle, member))](bundle, *arguments)
+
+    @lowers(call)
+    def _call(*kinds: Any) -> Lowering:
+        bundle = kinds[0].target
+        callee = types.Dispatcher(helpers[bundle[bundle.fields.index(member)].instance_class])
+        signature = callee.get_call_type(cpu_target.typing_context, kinds, {})
+
+        def emit(context: Any, builder: Any, *values: Any) -> Any:
+            return context.get_function(callee, signature)(builder, values)
+
+        return signature.return_type, emit
+
+    return call

@@ -1,0 +1,42 @@
+"""All that the grower asks of a statistic. The class of `work.statistic` picks each answer.
+
+The choice is made at compile time, so one statistic pays nothing for another.
+"""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from fasttree_kernels.jit.variants import variants
+from fasttree_kernels.statistics import classes
+from fasttree_kernels.workspace import ClassScratch
+
+_STATISTICS = {ClassScratch: classes}
+
+
+def _ask(name: str) -> Callable[..., Any]:
+    find = attrgetter(name)
+    return variants("statistic", {kind: find(own) for kind, own in _STATISTICS.items()})
+
+
+tally = _ask("counting.tally")  # list and total the node's channels, and tell whether it is pure
+count_tile = _ask("counting.count_tile")  # some columns of a histogram, from some entries
+label_item = _ask("counting.label_item")  # note what its entry adds, beside the weight
+add_item = _ask("counting.add_item")  # to a histogram, at its position
+accumulate_sums = _ask("counting.accumulate_sums")  # from sums at a position to sums up to it
+add_within_limits = _ask("counting.add_within_limits")  # fill 16 positions by comparing keys
+write_leaf = _ask("counting.write_leaf")  # return the number of its details
+
+price = _ask("costs.price")  # set the node's cost, and how wrong the screen can be
+gain_of_cut = _ask("costs.gain_of_cut")  # exactly
+costs_and_bounds = _ask("costs.costs_and_bounds")  # of 16 cuts, and under those between
+costs_of_levels = _ask("costs.costs_of_levels")  # of 16 levels, each in a branch alone
+
+cells_from_histogram = _ask("cells.cells_from_histogram")  # return how many, and the levels present
+cells_from_keys = _ask("cells.cells_from_keys")  # the same, from each entry's key
+cost_of_cells = _ask("cells.cost_of_cells")  # a share that no two groups of them can beat
+n_orderings = _ask("cells.n_orderings")  # of the levels: the channels that are worth trying
+priority = _ask("cells.priority")  # of a channel among those
+order_levels = _ask("cells.order_levels")  # give them keys by one channel
+charge = _ask("cells.charge")  # the share that noise would gain from so many bits of choice
+n_copies = _ask("cells.n_copies")  # the node's observations, where weights count copies
