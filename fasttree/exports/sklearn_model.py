@@ -26,6 +26,8 @@ from fasttree.runtime.limits import require_memory
 
 _TARGET = "scikit-learn"
 _DECIMAL_NOISE = 1e-13  # relative; in the midpoint of two decimals, which may partly cancel
+_FINE_MARGIN = 25  # or less: the values beside a threshold are under 1/16 of a float32 step apart
+_MOST_FINE_SHARE = 0.01  # any large table has a few such splits by chance
 _SHARED_PARAMETERS = [
     *("splitter", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"),
     *("min_weight_fraction_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
@@ -40,6 +42,8 @@ def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
     _require_room(trees, len(model.head.classes))
     for tree in trees:
         _check_splits(tree, model.schema)
+    if X is None:
+        _refuse_fine_columns(trees, model.schema)
     if not model.is_single_tree:
         twin = _forest(model, trees, is_extra=parameters["splitter"] == "random")
     else:
@@ -128,6 +132,20 @@ def _check_splits(tree: Tree, schema: Schema) -> None:
             f"it rounds to float32, which cannot tell apart the values of "
             f"{schema.name(tree.feature[node])!r} around {tree.exact_threshold(node)!r}. "
             "Shift or scale that column before fitting.",
+        )
+
+
+def _refuse_fine_columns(trees: Sequence[Tree], schema: Schema) -> None:
+    """Columns such as Unix times, whose training rows float32 takes across the thresholds."""
+    margins = np.concatenate([tree.split_margins for tree in trees])
+    is_fine = (margins > 1) & (margins <= _FINE_MARGIN)  # a random cut has 1, whatever is near
+    if is_fine.sum() > _MOST_FINE_SHARE * len(margins):
+        columns = np.concatenate([tree.split_columns for tree in trees])[is_fine]
+        raise refusal(
+            _TARGET,
+            f"it rounds to float32, which merges values of {schema.name(int(columns[0]))!r} that "
+            "the trees part. Shift or round that column before fitting, or pass the rows that "
+            "matter as X.",
         )
 
 

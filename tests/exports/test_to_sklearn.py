@@ -99,5 +99,7 @@ def test_values_that_float32_cannot_tell_apart():
     for model in (fit(X, [0, 1, 0]), fit([[1e300], [2e300]], [0, 1])):
         with pytest.raises(ValueError, match="cannot tell apart the values of 'x0'"):
             model.to_sklearn()
+    with pytest.raises(ValueError, match="merges values of 'x0'"):
+        fit(X, [0, 1, 1]).to_sklearn()
     with pytest.raises(ValueError, match="cannot tell row 0 from"):
         fit(X, [0, 1, 1]).to_sklearn(X)
