@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from fasttree.cli.data import dense_split, table_split
-from fasttree.cli.files import ReadOptions, read_table
 from fasttree.cli.peer_inputs import common_input
+from fasttree.cli.reading.files import read_table
+from fasttree.cli.reading.options import ReadOptions
 
 # Rows and jobs. The peers' forests would take many minutes on a million rows.
 GENERATED = {"dense-1m": (1_000_000, {"tree10", "tree"}), "dense-200k": (200_000, {"forest"})}

@@ -3,18 +3,18 @@
 import argparse
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fasttree import OptimalTreeClassifier
+from fasttree.cli.reading.options import ReadOptions
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    from fasttree.cli.reading.examples import Examples
 
-    from fasttree.cli.files import ReadOptions
-
-FILE_FORMS = "CSV, TSV, Parquet, or a folder of Parquet files"
+FILE_FORMS = "CSV, TSV, Parquet, a workbook, ARFF, or a folder of Parquet files"
 
 
 def at_least(minimum: int) -> Callable[[str], int]:
@@ -78,14 +78,21 @@ def add_column_list(parser: argparse.ArgumentParser, flag: str, meaning: str) ->
 def add_column_options(parser: argparse.ArgumentParser) -> None:
     add_column_list(parser, "--ignore", "leave this column out, as for an ID")
     add_column_list(parser, "--categorical", "read this column as text, as for numeric codes")
+    add_column_list(parser, "--use", "learn from this column, though it looks like an ID")
 
 
 def add_text_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that settle what a text file leaves open."""
-    group = parser.add_argument_group("reading CSV and TSV")
+    group = parser.add_argument_group("reading text files and workbooks")
     group.add_argument("--encoding", default="utf-8", help="such as cp1252 (default: utf-8)")
     group.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark")
     group.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    meaning = "whether a row names the columns; without one they are 1, 2, ..."
+    group.add_argument("--header", action=argparse.BooleanOptionalAction, help=meaning)
+    group.add_argument(
+        "--sheet", metavar="NAME", help="of a workbook (default: the first that fits)"
+    )
+    group.add_argument("--all-rows", action="store_true", help="keep rows of units or totals")
 
 
 def check_output(output: Path | None, *inputs: Path) -> None:
@@ -102,8 +109,10 @@ def check_output(output: Path | None, *inputs: Path) -> None:
 
 
 def require_files_extra() -> None:
-    if not (find_spec("duckdb") and find_spec("pyarrow")):
-        raise ImportError("reading files needs the `files` extra: pip install duckdb pyarrow")
+    if not find_spec("pyarrow"):
+        raise ImportError(
+            "reading files needs the `files` extra: pip install pyarrow python-calamine liac-arff"
+        )
 
 
 def runs_on_dask(args: argparse.Namespace) -> bool:
@@ -116,7 +125,7 @@ def runs_on_dask(args: argparse.Namespace) -> bool:
             "a folder or --scheduler needs the `dask` extra: "
             'pip install "dask[dataframe,distributed]"'
         )
-    from fasttree.cli.files import is_parquet
+    from fasttree.cli.reading.parquet import is_parquet
 
     if not (args.file.is_dir() or is_parquet(args.file)):
         raise ValueError(
@@ -125,17 +134,22 @@ def runs_on_dask(args: argparse.Namespace) -> bool:
     return True
 
 
-def read_options(args: argparse.Namespace) -> "ReadOptions":
-    from fasttree.cli.files import ReadOptions
+def text_options(args: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(
+        args.encoding, args.decimal, args.date_format, args.header, args.sheet, args.all_rows
+    )
 
-    return ReadOptions(args.encoding, args.decimal, args.date_format, args.categorical, args.ignore)
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    columns = {"categorical": args.categorical, "ignored": args.ignore, "used": args.use}
+    return replace(text_options(args), target=args.target, **columns)
 
 
-def read_file(path: Path, args: argparse.Namespace) -> "pa.Table":
-    """Read all of `path` under the column and text options."""
+def read_file(args: argparse.Namespace) -> "Examples":
+    """Read all of FILE under the column and text options."""
     require_files_extra()
-    from fasttree.cli.files import read_table
-    from fasttree.cli.folders import Folder
+    from fasttree.cli.reading.examples import read_examples
+    from fasttree.cli.reading.folders import Folder
 
-    options = read_options(args)
-    return Folder(path).read_table(options) if path.is_dir() else read_table(path, options)
+    path, options = args.file, read_options(args)
+    return Folder(path).read_examples(options) if path.is_dir() else read_examples(path, options)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.cli.names import find_column
+from fasttree.cli.reading.names import find_column
 from fasttree.data import encode_labels
 
 if TYPE_CHECKING:
@@ -74,18 +74,21 @@ def dense_split(rows: int, columns: int = DENSE_COLUMNS) -> Split:
 def separate_target(
     table: "pa.Table", target: str, rows_before: int = 0
 ) -> tuple["pa.Table", "pa.ChunkedArray"]:
-    """The other columns, and the classes."""
+    """The other columns, and the target."""
     target = find_column(table.column_names, target)
     if table.num_columns < 2:
         raise ValueError(f"the file has no column besides the target {target!r}")
-    labels = table[target]
-    missing = np.flatnonzero(labels.is_null(nan_is_null=True))
+    require_target(table[target], target, rows_before)
+    return table.drop_columns(target), table[target]
+
+
+def require_target(values: "pa.ChunkedArray", name: str, rows_before: int = 0) -> None:
+    missing = np.flatnonzero(values.is_null(nan_is_null=True))
     if len(missing):
         raise ValueError(
-            f"the target {target!r} is missing in data row {rows_before + missing[0] + 1}; "
-            "fill it in, or remove the row"
+            f"the target {name!r} is missing in data row {rows_before + missing[0] + 1}; "
+            'fill it in, or remove the row. A class such as "NA" needs its quotes'
         )
-    return table.drop_columns(target), labels
 
 
 def target_classes(y: "pa.ChunkedArray", name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -97,9 +100,12 @@ def target_classes(y: "pa.ChunkedArray", name: str) -> tuple[np.ndarray, np.ndar
 
 
 def table_split(table: "pa.Table", target: str, rows: int | None = None) -> Split:
-    """A shuffled table: 80% to fit, or `rows` if fewer, and a quarter as many to predict."""
-    X, labels = separate_target(table, target)
-    if table.num_rows < 2:
+    return shuffled_split(*separate_target(table, target), rows)
+
+
+def shuffled_split(X: "pa.Table", labels: "pa.ChunkedArray", rows: int | None) -> Split:
+    """80% to fit, or `rows` if fewer, and a quarter as many to predict."""
+    if len(X) < 2:
         raise ValueError("timing needs two rows or more")
     y = _class_codes(labels)
     order = np.random.default_rng(0).permutation(len(y))

@@ -20,7 +20,7 @@ from fasttree.cli.arguments import (
     read_options,
     runs_on_dask,
 )
-from fasttree.cli.data import separate_target, target_classes
+from fasttree.cli.data import target_classes
 from fasttree.cli.evaluation import held_out_rows, score_report
 from fasttree.cli.notes import note_doubtful_columns, note_doubtful_target, say_progress
 from fasttree.cli.summaries import preview
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     settings = {"max_depth": args.max_depth, **optimal_settings(args)}
     model = MODELS[args.model](**settings, verbose=sys.stderr.isatty())
     n_rows, score = (_fit_on_dask if runs_on_dask(args) else _fit_in_memory)(model, args)
-    note_doubtful_columns(model._fitted().schema, n_rows)
+    note_doubtful_columns(model._fitted().schema)
     report = [_describe_data(model, n_rows), score, preview(model)]
     if args.output:
         model.save(args.output)
@@ -65,9 +65,10 @@ def run(args: argparse.Namespace) -> None:
 def _fit_in_memory(model: Any, args: argparse.Namespace) -> tuple[int, str]:
     """Return the number of rows, and the score on held-out ones."""
     say_progress(f"Reading {args.file}")
-    X, y = separate_target(read_file(args.file, args), args.target)
+    X, target = read_file(args)
+    y = target.labels()
     classes, labels = target_classes(y, args.target)
-    note_doubtful_target(args.target, len(classes), len(y))
+    note_doubtful_target(args.target, classes, len(y))
     if args.model == "tree" and len(y) >= _ROWS_FOR_SIGNIFICANCE:
         model.set_params(significance=_LEVEL)
     held, predicted = held_out_rows(labels), labels[:0]
@@ -88,7 +89,7 @@ def _fit_on_dask(model: Any, args: argparse.Namespace) -> tuple[int, str]:
     from fasttree.cli.on_dask import LazyRows, scheduled
 
     say_progress(f"Reading {args.file}")
-    rows = LazyRows(args.file, args.target, read_options(args))
+    rows = LazyRows(args.file, read_options(args))
     if args.model == "tree" and rows.n_rows >= _ROWS_FOR_SIGNIFICANCE:
         # The test itself needs every column's distinct values in one place.
         gain = least_gain(_LEVEL / (len(rows.names) * _CUTS_PER_COLUMN), rows.n_rows)
@@ -96,7 +97,7 @@ def _fit_on_dask(model: Any, args: argparse.Namespace) -> tuple[int, str]:
     with scheduled(args.scheduler, args.file):
         say_progress("Fitting on four fifths of the rows, to score on the rest")
         counts = rows.held_out_counts(model)
-        note_doubtful_target(args.target, model.n_classes_, rows.n_rows)
+        note_doubtful_target(args.target, model.classes_, rows.n_rows)
         say_progress(f"Fitting on all {rows.n_rows:,} rows")
         model.fit(*rows.all())
     return rows.n_rows, score_report(model.classes_, *counts)

@@ -1,6 +1,7 @@
 """Choose a command, run it, and turn any failure into one line."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -37,6 +38,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A level may have letters that it cannot encode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     try:
         with warnings.catch_warnings():

@@ -18,12 +18,13 @@ from distributed import Client
 
 from fasttree.cli.data import separate_target, target_classes
 from fasttree.cli.evaluation import held_out_rows
-from fasttree.cli.files import ReadOptions, naming_file, typed_parquet, wanted_columns
-from fasttree.cli.fitted_columns import names_in_file
-from fasttree.cli.folders import Folder, Part
-from fasttree.cli.names import find_column
 from fasttree.cli.notes import say_progress
 from fasttree.cli.predictions import Answerer, Predicted
+from fasttree.cli.reading.files import naming_file, wanted_columns
+from fasttree.cli.reading.fitted_columns import names_in_file
+from fasttree.cli.reading.folders import Folder, Part, typed_rows
+from fasttree.cli.reading.names import find_column
+from fasttree.cli.reading.options import ReadOptions
 from fasttree.data.labels import number_labels
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.cluster import Cluster, constant
@@ -57,7 +58,7 @@ def _connect(address: str) -> Client:
 
 def _check_workers(client: Client, path: Path) -> None:
     def lacking(path: str) -> list[str]:  # nested, so that it runs where fasttree is not installed
-        packages = [name for name in ("fasttree", "duckdb", "pyarrow") if not find_spec(name)]
+        packages = [name for name in ("fasttree", "pyarrow") if not find_spec(name)]
         return packages + [path] * (not os.path.exists(path))
 
     if not client.nthreads():
@@ -74,11 +75,11 @@ def _check_workers(client: Client, path: Path) -> None:
 class LazyRows:
     """A folder's rows, to learn from. No more than a part of them is in one place at a time."""
 
-    def __init__(self, path: Path, target: str, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
         folder = Folder(path)
         self._parts, self.n_rows = folder.training_parts(options), folder.n_rows
-        no_rows = typed_parquet(self._parts[0].schema.empty_table(), options)
-        self.names = separate_target(no_rows, target)[0].column_names
+        no_rows = typed_rows(self._parts[0].schema.empty_table(), options)
+        self.names = separate_target(no_rows, options.target or "")[0].column_names
         (self._target,) = set(no_rows.column_names) - set(self.names)
         self._read, self._meta = partial(_read, self._target, options), _as_frame(no_rows)
 
@@ -105,7 +106,7 @@ def _read(target: str, options: ReadOptions, held: bool | None, part: Part) -> p
     tables = []
     for path, batch in part.batches():
         with naming_file(path):
-            tables.append(typed_parquet(batch.table, options))
+            tables.append(typed_rows(batch.table, options))
             separate_target(tables[-1], target, batch.rows_before)
     table = pa.concat_tables(tables)
     if held is not None:

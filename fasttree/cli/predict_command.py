@@ -12,6 +12,7 @@ from fasttree.cli.arguments import (
     add_text_options,
     check_output,
     runs_on_dask,
+    text_options,
 )
 
 
@@ -28,14 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     is_on_dask = runs_on_dask(args)
-    from fasttree.cli.files import ReadOptions
     from fasttree.cli.predictions import noted, predict_file
     from fasttree.cli.writing import write_tables
 
     check_output(args.output, args.model, args.file)
     model = fasttree.load(args.model)
-    options = ReadOptions(args.encoding, args.decimal, args.date_format)
-    request = model, args.file, options, args.keep, args.proba
+    request = model, args.file, text_options(args), args.keep, args.proba
     if not is_on_dask:
         write_tables(noted(predict_file(*request)), args.output)
         return

@@ -2,16 +2,19 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from tqdm import tqdm
 
-from fasttree.cli.cells import text_column
-from fasttree.cli.files import Batch, ReadOptions, naming_file, read_batches
-from fasttree.cli.fitted_columns import FittedColumns
-from fasttree.cli.names import find_column
+from fasttree.cli.reading.cells import text_column
+from fasttree.cli.reading.files import Batch, naming_file, read_batches
+from fasttree.cli.reading.fitted_columns import FittedColumns
+from fasttree.cli.reading.names import find_column
+from fasttree.cli.reading.options import ReadOptions
+from fasttree.cli.reading.parquet import decoded
 from fasttree.data.sources import Source
 
 BATCH_CELLS = 2_000_000
@@ -42,7 +45,8 @@ def predict_file(
     model: Any, path: Path, options: ReadOptions, keep: Sequence[str], proba: bool
 ) -> Iterator[Predicted]:
     answerer = Answerer(model, options, keep, proba)
-    for batch in read_batches(path, options.encoding, BATCH_CELLS):
+    options = replace(options, fitted=list(map(str, getattr(model, "feature_names_in_", ()))))
+    for batch in read_batches(path, options, BATCH_CELLS):
         yield answerer.answer(path, batch)
 
 
@@ -71,8 +75,8 @@ def _answers(model: Any, X: Source, proba: bool) -> dict[str, Any]:
 
 
 def _copied(batch: Batch, names: Sequence[str]) -> dict[str, Any]:
-    table = batch.table
-    return {name: text_column(table[name]) if batch.separator else table[name] for name in names}
+    copy = text_column if batch.separator else decoded
+    return {name: copy(batch.table[name]) for name in names}
 
 
 def _side_by_side(copied: dict[str, Any], answers: dict[str, Any]) -> pa.Table:

@@ -5,7 +5,6 @@ import argparse
 import numpy as np
 
 from fasttree.cli.arguments import add_table_arguments, read_file, read_options, runs_on_dask
-from fasttree.cli.data import separate_target
 from fasttree.cli.notes import note_doubtful_columns
 from fasttree.cli.tables import markdown_table
 from fasttree.model.conditions import display
@@ -17,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    (schema, bits, ratios, most), n_rows = _rank(args)
-    note_doubtful_columns(schema, n_rows)
+    schema, bits, ratios, most = _rank(args)
+    note_doubtful_columns(schema)
     rows = [
         [display(schema.name(j)), f"{bits[j]:.4f}", f"{ratios[j]:.4f}"]
         for j in np.argsort(-bits, kind="stable").tolist()
@@ -28,12 +27,12 @@ def run(args: argparse.Namespace) -> None:
     print("Many distinct values, as in an ID, raise a score by chance; gain ratio offsets that.")
 
 
-def _rank(args: argparse.Namespace) -> tuple[Ranking, int]:
+def _rank(args: argparse.Namespace) -> Ranking:
     if not runs_on_dask(args):
-        X, y = separate_target(read_file(args.file, args), args.target)
-        return Ranking.of(X, y), len(y)
+        X, target = read_file(args)
+        return Ranking.of(X, target.labels())
     from fasttree.cli.on_dask import LazyRows, scheduled
 
-    rows = LazyRows(args.file, args.target, read_options(args))
+    rows = LazyRows(args.file, read_options(args))
     with scheduled(args.scheduler, args.file):
-        return Ranking.of(*rows.all()), rows.n_rows
+        return Ranking.of(*rows.all())

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         shown = view(**options)
         text = json.dumps(shown, indent=2, ensure_ascii=False) if form == "json" else str(shown)
-        _write_text(text, args.output)
+        _write_text(text, form, args.output)
 
 
 def _format_of(output: Path | None) -> str:
@@ -89,12 +90,14 @@ def _options(model: Any, form: str, args: argparse.Namespace) -> dict[str, Any]:
     return {"max_depth": args.max_depth}
 
 
-def _write_text(text: str, output: Path | None) -> None:
-    if output is None:
+def _write_text(text: str, form: str, output: Path | None) -> None:
+    if output is not None:
+        with replacing(output) as temporary:
+            temporary.write_text(f"{text}\n", encoding="utf-8")
+    elif form in ("text", "rules"):
         print(text)
-        return
-    with replacing(output) as temporary:
-        temporary.write_text(f"{text}\n", encoding="utf-8")
+    else:  # To a program, an escaped letter would be another level.
+        sys.stdout.buffer.write(f"{text}\n".encode())
 
 
 def _write_picture(

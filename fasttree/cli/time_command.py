@@ -22,7 +22,7 @@ from fasttree.cli.data import (
     MIN_DENSE_COLUMNS,
     Split,
     dense_split,
-    table_split,
+    shuffled_split,
 )
 from fasttree.cli.measure import peak_memory, timed
 from fasttree.cli.peer_inputs import common_input
@@ -96,8 +96,8 @@ def _load(args: argparse.Namespace) -> tuple[Split, float]:
         return dense_split(rows, args.columns or DENSE_COLUMNS), 0.0
     if args.columns:
         raise ValueError("--columns is for generated data, not for a FILE")
-    table, seconds = timed(read_file, args.file, args)
-    return table_split(table, args.target, args.rows), seconds
+    (X, target), seconds = timed(read_file, args)
+    return shuffled_split(X, target.labels(), args.rows), seconds
 
 
 def _measure(job: Job, split: Split, file_seconds: float) -> dict[str, Any]:

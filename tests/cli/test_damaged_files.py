@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fasttree.cli.files import ReadOptions, read_batches, read_table
+from fasttree.cli.reading.files import read_batches, read_table
+from fasttree.cli.reading.options import ReadOptions
 from fasttree.runtime import limits
 from tests.conftest import pick
 
@@ -67,7 +68,9 @@ def read(tmp_path):
             assert len(message) < 500
             return None
         table.validate(full=True)
-        assert sum(len(batch.table) for batch in read_batches(path, "utf-8", 40)) == len(table)
+        assert sum(len(batch.table) for batch in read_batches(path, ReadOptions(), 40)) == len(
+            table
+        )
         return table
 
     return read

@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import random
 from datetime import date, datetime
 from decimal import Decimal
@@ -7,7 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fasttree.cli.files import ReadOptions, read_table
+from fasttree.cli.reading import delimited
+from fasttree.cli.reading.files import read_table
+from fasttree.cli.reading.options import ReadOptions
 
 CLEAN = "city,temp,visits,play\nZürich,21.5,1200,yes\nOslo,,7,no\nNA,-3.25,43000,yes\n"
 EXPECTED = {
@@ -84,6 +88,10 @@ def test_paths_and_names_are_only_text(read, name):
     assert read('"a""); --",b\'\n1,2\n', name) == {'a"); --': [1], "b'": [2]}
 
 
+def test_a_no_break_space_is_a_space(read):
+    assert read("city,n\nNew\xa0York,1\n")["city"] == ["New York"]
+
+
 def test_line_breaks_in_quotes(read):
     assert read('"a\nb",c\n"x\ny",1\nz,2\n') == {"a\nb": ["x\ny", "z"], "c": [1, 2]}
 
@@ -111,7 +119,6 @@ def test_an_ambiguous_number_needs_the_decimal_mark(read):
     "day",
     [
         "2024-02-13",
-        "2024-02-13T02:00:00+02:00",
         "13/02/2024",
         "2/13/24",
         "13.02.2024",
@@ -160,21 +167,18 @@ def test_broken_files_are_refused(read, content, message):
         read(content)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_the_short_cut_reads_what_the_full_reader_does(tmp_path, monkeypatch, seed):
-    rng, path = random.Random(seed), tmp_path / "data.csv"
-    cells = ["1", "2.5", " 3 ", "", "NA", "é", "a b", "\\", "#"]
-    rows = [",".join(rng.choices(cells[: 2 + seed % 8], k=3)) for _ in range(6)]
-    rows.insert(rng.randrange(7), rng.choice(["", " ", ",,", "1,2", "1,2,3,", '"1",2,3', "4,5,6"]))
-    head = rng.choice([["a,b,c"], ['"a","b","c"'], ["title", "", "a,b,c"], ['"a\nb",b,c']])
-    path.write_bytes(rng.choice(["\n", "\r\n", "\r"]).join([*head, *rows]).encode())
-
-    def outcome():
-        try:
-            return read_table(path, ReadOptions()).to_pydict()
-        except ValueError as error:
-            return str(error)
-
-    quick = outcome()
-    monkeypatch.setattr("fasttree.cli.files.read_plain_cells", lambda *_: None)
-    assert quick == outcome()
+@pytest.mark.parametrize("seed", range(40))
+def test_blocks_of_any_size_give_the_rows_of_pythons_reader(seed):
+    rng, separator = random.Random(seed), ",;\t|"[seed % 4]
+    cells = ["1", "é", "a b", "", '"a,;\t|b"', '"x\ny"', '"\r\n""q"", ""r"', '5" disk', ' "p, q"']
+    lines = [separator.join(["r", *rng.choices(cells, k=rng.randrange(4))]) for _ in range(12)]
+    text = "".join(line + rng.choice(["\n", "\r\n", "\r", "\n\n"]) for line in lines)
+    expected = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    data, size = text.encode(), rng.randrange(1, 60)
+    chunks = (data[start : start + size] for start in range(0, len(data), size))
+    rows = [
+        [cell for cell in row.values() if cell is not None]
+        for block in delimited.row_blocks(chunks, separator)
+        for row in delimited.split_cells(block, separator, 3).to_pylist()
+    ]
+    assert rows == list(filter(None, expected))

@@ -64,7 +64,7 @@ def test_a_tiny_file_is_fitted_without_a_score(cli):
 
 def test_an_id_is_pointed_out_and_can_be_ignored(cli, loans):
     loans.assign(id=[f"r{i}" for i in range(200)]).to_csv("t.csv", index=False)
-    assert "--ignore 'id'" in cli("fit t.csv --target repaid").err
+    assert "--use 'id'" in cli("fit t.csv --target repaid").err
     assert "note" not in cli("fit t.csv --target repaid --ignore ID -o m").err
     assert list(fasttree.load("m").feature_names_in_) == ["income", "work", "noise"]
 

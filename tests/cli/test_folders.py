@@ -14,8 +14,8 @@ from distributed import LocalCluster
 from pyarrow import parquet
 
 import fasttree
-from fasttree.cli import arguments, folders, on_dask
-from fasttree.cli.files import ReadOptions
+from fasttree.cli import arguments, on_dask
+from fasttree.cli.reading import folders
 from tests.conftest import assert_identical
 
 ROWS = 600
@@ -134,7 +134,8 @@ def test_the_default_tree_does_not_split_noise(cli):
 def test_values_in_the_names_of_subfolders(tmp_path, names, values):
     for name in names:
         write(tmp_path / f"outer=1/_key={name}/0.parquet", file_row_number=[5])
-    table = folders.Folder(tmp_path / "outer=1").read_table(ReadOptions())
+    folder = folders.Folder(tmp_path / "outer=1")
+    table = folder.parts(folder.names)[0].table()
     assert table.to_pydict() == {"file_row_number": [5] * len(names), "_key": values}
 
 
@@ -181,7 +182,7 @@ def test_refusals(refusal, loans, table, monkeypatch):
         unused.bind(("127.0.0.1", 0))
         option = f"--scheduler tcp://127.0.0.1:{unused.getsockname()[1]}"
         assert "loans.csv is not Parquet" in refusal(f"fit loans.csv --target repaid {option}")
-        assert "no Dask scheduler answered" in refusal(f"rank many --target y {option}")
+        assert "no Dask scheduler answered" in refusal(f"rank many {OPTIONS} {option}")
     monkeypatch.setattr(arguments, "find_spec", lambda name: name != "distributed")
     assert "`dask` extra" in refusal("rank many --target y")
 

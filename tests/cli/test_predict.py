@@ -10,7 +10,7 @@ import pytest
 
 import fasttree
 from fasttree.cli import predictions
-from fasttree.cli.files import ReadOptions
+from fasttree.cli.reading.options import ReadOptions
 
 
 def rows_of(text):
@@ -61,11 +61,11 @@ def test_a_batch_is_predicted_before_the_next_is_parsed(fitted, small_batches):
 
 
 @pytest.mark.parametrize("late", ['10,"a\nb",1,0\n', "10,job,1,0\r\n"])
-def test_a_second_reading_neither_repeats_nor_drops_rows(cli, fitted, late):
-    rows = [f"10,{'x' * 40},1,{i}\n" for i in range(1, 700_000)]  # Past DuckDB's first buffers.
+def test_an_odd_row_in_a_late_block_neither_repeats_nor_drops_rows(cli, fitted, late):
+    rows = [f"10,{'x' * 40},1,{i}\n" for i in range(1, 200_000)]  # several blocks
     Path("t.csv").write_text("".join(["income,work,noise,id\n", *rows, late]), newline="")
     cli("predict loans.model t.csv --keep id -o p.csv")
-    assert np.array_equal(pd.read_csv("p.csv").id, [*range(1, 700_000), 0])
+    assert np.array_equal(pd.read_csv("p.csv").id, [*range(1, 200_000), 0])
 
 
 @pytest.mark.parametrize(

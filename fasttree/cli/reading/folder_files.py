@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from fasttree.cli.files import is_parquet
+from fasttree.cli.reading.parquet import is_parquet
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _TYPES = [pa.int64(), pa.float64(), pa.bool_(), pa.date32(), pa.timestamp("us")]

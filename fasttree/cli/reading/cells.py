@@ -1,15 +1,20 @@
 """Turn a column of text cells into numbers, dates or categories, or say why that is unsafe."""
 
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 
-import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fasttree.cli.reading.dates import date_readings, looks_like_time
+
 # Missing among numbers and dates only: in a text column, NA may be Namibia.
-_MISSING = pa.array(["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n"])
+MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n")
+_MOST_STRAY_WORDS = 5  # More different ones among numbers make a column of codes.
 _SAMPLE_ROWS = 1000
 _TRUTHS = pa.array(["false", "true", "0", "1"])
 
@@ -20,22 +25,7 @@ Readings = dict[str, pa.ChunkedArray]
 _UNIT = r"^[$€£¥]\s*|[\s\x{a0}\x{202f}]*[$€£¥%]$"
 _GROUP_GAP = r"[ '\x{a0}\x{202f}\x{2019}](\d{3})\b"
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
-
-_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
-_DATE_START = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{4}/\d/\d|\w{3,9} \d\d?, \d{4})(\b|T)"
-_DAY_FORMATS = [
-    "%Y/%m/%d",
-    *(
-        gap.join((*order, year))
-        for year in ("%y", "%Y")
-        for order in (("%d", "%m"), ("%m", "%d"), ("%d", "%b"))
-        for gap in "/.- "
-    ),
-    "%d %B %Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-]
-_TIME_FORMATS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_NO_COMMA_YET = "no comma yet"  # Points are decimal, but a comma could still mean either.
 
 
 def text_column(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -50,8 +40,12 @@ def level_column(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         return text
     distinct = pc.drop_null(pc.unique(text))
-    composed = [unicodedata.normalize("NFC", level) for level in distinct.to_pylist()]
+    composed = list(map(one_spelling, distinct.to_pylist()))
     return pa.chunked_array([composed]).take(pc.index_in(text, distinct))
+
+
+def one_spelling(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -61,17 +55,28 @@ def is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def decimal_mark(cells: pa.Table, separator: str) -> str | None:
     """The mark that most of the first rows' numbers need, or None if nothing settles it."""
-    sample = pa.chunked_array(
-        [chunk for column in cells.slice(0, _SAMPLE_ROWS).columns for chunk in column.chunks],
-        pa.string(),
-    )
-    text = _bare(text_column(sample))
+    text = _bare(text_column(_all_cells(cells.slice(0, _SAMPLE_ROWS))))
     point, comma = (_count(_numbers(text, mark)) for mark in _MARKS)
     if point != comma:
         return "point" if point > comma else "comma"
     # 1.234 may be a thousand only where semicolons suggest a locale with decimal commas.
     doubtful = separator == ";" or pc.any(pc.match_substring(text, ",")).as_py()
-    return None if doubtful else "point"
+    return None if doubtful else _NO_COMMA_YET
+
+
+def as_floats(cells: pa.Table, mark: str | None) -> np.ndarray:
+    """The table's numbers, with NaN for all else."""
+    text, numbers = _all_cells(cells), None
+    if mark != "comma":
+        with suppress(pa.ArrowInvalid):
+            numbers = _cast_to_numbers(text)
+    if numbers is None:
+        numbers = _numbers(_bare(text_column(text)), "comma" if mark == "comma" else "point")
+    return numbers.to_numpy().astype(float).reshape(cells.num_columns, len(cells)).T
+
+
+def _all_cells(cells: pa.Table) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for column in cells for chunk in column.chunks], pa.string())
 
 
 class ColumnParser:
@@ -87,10 +92,15 @@ class ColumnParser:
             return numbers
         values = _known_values(cells)
         for kind, readings in self._readings(values, "number", "date"):
-            if any(2 * _count(column) >= _count(values) for column in readings.values()):
-                fix = f"like the rest; correct it, or pass --categorical {self._name!r}"
-                column = self._only_reading(kind, values, readings, fix, 0)
-                return _days_if_whole(column) if kind == "date" else column
+            if not _is_mostly(kind, values, readings):
+                continue
+            if kind == "number" and len(words := _words(values, readings)) > _MOST_STRAY_WORDS:
+                message = f"has many words among its numbers, such as {words[0].as_py()!r}"
+                warnings.warn(f"column {self._name!r} {message}, and is text", stacklevel=1)
+                break
+            fix = f"like the rest; correct it, or pass --categorical {self._name!r}"
+            column = self._only_reading(kind, values, readings, fix, 0)
+            return _days_if_whole(column) if kind == "date" else column
         return level_column(cells)
 
     def parse(self, kind: str, cells: pa.ChunkedArray, rows_before: int) -> pa.ChunkedArray:
@@ -104,7 +114,7 @@ class ColumnParser:
 
     def _plain_numbers(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """Most columns are clean, or only have gaps, and need no pattern matching."""
-        if self._mark == "point":
+        if self._mark in ("point", _NO_COMMA_YET):
             with suppress(pa.ArrowInvalid):
                 return _cast_to_numbers(cells)
             with suppress(pa.ArrowInvalid):
@@ -120,7 +130,7 @@ class ColumnParser:
             if kind == "number":
                 found = _number_readings(distinct, self._mark)
             elif kind == "date":
-                found = _date_readings(distinct, self._date_format)
+                found = date_readings(distinct.combine_chunks(), self._date_format)
             else:
                 found = {kind: _booleans(distinct)}
             allowed = [option for option in found if option not in self._ruled_out]
@@ -139,7 +149,12 @@ class ColumnParser:
         option = max(readings, key=lambda key: _count(readings[key]), default="")
         best = readings.get(option, pa.nulls(len(values)))
         if _count(best) < _count(values):
-            raise refusal(pc.and_(pc.is_valid(values), pc.is_null(best)), f"is not a {kind} {fix}")
+            wrong = pc.and_(pc.is_valid(values), pc.is_null(best))
+            if kind == "date" and looks_like_time(values.filter(wrong)[:1])[0].as_py():
+                fix += ". Either all times have an offset, such as +01:00, or none; BST is not one"
+            raise refusal(wrong, f"is not a {kind} {fix}")
+        if kind == "number" and (other_unit := _other_unit(values, best)) is not None:
+            raise refusal(other_unit, "has another unit than the rest; write them all in one")
         for other_option, other in readings.items():
             if _count(other) < _count(best):
                 self._ruled_out.add(other_option)
@@ -148,13 +163,41 @@ class ColumnParser:
         return best
 
 
+def _is_mostly(kind: str, values: pa.ChunkedArray, readings: Readings) -> bool:
+    counts = list(map(_count, readings.values()))
+    if kind == "date" and readings:
+        counts.append(len(values.filter(looks_like_time(values))))
+    return any(2 * count >= _count(values) for count in counts)
+
+
+def _words(values: pa.ChunkedArray, readings: Readings) -> pa.Array:
+    """The different values that fit no reading."""
+    unread = reduce(pc.and_, map(pc.is_null, readings.values()))
+    return pc.drop_null(pc.unique(values.filter(unread)))
+
+
+def _other_unit(values: pa.ChunkedArray, numbers: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Where dropping the signs would mix dollars with euros, or 12% with 0.12."""
+    distinct = pc.unique(values)
+    signs = [sign for sign in "%$€£¥" if pc.any(pc.match_substring(distinct, sign)).as_py()]
+    if len(signs) > 1:
+        return pc.match_substring(values, signs[1])
+    if signs == ["%"]:
+        is_fraction = pc.and_(pc.not_equal(numbers, 0), pc.less(pc.abs(numbers), 1))
+        is_bare = pc.and_not(is_fraction, pc.match_substring(values, "%"))
+        return is_bare if pc.any(is_bare).as_py() else None
+    return None
+
+
 def _known_values(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """The cells as text, less the marks that mean missing among numbers and dates."""
     text = text_column(cells)
-    return pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING), None, text)
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING_MARKS)), None, text)
 
 
 def _days_if_whole(times: pa.ChunkedArray) -> pa.ChunkedArray:
+    if times.type.tz:
+        return times
     is_whole = pc.all(pc.equal(pc.floor_temporal(times, unit="day"), times)).as_py()
     return times.cast(pa.date32()) if is_whole else times
 
@@ -170,6 +213,9 @@ def _count(column: pa.ChunkedArray) -> int:
 def _cast_to_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray:
     with suppress(pa.ArrowInvalid):
         text.slice(0, _SAMPLE_ROWS).cast(pa.int64())  # A failing cast does not stop early.
+        for chunk in text.chunks:
+            if np.frombuffer(chunk.buffers()[2] or b"", np.uint8).max(initial=0) > ord("9"):
+                chunk.cast(pa.float64())  # refuses 0x10, which a cast to integers takes
         return text.cast(pa.int64())
     text.slice(0, _SAMPLE_ROWS).cast(pa.float64())
     return text.cast(pa.float64())
@@ -197,32 +243,8 @@ def _numbers(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
 
 def _number_readings(text: pa.ChunkedArray, mark: str | None) -> Readings:
     text = _bare(text)
+    if mark == _NO_COMMA_YET:
+        mark = None if pc.any(pc.match_substring(text, ",")).as_py() else "point"
     if mark and not (numbers := _numbers(text, mark)).null_count:
         return {f"--decimal {mark}": numbers}
     return {f"--decimal {each}": _numbers(text, each) for each in _MARKS}
-
-
-def _date_readings(text: pa.ChunkedArray, date_format: str | None) -> Readings:
-    if not date_format and not pc.any(pc.match_substring_regex(text, _DATE_START)).as_py():
-        return {}
-    iso = pc.if_else(pc.match_substring_regex(text, _ISO_DATE), text, None)
-    # DuckDB 1.5 reads an offset only after seconds.
-    iso = pc.replace_substring_regex(iso, r"([T ]\d\d:\d\d)([-+Z])", r"\1:00\2")
-    with duckdb.connect() as connection:
-        connection.execute("SET TimeZone = 'UTC'")
-        connection.register("cells", pa.table({"text": text, "iso": iso}))
-
-        def read(expression: str, *parameters: object) -> pa.ChunkedArray:
-            result = connection.sql(f"SELECT {expression} FROM cells", params=parameters)
-            return result.to_arrow_table().column(0)
-
-        readings = {"ISO 8601": read("try_cast(iso AS TIMESTAMPTZ)::TIMESTAMP")}
-        if readings["ISO 8601"].null_count:
-            for day in [date_format] if date_format else _DAY_FORMATS:
-                formats = [day] if "%M" in day else [day + time for time in _TIME_FORMATS]
-                dates = read("try_strptime(text, ?)::TIMESTAMP", formats)
-                # %Y also takes the 24 of 01/02/24, as a year in the first century.
-                readings[f"--date-format {day!r}"] = pc.if_else(
-                    pc.greater(pc.year(dates), 99), dates, None
-                )
-    return readings

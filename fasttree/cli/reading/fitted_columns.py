@@ -1,15 +1,16 @@
 """Give a file's batches the columns and types that a model was fitted on."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
-from fasttree.cli.cells import ColumnParser, decimal_mark, text_column
-from fasttree.cli.files import Batch, ReadOptions
-from fasttree.cli.names import find_column
+from fasttree.cli.reading.cells import ColumnParser, decimal_mark, one_spelling, text_column
+from fasttree.cli.reading.files import Batch, is_filler, wanted_columns
+from fasttree.cli.reading.names import find_column, is_unnamed
+from fasttree.cli.reading.options import ReadOptions
+from fasttree.cli.reading.parquet import decoded
 from fasttree.data import ColumnType, Schema
 from fasttree.data.sources import Source, open_table
 
@@ -28,7 +29,7 @@ class FittedColumns:
     """
 
     def __init__(self, schema: Schema, first: Batch, options: ReadOptions) -> None:
-        self._schema, self._names = schema, names_in_file(schema, first.table.column_names)
+        self._schema, self._names = schema, _names_in_batch(schema, first, options)
         self._levels = {
             j: _Levels(spec.levels) for j, spec in schema.specs.items() if spec.levels is not None
         }
@@ -45,7 +46,7 @@ class FittedColumns:
 
     def _column(self, j: int, batch: Batch) -> pa.ChunkedArray:
         name, spec = self._names[j], self._schema.spec(j)
-        column = batch.table[name]
+        column = decoded(batch.table[name])
         if j in self._levels:
             return self._as_levels(j, text_column(column) if batch.separator else column)
         if not pa.types.is_string(column.type):
@@ -53,7 +54,14 @@ class FittedColumns:
         if spec.type not in _KINDS:
             raise ValueError(f"column {name!r} held {spec.type}s at fit, which need a Parquet file")
         parsed = self._parsers[j].parse(_KINDS[spec.type], column, batch.rows_before)
-        return parsed.cast(pa.timestamp("us", "UTC")) if spec.zone else parsed
+        if _KINDS[spec.type] != "date":
+            return parsed
+        has_zone = bool(getattr(parsed.type, "tz", None))
+        if has_zone != bool(spec.zone) and spec.zone != "UTC" and parsed.null_count < len(parsed):
+            had = f"the time zone {spec.zone}" if spec.zone else "no time zone"
+            fix = "give each time its offset" if spec.zone else "drop the offsets, or fit again"
+            raise ValueError(f"column {name!r} had {had} at fit; {fix}")
+        return parsed.cast(pa.timestamp("us", spec.zone and "UTC"))
 
     def _as_levels(self, j: int, column: pa.ChunkedArray) -> pa.Array:
         encoded = column.combine_chunks().dictionary_encode()
@@ -84,7 +92,7 @@ class _Levels:
 
 def _spelling(text: str) -> str:
     """Undo what saving a file changes: macOS splits accents off, and spreadsheets write TRUE."""
-    text = unicodedata.normalize("NFC", text.strip())
+    text = one_spelling(text.strip())
     return text.lower() if text.lower() in ("true", "false") else text
 
 
@@ -94,6 +102,24 @@ def _meaning(value: Any) -> Any:
         return int(text) if text.isdecimal() else float(text)
     except ValueError:
         return text
+
+
+def _names_in_batch(schema: Schema, first: Batch, options: ReadOptions) -> list[str]:
+    names = first.table.column_names
+    if schema.names is None or options.header is False:  # The order is all there is to go by.
+        own = wanted_columns(names, options)
+        if len(own) > schema.n_columns:
+            own = [name for name in own if not is_filler(name, first)]
+        if options.header is not False and len(own) > schema.n_columns:
+            own = [name for name in own if not is_unnamed(name)]  # row numbers
+        if len(own) == schema.n_columns:
+            return own
+        if schema.names is not None and not set(schema.names) <= set(names):
+            raise ValueError(
+                f"without a header it needs just the model's {schema.n_columns} columns, "
+                f"in order; it has {len(names)}"
+            )
+    return names_in_file(schema, names)
 
 
 def names_in_file(schema: Schema, names: list[str]) -> list[str]:

@@ -1,25 +1,21 @@
 """A folder of Parquet files as one table, in parts that can be read anywhere and in any order."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import parquet
 
-from fasttree.cli.files import (
-    Batch,
-    ReadOptions,
-    is_parquet,
-    naming_file,
-    read_parquet_rows,
-    typed_parquet,
-    wanted_columns,
-)
-from fasttree.cli.folder_files import parquet_files, subfolder_values
+from fasttree.cli.data import separate_target
+from fasttree.cli.reading.examples import Examples, Target, id_columns
+from fasttree.cli.reading.files import Batch, naming_file, typed_table, wanted_columns
+from fasttree.cli.reading.folder_files import parquet_files, subfolder_values
+from fasttree.cli.reading.names import find_column
+from fasttree.cli.reading.options import ReadOptions
+from fasttree.cli.reading.parquet import is_parquet, read_footer, read_rows
 
 # The cells of a part. They follow from the data alone, since a forest depends on its parts.
 LEAST_CELLS, MOST_CELLS = 1_000_000, 8_000_000
@@ -31,7 +27,7 @@ class Stretch(NamedTuple):
 
     path: Path
     values: dict[str, pa.Scalar]  # from the names of its subfolders
-    positions: list[int]  # of the columns to read
+    names: list[str]  # of the columns to read
     start: int
     stop: int
 
@@ -44,13 +40,16 @@ class Part:
     schema: pa.Schema
 
     def batches(self) -> Iterator[tuple[Path, Batch]]:
-        for path, values, positions, start, stop in self.stretches:
+        for path, values, names, start, stop in self.stretches:
             with naming_file(path):
-                table = read_parquet_rows(path, start, stop, positions)
+                table = pa.concat_tables(read_rows(path, start, stop, names))
                 for name in values.keys() - set(table.column_names):
                     table = table.append_column(name, pa.repeat(values[name], len(table)))
                 table = table.select(self.schema.names).cast(self.schema)
             yield path, Batch(table, start)
+
+    def table(self) -> pa.Table:
+        return pa.concat_tables(batch.table for _, batch in self.batches())
 
 
 class _File(NamedTuple):
@@ -67,8 +66,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         paths = parquet_files(path) if path.is_dir() else [path]
         values = subfolder_values(path, paths) if path.is_dir() else [{}]
-        types: dict[pa.Schema, list[pa.Field]] = {}
-        files = [_open(*own, types) for own in zip(paths, values, strict=True)]
+        files = list(map(_open, paths, values))
         self._files = [file for file in files if file.bounds[-1]]
         if not self._files:
             raise ValueError(f"{path} has no rows")
@@ -98,52 +96,45 @@ class Folder:
         part_rows, groups = 1 + int(n_cells) // len(self.names), list[list[Stretch]]()
         n_rows, wanted = part_rows, set(names)
         for file in self._files:
-            positions = [j for j, name in enumerate(file.own_names) if name in wanted] or [0]
+            own = [name for name in file.own_names if name in wanted] or file.own_names[:1]
             for start, stop in pairwise(_cuts(file.bounds, part_rows)):
                 if (n_rows := n_rows + stop - start) > part_rows:
                     groups.append([])
                     n_rows = stop - start
-                groups[-1].append(
-                    Stretch(file.path.absolute(), file.values, positions, start, stop)
-                )
+                groups[-1].append(Stretch(file.path.absolute(), file.values, own, start, stop))
         schema = self.schema(names)
         return [Part(tuple(group), schema) for group in groups]
 
     def training_parts(self, options: ReadOptions) -> list[Part]:
+        """Without the ignored columns, and those that are IDs in the first part."""
         with naming_file(self.path):
             names = wanted_columns(self.names, options)
-        parts = self.parts(names)
+        first = self.parts(names)[0].table()
         with naming_file(self.path):
-            typed_parquet(parts[0].schema.empty_table(), options)  # refuses a wrong name early
-        return parts
+            ids = id_columns(first, options)
+        return self.parts([name for name in names if name not in ids])
 
-    def read_table(self, options: ReadOptions) -> pa.Table:
-        tables = [b.table for part in self.training_parts(options) for _, b in part.batches()]
-        return typed_parquet(pa.concat_tables(tables), options)
+    def read_examples(self, options: ReadOptions) -> Examples:
+        table = pa.concat_tables(part.table() for part in self.training_parts(options))
+        name = find_column(table.column_names, options.target or "")
+        X, values = separate_target(typed_rows(table, options), name)
+        return Examples(X, Target(name, values))
 
 
-def _open(
-    path: Path, values: dict[str, pa.Scalar], types: dict[pa.Schema, list[pa.Field]]
-) -> _File:
-    """`types` remembers what each stored schema is read as."""
+def typed_rows(table: pa.Table, options: ReadOptions) -> pa.Table:
+    """For rows of the training parts, which already lack the ignored columns."""
+    return typed_table(Batch(table), replace(options, ignored=()))
+
+
+def _open(path: Path, values: dict[str, pa.Scalar]) -> _File:
     with naming_file(path):
         if not is_parquet(path):
             raise ValueError("not a Parquet file")
-        footer = parquet.read_metadata(path)
-        stored = footer.schema.to_arrow_schema().remove_metadata()
-        if stored not in types:
-            read = read_parquet_rows(path, 0, 0, range(len(stored))).schema if stored else []
-            # A column that is empty in one file takes its type from the others.
-            types[stored] = [
-                field.with_type(own.type) if pa.types.is_null(own.type) else field
-                for field, own in zip(read, stored, strict=True)
-            ]
-    fields = {field.name: field for field in types[stored]}
-    own_names = list(fields)
+        schema, bounds = read_footer(path)
+    fields = {field.name: field for field in schema}
     for name, value in values.items():
         fields.setdefault(name, pa.field(name, value.type))
-    sizes = [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
-    return _File(path, values, own_names, fields, np.cumsum([0, *sizes]))
+    return _File(path, values, schema.names, fields, bounds)
 
 
 def _cuts(bounds: np.ndarray, part_rows: int) -> list[int]:
