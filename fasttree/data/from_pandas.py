@@ -18,6 +18,29 @@ def read_frame_column(frame: pd.DataFrame, j: int) -> Column:
     return read_column(_stored_array(frame, j))
 
 
+def read_only_row(frame: pd.DataFrame, positions: list[int]) -> list[Any]:
+    """The values of a frame of one row, as Python's."""
+    return [_only_value(_stored_array(frame, j)) for j in positions]
+
+
+def _only_value(array: Any) -> Any:
+    """Or the array, which is no value, where only `read_column` will do."""
+    if type(array) is np.ndarray:
+        return array.item()
+    if type(array) is pd.Categorical:
+        code, levels = array.codes.item(), array.dtype.categories
+        if code == -1:
+            return None
+        return levels[code] if 0 <= code < len(levels) else array
+    if type(array) is pd.arrays.ArrowStringArray:
+        text = array.__arrow_array__()
+        text.validate(full=True)
+        return text[0].as_py()
+    if isinstance(array, pd.arrays.ArrowExtensionArray):
+        return array
+    return None if (value := array[0]) is pd.NA else value
+
+
 def read_column(array: Any) -> Column:
     """Read the NumPy or extension array that holds a column."""
     if isinstance(array, np.ndarray):

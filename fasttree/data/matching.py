@@ -36,14 +36,14 @@ class Kind(Enum):
 
 def kind_of(value: Any) -> Kind:
     """Of a value that is not missing."""
-    if isinstance(value, str | bytes):
+    if isinstance(value, (str, bytes)):
         return Kind.TEXT if isinstance(value, str) else Kind.BYTES
     if isinstance(value, DURATION_CLASSES):  # before numbers, which NumPy's durations claim to be
         return Kind.DURATION
-    if isinstance(value, NUMBER_CLASSES):
-        return Kind.NUMBER
     if isinstance(value, TIME_CLASSES):
         return Kind.TIME if getattr(value, "tzinfo", None) is None else Kind.INSTANT
+    if isinstance(value, NUMBER_CLASSES):
+        return Kind.NUMBER
     return {"Period": Kind.TIME, "Interval": Kind.INTERVAL}.get(type(value).__name__, Kind.OTHER)
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from fasttree.data.categorical_features import choose_categorical
 from fasttree.data.column import ColumnType, named_error
+from fasttree.data.few_rows import MOST_RECORDS, RowReader
 from fasttree.data.from_sparse import as_float_rows
 from fasttree.data.sources import Source, list_some, open_table
 from fasttree.data.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
@@ -75,7 +77,28 @@ class Schema:
             n_rows, n_columns = X.shape  # a shortcut, for one row at a time
             if n_columns == self.n_columns and 0 < n_rows <= MAX_ROWS:
                 return Table(n_rows, X)
-        return self.describe(self.encode(X, used, estimator_name))
+        is_request = type(X) is list and 0 < len(X) <= MOST_RECORDS and type(X[0]) is dict
+        if is_request and (table := self._row_reader(used).read_records(X)):
+            return table
+        source = open_table(X)
+        positions = self._find_columns(source, estimator_name)
+        if source.read_only_row is not None:
+            reader = self._row_reader(used)
+            with suppress(ValueError):  # the columns' readers say what is wrong
+                row = source.read_only_row([positions[j] for j in reader.order])
+                if table := reader.read([row]):
+                    return table
+        return self.describe(self._encode(source, positions, used))
+
+    def _row_reader(self, used: np.ndarray) -> RowReader:
+        if (reader := self._row_readers.get(key := used.tobytes())) is None:
+            reader = RowReader(self.n_columns, self.names, self.specs, used.tolist())
+            self._row_readers[key] = reader
+        return reader
+
+    @cached_property
+    def _row_readers(self) -> dict[bytes, RowReader]:
+        return {}
 
     def read_sparse_rows(self, X: Any) -> Any:
         """X as a CSR matrix, if it is sparse and its rows can be predicted as plain floats."""
@@ -90,7 +113,10 @@ class Schema:
 
     def encode(self, X: Any, used: np.ndarray, estimator_name: str = "the model") -> Arrays:
         source = open_table(X)
-        positions = self._find_columns(source, estimator_name)
+        return self._encode(source, self._find_columns(source, estimator_name), used)
+
+    def _encode(self, source: Source, positions: Sequence[int], used: np.ndarray) -> Arrays:
+        source.require_complete(positions)
         encoded = {}
         for j in self._columns_to_encode(source, used):
             try:
@@ -169,6 +195,7 @@ def learn_columns(
     X: Any, categorical_features: Any, team: Team | None = None
 ) -> tuple[Schema, Arrays]:
     source = open_table(X)
+    source.require_complete(range(source.n_columns))
     names = source.names()
     chosen = choose_categorical(categorical_features, source.n_columns, names)
     specs: dict[int, ColumnSpec] = {}
@@ -210,4 +237,4 @@ def _column_name(names: tuple[str, ...] | None, j: int) -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, UserWarning, stacklevel=5)
+    warnings.warn(message, UserWarning, stacklevel=4)

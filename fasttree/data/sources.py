@@ -2,9 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import sparse
 from fasttree.data import from_numpy, from_sparse
 from fasttree.data.column import Column, as_readable
 from fasttree.data.levels import canonical
+from fasttree.data.objects import object_array, read_objects
 from fasttree.runtime.limits import MAX_COLUMNS, MAX_ROWS, require_at_most, require_memory
 
 _BYTES_PER_SPARSE_COLUMN = 64  # its bounds, its record for the kernels and its count of levels
@@ -27,6 +29,16 @@ class Source:
     read_column: Callable[[int], Column]
     labels: tuple[Any, ...] | None = None  # a frame's column labels, of any type
     numbers: Any = None  # X as one readable array or canonical CSC matrix, where it is all numbers
+    read_only_row: Callable[[list[int]], list[Any]] | None = None  # the values in these columns
+    gaps: dict[int, int] | None = None  # by column, the first record that lacks its key
+
+    def require_complete(self, positions: Sequence[int]) -> None:
+        if self.gaps and self.labels and (lacking := self.gaps.keys() & positions):
+            j = min(lacking)
+            raise ValueError(
+                f"Row {self.gaps[j]} of X lacks the key {self.labels[j]!r}. "
+                "Add it, with None if its value is missing."
+            )
 
     def names(self) -> tuple[str, ...] | None:
         """The labels as text, unless they only count from 0. Repeated names are an error."""
@@ -105,13 +117,18 @@ def as_table_like(x: Any) -> tuple[Any, bool]:
 
 def open_frame(X: Any) -> Source | None:
     """Open a data frame, through its own library's interface, which is several times faster."""
-    if isinstance(X, np.ndarray | list | tuple):
+    if isinstance(X, np.ndarray):
         return None
+    if isinstance(X, list | tuple):
+        return _open_records(X) if X and isinstance(X[0], Mapping) else None
     if _is_instance(X, "pandas", "DataFrame"):
         from fasttree.data import from_pandas
 
         labels = tuple(X.columns.tolist())
-        return Source(len(X), len(labels), partial(from_pandas.read_frame_column, X), labels)
+        source = Source(len(X), len(labels), partial(from_pandas.read_frame_column, X), labels)
+        if source.n_rows == 1:
+            source.read_only_row = partial(from_pandas.read_only_row, X)
+        return source
     if _is_instance(X, "polars", "DataFrame"):
         from fasttree.data import from_polars
 
@@ -124,6 +141,26 @@ def open_frame(X: Any) -> Source | None:
         labels = tuple(X.schema.names)
         return Source(len(X), len(labels), lambda j: from_arrow.read_column(X.column(j)), labels)
     return _open_other_frame(X)
+
+
+def _open_records(records: Sequence[Any]) -> Source:
+    keys, n_common = dict.fromkeys(records[0]), len(records[0])
+    for row, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise ValueError(f"Row {row} of X is not a dict, as row 0 is. Make them all dicts.")
+        if record.keys() != keys.keys():
+            keys.update(dict.fromkeys(record))
+            n_common = 0
+    labels, gaps = tuple(keys), {}
+    for j, key in enumerate(labels[n_common:], n_common):
+        lacking = (row for row, record in enumerate(records) if key not in record)
+        if (first := next(lacking, None)) is not None:
+            gaps[j] = first
+
+    def read_column(j: int) -> Column:
+        return read_objects(object_array(list(map(itemgetter(labels[j]), records))))
+
+    return Source(len(records), len(labels), read_column, labels, gaps=gaps)
 
 
 def _open_other_frame(X: Any) -> Source | None:
@@ -180,7 +217,9 @@ def _open_sparse(X: Any) -> Source:
 
 def _check_shape(shape: tuple[int, ...]) -> None:
     if not shape:
-        raise ValueError("X is not a table. Pass a 2D array, a list of rows or a data frame.")
+        raise ValueError(
+            "X is not a table. Pass a 2D array, a list of rows or of dicts, or a data frame."
+        )
     if len(shape) != 2:
         raise ValueError(
             f"Expected a 2D array for X, got a {len(shape)}D array of shape {shape} instead. "

@@ -32,14 +32,19 @@ class ColumnSpec:
         plain = _as_plain(column, "Fix the value, or fit with the column in categorical_features.")
         if self.unit is None and plain.unit is None:
             return Encoded(plain.values, plain.has_nat)
-        if self.unit and plain.unit and _kind(self) is _kind(plain):
+        if self.unit and plain.unit and self.kind is _kind(plain):
             return Encoded(convert_unit(plain.values, plain.unit, self.unit), has_nat=True)
         if plain.is_missing().all():  # such a column has whichever dtype its library guessed
             return Encoded(np.broadcast_to(np.int64(NAT), len(plain.values)), has_nat=True)
         raise ValueError(
-            f"it holds {_kind(plain).value}, but held {_kind(self).value} at fit. "
+            f"it holds {_kind(plain).value}, but held {self.kind.value} at fit. "
             "Convert it to those."
         )
+
+    @cached_property
+    def kind(self) -> Kind:
+        """Of a column without levels."""
+        return _kind(self)
 
     @cached_property
     def level_keys(self) -> LevelKeys:

@@ -63,6 +63,9 @@ class Predictor:
         least_calls = n_rows * self._n_outputs // _SUMS_PER_CALL if sums else 0
         if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and table.matrix is not None:
             return finish(self._float_walker.walk(table.matrix, sums))
+        if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and n_rows < sweep.ROWS:
+            columns = table.columns.take(self.used_columns)
+            return finish(self._key_walker(columns).walk(columns, 0, n_rows, sums))
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
         walk, most_rows = self._choose_walk(table, sums)
         # Several calls a thread, so that one that wakes late holds nobody up.

@@ -22,8 +22,6 @@ from fasttree_kernels.data.columns import FLOAT32, MISSING
 
 def open_named(table: Any, names: Any) -> Source:
     """Open any table, one column, a dict of columns or a list of dicts, and label its columns."""
-    if isinstance(table, list | tuple) and table and isinstance(table[0], Mapping):
-        table = _columns_of_records(table)
     source = _open_columns(table) if isinstance(table, Mapping) else _open(table)
     if names is None and source.labels is None:
         name = getattr(table, "name", None)  # of a series
@@ -38,13 +36,6 @@ def open_named(table: Any, names: Any) -> Source:
 
 def _open(table: Any) -> Source:
     return open_table(as_table_like(table)[0])
-
-
-def _columns_of_records(rows: Any) -> dict[Any, Any]:
-    for number, row in enumerate(rows):
-        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
-            raise ValueError(f"Row {number} is not a dict with the keys of row 0, {list(rows[0])}.")
-    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def _open_columns(table: Mapping[Any, Any]) -> Source:
