@@ -4,6 +4,7 @@ This is only a shortcut. Whatever is unusual or wrong is left to the readers of 
 """
 
 import array
+import datetime as dt
 import math
 import struct
 from collections.abc import Sequence
@@ -13,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.column import EXACT_FLOAT_LIMIT, NAT
-from fasttree.data.matching import kind_of
+from fasttree.data.key_spaces import key_spaces
+from fasttree.data.matching import Kind, kind_of
 from fasttree.data.objects import is_missing
 from fasttree.data.spec import NUMBER, ColumnSpec
 from fasttree.data.table import Table
@@ -59,7 +61,8 @@ class RowReader:
         columns["stride"], columns["n_stored"], columns["kind"] = _WORD * len(used), -1, kinds.TIME
         columns["kind"][numbers], columns["kind"][levels] = kinds.FLOAT64, kinds.INT64
         columns["code_keys"][levels] = self._code_keys.ctypes.data
-        self._words = columns.view(np.int64)
+        self._n_columns, self._spaces = n_columns, key_spaces(columns[used])
+        self._words = np.append(columns, columns[used]).view(np.int64)
 
     def read_records(self, records: Sequence[Any]) -> Table | None:
         if not self._values_of:
@@ -80,7 +83,8 @@ class RowReader:
         words = self._words.copy()
         addresses = words[::_WORDS_PER_COLUMN]
         addresses += cells.buffer_info()[0]
-        return Table(len(rows), None, np.frombuffer(words, COLUMN), (cells, self))
+        records, n = np.frombuffer(words, COLUMN), self._n_columns
+        return Table(len(rows), None, records[:n], (cells, self), None, (records[n:], self._spaces))
 
     def _packed(self, row: Sequence[Any]) -> bytes:
         levels = row[self._levels]
@@ -105,8 +109,12 @@ def _exact_floats(numbers: Sequence[Any]) -> Sequence[Any]:
 
 def _count(spec: ColumnSpec, time: Any) -> int:
     """In the fitted unit, rounded up as `convert_unit` does."""
-    if is_missing(time):
+    if type(time) is dt.datetime:
+        kind = Kind.TIME if time.tzinfo is None else Kind.INSTANT
+    elif is_missing(time):
         return NAT
-    if not isinstance(time, TIME_CLASSES) or kind_of(time) is not spec.kind:
+    else:
+        kind = kind_of(time) if isinstance(time, TIME_CLASSES) else Kind.OTHER
+    if kind is not spec.kind:
         raise TypeError("not a time of the fitted kind")
     return -(-count_nanoseconds(time)[0] // NANOSECONDS[spec.unit or "ns"])

@@ -10,6 +10,7 @@ from fasttree.data.column import Coded, Column, checked_codes, read_numbers, wit
 from fasttree.data.times import read_times, zone_name
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+_TIMES = (pd.arrays.DatetimeArray, pd.arrays.TimedeltaArray, pd.arrays.PeriodArray)
 # Building a Series takes 27 µs a column, against 0.7 for this private method.
 _stored_array = getattr(pd.DataFrame, "_get_column_array", lambda frame, j: frame.iloc[:, j].array)
 
@@ -18,15 +19,34 @@ def read_frame_column(frame: pd.DataFrame, j: int) -> Column:
     return read_column(_stored_array(frame, j))
 
 
+def read_labels(frame: pd.DataFrame) -> tuple[Any, ...]:
+    labels = frame.columns.array if frame.columns.nlevels == 1 else None
+    if type(labels) is pd.arrays.ArrowStringArray:  # whose `tolist` is three times slower
+        return tuple(labels.__arrow_array__().to_pylist())
+    return tuple(frame.columns.tolist())
+
+
+def can_read_only_row(frame: pd.DataFrame) -> bool:
+    return len(frame) == 1 and hasattr(getattr(frame, "_mgr", None), "blklocs")
+
+
 def read_only_row(frame: pd.DataFrame, positions: list[int]) -> list[Any]:
-    """The values of a frame of one row, as Python's."""
-    return [_only_value(_stored_array(frame, j)) for j in positions]
+    """The values of a frame of one row, straight from pandas' blocks of like columns."""
+    manager, row = frame._mgr, []
+    blocks, block_of, place_of = manager.blocks, manager.blknos.item, manager.blklocs.item
+    for j in positions:
+        values = blocks[block_of(j)].values
+        if type(values) is np.ndarray:
+            row.append(values.item(place_of(j)))
+        elif isinstance(values, _TIMES) and values.ndim == 2:
+            row.append(values[place_of(j), 0])
+        else:
+            row.append(_only_value(values))
+    return row
 
 
 def _only_value(array: Any) -> Any:
     """Or the array, which is no value, where only `read_column` will do."""
-    if type(array) is np.ndarray:
-        return array.item()
     if type(array) is pd.Categorical:
         code, levels = array.codes.item(), array.dtype.categories
         if code == -1:

@@ -124,9 +124,9 @@ def open_frame(X: Any) -> Source | None:
     if _is_instance(X, "pandas", "DataFrame"):
         from fasttree.data import from_pandas
 
-        labels = tuple(X.columns.tolist())
+        labels = from_pandas.read_labels(X)
         source = Source(len(X), len(labels), partial(from_pandas.read_frame_column, X), labels)
-        if source.n_rows == 1:
+        if from_pandas.can_read_only_row(X):
             source.read_only_row = partial(from_pandas.read_only_row, X)
         return source
     if _is_instance(X, "polars", "DataFrame"):

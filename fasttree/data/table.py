@@ -52,10 +52,11 @@ class Table:
 
     `columns` has a `COLUMN` record for each column. `matrix` is X itself where X is an aligned
     float32 or float64 array of plain numbers, and otherwise None. `sparse` is likewise X as a
-    canonical CSC matrix.
+    canonical CSC matrix. `used` may have ready the records of the columns that were asked for, and
+    their key spaces.
     """
 
-    __slots__ = ("_buffers", "_columns", "matrix", "n_rows", "sparse")
+    __slots__ = ("_buffers", "_columns", "matrix", "n_rows", "sparse", "used")
 
     def __init__(
         self,
@@ -64,10 +65,12 @@ class Table:
         columns: np.ndarray | None = None,
         buffers: object = None,
         sparse: Any = None,
+        used: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
         self.n_rows = n_rows
         self.matrix = matrix
         self.sparse = sparse
+        self.used = used
         self._columns = columns
         self._buffers = buffers
 

@@ -53,7 +53,7 @@ class Predictor:
         self._n_outputs = leaf_values.n_outputs
         self._model = trees, leaf_values, n_levels, self.used_columns
         # Thresholds are packed for the dtypes that come, which need not be those of the fit.
-        self._key_walkers: dict[bytes, KeyWalker] = {}
+        self._key_walkers: dict[tuple[bytes, bool], KeyWalker] = {}
 
     def map_rows(
         self, table: Table, finish: Finish, n_jobs: int | None, sums: bool = False
@@ -65,7 +65,7 @@ class Predictor:
             return finish(self._float_walker.walk(table.matrix, sums))
         if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and n_rows < sweep.ROWS:
             columns = table.columns.take(self.used_columns)
-            return finish(self._key_walker(columns).walk(columns, 0, n_rows, sums))
+            return finish(self._key_walker(columns, True).walk(columns, 0, n_rows, sums))
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
         walk, most_rows = self._choose_walk(table, sums)
         # Several calls a thread, so that one that wakes late holds nobody up.
@@ -143,10 +143,11 @@ class Predictor:
     def _float_walker(self) -> FloatWalker:
         return FloatWalker(*self._model, None)
 
-    def _key_walker(self, used: np.ndarray) -> KeyWalker:
+    def _key_walker(self, used: np.ndarray, for_few_rows: bool = False) -> KeyWalker:
         spaces = key_spaces(used)
-        if (walker := self._key_walkers.get(spaces.tobytes())) is None:
-            walker = self._key_walkers[spaces.tobytes()] = KeyWalker(*self._model, spaces)
+        form = spaces.tobytes(), for_few_rows and len(self._trees) <= FEW_TREES
+        if (walker := self._key_walkers.get(form)) is None:
+            walker = self._key_walkers[form] = KeyWalker(*self._model, spaces, form[1])
         return walker
 
     def key_walker(self, table: Table) -> KeyWalker:

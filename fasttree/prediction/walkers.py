@@ -116,12 +116,13 @@ class KeyWalker(Walker):
         n_levels: np.ndarray,
         used_columns: np.ndarray,
         spaces: np.ndarray,
+        for_few_rows: bool = False,
     ) -> None:
         super().__init__(trees, leaf_values, n_levels, used_columns, spaces)
         self._n_columns = len(used_columns) or 1
         n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._n_columns
         # Keys are made faster by column, and read faster by row, which many trees do often.
-        self._by_column = len(trees) <= FEW_TREES
+        self._by_column = len(trees) <= FEW_TREES and not for_few_rows
         self.most_rows = max(min(n_rows, _MOST_ROWS) if self._by_column else n_rows, _FEWEST_ROWS)
         self.most_rows |= 16  # so that the columns do not collide in the cache
         column_stride = _LIKE_NARROW.itemsize * (self.most_rows if self._by_column else 1)
