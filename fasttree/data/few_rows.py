@@ -61,6 +61,7 @@ class RowReader:
         columns["stride"], columns["n_stored"], columns["kind"] = _WORD * len(used), -1, kinds.TIME
         columns["kind"][numbers], columns["kind"][levels] = kinds.FLOAT64, kinds.INT64
         columns["code_keys"][levels] = self._code_keys.ctypes.data
+        self._used = np.array(used, np.intp).tobytes()
         self._n_columns, self._spaces = n_columns, key_spaces(columns[used])
         self._words = np.append(columns, columns[used]).view(np.int64)
 
@@ -84,7 +85,8 @@ class RowReader:
         addresses = words[::_WORDS_PER_COLUMN]
         addresses += cells.buffer_info()[0]
         records, n = np.frombuffer(words, COLUMN), self._n_columns
-        return Table(len(rows), None, records[:n], (cells, self), None, (records[n:], self._spaces))
+        used = self._used, records[n:], self._spaces
+        return Table(len(rows), None, records[:n], (cells, self), None, used)
 
     def _packed(self, row: Sequence[Any]) -> bytes:
         levels = row[self._levels]

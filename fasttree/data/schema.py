@@ -102,7 +102,7 @@ class Schema:
 
     def read_sparse_rows(self, X: Any) -> Any:
         """X as a CSR matrix, if it is sparse and its rows can be predicted as plain floats."""
-        if not (sparse.issparse(X) and self._takes_floats):
+        if not (self._takes_floats and sparse.issparse(X)):
             return None
         is_usable = X.shape[1:] == (self.n_columns,) and 0 < X.shape[0] <= MAX_ROWS
         return as_float_rows(X) if is_usable else None

@@ -52,11 +52,10 @@ class Table:
 
     `columns` has a `COLUMN` record for each column. `matrix` is X itself where X is an aligned
     float32 or float64 array of plain numbers, and otherwise None. `sparse` is likewise X as a
-    canonical CSC matrix. `used` may have ready the records of the columns that were asked for, and
-    their key spaces.
+    canonical CSC matrix.
     """
 
-    __slots__ = ("_buffers", "_columns", "matrix", "n_rows", "sparse", "used")
+    __slots__ = ("_buffers", "_columns", "_used", "matrix", "n_rows", "sparse")
 
     def __init__(
         self,
@@ -65,12 +64,12 @@ class Table:
         columns: np.ndarray | None = None,
         buffers: object = None,
         sparse: Any = None,
-        used: tuple[np.ndarray, np.ndarray] | None = None,
+        used: tuple[bytes, np.ndarray, np.ndarray] | None = None,
     ) -> None:
         self.n_rows = n_rows
         self.matrix = matrix
         self.sparse = sparse
-        self.used = used
+        self._used = used
         self._columns = columns
         self._buffers = buffers
 
@@ -80,6 +79,12 @@ class Table:
             assert self.matrix is not None
             self._columns = _describe_array(self.matrix)
         return self._columns
+
+    def columns_at(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Their records, and their key spaces if the table's reader left those ready."""
+        if self._used is not None and self._used[0] == positions.tobytes():
+            return self._used[1:]
+        return self.columns.take(positions), None
 
     def column_keys(self, column: int, rows: np.ndarray) -> np.ndarray:
         return keys_at(self.columns[column : column + 1], rows)[0]

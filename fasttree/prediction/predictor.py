@@ -64,8 +64,9 @@ class Predictor:
         if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and table.matrix is not None:
             return finish(self._float_walker.walk(table.matrix, sums))
         if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and n_rows < sweep.ROWS:
-            columns = table.columns.take(self.used_columns)
-            return finish(self._key_walker(columns, True).walk(columns, 0, n_rows, sums))
+            columns, spaces = table.columns_at(self.used_columns)
+            walker = self._key_walker(columns, spaces, for_few_rows=True)
+            return finish(walker.walk(columns, 0, n_rows, sums))
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
         walk, most_rows = self._choose_walk(table, sums)
         # Several calls a thread, so that one that wakes late holds nobody up.
@@ -143,8 +144,10 @@ class Predictor:
     def _float_walker(self) -> FloatWalker:
         return FloatWalker(*self._model, None)
 
-    def _key_walker(self, used: np.ndarray, for_few_rows: bool = False) -> KeyWalker:
-        spaces = key_spaces(used)
+    def _key_walker(
+        self, used: np.ndarray, spaces: np.ndarray | None = None, for_few_rows: bool = False
+    ) -> KeyWalker:
+        spaces = key_spaces(used) if spaces is None else spaces
         form = spaces.tobytes(), for_few_rows and len(self._trees) <= FEW_TREES
         if (walker := self._key_walkers.get(form)) is None:
             walker = self._key_walkers[form] = KeyWalker(*self._model, spaces, form[1])
