@@ -7,7 +7,7 @@ from fasttree.explain.outline import Card, Room, outline
 from fasttree.model.ensemble import Ensemble
 
 _ROOM = Room(ends=200, depth=30)
-_OPEN_CARDS = 31  # levels are unfolded while they fit in this many lines
+_OPEN_CARDS = 31  # depths are unfolded while they fit in this many lines
 _BRANCHES = f'<div style="margin-left:.3em;padding-left:1.2em;border-left:1px solid {LINE}">'
 
 

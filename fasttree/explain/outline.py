@@ -49,7 +49,7 @@ class Card:
 
 
 class Outline(NamedTuple):
-    cards: list[Card]  # level by level
+    cards: list[Card]  # depth by depth
     notes: list[str]
 
     def children(self) -> list[list[int]]:
@@ -90,7 +90,7 @@ def wrapped(text: str) -> list[str]:
 
 
 def outline(model: Ensemble, room: Room, max_depth: int | None, node: int = 0) -> Outline:
-    """The cards from `node` down: `max_depth` levels, or as many as there is room for."""
+    """The cards from `node` down: to `max_depth`, or as deep as there is room for."""
     tree, top = model.tree, check_node(model.tree, node)
     if max_depth is None:
         depth, widest = _depth_that_fits(tree, top, room), room.ends
@@ -107,13 +107,13 @@ def outline(model: Ensemble, room: Room, max_depth: int | None, node: int = 0) -
 
 def _depth_that_fits(tree: Tree, top: int, room: Room) -> int:
     """At least 1: a first split that is too wide shows only some of its branches."""
-    level, n_ends = np.array([top]), 1
+    nodes, n_ends = np.array([top]), 1
     for depth in range(room.depth):
-        splits = level[tree.n_children[level] > 0]
+        splits = nodes[tree.n_children[nodes] > 0]
         n_ends += int(tree.n_children[splits].sum()) - len(splits)
         if n_ends > room.ends or not len(splits):
             return max(depth, 1)
-        level = np.arange(tree.children_left[splits[0]], tree.children_right[splits[-1]] + 1)
+        nodes = np.arange(tree.children_left[splits[0]], tree.children_right[splits[-1]] + 1)
     return room.depth
 
 

@@ -76,7 +76,7 @@ class DecisionTreeClassifier(TreeClassifier):
 
     Attributes
     ----------
-    tree_ : fasttree.model.tree.Tree
+    tree_ : Tree
     classes_, n_classes_, n_features_in_, feature_names_in_, max_features_, feature_importances_
         As in scikit-learn.
     ccp_alpha_ : float

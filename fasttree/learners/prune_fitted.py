@@ -11,10 +11,9 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.fitting import METHODS, Plan
-from fasttree.pruning.held_out import Rows, folds, read_rows
+from fasttree.pruning.held_out import Rows, folds, prune_reduced_error, read_rows
 from fasttree.pruning.losses import LOSSES
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, check_confidence, prune_pessimistic
-from fasttree.pruning.reduced_error import prune_reduced_error
 from fasttree.runtime import parameters
 
 _WITH_ROWS = ("X", "y", "sample_weight", "pruning_loss")

@@ -43,7 +43,7 @@ class TreeViews(EnsembleEstimator):
         Parameters
         ----------
         max_depth : int or None
-            The levels to show below `node`. None shows as many as have 1,000 ends, up to 100.
+            The depth to show below `node`. None shows as much as has 1,000 ends, up to 100.
             A cut is marked.
         node : int
             Show only the branch from this node down.
@@ -56,7 +56,7 @@ class TreeViews(EnsembleEstimator):
         Parameters
         ----------
         max_depth : int or None
-            The levels to show below `node`. None shows as many as have 40 ends, up to 16.
+            The depth to show below `node`. None shows as much as has 40 ends, up to 16.
             A cut is marked.
         ax : matplotlib Axes or None
             The tree and its text are scaled to fit it. None makes a figure as large as needed.

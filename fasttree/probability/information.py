@@ -41,7 +41,7 @@ class _Counted:
     def __init__(self, X: Any, y: Any, sample_weight: Any, max_bins: Any, n_jobs: Any) -> None:
         self._max_bins = parameters.limit("max_bins", max_bins, 1)
         if is_dask(X):
-            from fasttree.distributed.counting import ShardedCounter
+            from fasttree.probability.sharded import ShardedCounter
 
             sharded = ShardedCounter(X, y, sample_weight, n_jobs)
             self._tables = sharded.tables

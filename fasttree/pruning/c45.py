@@ -106,11 +106,11 @@ def _start_raising(tree: Tree, data: ClassTraining, confidence: float) -> Raisin
 
 
 def _remaining_nodes(tree: Tree, nodes: np.ndarray) -> np.ndarray:
-    """The nodes that can still be reached, level by level."""
-    first_children, levels = tree.children_left[nodes["source"][:-1]], [np.zeros(1, np.intp)]
-    while len(level := levels[-1]):
-        levels.append(ranges(first_children[level], nodes["n_children"][level]))
-    return np.concatenate(levels)
+    """The nodes that can still be reached, depth by depth."""
+    first_children, by_depth = tree.children_left[nodes["source"][:-1]], [np.zeros(1, np.intp)]
+    while len(frontier := by_depth[-1]):
+        by_depth.append(ranges(first_children[frontier], nodes["n_children"][frontier]))
+    return np.concatenate(by_depth)
 
 
 def _raised_tree(tree: Tree, work: Raising) -> Tree:

@@ -12,10 +12,15 @@ from fasttree.data.weights import Weights
 from fasttree.growth.training import ClassTraining
 from fasttree.model.ensemble import Ensemble
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
-from fasttree.pruning.held_out import check_folds, folds, hold_out, training_rows
+from fasttree.pruning.held_out import (
+    check_folds,
+    folds,
+    hold_out,
+    prune_reduced_error,
+    training_rows,
+)
 from fasttree.pruning.losses import LOSSES
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, prune_pessimistic
-from fasttree.pruning.reduced_error import prune_reduced_error
 from fasttree.pruning.significance import cut_insignificant, stopping_early
 from fasttree.runtime import parameters
 

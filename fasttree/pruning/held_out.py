@@ -1,4 +1,4 @@
-"""Rows that judge a tree: reading them, setting them aside, and counting them at its nodes."""
+"""Rows that judge a tree: reading them, setting them aside, and pruning by them."""
 
 from collections.abc import Iterator
 from numbers import Integral
@@ -11,7 +11,10 @@ from fasttree.data.labels import find_classes
 from fasttree.data.weights import Weights, combine_weights
 from fasttree.growth.training import ClassTraining
 from fasttree.model.ensemble import Ensemble
+from fasttree.model.tree import Tree
 from fasttree.prediction.answers import predictor_of
+from fasttree.pruning.losses import node_losses
+from fasttree.pruning.subtrees import best_subtree
 from fasttree.runtime import parameters
 
 
@@ -52,6 +55,11 @@ def node_weights(model: Ensemble, rows: Rows, n_jobs: int | None) -> np.ndarray:
     return model.tree.summed_up(
         predictor_of(model).weigh_leaves(*rows, len(model.head.classes), n_jobs)
     )
+
+
+def prune_reduced_error(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> Tree:
+    """The smallest of the subtrees that lose least on these rows."""
+    return best_subtree(model.tree, *node_losses(model, node_weights(model, rows, n_jobs), loss))
 
 
 def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:

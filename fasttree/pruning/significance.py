@@ -21,7 +21,7 @@ _SMALLEST_TAIL = 1e-300
 
 
 def stopping_early(
-    growth: GrowthSettings, level: float, observations: Observations
+    growth: GrowthSettings, significance: float, observations: Observations
 ) -> GrowthSettings:
     """Settings that stop at gains too low to pass even a column's only split.
 
@@ -29,19 +29,23 @@ def stopping_early(
     """
     if CRITERIA[growth.criterion] != ENTROPY or not observations.is_even:
         return growth
-    gain = least_gain(level / growth.max_features, observations.total)
+    gain = least_gain(significance / growth.max_features, observations.total)
     return replace(growth, min_impurity_decrease=max(growth.min_impurity_decrease, gain))
 
 
-def least_gain(level: float, n_rows: float) -> float:
+def least_gain(significance: float, n_rows: float) -> float:
     """The `min_impurity_decrease`, in bits, that one split of two classes passes by this chance."""
-    return float(chdtri(1, level) * (1 - _SLACK) / (2 * _LOG_2 * n_rows))
+    return float(chdtri(1, significance) * (1 - _SLACK) / (2 * _LOG_2 * n_rows))
 
 
 def cut_insignificant(
-    tree: Tree, level: float, data: ClassTraining, weights: Weights, observations: Observations
+    tree: Tree,
+    significance: float,
+    data: ClassTraining,
+    weights: Weights,
+    observations: Observations,
 ) -> Tree:
-    """From the root down, make a leaf of each split whose corrected p-value is over `level`."""
+    """From the root down, make a leaf of each split whose corrected p-value is over the limit."""
     table = tree.counts * (tree.payload.weight_unit / weights.unit * observations.per_count)
     sizes, splits = table.sum(axis=1), tree.splits
     costs = xlogy(sizes, sizes) - xlogy(table, table).sum(axis=1)
@@ -53,7 +57,7 @@ def cut_insignificant(
     log_p = _log_tail(statistics, np.maximum((n_branches - 1) * (n_classes - 1), 1))
     log_p += math.log(data.growth.max_features) + _log_tries(tree, data, weights, sizes)
     is_split = np.zeros(tree.node_count, np.bool_)
-    is_split[splits] = log_p <= math.log(level)
+    is_split[splits] = log_p <= math.log(significance)
     return tree.keeping(is_split)
 
 

@@ -181,3 +181,10 @@ print([name for name in ("sklearn.metrics", "sklearn.model_selection") if name i
 """
     with python("-c", program) as process:
         assert output(process).strip() == "[]"
+
+
+def test_a_kept_forest_still_knows_its_bags():
+    forest = ft.load(KEPT / "forest-format1.fasttree")
+    X, y = mixed_table()
+    fresh = KINDS["forest"]().fit(X, y)
+    assert np.array_equal(forest.estimators_samples(y), fresh.estimators_samples(y))

@@ -49,7 +49,7 @@ class Forest(EnsembleEstimator):
     def _judge(
         self, model: Ensemble, record: ForestRecord, data: Any, bags: Bags, sample_weight: Any
     ) -> tuple[Ensemble, dict[str, Any]]:
-        """Try the trees out of bag, if asked to. Return the model and the attributes to keep."""
+        """Try the trees out of bag, if asked. Return the model, and `_record` and the scores."""
         raise NotImplementedError
 
     def _judges(self, trees: list[Tree], record: ForestRecord) -> bool:
@@ -84,7 +84,7 @@ class Forest(EnsembleEstimator):
             trees += grow_trees(data, bags, seeds, alpha, advance)
         model = Ensemble(data.schema, data.head, trees, np.ones(n_trees))
         model, attributes = self._judge(model, record, data, bags, sample_weight)
-        return self._keep_fit(data, model, **{"_record": record} | attributes)
+        return self._keep_fit(data, model, **attributes)
 
     def _bagging(self) -> Bagging:
         if not callable(self.oob_score):

@@ -74,11 +74,11 @@ class _TreeIndex:
 
     def __init__(self, points: np.ndarray, team: Team) -> None:
         order, n_columns = np.arange(len(points), dtype=np.int32), points.shape[1]
-        levels = _split_levels(points, order, team)
-        nodes = np.concatenate(levels, dtype=NODE).view(NODE)
+        by_depth = _split_by_depth(points, order, team)
+        nodes = np.concatenate(by_depth, dtype=NODE).view(NODE)
         ends = np.cumsum(nodes["n_tiles"])
         nodes["first_tile"] = ends - nodes["n_tiles"]
-        self._depth = len(levels)
+        self._depth = len(by_depth)
         self._sample: _TreeIndex | None = None
         lows, highs = aligned(np.zeros, (2, len(nodes), _whole_lanes(n_columns)), np.float64)
         tiles = aligned(np.zeros, (int(ends[-1]), n_columns + 1, TILE), np.float32)
@@ -166,28 +166,28 @@ class SparseIndex:
         return found
 
 
-def _split_levels(points: np.ndarray, order: np.ndarray, team: Team) -> list[np.ndarray]:
-    """The nodes, level by level. Each one's rows are brought together in `order`."""
+def _split_by_depth(points: np.ndarray, order: np.ndarray, team: Team) -> list[np.ndarray]:
+    """The nodes, depth by depth. Each one's rows are brought together in `order`."""
     spare, n_columns = np.empty_like(order), points.shape[1]
 
     def split(nodes: np.ndarray) -> None:
         split_nodes(points, order, nodes, leaf_rows(n_columns), spare, np.empty((2, n_columns)))
 
-    levels, level, n_nodes = [], np.zeros(1, NODE), 0
-    level["stop"] = len(order)
-    while len(level):
-        parts = even_ranges(0, len(level), len(order) // _ROWS_PER_SPLIT_CALL)
-        team.map(split, [(level[start:stop],) for start, stop in parts])
-        levels.append(level)
-        n_nodes += len(level)
-        parents = np.flatnonzero(level["middle"] < level["stop"])
-        level["left"][parents] = n_nodes + 2 * np.arange(len(parents))
+    by_depth, frontier, n_nodes = [], np.zeros(1, NODE), 0
+    frontier["stop"] = len(order)
+    while len(frontier):
+        parts = even_ranges(0, len(frontier), len(order) // _ROWS_PER_SPLIT_CALL)
+        team.map(split, [(frontier[start:stop],) for start, stop in parts])
+        by_depth.append(frontier)
+        n_nodes += len(frontier)
+        parents = np.flatnonzero(frontier["middle"] < frontier["stop"])
+        frontier["left"][parents] = n_nodes + 2 * np.arange(len(parents))
         children = np.zeros((len(parents), 2), NODE)
-        children["start"][:, 0] = level["start"][parents]
-        children["stop"][:, 0] = children["start"][:, 1] = level["middle"][parents]
-        children["stop"][:, 1] = level["stop"][parents]
-        level = children.ravel()
-    return levels
+        children["start"][:, 0] = frontier["start"][parents]
+        children["stop"][:, 0] = children["start"][:, 1] = frontier["middle"][parents]
+        children["stop"][:, 1] = frontier["stop"][parents]
+        frontier = children.ravel()
+    return by_depth
 
 
 def _blocks(n_queries: int, most: int, work_per_query: int, team: Team) -> list[tuple[int, int]]:

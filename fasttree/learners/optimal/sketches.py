@@ -25,7 +25,7 @@ class Cut(NamedTuple):
 
 
 class Sketch(NamedTuple):
-    """A tree of two levels, less its stumps' cuts. Few are ever used, so few are finished."""
+    """A tree of depth 2, less its stumps' cuts. Few are ever used, so few are finished."""
 
     cut: Cut
     left_column: int  # -1 for a leaf

@@ -57,7 +57,7 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
 
     Attributes
     ----------
-    rules_ : fasttree.prediction.rules.RuleList
+    rules_ : RuleList
         In order. The last is the default, which has no conditions.
     classes_, n_classes_, n_features_in_, feature_names_in_
         As in scikit-learn.

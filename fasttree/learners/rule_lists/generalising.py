@@ -44,7 +44,7 @@ def _prune_batch(
     bitsets: Bitsets, premises: Premises, labels: np.ndarray, confidence: float
 ) -> np.ndarray:
     outcomes, longest = np.zeros(len(labels), OUTCOME), np.diff(premises.starts).max()
-    outcomes["label"], level = labels, (confidence, float(-ndtri(confidence)))
+    outcomes["label"], pessimism = labels, (confidence, float(-ndtri(confidence)))
 
     def prune(start: int, stop: int) -> None:
         scratch = Scratch(
@@ -55,7 +55,7 @@ def _prune_batch(
             rates=np.empty(longest),
         )
         own = premises.part(start, stop)
-        generalise(bitsets.rows, bitsets.bits, *own, level, scratch, outcomes[start:stop])
+        generalise(bitsets.rows, bitsets.bits, *own, pessimism, scratch, outcomes[start:stop])
 
     bitsets.team.map(prune, bitsets.jobs(len(labels)))
     return outcomes[["n_conditions", "hits", "errors", "rate"]]
