@@ -63,7 +63,7 @@ def _check_workers(client: Client, path: Path) -> None:
 
     if not client.nthreads():
         say_progress("Waiting for the scheduler to get a worker")
-        client.wait_for_workers(1)
+        client.submit(int, pure=False).result()  # an adaptive cluster starts one only for a task
     for worker, lacks in client.run(lacking, str(path)).items():
         if lacks:
             raise ValueError(

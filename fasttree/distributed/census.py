@@ -1,6 +1,7 @@
 """The first pass over the partitions: their columns, classes and weights, and a sample of rows."""
 
 import math
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from fasttree.data.table import Arrays
 from fasttree.data.weights import ALL_ZERO, Weighing, is_whole, read_sample_weight
 from fasttree.distributed.cluster import Cluster, constant
 from fasttree.distributed.columns import Columns, join_rows, take_rows
-from fasttree.distributed.partitions import Partition
+from fasttree.distributed.pairing import Partition, compare_indexes, require_same_order
 from fasttree.growth.bins import sample_rows
 from fasttree.growth.sample import Sample, entry_dtype
 from fasttree.runtime import tuning
@@ -41,6 +42,7 @@ class Headcount(NamedTuple):
     squares: np.ndarray  # of their ratios to the heaviest, which cannot overflow
     heaviest: float
     is_whole: bool
+    differences: np.ndarray  # between the indexes
 
 
 Findings = tuple[list[Columns], list[Headcount]]
@@ -62,7 +64,7 @@ class Census:
 
     def __init__(
         self,
-        partitions: list[Delayed],
+        partitions: list[Any],
         cluster: Cluster,
         categorical: Any = "from_dtype",
         weightless: tuple[Any, ...] = (),
@@ -121,14 +123,15 @@ def read_labels(partition: Partition, classes: np.ndarray) -> np.ndarray:
 
 
 def _visit_all(
-    partitions: list[Delayed], orders: _Orders, cluster: Cluster
+    partitions: list[Any], orders: _Orders, cluster: Cluster
 ) -> tuple[Columns, list[Headcount], list[Delayed]]:
-    visit, shared = dask.delayed(_visit), constant(orders)
-    visits = cluster.keep([visit(partition, i, shared) for i, partition in enumerate(partitions)])
+    visit = partial(_visit, orders=orders)
+    visits = cluster.keep_each(visit, [(partition, i) for i, partition in enumerate(partitions)])
     findings, samples = ([dask.delayed(itemgetter(i))(one) for one in visits] for i in (0, 1))
     columns, counts = cluster.reduce(findings, _join_findings)
     if not counts:
         raise ValueError("X has 0 sample(s) while a minimum of 1 is required.")
+    require_same_order([count.differences for count in counts])
     return columns[0], counts, samples
 
 
@@ -136,11 +139,7 @@ def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings
     X, n_rows = partition.X, partition.X.shape[0]
     if sparse.issparse(X):
         raise TypeError("X has sparse chunks, which are not supported on Dask. Make them dense.")
-    if n_rows != len(partition.y):
-        raise ValueError(
-            f"Partition {number} has {n_rows} rows of X and {len(partition.y)} of y. "
-            "Take both from one collection, so that they are partitioned alike."
-        )
+    differences = compare_indexes(partition)
     if n_rows == 0:
         return ([], []), None
     try:
@@ -156,9 +155,8 @@ def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings
         has_weight &= weights > 0
     if not has_weight.all():
         schema = with_levels_of(schema, schema.describe(arrays), np.flatnonzero(has_weight))
-    count = Headcount(
-        number, n_rows, arrays.n_bytes, classes, *_weigh(labels, len(classes), weights)
-    )
+    weighed = _weigh(labels, len(classes), weights)
+    count = Headcount(number, n_rows, arrays.n_bytes, classes, *weighed, differences)
     rows = sample_rows(n_rows, min(n_rows, orders.n_samples))
     return ([Columns.of(schema, arrays)], [count]), X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 

@@ -35,10 +35,10 @@ class Cluster:
         self._client = client if isinstance(client, distributed.Client) else None
         self._options = {} if self._client else {"num_workers": count_threads(n_jobs)}
         if self._client:
-            self._client.wait_for_workers(1)
-            workers = self._client.run(_describe_worker).values()
-            self.n_workers, self.n_threads = len(workers), sum(n for n, _ in workers)
-            self.room = min(room for _, room in workers)
+            workers = _describe_workers(self._client)
+            self.n_workers, self.n_threads = len(workers), sum(n for n, _ in workers.values())
+            self.room = min(room for _, room in workers.values())
+            self._lanes = [worker for worker, (n, _) in workers.items() for _ in range(n)]
         else:
             self.n_workers, self.n_threads, self.room = 1, count_threads(n_jobs), _spare_bytes(None)
         if (allowed := dask.config.get("fasttree.memory", None)) is not None:
@@ -49,11 +49,43 @@ class Cluster:
         return -(-self.n_threads // self.n_workers)
 
     def compute(self, tasks: list[Any]) -> list[Any]:
-        return list(dask.compute(*tasks, optimize_graph=False, **self._options))
+        options: dict[str, Any] = self._options
+        if self._client and isinstance(self._client.cluster, distributed.LocalCluster):
+            options = {"direct": True}  # other workers may be reachable only through the scheduler
+        return list(dask.compute(*tasks, optimize_graph=False, **options))
 
     def keep(self, tasks: list[Delayed]) -> list[Delayed]:
         """Hold the tasks' results in memory. Dask computes again any that are lost."""
         return list(dask.persist(*tasks, optimize_graph=False, **self._options))
+
+    def keep_each(
+        self, function: Callable[..., Any], calls: list[tuple[Any, ...]]
+    ) -> list[Delayed]:
+        """Keep the result of each call, whose first argument is a partition.
+
+        Persisted partitions stay on their workers, as far as that gives all threads an equal share.
+        A thread's tasks wait for one another, since Dask would let idle workers steal from a queue,
+        rows and all. A task whose worker is lost runs on any other.
+        """
+        holders = self._holders(calls[0][0]) if calls else []
+        if not holders or len(holders) < len(calls):
+            return self.keep([dask.delayed(function)(*call) for call in calls])
+        tasks, last = [], dict[int, Delayed]()
+        for call, lane in zip(calls, _deal(holders[: len(calls)], self._lanes), strict=True):
+            with dask.annotate(workers=[self._lanes[lane]], allow_other_workers=True):
+                last[lane] = dask.delayed(_after)(last.get(lane), function, *call)
+            tasks.append(last[lane])
+        return self.keep(tasks)
+
+    def _holders(self, partition: Any) -> list[str | None]:
+        """The worker of each part of the persisted collection that a partition is read from."""
+        if not self._client:
+            return []
+        source = partition.X if isinstance(partition, tuple) else partition
+        futures = [one for one in distributed.futures_of(source) if isinstance(one.key, tuple)]
+        holders = self._client.who_has(futures) if futures else {}
+        by_place = {key[1]: min(workers, default=None) for key, workers in holders.items()}
+        return [by_place.get(place) for place in range(len(by_place))]
 
     def share(self, value: Any) -> Delayed:
         """A value that many passes read, sent once."""
@@ -92,6 +124,31 @@ class _Sealed:
 
     def __call__(self) -> Any:
         return self._value
+
+
+def _after(previous: Any, function: Callable[..., Result], *arguments: Any) -> Result:
+    return function(*arguments)
+
+
+def _deal(holders: list[str | None], lanes: list[str]) -> list[int]:
+    """For each partition a thread: one of its own worker, unless these have had their share."""
+    loads, share, dealt = [0] * len(lanes), -(-len(holders) // len(lanes)), {}
+    for may_move in (False, True):
+        for i, holder in enumerate(holders):
+            free = [
+                n for n, own in enumerate(lanes) if loads[n] < share and (may_move or own == holder)
+            ]
+            if free and i not in dealt:
+                dealt[i] = min(free, key=loads.__getitem__)
+                loads[dealt[i]] += 1
+    return [dealt[i] for i in range(len(holders))]
+
+
+def _describe_workers(client: distributed.Client) -> dict[str, tuple[int, int]]:
+    while not (workers := client.run(_describe_worker)):
+        # An adaptive cluster starts a worker only for a task.
+        client.submit(int, pure=False).result()
+    return workers
 
 
 def _describe_worker(dask_worker: Any) -> tuple[int, int]:

@@ -23,7 +23,6 @@ from fasttree.distributed.search import GrowingTree, Search, Searcher
 from fasttree.distributed.shard import Bag, Recipe, Shard
 from fasttree.growth.assembly import Grown, assemble_tree, join_grown
 from fasttree.model.tree import Tree
-from fasttree_kernels.grow.shards.messages import Answers
 
 _PASS = (
     "%(nodes)d nodes at depths %(lowest)d to %(deepest)d: "
@@ -45,7 +44,7 @@ class ShardedBuilder:
         self._budget = budget = Budget.of(census, recipe, cluster, n_trees)
         sources = [(partition, i, self._recipe) for i, partition in enumerate(census.partitions)]
         kept, self._reread = sources[: budget.n_kept], sources[budget.n_kept :]
-        self._kept = cluster.keep([dask.delayed(Shard)(*one, budget.n_remembered) for one in kept])
+        self._kept = cluster.keep_each(Shard, [(*one, budget.n_remembered) for one in kept])
         tasks = self._for_all_shards(_mixed_bins)
         bins = recipe.bins._replace(mixed=cluster.reduce(tasks, np.logical_or.reduce))
         LOG.debug("binning")
@@ -118,7 +117,7 @@ class ShardedBuilder:
         for tree, _, questions in served:
             by_tree[tree] += questions
         form = Questionnaire([tree.top() for tree in by_tree], list(by_tree.values()))
-        tasks = self._for_all_shards(_fill_in, form=constant(form), bags=bags)
+        tasks = self._for_all_shards(form.fill_in, bags=bags)
         whole = self._cluster.reduce(tasks, join_answers)
         depths = [question.depth for one in served for question in one.questions]
         facts = {"nodes": len(depths), "lowest": min(depths), "deepest": max(depths)}
@@ -167,7 +166,3 @@ def _on_new_shard(function: Callable[..., Any], *source: Any, **shared: Any) -> 
 
 def _mixed_bins(shards: list[Shard]) -> np.ndarray:
     return np.logical_or.reduce([shard.binned.mixed for shard in shards])
-
-
-def _fill_in(shards: list[Shard], form: Questionnaire, bags: dict[int, Bag]) -> Answers:
-    return form.fill_in(shards, bags)

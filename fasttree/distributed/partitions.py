@@ -1,7 +1,8 @@
 """From Dask collections to lazy partitions that each hold the same rows of X, y and the weights."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import dask
 import numpy as np
@@ -9,12 +10,8 @@ from dask.delayed import Delayed
 
 from fasttree.data import is_dask
 from fasttree.data.labels import require_labels
-
-
-class Partition(NamedTuple):
-    X: Any
-    y: Any = None
-    sample_weight: Any = None
+from fasttree.data.row_order import SHUFFLED, SORTED, RowOrder
+from fasttree.distributed.pairing import Partition, in_fixed_order
 
 
 def check_table(X: Any) -> Any:
@@ -33,16 +30,42 @@ def as_table(X: Any) -> Any:
     return X[:, np.newaxis] if is_array(X) else X.to_frame(name="x0")
 
 
-def partitions_of(X: Any, y: Any, sample_weight: Any) -> list[Delayed]:
+def partitions_of(X: Any, y: Any, sample_weight: Any, fix_order: bool = False) -> list[Any]:
+    """Each is a `Partition` to the task that takes it, which must call `compare_indexes` once.
+
+    With `fix_order`, the rows of a shuffle come in the same order whenever they are read.
+    """
     require_labels(y)
     X, columns = check_table(X), {"y": y, "sample_weight": sample_weight}
     alike = {name: column for name, column in columns.items() if _is_cut_like(X, column)}
-    partitions = _read_together(X, alike)
+    together = _read_together(X, alike) if alike else X
+    order, doubts = RowOrder.of(X), []
+    # Dask may still give each column of one expression a shuffle of its own.
+    n_shuffles = len(RowOrder.of(together).shuffles) if order.shuffles else 0
+    for name, column in columns.items():
+        if is_dask(column) and not _is_frame(column) and not (is_array(column) and column.ndim):
+            raise TypeError(
+                f"{name} is a Dask {type(column).__name__} that has no rows. "
+                "Pass a series or an array of them, or compute() it first."
+            )
+        if is_dask(column) or np.ndim(column):
+            own = RowOrder.of(column)
+            is_shared = name in alike and n_shuffles == len(order.shuffles) == len(own.shuffles)
+            if not is_shared and order.shuffles != own.shuffles:
+                doubts.append((name, SHUFFLED))
+            elif not order.is_sorted_like(own):
+                doubts.append((name, SORTED))
+    parts = _parts(together)
+    others: dict[str, Any] = {"doubts": [tuple(doubts)] * len(parts)}
     for name, column in columns.items():
         if name not in alike and column is not None:
-            parts = _aligned(column, name, X, len(partitions))
-            pairs = zip(partitions, parts, strict=True)
-            partitions = [dask.delayed(_with)(partition, name, part) for partition, part in pairs]
+            others[name] = _aligned(column, name, X, len(parts))
+    by_part = [dict(zip(others, own, strict=True)) for own in zip(*others.values(), strict=True)]
+    # A plain tuple is no task, so Dask has no cause to move the rows before they are used.
+    make = dask.delayed(Partition._replace) if alike else Partition
+    partitions = [make(part, **own) for part, own in zip(parts, by_part, strict=True)]
+    if fix_order and order.shuffles:
+        return [dask.delayed(in_fixed_order)(partition) for partition in partitions]
     return partitions
 
 
@@ -59,44 +82,25 @@ def _is_cut_like(X: Any, column: Any) -> bool:
     return _is_frame(X) and _is_frame(column) and X.npartitions == column.npartitions
 
 
-def _read_together(X: Any, columns: dict[str, Any]) -> list[Delayed]:
+def _read_together(X: Any, columns: dict[str, Any]) -> Any:
     """As one expression, so that Dask runs what they share once.
 
     Taken apart, each would have a shuffle of its own, and get its rows in another order.
     """
-    if not columns:
-        return [dask.delayed(Partition)(part) for part in _parts(X)]
     as_they_are = {"align_dataframes": False, "enforce_metadata": False, "clear_divisions": True}
     pair_up = partial(_pair_up, tuple(columns))
-    return _parts(X.map_partitions(pair_up, *columns.values(), meta=X._meta, **as_they_are))
+    return X.map_partitions(pair_up, *columns.values(), meta=X._meta, **as_they_are)
 
 
 def _pair_up(names: tuple[str, ...], X: Any, *columns: Any) -> Partition:
-    for name, column in zip(names, columns, strict=True):
-        if _is_reordered(X.index, column.index):
-            raise ValueError(
-                f"X and {name} have the same index in different orders, and rows are paired by "
-                "position. Take both from one frame, or reset their indexes if the order is right."
-            )
     return Partition(X, **dict(zip(names, columns, strict=True)))
-
-
-def _is_reordered(index: Any, other: Any) -> bool:
-    if len(index) != len(other) or index.equals(other):
-        return False
-    # The same labels in the same order are not `equals` if their dtypes differ.
-    numbers, labels = index.factorize(use_na_sentinel=False)
-    others = labels.get_indexer(other)
-    return bool((numbers != others).any()) and np.array_equal(np.sort(numbers), np.sort(others))
-
-
-def _with(partition: Partition, name: str, values: Any) -> Partition:
-    return partition._replace(**{name: values})
 
 
 def _parts(collection: Any) -> list[Delayed]:
     if is_array(collection):
-        return collection.to_delayed().ravel().tolist()
+        # Fused into X and into y, the last step of a shuffle would run twice.
+        fuses = not RowOrder.of(collection).shuffles
+        return collection.to_delayed(optimize_graph=fuses).ravel().tolist()
     # The steps of `optimize`, but for the one that joins partitions, differently for X and for y.
     return collection.simplify().lower_completely().fuse().to_delayed(optimize_graph=False)
 
@@ -113,15 +117,11 @@ def _sizes(collection: Any) -> tuple[int, ...]:
 def _aligned(column: Any, name: str, X: Any, n_partitions: int) -> list[Any]:
     """The column, cut as X is."""
     if not is_dask(column):
-        if (values := np.asarray(column)).ndim == 0:
+        values = column if hasattr(column, "iloc") else np.asarray(column)
+        if values.ndim == 0:
             return [column] * n_partitions
         bounds = _bounds(name, _sizes(X), (len(values),))[0]
-        return [dask.delayed(part) for part in np.split(values, bounds[1:-1])]
-    if not _is_frame(column) and not (is_array(column) and column.ndim):
-        raise TypeError(
-            f"{name} is a Dask {type(column).__name__} that has no rows. "
-            "Pass a series or an array of them, or compute() it first."
-        )
+        return [dask.delayed(_cut([values], *ends)) for ends in pairwise(bounds)]
     parts, sizes = _parts(column), (_known_sizes(X), _known_sizes(column))
     if len(parts) == n_partitions and (None in sizes or sizes[0] == sizes[1]):
         return parts
@@ -143,5 +143,10 @@ def _bounds(name: str, x_sizes: tuple[int, ...], sizes: tuple[int, ...]) -> list
     return [np.cumsum([0, *x_sizes]), np.cumsum([0, *sizes])]
 
 
-def _cut(parts: list[Any], start: int, stop: int) -> np.ndarray:
-    return np.concatenate([np.asarray(part) for part in parts])[start:stop]
+def _cut(parts: list[Any], start: int, stop: int) -> Any:
+    """With the index, if the parts have one."""
+    if not hasattr(parts[0], "iloc"):
+        return (np.concatenate(parts) if len(parts) > 1 else parts[0])[start:stop]
+    import pandas as pd
+
+    return (pd.concat(parts) if len(parts) > 1 else parts[0]).iloc[start:stop]

@@ -9,7 +9,8 @@ import numpy as np
 
 from fasttree.data.weights import read_sample_weight
 from fasttree.distributed.cluster import constant
-from fasttree.distributed.partitions import Partition, check_table, is_array, partitions_of
+from fasttree.distributed.pairing import Partition, compare_indexes, require_same_order
+from fasttree.distributed.partitions import check_table, is_array, partitions_of
 
 
 class Method(NamedTuple):
@@ -69,16 +70,18 @@ def on_one_thread(estimator: Any) -> Any:
 def score_partitions(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
     shared = constant(on_one_thread(estimator))
     scores = [dask.delayed(_score)(part, shared) for part in partitions_of(X, y, sample_weight)]
-    right, total = np.sum(dask.compute(*scores), axis=0).tolist()
+    sums, differences = zip(*dask.compute(*scores), strict=True)
+    require_same_order(list(differences))
+    right, total = np.sum(sums, axis=0).tolist()
     if not total:
         raise ValueError("There is no row of positive weight to score.")
     return right / total
 
 
-def _score(partition: Partition, estimator: Any) -> tuple[float, float]:
-    """The weight of the rows that are right, and of all."""
-    X, y, weights = partition
-    total = X.shape[0]
+def _score(partition: Partition, estimator: Any) -> tuple[tuple[float, float], np.ndarray]:
+    """The weight of the rows that are right, and of all; and how the indexes differ."""
+    X, y, weights, _ = partition
+    differences, total = compare_indexes(partition), X.shape[0]
     if total and weights is not None:
         total = (weights := read_sample_weight(weights, total)).sum()
-    return total and total * estimator.score(X, y, weights), total
+    return (total and total * estimator.score(X, y, weights), total), differences

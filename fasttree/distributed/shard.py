@@ -12,7 +12,7 @@ from fasttree.data.table import Arrays
 from fasttree.data.weights import Weighing
 from fasttree.distributed.census import read_labels
 from fasttree.distributed.columns import Columns
-from fasttree.distributed.partitions import Partition
+from fasttree.distributed.pairing import Partition
 from fasttree.growth.bags import Bagging, Bags
 from fasttree.growth.bins import BinnedTable, Bins, bin_table
 from fasttree.growth.sample import Sample, all_rows

@@ -47,7 +47,9 @@ class ShardedTraining(Preparation):
     ) -> None:
         super().__init__(estimator)
         _check_parameters(estimator, fixed)
-        partitions, self._cluster = partitions_of(X, y, sample_weight), Cluster(estimator.n_jobs)
+        draws_rows = getattr(estimator, "bootstrap", False)  # by their positions
+        partitions = partitions_of(X, y, sample_weight, fix_order=draws_rows)
+        self._cluster = Cluster(estimator.n_jobs)
         categorical, weightless = estimator.categorical_features, _weightless(class_weight)
         self._census = census = Census(partitions, self._cluster, categorical, weightless)
         LOG.debug("census")

@@ -18,7 +18,8 @@ from fasttree.data.weights import Weighing
 from fasttree.distributed.census import CHANGED, Census, read_labels
 from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.columns import Columns
-from fasttree.distributed.partitions import Partition, as_table, partitions_of
+from fasttree.distributed.pairing import Partition
+from fasttree.distributed.partitions import as_table, partitions_of
 from fasttree.probability.contingency import (
     ONE_CLASS,
     Contingency,

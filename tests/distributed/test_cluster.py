@@ -5,16 +5,18 @@ import logging
 import threading
 
 import dask
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, LocalCluster, WorkerPlugin, get_worker, wait
 from numpy.testing import assert_array_equal
 
 from fasttree import RandomForestClassifier
-from fasttree.distributed.cluster import LOG
+from fasttree.distributed.cluster import LOG, Cluster
+from fasttree.distributed.partitions import partitions_of
 from tests.conftest import assert_identical, fit, smooth_problem
 
 ROWS = 60_000
@@ -114,8 +116,10 @@ def test_files_of_three_times_the_workers_room(client, tmp_path):
     assert_identical(model, fit(whole.drop(columns="y"), whole["y"], max_depth=3))
 
 
-def test_ending_a_worker_changes_nothing(client, data, tune):
+@pytest.mark.parametrize("is_persisted", [False, True])
+def test_ending_a_worker_changes_nothing(client, data, tune, is_persisted):
     tune(job_bytes=500_000)
+    X, y = dask.persist(*lazy(data, 6)) if is_persisted else lazy(data, 6)
     victim, passes = psutil.Process(min(client.run(lambda: psutil.Process().pid).values())), []
 
     def end_worker(record):
@@ -124,6 +128,42 @@ def test_ending_a_worker_changes_nothing(client, data, tune):
             threading.Timer(0.02, victim.kill).start()
 
     with after_each_pass(end_worker):
-        model = fit(*lazy(data, 6), max_depth=8)
+        model = fit(X, y, max_depth=8)
     assert not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE
     assert_identical(model, fit(*data, max_depth=8))
+
+
+def test_labels_of_a_shuffle_between_peers(client, data):
+    frame = dd.from_pandas(data[0].assign(y=data[1]).head(2000), 3)
+    words = dd.from_pandas(pd.DataFrame({"word": list("abcdefg"), "n": range(7)}), 2)
+    for moved in (frame.merge(words, on="word", broadcast=False), frame.shuffle("word")):
+        X, y = moved.drop(columns="y"), moved["y"]
+        assert_identical(fit(X, y, max_depth=2), fit(*_split(moved.compute()), max_depth=2))
+        with pytest.raises(ValueError, match="one shuffle"):
+            fit(X, y.values)
+
+
+def _split(frame):
+    return frame.drop(columns="y"), frame["y"]
+
+
+@pytest.mark.parametrize("n_on_first", [3, 6])
+def test_shards_stay_with_their_partitions_if_shares_are_equal(client, n_on_first):
+    first, second = client.nthreads()
+    homes = [first] * n_on_first + [second] * (6 - n_on_first)
+    blocks = [
+        client.submit(np.full, (9, 2), i, workers=[w], pure=False) for i, w in enumerate(homes)
+    ]
+    X = da.concatenate([da.from_delayed(block, (9, 2), int) for block in blocks]).persist()
+    wait(X)
+    partitions = partitions_of(X, np.zeros(54), None)
+    kept = Cluster(None).keep_each(lambda _: get_worker().address, [(one,) for one in partitions])
+    assert dask.compute(*kept) == (first,) * 3 + (second,) * 3
+
+
+def test_a_cluster_that_starts_with_no_worker(data):
+    options = {"n_workers": 0, "processes": False, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms")
+        with dask.config.set(scheduler=client.get):
+            assert_identical(fit(*lazy(data, 2), max_depth=2), fit(*data, max_depth=2))

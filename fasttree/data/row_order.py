@@ -1,0 +1,100 @@
+"""The steps of a Dask graph that put rows in another order than the user has seen."""
+
+import re
+from collections import Counter
+from typing import Any, NamedTuple
+
+from fasttree.data.sources import is_dask
+
+# Tasks inside a shuffle on disk, by tasks or between peers, and inside a broadcast join. None
+# outlives `persist`, which fixes the order.
+_SHUFFLE = re.compile(
+    r"(zpartd|group-\w*shuffle|shuffle-transfer|hash-join-transfer|inter-broadcastjoin)-"
+)
+
+SHUFFLED = (
+    "X and {0} did not go through one shuffle (merge, set_index, sort_values), so their rows may "
+    "not pair up. Pass both as columns of one frame, with no further step such as values, "
+    "repartition or compute; or persist() that frame first."
+)
+SORTED = (
+    "dd.from_pandas sorts rows by their index, and nothing shows that X and {0} are still in the "
+    "same order. Put both in one frame before from_pandas, or call reset_index(drop=True) on the "
+    "pandas data first."
+)
+
+
+class RowOrder(NamedTuple):
+    shuffles: frozenset[str]
+    # The indexes of the pandas data that the rows come from, and those that Dask may have sorted.
+    indexes: list[Any]
+    sorted_indexes: list[Any]
+
+    @classmethod
+    def of(cls, rows: Any) -> "RowOrder":
+        if not is_dask(rows):
+            return cls(frozenset(), [rows.index] if hasattr(rows, "iloc") else [], [])
+        was_sorted = {}
+        if hasattr(type(rows), "map_partitions"):
+            rows = rows.simplify().lower_completely()
+            was_sorted = {
+                step._name: step.frame is not step.operand("frame")
+                for step in rows.walk()
+                if type(step).__name__ == "FromPandas"
+            }
+        steps, indexes, sorted_indexes = _steps_of_rows(rows), [], []
+        for name, tasks in steps.items():
+            if not name.startswith("frompandas-"):
+                continue
+            nodes = [task for _, task in sorted(tasks.items())]
+            pieces = [
+                node if hasattr(node, "iloc") else getattr(node, "value", 0) for node in nodes
+            ]
+            if hasattr(pieces[0], "iloc"):  # and not a future
+                indexes.append(index := pieces[0].index.append([p.index for p in pieces[1:]]))
+                # An array's graph has only the outcome, and no longer says how it came about.
+                if was_sorted.get(name, index.is_monotonic_increasing and not is_default(index)):
+                    sorted_indexes.append(index)
+        return cls(frozenset(filter(_SHUFFLE.match, steps)), indexes, sorted_indexes)
+
+    def is_sorted_like(self, other: "RowOrder") -> bool:
+        """Whether each has the index that Dask sorted in the other."""
+        return all(
+            any(index.equals(own) and not is_default(own) for own in two.indexes)
+            for one, two in ((self, other), (other, self))
+            for index in one.sorted_indexes
+        )
+
+
+def is_default(index: Any) -> bool:
+    """Such an index only counts the rows, and says nothing of which they are."""
+    return type(index).__name__ == "RangeIndex"
+
+
+def require_own_order(column: Any, name: str) -> None:
+    """For labels or weights beside an X in memory."""
+    if is_dask(column):
+        order = RowOrder.of(column)
+        if order.shuffles or order.sorted_indexes:
+            raise ValueError((SHUFFLED if order.shuffles else SORTED).format(name))
+
+
+def _steps_of_rows(rows: Any) -> dict[str, dict[Any, Any]]:
+    """Tasks by name and key, without those behind a mean or a small table that all parts read."""
+    from dask.core import flatten, get_dependencies
+
+    graph, steps = dict(rows.__dask_graph__()), dict[str, dict[Any, Any]]()
+    n_tasks, waiting = Counter(map(_name, graph)), list(flatten(rows.__dask_keys__()))
+    while waiting:
+        key = waiting.pop()
+        if key in graph and key not in (step := steps.setdefault(_name(key), {})):
+            step[key] = graph[key]
+            needed = get_dependencies(graph, key)
+            in_parts = [one for one in needed if n_tasks[_name(one)] > 1]
+            waiting += [one for one in needed if _SHUFFLE.match(_name(one))]
+            waiting += in_parts or needed
+    return steps
+
+
+def _name(key: Any) -> str:
+    return str(key[0] if isinstance(key, tuple) else key)
