@@ -98,8 +98,9 @@ def _pair_up(names: tuple[str, ...], X: Any, *columns: Any) -> Partition:
 
 def _parts(collection: Any) -> list[Delayed]:
     if is_array(collection):
-        # Fused into X and into y, the last step of a shuffle would run twice.
-        fuses = not RowOrder.of(collection).shuffles
+        # Fused into X and into y, the last step of a shuffle would run twice. A persisted
+        # array has nothing to fuse, and would lose the futures that tell where it lies.
+        fuses = len(collection.dask.layers) > 1 and not RowOrder.of(collection).shuffles
         return collection.to_delayed(optimize_graph=fuses).ravel().tolist()
     # The steps of `optimize`, but for the one that joins partitions, differently for X and for y.
     return collection.simplify().lower_completely().fuse().to_delayed(optimize_graph=False)

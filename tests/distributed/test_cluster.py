@@ -162,7 +162,7 @@ def test_shards_stay_with_their_partitions_if_shares_are_equal(client, n_on_firs
 
 
 def test_a_cluster_that_starts_with_no_worker(data):
-    options = {"n_workers": 0, "processes": False, "dashboard_address": None}
+    options = {"n_workers": 0, "processes": False, "protocol": "tcp", "dashboard_address": None}
     with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
         cluster.adapt(minimum=0, maximum=1, interval="100ms")
         with dask.config.set(scheduler=client.get):
