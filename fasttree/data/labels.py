@@ -12,7 +12,6 @@ from fasttree.data.column import Coded, Column, Plain, named_error
 from fasttree.data.levels import BLOCK_ROWS, as_coded, sort_levels, used_codes
 from fasttree.data.matching import LevelKeys
 from fasttree.data.objects import hash_values, is_missing, object_array
-from fasttree.data.row_order import require_own_order
 from fasttree.data.sources import Source, open_frame, open_series
 from fasttree.data.times import as_numpy_times
 from fasttree.runtime.limits import MAX_CLASSES, require_at_most
@@ -67,7 +66,6 @@ def require_labels(y: Any) -> None:
 
 def _open_labels(y: Any) -> Source:
     require_labels(y)
-    require_own_order(y, "y")
     if sparse.issparse(y):
         raise ValueError("y is sparse, and multi-output is not supported. Pass a 1d array.")
     # Objects are read as an array, which keeps them as they are; a column's would become floats.

@@ -4,9 +4,13 @@ import sys
 import warnings
 from typing import Any
 
+from fasttree.data.row_order import require_own_order
+
 
 def require_paired(X: Any, **others: Any) -> None:
     """Refuse `others` that have the row labels of X, or of each other, in another order."""
+    for name, value in others.items():
+        require_own_order(value, name)
     if (pd := sys.modules.get("pandas")) is None:
         return
     indexes = [

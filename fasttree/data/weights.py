@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data.row_order import require_own_order
-
 _TOTAL_BITS = 52  # any sum of weights is then exact as a float64 too
 _ROUNDING = 1e-14
 
@@ -37,7 +35,6 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 
 def read_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
-    require_own_order(sample_weight, "sample_weight")
     try:
         weights = np.asarray(sample_weight, np.float64)
     except (TypeError, ValueError) as error:

@@ -10,7 +10,6 @@ from sklearn.exceptions import NotFittedError
 
 from fasttree.data import is_dask, require_paired
 from fasttree.data.labelled import as_mapping
-from fasttree.data.row_order import require_own_order
 from fasttree.model.ensemble import Model
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
@@ -103,8 +102,6 @@ class Classifier(ClassifierMixin, Estimator):
         """The share of the rows of `X`, or of their `sample_weight`, that get their label `y`."""
         if not is_dask(X):
             require_paired(X, y=y, sample_weight=sample_weight)
-            require_own_order(y, "y")
-            require_own_order(sample_weight, "sample_weight")
             return _accuracy(y, self.predict(X), sample_weight)
         from fasttree.distributed.prediction import score_partitions
 
