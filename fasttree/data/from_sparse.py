@@ -54,9 +54,9 @@ def _has_valid_ranges(X: Any) -> bool:
     if X.data.ndim != (3 if X.format == "bsr" else 1):
         return False
     if X.format == "bsr":
-        shape, rest = np.divmod(shape, X.blocksize)
-        if rest.any():
+        if np.remainder(shape, X.blocksize).any():
             return False
+        shape = tuple(np.floor_divide(shape, X.blocksize))
     n_ranges, width = shape[::-1] if X.format == "csc" else shape
     if bounds.shape != (n_ranges + 1,) or bounds.dtype.kind not in "iu" or bounds[0] != 0:
         return False

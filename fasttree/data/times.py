@@ -92,7 +92,7 @@ def count_nanoseconds(time: Any) -> tuple[int, str]:
     """From 1970 in UTC, or from midnight, as an integer that cannot overflow; and its own unit."""
     if hasattr(time, "to_numpy"):  # pandas' subclasses, which have nanoseconds
         time = time.to_numpy()
-    if isinstance(time, np.generic):
+    if isinstance(time, np.datetime64 | np.timedelta64):
         unit, step = np.datetime_data(time.dtype)
         if unit not in NANOSECONDS or step != 1:
             return count_nanoseconds(as_numpy_times(read_times(np.array([time])))[0])
