@@ -19,9 +19,8 @@ from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.data.columns import INT8, LARGEST, MISSING, SIZES, UINT32
 from fasttree_kernels.data.contingency import count_values
-from fasttree_kernels.data.small_integers import GROUP, count_bytes
+from fasttree_kernels.data.small_integers import CELLS, GROUP, count_bytes
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.workspace import CELLS
 
 BLOCK_ROWS = 768  # more than in binning, which also has its bins to keep in cache
 ONE_CLASS = object()  # in place of labels, where only the values are to be counted
