@@ -155,9 +155,7 @@ class ShardedBuilder:
     def _assemble(self, tree: GrowingTree) -> Tree:
         recipe, grown = self._local, join_grown(tree.grown)
         tree.grown.clear()
-        return assemble_tree(
-            grown, self._binned, recipe.growth, recipe.whole.unit, len(recipe.classes)
-        )
+        return assemble_tree(grown, self._binned, recipe.growth, recipe.whole, len(recipe.classes))
 
 
 def _on_new_shard(function: Callable[..., Any], *source: Any, **shared: Any) -> Any:

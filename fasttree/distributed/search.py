@@ -92,7 +92,9 @@ class Searcher:
             elif on_rows is not None:
                 on_rows(int(node.tally[-1]))
             details = work.details[: work.progress["n_details"]]
-            node.tree.grown.append(Grown(work.grown.copy(), details.copy()))
+            node.tree.grown.append(
+                Grown(work.grown.copy(), details.copy(), work.summaries[:1].copy())
+            )
         self._free.append(work)
         return children
 

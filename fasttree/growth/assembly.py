@@ -7,16 +7,20 @@ import numpy as np
 
 from fasttree.data.key_spaces import margins_between, thresholds_between
 from fasttree.growth.bins import BinnedTable
-from fasttree.growth.settings import CRITERIA, GrowthSettings
+from fasttree.growth.sample import Sample
+from fasttree.growth.settings import GrowthSettings
 from fasttree.model.class_counts import ClassCounts
-from fasttree.model.tree import Tree, narrowed
+from fasttree.model.sums import Sums
+from fasttree.model.tree import Payload, Tree, narrowed
 from fasttree.runtime.limits import require_memory
-from fasttree_kernels.grow.arrange import Arranged, arrange
+from fasttree_kernels.grow.arrange import Arranged, arrange, sum_up
+from fasttree_kernels.workspace import COST, FIRST_VALUE, MAX_VALUE, WEIGHT
 
 
 class Grown(NamedTuple):
     nodes: np.ndarray  # of `GROWN` records
     details: np.ndarray  # of `DETAIL` records
+    summaries: np.ndarray  # [node, any]
 
 
 def concatenate_records(arrays: Sequence[np.ndarray]) -> np.ndarray:
@@ -26,28 +30,40 @@ def concatenate_records(arrays: Sequence[np.ndarray]) -> np.ndarray:
 
 def enlarged(records: np.ndarray, size: int) -> np.ndarray:
     fix = "Limit it with max_depth or min_samples_leaf."
-    require_memory(size * records.itemsize, "Growing the tree further", fix=fix)
-    larger = np.empty(size, records.dtype)
+    require_memory(size * records[:1].nbytes, "Growing the tree further", fix=fix)
+    larger = np.empty((size, *records.shape[1:]), records.dtype)
     larger[: len(records)].view(np.int64)[:] = records.view(np.int64)
     return larger
 
 
 def join_grown(pieces: list[Grown]) -> Grown:
-    nodes, details = (concatenate_records(arrays) for arrays in zip(*pieces, strict=True))
+    nodes, details, summaries = (
+        concatenate_records(arrays) for arrays in zip(*pieces, strict=True)
+    )
     start = n_details = 0
     for piece in pieces:
         nodes["first_detail"][start : start + len(piece.nodes)] += n_details
         start, n_details = start + len(piece.nodes), n_details + len(piece.details)
-    return Grown(nodes, details)
+    return Grown(nodes, details, summaries)
 
 
 def number_nodes(nodes: np.ndarray) -> np.ndarray:
-    """Their order level by level, left to right, which no timing of threads can change."""
+    """Their order depth by depth, left to right, which no timing of threads can change."""
     return np.argsort(np.left_shift(nodes["depth"], 32, dtype=np.int64) | nodes["start"])
 
 
+def _node_sums(
+    summaries: np.ndarray, gains: np.ndarray, n_children: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each node's weight, values and impurity."""
+    costs, weights = np.where(n_children, gains, summaries[:, COST]), summaries[:, WEIGHT]
+    sum_up(n_children.astype(np.int64), costs.reshape(-1, 1))
+    values = summaries[:, FIRST_VALUE:].clip(*summaries[:, : MAX_VALUE + 1].T[:, :, np.newaxis])
+    return narrowed(weights), values, costs / weights
+
+
 def assemble_tree(
-    grown: Grown, binned: BinnedTable, growth: GrowthSettings, weight_unit: float, n_classes: int
+    grown: Grown, binned: BinnedTable, growth: GrowthSettings, sample: Sample, n_classes: int
 ) -> Tree:
     n_nodes, n_details = len(grown.nodes), len(grown.details)
     n_splits = np.count_nonzero(grown.nodes["n_children"])
@@ -58,10 +74,20 @@ def assemble_tree(
         levels=np.empty(n_details, np.int64),
         cells=np.empty((2, n_details), np.int64),
     )
-    n_levels = arrange(grown.nodes, grown.details, number_nodes(grown.nodes), out)
+    order = number_nodes(grown.nodes)
+    n_levels = arrange(grown.nodes, grown.details, order, out)
     columns, low, high, missing, split_n_levels = out.splits
     thresholds, remainders = thresholds_between(low, high, binned.spaces[columns])
-    classes, counts = map(narrowed, out.cells[:, : out.leaves[1].sum()])
+    summaries, common = grown.summaries.take(order, 0), (sample.unit, growth.criterion_code)
+    if sample.targets is None:
+        classes, counts = map(narrowed, out.cells[:, : out.leaves[1].sum()])
+        cells, limits = (
+            (narrowed(out.leaves[1]), classes, counts),
+            summaries if summaries.size else None,
+        )
+        payload: Payload = ClassCounts(*common, *cells, n_classes, limits)
+    else:
+        payload = Sums(*common, *_node_sums(summaries, grown.nodes["gain"][order], out.n_children))
     return Tree(
         n_children=narrowed(out.n_children),
         split_columns=narrowed(columns),
@@ -72,14 +98,7 @@ def assemble_tree(
         split_n_levels=narrowed(split_n_levels),
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),
         leaf_rows=narrowed(out.leaves[0]),
-        payload=ClassCounts(
-            weight_unit,
-            CRITERIA[growth.criterion],
-            narrowed(out.leaves[1]),
-            classes,
-            counts,
-            n_classes,
-        ),
+        payload=payload,
         n_features=len(binned.features),
         is_multiway=growth.is_multiway,
         spreads_missing=growth.missing == "fractional",

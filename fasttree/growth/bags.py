@@ -43,9 +43,17 @@ class Bags:
     """With a bootstrap, weights are the chances of being drawn, and trees see only the counts."""
 
     def __init__(
-        self, labels: np.ndarray, n_classes: int, weights: Weights, bagging: Bagging
+        self,
+        labels: np.ndarray,
+        n_classes: int,
+        weights: Weights,
+        bagging: Bagging,
+        targets: np.ndarray | None = None,
     ) -> None:
-        self._all, self._bootstrap = all_rows(labels, n_classes, weights), bagging.bootstrap
+        self._all, self._bootstrap = (
+            all_rows(labels, n_classes, weights, targets),
+            bagging.bootstrap,
+        )
         self._entries, n_rows = self._all.entries[: self._all.n_rows], self._all.n_rows
         self.labels, self._identity = labels, (weights.counts, bagging)
         if not bagging.bootstrap:
@@ -94,7 +102,7 @@ class Bags:
         if room is None or room.dtype != dtype:
             room = np.empty(min(len(counts), n_draws) + 1, dtype)
         n_rows = keep_drawn(self._entries, counts, room)
-        return Sample(room, n_rows, n_draws, 1.0, UNWEIGHTED.copy_counts)
+        return Sample(room, n_rows, n_draws, 1.0, UNWEIGHTED.copy_counts, self._all.targets)
 
     def drawn(self, seed: int) -> np.ndarray:
         """This bag's rows, ascending, each as often as it was drawn."""

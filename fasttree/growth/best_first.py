@@ -11,10 +11,11 @@ import numpy as np
 
 from fasttree.growth.assembly import Grown, join_grown, number_nodes
 from fasttree.model.tree import Tree
-from fasttree_kernels.statistics.impurity import SCORE_UNITS
 from fasttree_kernels.workspace import PENDING
 
 _LOWERING = 0.5
+_RELATIVE_UNITS = 2.0**32  # gains are rounded to a `resolution`, or where that is 0 to so many bits
+_RESUMED = "min_value", "max_value", "centre", "scale"  # the first columns of a summary
 
 
 def grow_enough(
@@ -22,16 +23,17 @@ def grow_enough(
     root: np.ndarray,
     least_gain: float,
     max_leaves: int,
-    total_weight: int,
+    resolution: float,
 ) -> Grown:
     """`grow(roots, min_gain)` returns nodes that are valid until its next call."""
-    grown, slack = join_grown([grow(root, np.inf)]), 2 * total_weight / SCORE_UNITS
+    grown = join_grown([grow(root, np.inf)])
     while True:
         gains, is_leaf = grown.nodes["gain"], grown.nodes["n_children"] == 0
         can_split = is_leaf & (gains >= max(least_gain, 0))
         if not can_split.any():
             return grown
         highest, n_wanted = gains[can_split].max(), max_leaves - int(is_leaf.sum())
+        slack = 2 * max(resolution, highest / _RELATIVE_UNITS)
         if n_wanted <= 0 and highest + slack < gains[~is_leaf].min():
             return grown
         enough = np.sort(gains[can_split])[-max(n_wanted, 1) :][0]
@@ -40,13 +42,17 @@ def grow_enough(
         roots = np.zeros(np.count_nonzero(resumes), PENDING)
         for name in ("start", "stop", "depth", "seed"):
             roots[name] = grown.nodes[name][resumes]
-        grown = join_grown([Grown(grown.nodes[~resumes], grown.details), grow(roots, min_gain)])
+        for name, column in zip(_RESUMED, grown.summaries[resumes].T, strict=False):
+            roots[name] = column
+        kept = Grown(grown.nodes[~resumes], grown.details, grown.summaries[~resumes])
+        grown = join_grown([kept, grow(roots, min_gain)])
 
 
-def keep_best(tree: Tree, grown: Grown, max_leaves: int, total_weight: int) -> Tree:
+def keep_best(tree: Tree, grown: Grown, max_leaves: int, resolution: float) -> Tree:
     """Replay the splits best first. Ties go by node number: the shallowest, then the leftmost."""
     gains = grown.nodes["gain"][number_nodes(grown.nodes)]
-    costs = (-np.rint(gains * (SCORE_UNITS / total_weight))).tolist()
+    units = resolution or np.ldexp(1 / _RELATIVE_UNITS, np.frexp(gains)[1].clip(-900))
+    costs = (-np.rint(gains / units) * units).tolist()
     firsts, n_children = tree.children_left.tolist(), tree.n_children.tolist()
     is_split, frontier, n_leaves = np.zeros(tree.node_count, np.bool_), [(costs[0], 0)], 1
     while frontier and n_leaves < max_leaves:

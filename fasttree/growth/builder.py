@@ -19,6 +19,7 @@ from fasttree.runtime import tuning
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.grow.grower import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
+from fasttree_kernels.statistics.impurity import SCORE_UNITS
 from fasttree_kernels.workspace import HAS_HISTOGRAM, PENDING, SETTINGS, Workspace
 
 _NO_ROOTS = np.zeros(0, PENDING)
@@ -35,25 +36,26 @@ class _Waiting(NamedTuple):
 class Builder:
     """Grows trees, one at a time, from samples that share one array of entries.
 
-    `on_progress` is told of the rows that have reached leaves.
+    `n_sums` is the number of classes or of outputs. `on_progress` is told of the rows that
+    have reached leaves.
     """
 
     def __init__(
         self,
         binned: BinnedTable,
-        n_classes: int,
+        n_sums: int,
         growth: GrowthSettings,
         team: Team,
         on_progress: Callable[[int], object] | None = None,
     ) -> None:
-        self._binned, self._n_classes, self._growth, self._team = binned, n_classes, growth, team
+        self._binned, self._n_sums, self._growth, self._team = binned, n_sums, growth, team
         self._on_progress = on_progress
         self._settings = np.zeros(1, SETTINGS)[0]
         self._free_workspaces: list[Workspace] = []
-        self._sparse = None if binned.sparse is None else SparseGrower(binned.sparse, n_classes)
+        self._sparse = None if binned.sparse is None else SparseGrower(binned.sparse, n_sums)
 
     def build(self, sample: Sample, seed: int) -> Tree:
-        growth, n_classes, features = self._growth, self._n_classes, self._binned.features
+        growth, n_sums, features = self._growth, self._n_sums, self._binned.features
         is_classic = growth.needs_classic_steps(bool(features["n_levels"].any()))
         if is_classic:
             sample = in_heavy_entries(sample, is_divisible=growth.missing == "fractional")
@@ -61,7 +63,9 @@ class Builder:
         self._adopt(sample)
         root = np.zeros(1, PENDING)
         root["stop"], root["seed"] = sample.n_rows, seed
+        root["min_value"], root["max_value"] = -np.inf, np.inf
         least_gain, max_leaves = float(self._settings["min_gain"]), growth.max_leaf_nodes
+        resolution = sample.total / SCORE_UNITS if sample.targets is None else 0.0
         is_small = sample.n_rows * len(features) <= tuning.TUNING.whole_tree_cells
         if is_classic or self._sparse:
             self._frontier = make_frontier(sample, features["n_levels"], growth)
@@ -71,9 +75,9 @@ class Builder:
         elif max_leaves == UNLIMITED or is_small:
             grown = self._grow(root, least_gain)
         else:
-            grown = grow_enough(self._grow, root, least_gain, max_leaves, sample.total)
-        tree = assemble_tree(grown, self._binned, growth, sample.unit, n_classes)
-        return tree if max_leaves == UNLIMITED else keep_best(tree, grown, max_leaves, sample.total)
+            grown = grow_enough(self._grow, root, least_gain, max_leaves, resolution)
+        tree = assemble_tree(grown, self._binned, growth, sample, n_sums)
+        return tree if max_leaves == UNLIMITED else keep_best(tree, grown, max_leaves, resolution)
 
     def grow_below(self, sample: Sample, roots: np.ndarray) -> Grown:
         """Subtrees of a tree whose totals the sample has, from ranges of its entries."""
@@ -82,12 +86,14 @@ class Builder:
 
     def _adopt(self, sample: Sample) -> None:
         self._sample, n_columns = sample, len(self._binned.features)
-        fill_settings(self._settings, self._growth, n_columns, self._n_classes, sample)
+        fill_settings(self._settings, self._growth, n_columns, self._n_sums, sample)
 
     def last_net_gain(self) -> float:
         """After a stump of one column on one thread: its gain per weight, less the charges."""
         work = self._free_workspaces[0]
-        return float(work.splits[0]["score"] - work.splits[0]["charge"]) * work.node["per_score"]
+        split, node = work.splits[0], work.node
+        share = float(split["score"] - split["charge"]) * node["per_score"]
+        return share * (node["per_weight"] / node["per_cost"]) * node["cost_unit"]
 
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
         self._settings["min_gain"] = min_gain
@@ -132,7 +138,14 @@ class Builder:
         try:
             return self._free_workspaces.pop()
         except IndexError:
-            return make_workspace(self._binned, self._settings, self._sample, self._team.n_idle)
+            return make_workspace(
+                self._binned,
+                self._settings,
+                self._sample,
+                self._team.n_idle,
+                0,
+                self._growth.directions,
+            )
 
     def _report(self, work: Workspace) -> None:
         if self._on_progress is not None:
@@ -142,15 +155,17 @@ class Builder:
 
 def _take_grown(work: Workspace) -> Grown:
     progress = work.progress
-    grown = Grown(work.grown[: progress["n_grown"]], work.details[: progress["n_details"]])
+    n_grown, details = progress["n_grown"], work.details[: progress["n_details"]]
+    grown = Grown(work.grown[:n_grown], details, work.summaries[:n_grown])
     progress["n_grown"] = progress["n_details"] = 0
     return grown
 
 
 def _with_more_room(work: Workspace) -> Workspace:
-    is_out_of_nodes = work.progress["n_grown"] == len(work.grown)
-    name, full = ("grown", work.grown) if is_out_of_nodes else ("details", work.details)
-    return work._replace(**{name: enlarged(full, 4 * len(full))})
+    if work.progress["n_grown"] < len(work.grown):
+        return work._replace(details=enlarged(work.details, 4 * len(work.details)))
+    size = 4 * len(work.grown)
+    return work._replace(grown=enlarged(work.grown, size), summaries=enlarged(work.summaries, size))
 
 
 def _pop_oldest(work: Workspace) -> _Waiting:

@@ -8,7 +8,7 @@ from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.grower import COUNT, SELECT
 from fasttree_kernels.grow.partition import partition
 from fasttree_kernels.grow.search.columns import select_items
-from fasttree_kernels.workspace import FIRST_ITEM, Workspace
+from fasttree_kernels.workspace import FIRST_ITEM, SELECTED, Workspace
 
 Ranges = list[tuple[int, int]]
 
@@ -30,7 +30,11 @@ def _count(work: Workspace, team: Team, ranges: Ranges) -> None:
     top = work.progress["top"]
     histogram, width = work.histograms[top], work.stack[top]["histogram_width"]
     parts = [histogram, *(np.empty_like(histogram) for _ in ranges[1:])]
-    team.map(count_bins, [(work, *rows, part) for rows, part in zip(ranges, parts, strict=True)])
+    works = [
+        work,
+        *(work._replace(statistic=work.statistic.for_another_thread()) for _ in parts[1:]),
+    ]
+    team.map(count_bins, zip(works, *zip(*ranges, strict=True), parts, strict=True))
     for channel in work.channels[: work.node["n_channels"]].tolist():
         for part in parts[1:]:
             histogram[channel, :width] += part[channel, :width]
@@ -39,7 +43,7 @@ def _count(work: Workspace, team: Team, ranges: Ranges) -> None:
 def _select(work: Workspace, team: Team, ranges: Ranges) -> None:
     sizes = team.map(select_items, [(work, *rows) for rows in ranges])
     offsets = [start - ranges[0][0] for start, _ in ranges]
-    for written in (work.items[1, FIRST_ITEM:], work.keys[1, FIRST_ITEM:]):
+    for written in (work.items[SELECTED, FIRST_ITEM:], work.keys[SELECTED, FIRST_ITEM:]):
         work.node["n_items"] = _join(written, offsets, sizes, written)
 
 

@@ -14,6 +14,7 @@ class Sample(NamedTuple):
     total: int  # of their weights
     unit: float  # as in `Weights`
     copy_counts: np.ndarray
+    targets: np.ndarray | None = None  # [output, row] numbers to predict, in place of the labels
 
     @property
     def is_uniform(self) -> bool:
@@ -21,19 +22,21 @@ class Sample(NamedTuple):
 
     @property
     def count_dtype(self) -> type:
-        return np.int32 if self.entries.dtype == LIGHT_ENTRY else np.int64
+        return np.int32 if self.entries.dtype == LIGHT_ENTRY and self.targets is None else np.int64
 
 
 def entry_dtype(heaviest: int, total: int) -> np.dtype:
     return LIGHT_ENTRY if heaviest < 2**16 and total < 2**31 else HEAVY_ENTRY
 
 
-def all_rows(labels: np.ndarray, n_classes: int, weights: Weights) -> Sample:
+def all_rows(
+    labels: np.ndarray, n_classes: int, weights: Weights, targets: np.ndarray | None = None
+) -> Sample:
     """Every row of positive weight."""
     total = len(labels) if weights.is_uniform else int(weights.counts.sum())
     entries = np.empty(len(labels), entry_dtype(weights.counts.max(initial=1), total))
     n_rows = make_entries(labels, weights.counts, np.zeros(n_classes, np.int64), entries)
-    return Sample(entries, n_rows, total, weights.unit, weights.copy_counts)
+    return Sample(entries, n_rows, total, weights.unit, weights.copy_counts, targets)
 
 
 def in_heavy_entries(sample: Sample, is_divisible: bool) -> Sample:

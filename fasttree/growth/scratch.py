@@ -10,19 +10,25 @@ from fasttree.growth.sample import Sample
 from fasttree.runtime import tuning
 from fasttree.runtime.alignment import aligned
 from fasttree_kernels import workspace as types
+from fasttree_kernels.grow.counting import TILE
 from fasttree_kernels.grow.partition import BLOCK
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
 from fasttree_kernels.workspace import COLUMN_ROOM, Workspace
 
 
 def make_workspace(
-    binned: BinnedTable, settings: Any, sample: Sample, n_idle: np.ndarray, n_rows: int = 0
+    binned: BinnedTable,
+    settings: Any,
+    sample: Sample,
+    n_idle: np.ndarray,
+    n_rows: int = 0,
+    directions: tuple[int, ...] = (),
 ) -> Workspace:
     """With room for the sample's entries, or for `n_rows` if those are more."""
     limits, features, entries = tuning.TUNING, binned.features, sample.entries
     n_rows = max(len(entries), n_rows)
-    n_columns, n_classes = len(features), int(settings["size_channel"])
-    n_channels, n_places = n_classes + 2, n_rows.bit_length() + 1
+    n_columns, n_sums = len(features), int(settings["size_channel"])
+    n_channels, n_places = n_sums + 2, n_rows.bit_length() + 1
     count = sample.count_dtype
     widest = int(features["n_bins"].sum()) + 2 * WIDTH * n_columns
     histogram_width = (
@@ -33,10 +39,12 @@ def make_workspace(
     n_levels, n_all_levels = int(features["n_levels"].max()) + 2, int(features["n_levels"].sum())
     n_items = n_rows + 2 * WIDTH
     n_grown = min(2 * n_rows, limits.node_buffer)
+    statistic, item, n_summaries = _for_statistic(sample, n_sums, n_levels + n_rows)
     return Workspace(
         settings=settings,
         **table_fields(binned),
         copy_weights=sample.copy_counts,
+        directions=np.array(directions, np.int8) if directions else np.zeros(n_columns, np.int8),
         entries=entries,
         n_idle=n_idle,
         progress=np.zeros(1, types.PROGRESS)[0],
@@ -45,9 +53,7 @@ def make_workspace(
         histograms=aligned(np.empty, (n_places, n_channels, histogram_width), count),
         node=np.zeros(1, types.NODE)[0],
         channels=np.empty(n_channels, np.int64),
-        statistic=types.ClassScratch(
-            np.empty(n_channels, np.int64), np.empty((2, n_classes), np.int64)
-        ),
+        statistic=statistic,
         totals=np.empty(n_channels, np.int64),
         ranges=np.empty((2, n_columns + BYTE_WIDTH), np.uint8),
         order=np.arange(n_columns),
@@ -59,7 +65,7 @@ def make_workspace(
         moved=np.zeros((2, n_channels), np.int64),
         costs=np.empty(COLUMN_ROOM),
         bin_positions=np.empty(COLUMN_ROOM, np.uint8),
-        items=np.empty((3, n_items), types.ITEM),
+        items=np.empty((3, n_items), item),
         keys=np.empty((3, n_items), np.int64),
         fine_histograms=aligned(np.empty, (n_zooms, n_channels, COLUMN_ROOM), count),
         bounds=np.full((n_zooms, COLUMN_ROOM), np.inf),
@@ -67,14 +73,29 @@ def make_workspace(
         cursors=np.empty(n_zooms, np.int64),
         levels=np.empty(n_levels, np.int64),
         level_weights=np.zeros(n_levels, np.int64),
-        level_sums=np.zeros(n_levels, types.ITEM),
+        level_sums=np.zeros(n_levels, item),
         level_keys=np.empty(n_levels, np.int64),
         goes_left=np.zeros(n_levels, np.bool_),
         block=partition_scratch(),
         spare=np.empty(n_rows, entries.dtype),
         grown=np.empty(n_grown, types.GROWN),
-        details=np.empty(n_levels + n_classes + n_grown, types.DETAIL),
+        details=np.empty(n_levels + n_sums + n_grown, types.DETAIL),
+        summaries=np.empty((n_grown, n_summaries or (types.MAX_VALUE + 1) * bool(directions))),
     )
+
+
+def _for_statistic(sample: Sample, n_sums: int, n_places: int) -> tuple[Any, np.dtype, int]:
+    """Its own scratch, the dtype of its items, and the length of a node's summary."""
+    if sample.targets is None:
+        starts, sides = np.empty(n_sums + 2, np.int64), np.empty((2, n_sums), np.int64)
+        return types.ClassScratch(starts, sides), types.ITEM, 0
+    scratch = types.SumScratch(
+        targets=sample.targets,
+        outputs=np.zeros(n_sums, types.OUTPUT),
+        amounts=np.empty((n_sums, n_places), np.int64),
+        pairs=aligned(np.zeros, (TILE * COLUMN_ROOM, 2), np.int64),
+    )
+    return scratch, types.SUM_ITEM, types.FIRST_VALUE + n_sums
 
 
 def table_fields(binned: BinnedTable) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from fasttree.runtime import tuning
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree_kernels.statistics.impurity import TOLERANCE
 from fasttree_kernels.workspace import (
+    ABSOLUTE_ERROR,
     CLASS_MOST_COMMON,
     ENTROPY,
     ERROR_RATE,
@@ -17,6 +18,8 @@ from fasttree_kernels.workspace import (
     GINI,
     LEARN,
     MOST_COMMON,
+    POISSON,
+    SQUARED_ERROR,
 )
 
 CRITERIA = {
@@ -25,6 +28,11 @@ CRITERIA = {
     "gain_ratio": ENTROPY,
     "gini": GINI,
     "error_rate": ERROR_RATE,
+}
+REGRESSION_CRITERIA = {
+    "squared_error": SQUARED_ERROR,
+    "poisson": POISSON,
+    "absolute_error": ABSOLUTE_ERROR,
 }
 
 TREATMENTS = {
@@ -69,6 +77,11 @@ class GrowthSettings:
     level_penalty: bool = True
     missing: str = "learn"
     min_cases: float | None = None  # set for C4.5 alone
+    directions: tuple[int, ...] = ()  # by column, as in `monotonic_cst`; empty without any
+
+    @property
+    def criterion_code(self) -> int:
+        return (CRITERIA | REGRESSION_CRITERIA)[self.criterion]
 
     def needs_classic_steps(self, has_levels: bool) -> bool:
         return (self.is_multiway and has_levels) or self.missing != "learn"
@@ -119,14 +132,15 @@ def resolve_settings(estimator: Any, n_rows: int, n_columns: int, **fixed: Any) 
 
 
 def fill_settings(
-    settings: Any, growth: GrowthSettings, n_columns: int, n_classes: int, sample: Sample
+    settings: Any, growth: GrowthSettings, n_columns: int, n_sums: int, sample: Sample
 ) -> None:
     """Write the kernels' record of these settings."""
     total, is_uniform = sample.total, sample.is_uniform
     shuffles = growth.max_features < n_columns
     counts_rows = growth.min_samples_leaf > 1 and not is_uniform
+    impurity_scale = 1.0 if sample.targets is None else growth.min_impurity_decrease
     values = {
-        "criterion": CRITERIA[growth.criterion],
+        "criterion": growth.criterion_code,
         "missing": TREATMENTS[growth.missing],
         "is_multiway": growth.is_multiway,
         "by_c45": growth.min_cases is not None,
@@ -136,6 +150,7 @@ def fill_settings(
         "shuffles_columns": shuffles or growth.ties_by_seed,
         "ties_by_draw": growth.ties_by_seed or not shuffles,
         "unit_weights": is_uniform,
+        "is_light": total < 2**31,
         "weights_are_copies": len(sample.copy_counts) > 0,
         "max_features": growth.max_features,
         "max_depth": min(growth.max_depth, growth.max_leaf_nodes - 1),
@@ -143,8 +158,8 @@ def fill_settings(
         "min_split_rows": max(growth.min_samples_split, 2 * growth.min_samples_leaf),
         "min_side_rows": growth.min_samples_leaf if counts_rows else 0,
         "min_side_weight": _least_side(growth, sample),
-        "min_gain": (growth.min_impurity_decrease - 2.0**-40) * total,
-        "size_channel": n_classes,
+        "min_gain": (growth.min_impurity_decrease - 2.0**-40 * impurity_scale) * total,
+        "size_channel": n_sums,
     }
     for name in _TUNED:
         values[name] = getattr(tuning.TUNING, name)

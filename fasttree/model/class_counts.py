@@ -26,6 +26,8 @@ class ClassCounts(Payload):
     leaf_classes: np.ndarray  # each leaf's classes, ascending, end to end
     leaf_counts: np.ndarray  # their weights, as multiples of `weight_unit`
     n_classes: int
+    # [node, 2]: what monotonic splits leave to the second class's probability.
+    limits: np.ndarray | None = None
 
     def with_counts(self, counts: np.ndarray) -> Self:
         """For other leaves, which have these [leaf, class] counts."""

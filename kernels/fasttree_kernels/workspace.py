@@ -18,7 +18,7 @@ from fasttree_kernels.jit.lanes import WIDTH
 COLUMN_ROOM = MAX_BINS + 2 * WIDTH
 
 # BALANCE is what error rate falls back on: a split costs the weight of its heavier side.
-ENTROPY, GINI, ERROR_RATE, BALANCE = range(4)
+ENTROPY, GINI, ERROR_RATE, BALANCE, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(7)
 
 # The treatments of missing values.
 LEARN, MOST_COMMON, CLASS_MOST_COMMON, FRACTIONAL = range(4)
@@ -34,6 +34,7 @@ SETTINGS = record(
     shuffles_columns=np.bool_,
     ties_by_draw=np.bool_,  # otherwise by column number
     unit_weights=np.bool_,
+    is_light=np.bool_,  # the weights add up to less than 2^31
     weights_are_copies=np.bool_,
     max_features=np.int64,
     max_depth=np.int64,
@@ -77,6 +78,7 @@ LISTED, CONSTANT = 0, -1
 
 # A row, or all of a level's rows in one class, during the search of one column.
 ITEM = record(weight=np.int64, rows=np.int32, label=np.uint16, position=np.uint16)
+SUM_ITEM = record(weight=np.int64, rows=np.int32, place=np.uint32, position=np.uint16)
 
 # The buffers of `items` and `keys`. Zooms take the first two in turns.
 GROUPED, SELECTED, CELLS = range(3)
@@ -92,6 +94,7 @@ SPLIT = record(
     gain=np.float64,
     branch_terms=np.float64,  # for gain ratio: the sum of w log2 w over the branches
     bound=np.float64,  # no cut that is still unseen costs a smaller share
+    middle=np.float64,  # between the sides' values, if the column is monotonic
     key=np.int64,  # keys up to this go left
     left_weight=np.int64,
     known_left=np.int64,  # of which not missing
@@ -106,7 +109,16 @@ NO_HISTOGRAM, HAS_HISTOGRAM, OWES_SIBLING = range(3)
 
 _PLACE: dict[str, type] = {"seed": np.int64, "start": np.int32, "stop": np.int32, "depth": np.int32}
 
-PENDING = record(**_PLACE, histogram=np.int32, n_laid_out=np.int32, histogram_width=np.int32)
+PENDING = record(
+    **_PLACE,
+    histogram=np.int32,
+    n_laid_out=np.int32,
+    histogram_width=np.int32,
+    min_value=np.float64,  # what monotonic splits above it leave to its values
+    max_value=np.float64,
+    centre=np.float64,  # the grid of its sums, which a scale of 0 leaves open
+    scale=np.float64,
+)
 
 GROWN = record(
     **_PLACE,
@@ -123,6 +135,26 @@ GROWN = record(
 # One of a split's left levels, or one of a leaf's classes with its weight.
 DETAIL = record(number=np.int64, weight=np.int64)
 
+# The columns of a node's summary. Class counts need only the first two, and only if constrained.
+MIN_VALUE, MAX_VALUE, CENTRE, SCALE, WEIGHT, COST, FIRST_VALUE = range(7)
+
+# One output's targets at the node.
+OUTPUT = record(
+    least=np.float64,
+    greatest=np.float64,
+    centre=np.float64,
+    pivot=np.float64,  # a value near the mean, known before it
+    # On the grid.
+    average=np.float64,
+    squares=np.float64,  # about the pivot
+    error=np.float64,  # about the mean
+    cost=np.float64,
+    # As shares of the spread.
+    below=np.float64,  # from the mean to the least, and to the greatest
+    above=np.float64,
+    height=np.float64,  # of the mean above zero
+)
+
 # The node being split.
 NODE = record(
     start=np.int64,
@@ -136,11 +168,19 @@ NODE = record(
     cost=np.float64,
     per_weight=np.float64,  # 1 / weight
     per_cost=np.float64,  # turns a cost into a *share*, which is at most about 1
+    cost_unit=np.float64,  # turns it into the user's units, times a count
     cost_share=np.float64,
     per_share=np.float64,  # turns a share into a *score*, which is rounded to a whole number
     per_score=np.float64,  # and back
     single_margin=np.float64,  # how wrong a share can be that is screened in float32
     margin=np.float64,  # the same in the precision that the node's cuts are screened in
+    centre=np.float64,  # the grid of the first output; 0 and 1 for classes
+    scale=np.float64,
+    lowest_mean=np.float64,  # that any of its rows could have, on the grid
+    highest_mean=np.float64,
+    spread=np.float64,  # the widest of any output's targets
+    per_amount=np.float64,  # turns a sum into a share of weight times spread
+    per_output=np.float64,
     is_precise=np.bool_,
     has_split=np.bool_,
     best_rank=np.int64,  # the best score - charge of any column so far
@@ -178,6 +218,20 @@ class ClassScratch(NamedTuple):
     starts: np.ndarray  # in `entries`, for each class present and then the end
     sides: np.ndarray  # [left or right, class present]
 
+    def for_another_thread(self) -> "ClassScratch":
+        """With which it can count a part of the same node."""
+        return self
+
+
+class SumScratch(NamedTuple):
+    targets: np.ndarray  # [output, row]; shared by all threads
+    outputs: np.ndarray
+    amounts: np.ndarray  # [output, place]: a place for each level, and then the node's entries
+    pairs: np.ndarray  # [position, 2]; zero between counts
+
+    def for_another_thread(self) -> "SumScratch":
+        return self._replace(pairs=np.zeros_like(self.pairs))
+
 
 @by_reference
 class Workspace(NamedTuple):
@@ -190,6 +244,7 @@ class Workspace(NamedTuple):
     tops: np.ndarray  # [column, bin]
     mixed: np.ndarray  # [column, bin]
     copy_weights: np.ndarray  # per class, the weight of one observation
+    directions: np.ndarray  # by column: 1 where values may only rise along it, -1 only fall
     entries: np.ndarray
     n_idle: np.ndarray  # one number: the threads that have no work
 
@@ -234,3 +289,4 @@ class Workspace(NamedTuple):
     # The result.
     grown: np.ndarray
     details: np.ndarray
+    summaries: np.ndarray  # [grown node, any]

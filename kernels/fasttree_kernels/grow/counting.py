@@ -6,12 +6,12 @@ from fasttree_kernels.jit import kernel
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.workspace import Workspace
 
-_TILE = 32  # columns counted together: one class's counts of them fit the first-level cache
+TILE = 32  # columns counted together: one class's counts of them fit the first-level cache
 
 
 @kernel
 def count_bins(work: Workspace, start: int, stop: int, histogram: np.ndarray) -> None:
     """For a range of the node's entries. Histograms of several ranges add up."""
-    for first in range(0, work.node.n_counted, _TILE):
-        tile = work.counted[first : min(first + _TILE, work.node.n_counted)]
+    for first in range(0, work.node.n_counted, TILE):
+        tile = work.counted[first : min(first + TILE, work.node.n_counted)]
         seam.count_tile(work, start, stop, tile, histogram)

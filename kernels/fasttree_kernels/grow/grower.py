@@ -15,6 +15,7 @@ from fasttree_kernels.grow.nodes import (
     mark_left_levels,
     may_split,
     open_node,
+    summarise,
 )
 from fasttree_kernels.grow.partition import partition_node
 from fasttree_kernels.grow.search.batches import adopt_batch, draw_batch, list_counted, start_search
@@ -70,6 +71,7 @@ def _leave_as_leaf(work: Workspace) -> int:
 @inlined
 def begin(work: Workspace) -> int:
     node, pending = work.node, work.stack[work.progress.top]
+    summarise(work)
     is_heavy_enough = node.weight >= 2 * work.settings.min_side_weight
     if node.is_pure or not is_heavy_enough or not may_split(work, pending):
         return _leave_as_leaf(work)

@@ -16,11 +16,6 @@ _ROWS_AT_ONCE = 128  # so that they stay in cache while all their columns are re
 
 
 @inlined
-def padded(width: int) -> int:
-    return (width + WIDTH - 1) & -WIDTH
-
-
-@inlined
 def resolution(work: Workspace, n_rows: int) -> int:
     """How many cuts to tabulate: bounds between them are tight at a few times sqrt(rows)."""
     steps = int(work.settings.positions_per_root * math.sqrt(n_rows) * (1 / CUTS_PER_STEP)) + 1

@@ -6,7 +6,14 @@ from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.data.draws import mix
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics import seam
-from fasttree_kernels.workspace import HAS_HISTOGRAM, NO_HISTOGRAM, OWES_SIBLING, Workspace
+from fasttree_kernels.workspace import (
+    HAS_HISTOGRAM,
+    MAX_VALUE,
+    MIN_VALUE,
+    NO_HISTOGRAM,
+    OWES_SIBLING,
+    Workspace,
+)
 
 
 @inlined
@@ -19,6 +26,14 @@ def open_node(work: Workspace) -> None:
     grown.seed = node.seed = pending.seed
     grown.depth, grown.gain = pending.depth, -1.0
     progress.n_grown += 1
+
+
+@inlined
+def summarise(work: Workspace) -> None:
+    if work.summaries.shape[1]:
+        summary, pending = work.summaries[work.progress.n_grown - 1], work.stack[work.progress.top]
+        summary[MIN_VALUE], summary[MAX_VALUE] = pending.min_value, pending.max_value
+        seam.summarise(work, summary)
 
 
 @inlined
@@ -83,14 +98,18 @@ def write_split(work: Workspace, split: Any) -> None:
 @helper
 def branch(work: Workspace) -> None:
     """Replace the partitioned node by its children. The larger keeps the place and histogram."""
-    node, top = work.node, work.progress.top
-    write_split(work, work.splits[node.draw])
+    node, top, split = work.node, work.progress.top, work.splits[work.node.draw]
+    write_split(work, split)
     larger, smaller, middle = work.stack[top], work.stack[top + 1], node.start + node.n_left
     larger.depth += 1
     work.stack[top + 1] = larger
     left, right = (larger, smaller) if 2 * middle > node.start + node.stop else (smaller, larger)
     left.stop, left.seed = middle, mix(node.seed, 0)
     right.start, right.seed = middle, mix(node.seed, 1)
+    direction = work.directions[split.column]
+    if direction:
+        under, over = (left, right) if direction > 0 else (right, left)
+        under.max_value = over.min_value = split.middle
     is_worth_it = may_split(work, larger) and histogram_pays(
         work, larger, work.settings.subtract_ratio
     )

@@ -7,44 +7,68 @@ import numpy as np
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
-from fasttree_kernels.workspace import Workspace
+from fasttree_kernels.jit.variants import variants
+from fasttree_kernels.jit.wide import add_at
+from fasttree_kernels.workspace import ClassScratch, SumScratch, Workspace
 
 _CACHED_ROWS = 500  # fewer than this have just been read
 _AHEAD = 16  # rows between a prefetch and its use
 
 
 @inlined
+def padded(width: int) -> int:
+    return (width + WIDTH - 1) & -WIDTH
+
+
+@inlined
+def _class_addend(work: Workspace, entry: int, p: int) -> int:
+    return int(work.entries[entry].weight) if p < work.node.n_sums else 1
+
+
+@inlined
+def _sum_addends(work: Workspace, entry: int, p: int) -> tuple[int, int]:
+    output, place = min(p, work.node.n_sums - 1), len(work.levels) + entry - work.node.start
+    return work.statistic.amounts[output, place], 1 if p else int(work.entries[entry].weight)
+
+
+# What an entry adds to a cell in the pth pass over the rows.
+_addend = variants("statistic", {ClassScratch: _class_addend, SumScratch: _sum_addends})
+
+
+@inlined
 def add_rows(
-    bins: np.ndarray, entries: np.ndarray, counted: np.ndarray, by_weight: bool, channel: np.ndarray
+    work: Workspace, start: int, stop: int, tile: np.ndarray, p: int, cells: np.ndarray, origin: int
 ) -> None:
-    """The innermost loop of training. Four rows at a time share the look-up of each layout."""
-    last, n_columns = len(entries) - 1, bins.shape[1]
+    """The innermost loop of training. Four rows at a time share the look-up of each layout.
+
+    `cells` begins at the histogram's position `origin`.
+    """
+    bins, entries, shift = work.bins, work.entries, origin << 8
     lowest, highest = (
-        address_of(bins) + counted[0].column,
-        address_of(bins) + counted[len(counted) - 1].column,
+        address_of(bins) + tile[0].column,
+        address_of(bins) + tile[len(tile) - 1].column,
     )
-    for first in range(0, last - 2, 4):
-        for i in range(4 if last > _CACHED_ROWS else 0):
-            coming = entries[min(first + i + _AHEAD, last)].row * n_columns
+    for at in range(start, stop - 3, 4):
+        for i in range(4 if stop - start > _CACHED_ROWS else 0):
+            coming = entries[min(at + i + _AHEAD, stop - 1)].row * bins.shape[1]
             prefetch(lowest + coming)
             prefetch(highest + coming)
-        a, b, c, d = entries[first], entries[first + 1], entries[first + 2], entries[first + 3]
-        rows, weights = (a.row, b.row, c.row, d.row), (1, 1, 1, 1)
-        if by_weight:
-            weights = int(a.weight), int(b.weight), int(c.weight), int(d.weight)
-        for j in range(len(counted)):
-            column, step, bias = counted[j].column, int(counted[j].step), counted[j].bias
+        rows = entries[at].row, entries[at + 1].row, entries[at + 2].row, entries[at + 3].row
+        a, b = _addend(work, at, p), _addend(work, at + 1, p)
+        addends = a, b, _addend(work, at + 2, p), _addend(work, at + 3, p)
+        for j in range(len(tile)):
+            column, step, bias = tile[j].column, int(tile[j].step), tile[j].bias - shift
             if step == 256:  # a position per bin, as in most large nodes: a third less to do
                 for i in range(4):
-                    channel[bins[rows[i], column] + (bias >> 8)] += weights[i]
+                    add_at(cells, bins[rows[i], column] + (bias >> 8), addends[i])
             else:
                 for i in range(4):
-                    channel[(bins[rows[i], column] * step + bias) >> 8] += weights[i]
-    for entry in entries[len(entries) & -4 :]:
-        row, weight = entry.row, entry.weight if by_weight else 1
-        for j in range(len(counted)):
-            step, bias = int(counted[j].step), counted[j].bias
-            channel[(bins[row, counted[j].column] * step + bias) >> 8] += weight
+                    add_at(cells, (bins[rows[i], column] * step + bias) >> 8, addends[i])
+    for at in range(stop - (max(stop - start, 0) & 3), stop):
+        row, addend = entries[at].row, _addend(work, at, p)
+        for j in range(len(tile)):
+            step, bias = int(tile[j].step), tile[j].bias - shift
+            add_at(cells, (bins[row, tile[j].column] * step + bias) >> 8, addend)
 
 
 @inlined

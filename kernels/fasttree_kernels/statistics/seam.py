@@ -8,10 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from fasttree_kernels.jit.variants import variants
-from fasttree_kernels.statistics import classes
-from fasttree_kernels.workspace import ClassScratch
+from fasttree_kernels.statistics import classes, sums
+from fasttree_kernels.workspace import ClassScratch, SumScratch
 
-_STATISTICS = {ClassScratch: classes}
+_STATISTICS = {ClassScratch: classes, SumScratch: sums}
 
 
 def _ask(name: str) -> Callable[..., Any]:
@@ -25,6 +25,7 @@ label_item = _ask("counting.label_item")  # note what its entry adds, beside the
 add_item = _ask("counting.add_item")  # to a histogram, at its position
 accumulate_sums = _ask("counting.accumulate_sums")  # from sums at a position to sums up to it
 add_within_limits = _ask("counting.add_within_limits")  # fill 16 positions by comparing keys
+summarise = _ask("counting.summarise")  # write what the tree keeps of every node
 write_leaf = _ask("counting.write_leaf")  # return the number of its details
 
 price = _ask("costs.price")  # set the node's cost, and how wrong the screen can be

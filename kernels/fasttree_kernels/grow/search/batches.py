@@ -1,9 +1,10 @@
 """Which columns a node searches, and in what batches: as many as it needs and has room for."""
 
 from fasttree_kernels.data.draws import below
-from fasttree_kernels.grow.layout import find_ranges, lay_out, may_vary, padded, resolution
+from fasttree_kernels.grow.layout import find_ranges, lay_out, may_vary, resolution
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.histogram import padded
 from fasttree_kernels.statistics.impurity import SCORE_UNITS, power_above
 from fasttree_kernels.workspace import (
     BALANCE,

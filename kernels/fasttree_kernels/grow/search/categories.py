@@ -12,8 +12,7 @@ import numpy as np
 from fasttree_kernels.data.columns import LARGEST
 from fasttree_kernels.data.draws import mix
 from fasttree_kernels.grow.search.cuts import cutoff
-from fasttree_kernels.grow.search.random_cut import column_seed, try_random_cut
-from fasttree_kernels.grow.search.values import search_items
+from fasttree_kernels.grow.search.random_cut import column_seed, search_listed
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.impurity import to_score
@@ -105,10 +104,7 @@ def _search_ordering(work: Workspace, split: Any, n_cells: int, levels: np.ndarr
     for i in range(n_cells):
         work.items[SELECTED, FIRST_ITEM + i] = work.items[CELLS, i]
         work.keys[SELECTED, FIRST_ITEM + i] = work.level_keys[work.keys[CELLS, i]]
-    if work.settings.random_cuts:
-        try_random_cut(work, split, n_cells)
-    else:
-        search_items(work, split, n_cells)
+    search_listed(work, split, n_cells)
     is_new_best = split.score >= 0 and split.ordering == work.node.ordering
     if is_new_best and split.score - split.charge >= work.node.best_rank:
         _list_left_levels(work, split, levels)

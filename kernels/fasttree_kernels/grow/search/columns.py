@@ -11,11 +11,10 @@ from fasttree_kernels.grow.search.categories import (
     search_cells,
 )
 from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
-from fasttree_kernels.grow.search.random_cut import try_random_cut
+from fasttree_kernels.grow.search.random_cut import search_listed
 from fasttree_kernels.grow.search.screen import screen_levels
 from fasttree_kernels.grow.search.values import (
     group_open_items,
-    search_items,
     search_open_positions,
 )
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
@@ -154,9 +153,7 @@ def search_selected(work: Workspace, split: Any, layout: Any) -> None:
         n_cells, n_present = seam.cells_from_keys(work, split.column)
         search_cells(work, split, n_cells, n_present)
         varies = n_present > 1
-    elif work.settings.random_cuts:
-        varies = try_random_cut(work, split, n_items)
     else:
-        varies = search_items(work, split, n_items)
+        varies = search_listed(work, split, n_items)
     if not varies:
         layout.width = CONSTANT

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree_kernels.grow.search.monotonic import close_positions, forbid_cuts, middle_of_cut
 from fasttree_kernels.grow.search.screen import screen
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics import seam
@@ -61,7 +62,11 @@ def _offer(work: Workspace, split: Any, histogram: np.ndarray, at: int, missing_
         return False
     if score == split.score and not _wins_tie(work, split, known_left, missing_side):
         return False
-    accept(work, split, score, 0.0 if node.criterion == BALANCE else max(gain, 0.0))
+    accept(
+        work, split, score, 0.0 if node.criterion == BALANCE else max(gain, 0.0) * node.cost_unit
+    )
+    if work.directions[split.column]:
+        split.middle = middle_of_cut(work, histogram, at, missing_side)
     split.known_left, split.left_weight, split.ordering = known_left, left_weight, node.ordering
     is_heavier = 2 * left_weight > node.weight
     split.missing_left = missing_side == 0 if split.missing_weight else is_heavier
@@ -91,6 +96,8 @@ def examine(
         else:
             single = np.float32(node.per_weight)
             lowest, bound = screen(work, histogram, offset, width, first_open, side, single, bounds)
+        if work.directions[split.column] and lowest <= cutoff(work, split):
+            lowest = forbid_cuts(work, split, histogram, offset, width, side)
         if lowest <= cutoff(work, split):
             costs, limit = work.costs, lowest + 2 * node.margin
             for position in range(1, width):
@@ -98,4 +105,6 @@ def examine(
                     work, split, histogram, offset + position, side
                 ):
                     won = position
+    if work.directions[split.column] and bound <= cutoff(work, split):
+        bound = close_positions(work, split, histogram, offset, width, bounds)
     return won, bound

@@ -7,13 +7,13 @@ import numpy as np
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.grow.counting import count_bins
-from fasttree_kernels.grow.layout import padded
 from fasttree_kernels.grow.partition import partition_node
 from fasttree_kernels.grow.search.columns import select_items
 from fasttree_kernels.grow.search.values import bucket_of
 from fasttree_kernels.grow.shards.messages import Answers
 from fasttree_kernels.jit import inlined, kernel
 from fasttree_kernels.statistics import seam
+from fasttree_kernels.statistics.histogram import padded
 from fasttree_kernels.workspace import FIRST_ITEM, Workspace
 
 

@@ -10,17 +10,35 @@ from fasttree_kernels.grow.classic.c45 import offer_threshold
 from fasttree_kernels.grow.classic.frontier import Frontier
 from fasttree_kernels.grow.classic.known import sort_items
 from fasttree_kernels.grow.search.batches import column_at
+from fasttree_kernels.grow.search.columns import copy_entry
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
-from fasttree_kernels.grow.search.random_cut import try_random_cut
-from fasttree_kernels.grow.search.values import search_items
+from fasttree_kernels.grow.search.random_cut import search_listed
 from fasttree_kernels.grow.sparse.stored import Stored, find_cells, prepare_node
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.variants import variants
+from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.impurity import cost_of
-from fasttree_kernels.workspace import BALANCE, FIRST_ITEM, Workspace
+from fasttree_kernels.workspace import (
+    BALANCE,
+    CELLS,
+    FIRST_ITEM,
+    GROUPED,
+    SELECTED,
+    ClassScratch,
+    SumScratch,
+    Workspace,
+)
 
 # Of more columns, a small node would spend its time drawing those that store nothing there.
 _WIDE = 4_096
 _CELLS_PER_VALUE = 20  # how many counted cells take as long as one searched value
+
+
+@inlined
+def _key_of_zeros(work: Workspace, stored: Stored, lowest: int) -> int:
+    """The true key of 0.0 is so far under the positive ones that they would share a bucket."""
+    zero = stored.state.zero
+    return lowest - 1 if zero < lowest and not work.settings.random_cuts else zero
 
 
 @inlined
@@ -69,25 +87,47 @@ def _write_items(
 
 
 @helper
-def _search_column(
+def _search_classes(
     work: Workspace, stored: Stored, frontier: Frontier, split: Any, cells: np.ndarray
 ) -> bool:
     """Return whether the column varies."""
-    settings, zero = work.settings, stored.state.zero
-    lowest = _tally_cells(work, stored, cells)
+    settings, zero = work.settings, _key_of_zeros(work, stored, _tally_cells(work, stored, cells))
     if not _may_win(work, stored, split):
         return True
-    if zero < lowest and not settings.random_cuts:
-        zero = lowest - 1  # the true key of 0.0 is so far off that the rest would share a bucket
-    buffer, first = (0, 0) if settings.by_c45 else (1, FIRST_ITEM)
+    buffer, first = (GROUPED, 0) if settings.by_c45 else (SELECTED, FIRST_ITEM)
     n_items = _write_items(work, stored, cells, zero, buffer, first)
     if settings.by_c45:
         offer_threshold(work, frontier, split, sort_items(work, frontier, n_items), n_items)
         split.missing_left = 2 * split.known_left >= work.node.weight
         return True
-    if settings.random_cuts:
-        return try_random_cut(work, split, n_items)
-    return search_items(work, split, n_items)
+    return search_listed(work, split, n_items)
+
+
+@helper
+def _search_sums(
+    work: Workspace, stored: Stored, frontier: Frontier, split: Any, cells: np.ndarray
+) -> bool:
+    """The zeros are one item, whose amounts take the place of a level's."""
+    node, items, keys = work.node, work.items[CELLS], work.keys[SELECTED, FIRST_ITEM:]
+    zeros, amounts, lowest = items[len(cells)], work.statistic.amounts, LARGEST
+    zeros.place, zeros.weight, zeros.rows = 0, node.weight, node.stop - node.start - len(cells)
+    for i in range(len(cells)):
+        copy_entry(work, node.start + cells[i].place, items[i])
+        keys[i], lowest = cells[i].key, min(lowest, cells[i].key)
+        zeros.weight -= items[i].weight
+    for k in range(node.n_sums):
+        amounts[k, 0] = work.totals[k]
+        for item in items[: len(cells)]:
+            amounts[k, 0] -= amounts[k, item.place]
+    keys[len(cells)], n_items = _key_of_zeros(work, stored, lowest), len(cells) + (zeros.rows > 0)
+    if seam.cost_of_cells(work, n_items, n_items) > cutoff(work, split):
+        return True
+    for i in range(n_items):
+        work.items[SELECTED, FIRST_ITEM + i] = items[i]
+    return search_listed(work, split, n_items)
+
+
+_search_column = variants("statistic", {ClassScratch: _search_classes, SumScratch: _search_sums})
 
 
 @inlined

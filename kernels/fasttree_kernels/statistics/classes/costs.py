@@ -21,7 +21,8 @@ def price(work: Workspace) -> None:
     node.cost = (
         float(node.weight) if node.criterion == BALANCE else cost_of(node.criterion, weights)
     )
-    node.per_cost = node.per_weight
+    node.per_cost, node.cost_unit = node.per_weight, 1.0
+    node.centre, node.scale, node.lowest_mean, node.highest_mean = 0.0, 1.0, 0.0, 1.0
     node.single_margin = 2e-5 + 1e-6 * node.n_sums  # the series' error, and rounding per class
     node.is_precise = False
 

@@ -62,7 +62,7 @@ def count_tile(
         run_start = max(start, starts[p]) if is_class else start
         run_stop = min(stop, starts[p + 1]) if is_class else stop
         clear(channel, begin, end)
-        add_rows(work.bins, work.entries[run_start:run_stop], tile, is_class, channel)
+        add_rows(work, run_start, run_stop, tile, p, channel, 0)
         for layout in tile:
             accumulate(channel, layout.offset, layout.offset + layout.width, sizes, is_class)
 
@@ -100,6 +100,11 @@ def add_within_limits(
         lanes.store(sums, histogram, label, at)
         sizes += sums
     lanes.store(sizes, histogram, work.settings.size_channel, at)
+
+
+@inlined
+def summarise(work: Workspace, summary: np.ndarray) -> None:
+    """A split's counts follow from its leaves'."""
 
 
 @inlined

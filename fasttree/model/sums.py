@@ -1,0 +1,35 @@
+"""The payload of a tree that predicts numbers."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fasttree.model.tree import Payload, Tree
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sums(Payload):
+    """By node, since neither a median nor a value that was clipped follows from the leaves'."""
+
+    weights: np.ndarray  # multiples of `weight_unit`
+    values: np.ndarray  # [node, output]
+    impurities: np.ndarray
+
+    def node_weights(self, tree: Tree) -> np.ndarray:
+        return self.weights.astype(np.int64)
+
+    def node_values(self, tree: Tree) -> np.ndarray:
+        return self.values[:, :, np.newaxis]
+
+    def impurity(self, tree: Tree) -> np.ndarray:
+        return self.impurities
+
+    def gains(self, tree: Tree) -> np.ndarray:
+        costs = self.impurities * (self.weights / self.weights[0])
+        below = np.bincount(tree.parents[1:], costs[1:], tree.node_count)
+        return np.maximum(costs - below, 0)[tree.splits]
+
+    def keeping(self, tree: Tree, is_kept: np.ndarray, is_leaf: np.ndarray) -> Self:
+        kept = self.weights[is_kept], self.values[is_kept], self.impurities[is_kept]
+        return replace(self, weights=kept[0], values=kept[1], impurities=kept[2])
