@@ -47,7 +47,7 @@ class RowOrder(NamedTuple):
             if not name.startswith("frompandas-"):
                 continue
             nodes = [task for _, task in sorted(tasks.items())]
-            pieces = [
+            pieces: list[Any] = [
                 node if hasattr(node, "iloc") else getattr(node, "value", 0) for node in nodes
             ]
             if hasattr(pieces[0], "iloc"):  # and not a future

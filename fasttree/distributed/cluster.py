@@ -81,7 +81,7 @@ class Cluster:
         """The worker of each part of the persisted collection that a partition is read from."""
         if not self._client:
             return []
-        source = partition.X if isinstance(partition, tuple) else partition
+        source = partition[0] if isinstance(partition, tuple) else partition
         futures = [one for one in distributed.futures_of(source) if isinstance(one.key, tuple)]
         holders = self._client.who_has(futures) if futures else {}
         by_place = {key[1]: min(workers, default=None) for key, workers in holders.items()}
