@@ -7,6 +7,7 @@ from fasttree.learners.estimator import load
 from fasttree.learners.forest import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.learners.joint import JointClassifier
 from fasttree.learners.neighbors.estimator import KNeighborsClassifier
+from fasttree.learners.network import BayesNetworkClassifier
 from fasttree.learners.optimal.estimator import OptimalTreeClassifier
 from fasttree.learners.overfitting import overfitting_curve
 from fasttree.learners.rule_lists.estimator import RuleListClassifier
@@ -20,6 +21,7 @@ from fasttree.probability.information import (
 from fasttree.saving.archive import ModelFileError
 
 __all__ = [
+    "BayesNetworkClassifier",
     "C45Classifier",
     "DecisionTreeClassifier",
     "ExtraTreesClassifier",

@@ -79,7 +79,27 @@ def _layout(domains: list[Domain], classes: np.ndarray) -> Layout:
     return Layout((*(domain.size for domain in domains), len(classes)))
 
 
-class JointClassifier(Classifier):
+class CodingClassifier(Classifier):
+    """Its model codes the values of every column, and answers through `map_rows`."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class for each row of `X`; of several, the first."""
+        model = self._fitted()
+        return self._answer(model, X, lambda shares: model.head.predictions(shares, _TIE))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """P(class | row) for each row of `X`, as in `classes_`."""
+        model = self._fitted()
+        require_room_for_answers(X, len(model.head.classes))
+        return self._answer(model, X, np.asarray)
+
+    def _answer(self, model: Any, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        name = type(self).__name__
+        table = model.schema.read(X, np.arange(model.schema.n_columns), estimator_name=name)
+        return model.map_rows(table, finish, Team(count_threads(self.n_jobs)))
+
+
+class JointClassifier(CodingClassifier):
     """Predicts from the training rows that have exactly the same values in every column.
 
     A combination of values that was never seen gets the class frequencies of all the training rows.
@@ -125,21 +145,3 @@ class JointClassifier(Classifier):
         seen = tally(layout, words, weights)
         self._keep(JointModel(schema, head, domains, seen.words, seen.weights))
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class for each row of `X`; of several, the first."""
-        model = self._fitted()
-        return self._answer(model, X, lambda shares: model.head.predictions(shares, _TIE))
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """P(class | row) for each row of `X`, as in `classes_`."""
-        model = self._fitted()
-        require_room_for_answers(X, len(model.head.classes))
-        return self._answer(model, X, np.asarray)
-
-    def _answer(
-        self, model: JointModel, X: Any, finish: Callable[[np.ndarray], np.ndarray]
-    ) -> np.ndarray:
-        name = type(self).__name__
-        table = model.schema.read(X, np.arange(model.schema.n_columns), estimator_name=name)
-        return model.map_rows(table, finish, Team(count_threads(self.n_jobs)))

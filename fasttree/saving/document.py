@@ -14,7 +14,7 @@ from fasttree.saving.scalars import FORMS, form_name
 # The format's names for the parts of models. They are its own, whatever the classes are called.
 _RECORDS = {
     *("Schema", "ColumnSpec", "ColumnType", "Tree", "trees", "Bagging", "Domain"),
-    *("TreeModel", "ForestModel", "RuleListModel", "JointModel", "NeighborsModel"),
+    *("TreeModel", "ForestModel", "RuleListModel", "JointModel", "NeighborsModel", "NetworkModel"),
 }
 
 

@@ -25,7 +25,10 @@ SPLITTERS = TREES | {
     "forest": lambda: ft.RandomForestClassifier(3, bootstrap=False, random_state=0),
     "extra_trees": lambda: ft.ExtraTreesClassifier(3, random_state=0),
 }
-TAKING_LEVELS = SPLITTERS | {"joint": ft.JointClassifier}
+TAKING_LEVELS = SPLITTERS | {
+    "joint": ft.JointClassifier,
+    "network": lambda: ft.BayesNetworkClassifier(prior=None, max_bins=1000),
+}
 ALL = TAKING_LEVELS | {"neighbors": lambda: ft.KNeighborsClassifier(1)}
 
 

@@ -96,6 +96,15 @@ def test_with_every_edge_and_no_prior_it_is_the_joint_distribution():
     assert net.probability(event, given) == pytest.approx(joint.probability(event, given))
 
 
+@pytest.mark.parametrize("weights", [None, [1, 1, 0, 2], [0, 1, 1, 0]], ids=str)
+def test_a_table_of_only_categories_has_the_values_that_its_rows_have(weights):
+    columns = {"a": list("xyzx"), "b": ["u", "v", None, "u"], "c": [None] * 4}
+    X = pd.DataFrame({k: pd.Categorical(v, list("uvwxyz")) for k, v in columns.items()})
+    net = BayesNetwork.from_data(X, sample_weight=weights)
+    joint = JointDistribution.from_data(X, sample_weight=weights)
+    assert [list(net.values(column)) for column in X] == [list(joint.values(c)) for c in X]
+
+
 def test_rows_from_a_tree_of_30_columns_give_it_back():
     rng, tables = np.random.default_rng(0), {"c0": dict.fromkeys("abc", 1 / 3)}
     for j in range(1, 30):

@@ -103,6 +103,7 @@ PREDICTORS = {
     "forest": lambda: ft.ExtraTreesClassifier(2),
     "rules": lambda: ft.RuleListClassifier(prune=False),
     "joint": ft.JointClassifier,
+    "network": ft.BayesNetworkClassifier,
     "neighbors": ft.KNeighborsClassifier,
 }
 

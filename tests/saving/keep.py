@@ -6,7 +6,7 @@ Those that exist stand for users' files, which every later version must open. Ne
 import json
 from pathlib import Path
 
-from fasttree import JointClassifier, KNeighborsClassifier
+from fasttree import BayesNetworkClassifier, JointClassifier, KNeighborsClassifier
 from fasttree.saving.archive import FORMAT_VERSION
 from tests.model_kinds import KINDS, mixed_table
 
@@ -26,9 +26,8 @@ def answers(model):
 
 
 if __name__ == "__main__":
-    for kind, make in (
-        KINDS | {"joint": JointClassifier, "neighbors": KNeighborsClassifier}
-    ).items():
+    others = {"joint": JointClassifier, "neighbors": KNeighborsClassifier}
+    for kind, make in (KINDS | others | {"network": BayesNetworkClassifier}).items():
         path = KEPT / f"{kind}-format{FORMAT_VERSION}.fasttree"
         if not path.exists():
             model = make()

@@ -11,10 +11,12 @@ from fasttree.learners.forest.base import Forest
 from fasttree.learners.forest.classifiers import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.learners.joint import JointClassifier
 from fasttree.learners.neighbors.estimator import KNeighborsClassifier
+from fasttree.learners.network import BayesNetworkClassifier
 from fasttree.learners.optimal.estimator import OptimalTreeClassifier
 from fasttree.learners.rule_lists.estimator import RuleListClassifier
 from fasttree.learners.saved.joint import read_joint, write_joint
 from fasttree.learners.saved.neighbors import read_neighbors, write_neighbors
+from fasttree.learners.saved.network import read_network, write_network
 from fasttree.saving.checks import require
 from fasttree.saving.ensembles import read_forest, read_tree, write_forest, write_tree
 from fasttree.saving.files import savable, write_file
@@ -22,6 +24,7 @@ from fasttree.saving.rule_lists import read_rule_list, write_rule_list
 
 # Under its name in a file: each class, and how its model is written and read.
 ESTIMATORS: dict[str, tuple[type, Callable[..., Any], Callable[..., Any]]] = {
+    "BayesNetworkClassifier": (BayesNetworkClassifier, write_network, read_network),
     "C45Classifier": (C45Classifier, write_tree, read_tree),
     "DecisionTreeClassifier": (DecisionTreeClassifier, write_tree, read_tree),
     "ExtraTreesClassifier": (ExtraTreesClassifier, write_forest, read_forest),

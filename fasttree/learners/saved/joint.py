@@ -14,12 +14,20 @@ from fasttree.saving.models import model_fields, read_model
 from fasttree_kernels.data.columns import MISSING
 
 
-def write_joint(model: JointModel) -> Record:
-    domains = [
+def write_domains(domains: list[Domain]) -> list[Record]:
+    return [
         Record.of("Domain", keys=domain.keys, space=domain.space, has_missing=domain.has_missing)
-        for domain in model.domains
+        for domain in domains
     ]
-    own = {"domains": domains, "words": model.words, "weights": model.weights}
+
+
+def read_domains(records: Any, n_columns: int) -> list[Domain]:
+    require(len(records) == n_columns, "a domain is absent")
+    return [_domain(**fields_of(record, "Domain")) for record in records]
+
+
+def write_joint(model: JointModel) -> Record:
+    own = {"domains": write_domains(model.domains), "words": model.words, "weights": model.weights}
     return Record.of("JointModel", **model_fields(model), **own)
 
 
@@ -36,10 +44,9 @@ def _domain(keys: Any, space: Any, has_missing: Any) -> Domain:
 
 def read_joint(record: Record) -> JointModel:
     fields = fields_of(record, "JointModel")
-    domains = [_domain(**fields_of(domain, "Domain")) for domain in fields.pop("domains")]
-    words, weights = fields.pop("words"), fields.pop("weights")
+    records, words, weights = map(fields.pop, ["domains", "words", "weights"])
     basis = read_model(**fields)
-    require(len(domains) == basis.schema.n_columns, "a domain is absent")
+    domains = read_domains(records, basis.schema.n_columns)
     model = JointModel(basis.schema, basis.head, domains, words, weights)
     require_type("words", words, np.ndarray)
     require(words.dtype == np.int64 and words.ndim == 2 and words.size, "words is not a table")

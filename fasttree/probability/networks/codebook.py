@@ -1,8 +1,8 @@
 """From a table's values to codes, with columns of many numbers cut at their quantiles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -47,28 +47,6 @@ class Codebook:
     is_cut: np.ndarray
     is_float32: np.ndarray
 
-    @classmethod
-    def learn(
-        cls, schema: Schema, table: Table, weights: Weights, max_bins: Any, team: Team
-    ) -> Self:
-        is_auto = isinstance(max_bins, str) and parameters.one_of("max_bins", max_bins, ["auto"])
-        n_rows = table.n_rows if weights.is_uniform else weights.counts.sum() * weights.unit
-        auto_bins = min(max(_FEWEST_BINS, round(n_rows**0.2)), _MOST_BINS)
-        n_bins = auto_bins if is_auto else parameters.limit("max_bins", max_bins, 1)
-        domains = find_domains(schema, table, None if weights.is_uniform else weights.counts, team)
-        is_cut = np.array([
-            len(domain.keys) > n_bins
-            and schema.levels(j) is None
-            and not (is_auto and _looks_discrete(domain, n_rows))
-            for j, domain in enumerate(domains)
-        ])  # fmt: skip
-        if len(cut := np.flatnonzero(is_cut)):
-            chosen = Table(table.n_rows, None, table.columns[cut], table)
-            counter = Counter(chosen, np.zeros(table.n_rows, np.uint16), 1, weights, team)
-            for j, (keys, _) in zip(cut, counter.tables(np.zeros(len(cut)), n_bins), strict=True):
-                domains[j] = domains[j]._replace(keys=keys[keys != MISSING])
-        return cls(domains, is_cut, table.columns["kind"] == FLOAT32)
-
     @cached_property
     def sizes(self) -> list[int]:
         return [domain.size for domain in self.domains]
@@ -87,9 +65,9 @@ class Codebook:
         return codes
 
     def code_training_rows(
-        self, table: Table, weights: Weights, team: Team, n_classes: int = 0
+        self, table: Table, weights: Weights, team: Team, n_classes: int
     ) -> np.ndarray:
-        """[column, row], as bytes if they fit. With classes, one more column is left for them."""
+        """[column, row], as bytes if they fit."""
         shape = len(self.domains) + bool(n_classes), table.n_rows
         n_cells, fix = shape[0] * shape[1], "Use fewer rows or columns."
         dtype = np.dtype(np.uint8 if max(*self.sizes, n_classes) <= 256 else np.int32)
@@ -108,10 +86,10 @@ class Codebook:
         return codes
 
     @cached_property
-    def _codings(self) -> dict[bytes, tuple[np.ndarray, ...]]:
+    def _codings(self) -> dict[bytes, tuple[np.ndarray, np.ndarray, np.ndarray]]:
         return {}
 
-    def _coding(self, table: Table) -> tuple[np.ndarray, ...]:
+    def _coding(self, table: Table) -> tuple[Any, Any, Any, Any, Any]:
         """The first arguments of `write_codes`."""
         spaces = key_spaces(table.columns)
         if (dtypes := spaces.tobytes()) not in self._codings:
@@ -122,6 +100,46 @@ class Codebook:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Codebook, (self.domains, self.is_cut, self.is_float32)  # without the caches
+
+
+def learn_codes(
+    schema: Schema, table: Table, weights: Weights, max_bins: Any, team: Team, n_classes: int = 0
+) -> tuple[Codebook, np.ndarray]:
+    """Also return the [column, row] codes. With classes, one more column is left for them."""
+    # The schema lists the categories' levels, and their codes will show which have missing values.
+    are_categories = bool(schema.n_levels.all())
+    if are_categories:
+        spaces = enumerate(key_spaces(table.columns).tolist())
+        domains = [Domain(np.arange(len(schema.levels(j) or ())), own, True) for j, own in spaces]
+    else:
+        domains = find_domains(schema, table, None if weights.is_uniform else weights.counts, team)
+    is_cut = _cut(domains, schema, table, weights, max_bins, team)
+    codebook = Codebook(domains, is_cut, table.columns["kind"] == FLOAT32)
+    codes = codebook.code_training_rows(table, weights, team, n_classes)
+    if are_categories:
+        highest = zip(domains, codes[: len(domains)].max(axis=1).tolist(), strict=True)
+        domains = [own._replace(has_missing=code == len(own.keys)) for own, code in highest]
+    return replace(codebook, domains=domains), codes
+
+
+def _cut(
+    domains: list[Domain], schema: Schema, table: Table, weights: Weights, max_bins: Any, team: Team
+) -> np.ndarray:
+    """Replace the domains of too many numbers by their quantiles, and return a mask of those."""
+    n_rows = table.n_rows if weights.is_uniform else weights.counts.sum() * weights.unit
+    if is_auto := isinstance(max_bins, str):
+        parameters.one_of("max_bins", max_bins, ["auto"])
+        max_bins = min(max(_FEWEST_BINS, round(n_rows**0.2)), _MOST_BINS)
+    n_bins, is_cut = parameters.limit("max_bins", max_bins, 1), np.zeros(len(domains), bool)
+    for j, domain in enumerate(domains):
+        if len(domain.keys) > n_bins and schema.levels(j) is None:
+            is_cut[j] = not (is_auto and _looks_discrete(domain, n_rows))
+    if len(cut := np.flatnonzero(is_cut)):
+        chosen = Table(table.n_rows, None, table.columns[cut], table)
+        counter = Counter(chosen, np.zeros(table.n_rows, np.uint16), 1, weights, team)
+        for j, (keys, _) in zip(cut, counter.tables(np.zeros(len(cut)), n_bins), strict=True):
+            domains[j] = domains[j]._replace(keys=keys[keys != MISSING])
+    return is_cut
 
 
 def _looks_discrete(domain: Domain, n_rows: float) -> bool:

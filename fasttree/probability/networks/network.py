@@ -13,7 +13,7 @@ from fasttree.probability.combinations import Combinations, Layout
 from fasttree.probability.joint import Event, JointDistribution, impossible
 from fasttree.probability.learning import imagined_rows, open_named
 from fasttree.probability.measure import Measure, event_masks
-from fasttree.probability.networks.codebook import Codebook, read_weighted
+from fasttree.probability.networks.codebook import Codebook, learn_codes, read_weighted
 from fasttree.probability.networks.counts import Counts
 from fasttree.probability.networks.inference import log, log_marginal
 from fasttree.probability.networks.pictures import draw_network, network_to_dot
@@ -95,9 +95,8 @@ class BayesNetwork:
         require_paired(table, sample_weight=sample_weight)
         source = open_named(table, columns)
         schema, rows, weights = read_weighted(source, sample_weight, team)
-        codebook = Codebook.learn(schema, rows, weights, max_bins, team)
+        codebook, codes = learn_codes(schema, rows, weights, max_bins, team)
         variables = Variables(codebook.variables(schema, source.labels))
-        codes = codebook.code_training_rows(rows, weights, team)
         counts = Counts(codes, codebook.sizes, weights, team)
         if isinstance(structure, str) and structure == "tree":
             parents = chow_liu(counts, len(variables), (), verbose)
@@ -129,7 +128,7 @@ class BayesNetwork:
         length = max(map(len, values.values()))
         padded = {name: own + own[:1] * (length - len(own)) for name, own in values.items()}
         schema, rows = read_training_table(open_named(padded, None))
-        codebook = Codebook.learn(schema, rows, UNWEIGHTED, None, Team(1))
+        codebook, _ = learn_codes(schema, rows, UNWEIGHTED, None, Team(1))
         variables = Variables(codebook.variables(schema, tables))
         edges = [(parent, name) for name, (own, _) in read.items() for parent in own]
         parents = parents_from_edges(edges, variables)

@@ -53,9 +53,10 @@ def draw_network(names: Sequence[Any], parents: Parents, ax: Any) -> Any:
                 "arrowstyle": "-|>",
                 "color": "0.45",
                 "connectionstyle": f"arc3,rad={0.5 / span if span > 1 else 0}",
+                "shrinkA": 4,  # the boxes' padding
+                "shrinkB": 4,
             }
             ends = {"xycoords": boxes[child], "textcoords": boxes[parent]}
-            arrow |= {"shrinkA": 4, "shrinkB": 4}  # the boxes' padding
             ax.annotate("", (0, 0.5), (1, 0.5), arrowprops=arrow, zorder=1, **ends)
     ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
     ax.set_axis_off()

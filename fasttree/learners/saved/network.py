@@ -1,0 +1,54 @@
+"""The record of a naive or tree-augmented Bayes classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.learners.network_model import NetworkModel
+from fasttree.learners.saved.joint import read_domains, write_domains
+from fasttree.probability.networks.codebook import Codebook
+from fasttree.probability.networks.structure import parents_first
+from fasttree.saving.checks import require, require_floats, require_indices, require_type
+from fasttree.saving.document import Record, fields_of
+from fasttree.saving.models import model_fields, read_model
+
+
+def write_network(model: NetworkModel) -> Record:
+    return Record.of(
+        "NetworkModel",
+        **model_fields(model),
+        domains=write_domains(model.codebook.domains),
+        is_cut=model.codebook.is_cut,
+        is_float32=model.codebook.is_float32,
+        shares=model.shares,
+        parents=model.parents + 1,
+        tables=np.concatenate([table.ravel() for table in model.tables]),
+    )
+
+
+def read_network(record: Record) -> NetworkModel:
+    return _network(**fields_of(record, "NetworkModel"))
+
+
+def _network(
+    domains: Any, is_cut: Any, is_float32: Any, shares: Any, parents: Any, tables: Any, **rest: Any
+) -> NetworkModel:
+    basis = read_model(**rest)
+    n_columns, n_classes = basis.schema.n_columns, len(basis.head.classes)
+    for name, flags in [("is_cut", is_cut), ("is_float32", is_float32)]:
+        require_type(name, flags, np.ndarray)
+        require(flags.dtype == bool and flags.shape == (n_columns,), f"{name} is not a mask")
+    codebook = Codebook(read_domains(domains, n_columns), is_cut, is_float32)
+    require_indices("parents", parents, n_columns, n_columns + 1)
+    parents = parents.astype(np.int64) - 1
+    parents_first([[j] if j >= 0 else [] for j in parents.tolist()])  # refuses a cycle
+    sizes = np.array(codebook.sizes)
+    ends = np.cumsum(n_classes * np.where(parents < 0, 1, sizes[parents]) * sizes)
+    require_floats("tables", tables, ends[-1])
+    require_floats("shares", shares, n_classes)
+    parts = zip(np.split(tables, ends[:-1]), sizes, strict=True)
+    tables = [part.reshape(n_classes, -1, size) for part, size in parts]
+    for table in (shares, *tables):
+        is_valid = ((table >= 0) & (table <= 1)).all() and np.allclose(table.sum(axis=-1), 1)
+        require(is_valid, "a table does not hold probabilities")
+    return NetworkModel(basis.schema, basis.head, codebook, shares, parents, tables)
