@@ -59,7 +59,8 @@ def sheet_rows(path: Path, sheet: str | None, expected: Sequence[str]) -> Rows:
     import python_calamine as calamine
 
     def rows(name: str, n_rows: int | None = None) -> Rows:
-        cells = book.get_sheet_by_name(name).to_python(nrows=n_rows, preserve_errors=True)
+        opened = book.get_sheet_by_name(name, load_merged_cells=False)
+        cells = opened.to_python(nrows=n_rows, preserve_errors=True)
         return [list(map(_as_text, row)) for row in cells]
 
     def merit(name: str) -> int:
