@@ -8,7 +8,7 @@ import pandas as pd
 
 import fasttree as ft
 from tests.conftest import fit, make_problem
-from tests.model_kinds import COSTS, KINDS, mixed_table
+from tests.helpers.model_kinds import COSTS, KINDS, mixed_table
 
 AWKWARD = ["a'b", 'c"d', "e`f", "x\ny", "<b>$x$", "日本語", "\\", "%s ?", "'); --", "true", "label"]
 

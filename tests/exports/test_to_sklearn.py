@@ -11,7 +11,7 @@ from sklearn.tree import export_text
 
 import fasttree as ft
 from tests.conftest import column, fit, smooth_problem
-from tests.model_kinds import COSTS
+from tests.helpers.model_kinds import COSTS
 
 MODELS = {
     "tree": ft.DecisionTreeClassifier(),

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.runtime.test_running import output, python
+from tests.helpers.processes import output, python
 
 # In a process of its own, because other tests call kernels directly.
 EVERY_KIND_OF_INPUT = """

@@ -17,7 +17,7 @@ from sklearn.metrics import mutual_info_score
 import fasttree as ft
 from fasttree.data import from_arrow, objects
 from fasttree.prediction import predictor
-from tests import naive, naive_c45
+from tests import naive
 from tests.conftest import (
     CRITERIA,
     WEIGHTS,
@@ -32,11 +32,12 @@ from tests.data.test_long_text import assert_holds
 from tests.distributed.conftest import in_chunks
 from tests.growth.test_exact import assert_equals_oracle, new_rows
 from tests.growth.test_multiway_and_missing import MODES
+from tests.helpers import naive_c45
+from tests.helpers.forests import SAMPLING, bags_of, grow
+from tests.helpers.naive_optimal import best_tree
+from tests.helpers.rule_lists import assert_follows_the_steps
 from tests.learners import test_classic, test_neighbors
 from tests.learners.optimal import test_search
-from tests.learners.optimal.brute_force import best_tree
-from tests.learners.rule_lists.test_classifier import assert_follows_the_steps
-from tests.learners.test_forest import SAMPLING, bags_of, grow
 from tests.probability import test_networks
 from tests.probability.test_information import codes
 from tests.pruning import test_pruning

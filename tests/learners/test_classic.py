@@ -14,11 +14,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree
 from fasttree import C45Classifier, ID3Classifier
-from tests import naive_c45
 from tests.conftest import WEIGHTS, assert_identical, fit_problem, listed_levels, make_problem, pick
 from tests.growth.test_exact import new_rows
+from tests.helpers import naive_c45
+from tests.helpers.worked_examples import A, B, errors, table
 from tests.learners import test_bad_input
-from tests.learners.test_worked_examples import A, B, errors, table
 
 
 def j48_results():

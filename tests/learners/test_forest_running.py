@@ -18,8 +18,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fasttree import ExtraTreesClassifier, RandomForestClassifier
 from tests.conftest import smooth_problem
-from tests.learners.test_forest import assert_same_forest, both_forests, trees_of
-from tests.runtime.test_running import output, posix_only, python
+from tests.helpers.forests import assert_same_forest, both_forests, trees_of
+from tests.helpers.processes import output, posix_only, python
 
 _OTHER_BAGS = "Copies of a row change the number of draws and who gets each, so the bags differ."
 NO_BOOTSTRAP_CAN_MEET = {

@@ -11,7 +11,7 @@ from fasttree import RandomForestClassifier
 from fasttree.prediction.answers import predictor_of
 from tests.conftest import assert_probabilities, make_problem, smooth_problem
 from tests.growth.test_exact import new_rows
-from tests.learners.test_forest import SAMPLING, bags_of, both_forests, grow
+from tests.helpers.forests import SAMPLING, bags_of, both_forests, grow
 
 every_voting = pytest.mark.parametrize("voting", ["soft", "hard", "weighted"])
 

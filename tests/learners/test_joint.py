@@ -10,9 +10,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree as ft
 from tests.conftest import pick
-from tests.model_kinds import mixed_table
+from tests.helpers.damage import assert_refused, kept
+from tests.helpers.model_kinds import mixed_table
 from tests.probability.dense import random_rows
-from tests.saving.test_damage import assert_refused, kept
 
 
 @parametrize_with_checks([ft.JointClassifier(), ft.JointClassifier(prior=2)])

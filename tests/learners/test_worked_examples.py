@@ -13,17 +13,7 @@ from numpy.testing import assert_allclose
 
 from fasttree import entropy, gain_ratio, mutual_information
 from tests.conftest import CRITERIA, fit
-
-A, B = 0, 1
-
-
-def table(text):
-    rows = text.split()
-    return np.array([[int(bit) for bit in row[1:]] for row in rows]), [row[0] for row in rows]
-
-
-def errors(model, X, y):
-    return (model.predict(X) != y).sum()
+from tests.helpers.worked_examples import A, B, errors, table
 
 
 def test_error_rate_stump():

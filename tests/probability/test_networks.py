@@ -17,7 +17,7 @@ from fasttree.data.weights import UNWEIGHTED
 from fasttree.probability import BayesNetwork, JointDistribution
 from fasttree.probability.networks import counts
 from fasttree.runtime.threads import Team
-from tests.model_kinds import mixed_table
+from tests.helpers.model_kinds import mixed_table
 
 FLU = {
     "flu": {True: 0.05, False: 0.95},

@@ -1,12 +1,10 @@
 """Deep trees, memory, threads, processes, the compile cache and Ctrl-C."""
 
-import contextlib
 import gc
 import os
 import pickle
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,9 +19,7 @@ from pandas.testing import assert_frame_equal
 import fasttree
 import fasttree_kernels
 from tests.conftest import assert_identical, column, fit, make_problem, smooth_problem
-
-COMPILE_TIMEOUT = 300
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
+from tests.helpers.processes import output, posix_only, python
 
 SMALL_FIT = """
 import fasttree
@@ -63,23 +59,6 @@ try:
 except KeyboardInterrupt:
     print("interrupted", model.get_n_leaves(), model.fit(X[:10], y[:10]).get_n_leaves())
 """
-
-
-@contextlib.contextmanager
-def python(*arguments, **options):
-    """Start an interpreter, and make sure that it does not outlive the test."""
-    command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def output(process, timeout=COMPILE_TIMEOUT):
-    text, _ = process.communicate(timeout=timeout)
-    assert process.returncode == 0
-    return text.strip()
 
 
 def test_a_tree_5000_deep():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fasttree import BayesNetworkClassifier, JointClassifier, KNeighborsClassifier
 from fasttree.saving.archive import FORMAT_VERSION
-from tests.model_kinds import KINDS, mixed_table
+from tests.helpers.model_kinds import KINDS, mixed_table
 
 KEPT = Path(__file__).parent / "kept"
 

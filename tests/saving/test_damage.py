@@ -14,8 +14,9 @@ from fasttree.data.spec import ColumnSpec
 from fasttree.model.class_counts import ClassCounts
 from fasttree.model.class_head import ClassHead
 from fasttree.model.tree import Tree
-from tests.model_kinds import KINDS, mixed_table
-from tests.saving.keep import KEPT, answers
+from tests.helpers.damage import assert_refused, kept
+from tests.helpers.model_kinds import KINDS, mixed_table
+from tests.saving.keep import answers
 
 ARRAYS = [field.name for field in fields(Tree) + fields(ClassCounts) if field.type is np.ndarray]
 
@@ -25,23 +26,11 @@ def path(tmp_path):
     return tmp_path / "model"
 
 
-def kept(kind):
-    return KEPT / f"{kind}-format1.fasttree"
-
-
 def rewrite(kind, path, member, change, compression=zipfile.ZIP_STORED):
     """Copy a kept file with one member changed, and with checksums that match."""
     with zipfile.ZipFile(kept(kind)) as old, zipfile.ZipFile(path, "w", compression) as new:
         for name in old.namelist():
             new.writestr(name, change(old.read(name)) if name == member else old.read(name))
-
-
-def assert_refused(kind, path, match, **changes):
-    estimator = ft.load(kept(kind))
-    estimator._model = replace(estimator._model, **changes)
-    estimator.save(path)
-    with pytest.raises(ft.ModelFileError, match=match):
-        ft.load(path)
 
 
 def test_other_files(path):

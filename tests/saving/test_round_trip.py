@@ -20,8 +20,8 @@ import fasttree as ft
 from fasttree.learners.estimator import Classifier
 from fasttree.learners.saved.estimators import ESTIMATORS
 from tests.conftest import column, fit, fit_problem, make_problem
-from tests.model_kinds import KINDS, mixed_table
-from tests.runtime.test_running import output, python
+from tests.helpers.model_kinds import KINDS, mixed_table
+from tests.helpers.processes import output, python
 from tests.saving.keep import KEPT, answers
 
 PARIS = ZoneInfo("Europe/Paris")

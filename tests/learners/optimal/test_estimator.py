@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fasttree
 from fasttree import OptimalTreeClassifier
 from tests.conftest import column
-from tests.model_kinds import mixed_table
+from tests.helpers.model_kinds import mixed_table
 
 
 @parametrize_with_checks([OptimalTreeClassifier(max_depth=2), OptimalTreeClassifier()])

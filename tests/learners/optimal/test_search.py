@@ -6,7 +6,7 @@ import pytest
 from fasttree import DecisionTreeClassifier, OptimalTreeClassifier
 from fasttree.learners.optimal import problem, search, stages
 from tests.conftest import assert_identical, make_problem, pick, smooth_problem
-from tests.learners.optimal.brute_force import best_tree
+from tests.helpers.naive_optimal import best_tree
 
 
 def training_error(model, X, y, weights=None):

@@ -1,0 +1,1 @@
+"""What several test modules share: cases, checks, and slow, obvious versions."""
