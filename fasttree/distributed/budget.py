@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.distributed.census import Census
 from fasttree.distributed.cluster import Cluster
-from fasttree.distributed.shard import Recipe, bytes_per_row
+from fasttree.distributed.shard import Setup, bytes_per_row
 from fasttree.runtime import tuning
 
 TREES_AT_ONCE = 32
@@ -26,12 +26,12 @@ class Budget(NamedTuple):
     job_rows: int  # the most of all nodes in a job
 
     @classmethod
-    def of(cls, census: Census, recipe: Recipe, cluster: Cluster, n_trees: int) -> "Budget":
+    def of(cls, census: Census, setup: Setup, cluster: Cluster, n_trees: int) -> "Budget":
         n_rows, n_bytes = np.array([(c.n_rows, c.n_bytes) for c in census.headcounts]).T
         for_shards = cluster.room * cluster.n_workers // 2
         # Remembering more trees saves less than keeping more shards.
         for n_remembered in range(min(n_trees, TREES_AT_ONCE), 0, -1):
-            ends = np.cumsum(n_bytes + n_rows * bytes_per_row(recipe, n_remembered))
+            ends = np.cumsum(n_bytes + n_rows * bytes_per_row(setup, n_remembered))
             if ends[-1] <= for_shards:
                 break
         n_kept = int(np.searchsorted(ends, for_shards, "right"))

@@ -10,7 +10,7 @@ from fasttree.data.table import Arrays
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.columns import join_rows, take_rows
 from fasttree.distributed.search import GrowingTree
-from fasttree.distributed.shard import Bag, Recipe, Shard, Top, scratch_for
+from fasttree.distributed.shard import Bag, Setup, Shard, Top, scratch_for
 from fasttree.growth.assembly import Grown, concatenate_records, join_grown
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
@@ -55,18 +55,18 @@ class Job(NamedTuple):
             entries["row"] = np.cumsum(is_needed, dtype=np.uint32)[entries["row"]] - 1
         return Piece(take_rows(shard.arrays, rows), entries, np.array(sizes))
 
-    def finish(self, gathered: list[list[Piece]], recipe: Recipe) -> list[Grown]:
+    def finish(self, gathered: list[list[Piece]], setup: Setup) -> list[Grown]:
         """The nodes and all below them, placed as in their whole trees."""
-        pieces, schema = [piece for pieces in gathered for piece in pieces], recipe.columns.schema
+        pieces, schema = [piece for pieces in gathered for piece in pieces], setup.columns.schema
         sizes = np.sum([piece.sizes for piece in pieces], axis=0)
         if (
             sizes != np.concatenate([roots["stop"] - roots["start"] for roots in self.roots])
         ).any():
             raise ValueError(CHANGED)
-        sample = recipe.sample(_join_entries(pieces, len(recipe.classes)))
+        sample = setup.sample(_join_entries(pieces, len(setup.classes)))
         table = schema.describe(join_rows([piece.arrays for piece in pieces]))
         binned = bin_table(table, schema.n_levels, Team(1))
-        builder, grown, first = Builder(binned, len(recipe.classes), recipe.growth, Team(1)), [], 0
+        builder, grown, first = Builder(binned, len(setup.classes), setup.growth, Team(1)), [], 0
         for placed in self.roots:
             roots, own_sizes = placed.copy(), placed["stop"] - placed["start"]
             roots["stop"] = first + np.cumsum(own_sizes)

@@ -20,7 +20,7 @@ from fasttree.distributed.questions import (
     join_answers,
 )
 from fasttree.distributed.search import GrowingTree, Search, Searcher
-from fasttree.distributed.shard import Bag, Recipe, Shard
+from fasttree.distributed.shard import Bag, Setup, Shard
 from fasttree.growth.assembly import Grown, assemble_tree, join_grown
 from fasttree.model.tree import Tree
 
@@ -39,18 +39,18 @@ class _Waiting(NamedTuple):
 
 
 class ShardedBuilder:
-    def __init__(self, census: Census, recipe: Recipe, cluster: Cluster, n_trees: int) -> None:
-        self._cluster, self._recipe = cluster, cluster.share(recipe)
-        self._budget = budget = Budget.of(census, recipe, cluster, n_trees)
-        sources = [(partition, i, self._recipe) for i, partition in enumerate(census.partitions)]
+    def __init__(self, census: Census, setup: Setup, cluster: Cluster, n_trees: int) -> None:
+        self._cluster, self._setup = cluster, cluster.share(setup)
+        self._budget = budget = Budget.of(census, setup, cluster, n_trees)
+        sources = [(partition, i, self._setup) for i, partition in enumerate(census.partitions)]
         kept, self._reread = sources[: budget.n_kept], sources[budget.n_kept :]
         self._kept = cluster.keep_each(Shard, [(*one, budget.n_remembered) for one in kept])
         tasks = self._for_all_shards(_mixed_bins)
-        bins = recipe.bins._replace(mixed=cluster.reduce(tasks, np.logical_or.reduce))
+        bins = setup.bins._replace(mixed=cluster.reduce(tasks, np.logical_or.reduce))
         LOG.debug("binning")
-        self._local = recipe._replace(bins=bins)
-        self._binned = self._local.bin(recipe.columns.no_rows())
-        sizes = Sizes.of(recipe, _HISTOGRAMS_PER_THREAD * cluster.threads_per_worker)
+        self._local = setup._replace(bins=bins)
+        self._binned = self._local.bin(setup.columns.no_rows())
+        sizes = Sizes.of(setup, _HISTOGRAMS_PER_THREAD * cluster.threads_per_worker)
         self._searcher = Searcher(self._local, self._binned, sizes, budget)
 
     def grow(
@@ -147,15 +147,15 @@ class ShardedBuilder:
         groups += [[dask.delayed(Shard)(*source)] for source in self._reread]  # once for all jobs
         for job in map(constant, jobs):
             gathered = [dask.delayed(Job.gather)(job, group, bags) for group in groups]
-            tasks.append(dask.delayed(Job.finish)(job, gathered, self._recipe))
+            tasks.append(dask.delayed(Job.finish)(job, gathered, self._setup))
         grown = self._cluster.compute(tasks)
         LOG.debug("finishing %d nodes", sum(len(nodes) for job in jobs for nodes in job.nodes))
         return grown
 
     def _assemble(self, tree: GrowingTree) -> Tree:
-        recipe, grown = self._local, join_grown(tree.grown)
+        setup, grown = self._local, join_grown(tree.grown)
         tree.grown.clear()
-        return assemble_tree(grown, self._binned, recipe.growth, recipe.whole, len(recipe.classes))
+        return assemble_tree(grown, self._binned, setup.growth, setup.whole, len(setup.classes))
 
 
 def _on_new_shard(function: Callable[..., Any], *source: Any, **shared: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.distributed.census import CHANGED
-from fasttree.distributed.shard import Bag, Recipe, Shard, Top, scratch_for
+from fasttree.distributed.shard import Bag, Setup, Shard, Top, scratch_for
 from fasttree.growth.assembly import concatenate_records
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.grow.shards.answering import answer
@@ -46,9 +46,9 @@ class Sizes(NamedTuple):
     row: int
 
     @classmethod
-    def of(cls, recipe: Recipe, n_histograms: int) -> "Sizes":
-        position = n_histograms * _n_channels(recipe) * np.dtype(recipe.whole.count_dtype).itemsize
-        return cls(position, LISTED_ROW[recipe.whole.entries.dtype].itemsize)
+    def of(cls, setup: Setup, n_histograms: int) -> "Sizes":
+        position = n_histograms * _n_channels(setup) * np.dtype(setup.whole.count_dtype).itemsize
+        return cls(position, LISTED_ROW[setup.whole.entries.dtype].itemsize)
 
     def of_windows(self, windows: np.ndarray) -> np.ndarray:
         counted = windows["width"] * np.int64(self.position)
@@ -60,9 +60,9 @@ class Sizes(NamedTuple):
         return (question.width + 2) * self.position + int(for_windows)
 
 
-def _n_channels(recipe: Recipe) -> int:
+def _n_channels(setup: Setup) -> int:
     """Where each row weighs 1, the size channel counts the rows too."""
-    return len(recipe.classes) + 2 - recipe.whole.is_uniform
+    return len(setup.classes) + 2 - setup.whole.is_uniform
 
 
 class Questionnaire:
@@ -86,13 +86,13 @@ class Questionnaire:
 
     def fill_in(self, shards: list[Shard], bags: dict[int, Bag]) -> Answers:
         """The task that a worker runs."""
-        recipe, n_questions, n_listed = shards[0].recipe, len(self._questions), 0
+        setup, n_questions, n_listed = shards[0].setup, len(self._questions), 0
         out = Answers(
-            tallies=np.zeros((n_questions, len(recipe.classes) + 2), np.int64),
+            tallies=np.zeros((n_questions, len(setup.classes) + 2), np.int64),
             neighbours=np.full((n_questions, 2), [MISSING, LARGEST]),
-            histogram=np.zeros((_n_channels(recipe), self._width), recipe.whole.count_dtype),
+            histogram=np.zeros((_n_channels(setup), self._width), setup.whole.count_dtype),
             extremes=np.full((len(self._windows), 2), [MISSING, LARGEST]),
-            rows=np.empty(self._n_listed + 1, LISTED_ROW[recipe.whole.entries.dtype]),
+            rows=np.empty(self._n_listed + 1, LISTED_ROW[setup.whole.entries.dtype]),
         )
         asked = self._questions.copy(), self._layouts.copy(), self._windows.copy()
         trees = list(zip(self._tops, [0, *self._ends], self._ends, strict=False))

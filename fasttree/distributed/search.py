@@ -8,7 +8,7 @@ import numpy as np
 from fasttree.distributed.budget import Budget
 from fasttree.distributed.census import CHANGED
 from fasttree.distributed.questions import Answer, Question, Sizes
-from fasttree.distributed.shard import Recipe, Top
+from fasttree.distributed.shard import Setup, Top
 from fasttree.growth.assembly import Grown, concatenate_records
 from fasttree.growth.bins import BinnedTable
 from fasttree.runtime import tuning
@@ -60,14 +60,14 @@ Search = Generator[list[Question], list[Answer], list[Node]]
 
 
 class Searcher:
-    def __init__(self, recipe: Recipe, binned: BinnedTable, sizes: Sizes, budget: Budget) -> None:
-        self._growth, self._small_rows = recipe.growth, budget.node_rows
+    def __init__(self, setup: Setup, binned: BinnedTable, sizes: Sizes, budget: Budget) -> None:
+        self._growth, self._small_rows = setup.growth, budget.node_rows
         self._pass_bytes = budget.pass_bytes
-        self._n_rows = recipe.whole.n_rows or recipe.whole.total  # a bag has at most its draws
+        self._n_rows = setup.whole.n_rows or setup.whole.total  # a bag has at most its draws
         self.sizes = sizes
-        n_cells = (int(binned.features["n_levels"].max()) + 1) * len(recipe.classes)
+        n_cells = (int(binned.features["n_levels"].max()) + 1) * len(setup.classes)
         n_listed = max(budget.pass_bytes // self.sizes.row, tuning.TUNING.listed_rows)
-        self._shared = work = recipe.workspace(binned, min(max(n_cells, n_listed), self._n_rows))
+        self._shared = work = setup.workspace(binned, min(max(n_cells, n_listed), self._n_rows))
         self._free: list[Workspace] = []
         self._opened = self._room_for_windows(work.histograms.shape[2] + len(work.features))
         self._histogram_bytes = work.histograms[0].nbytes

@@ -24,7 +24,7 @@ from fasttree_kernels.grow.shards.messages import PLACE
 from fasttree_kernels.workspace import SETTINGS, Workspace
 
 
-class Recipe(NamedTuple):
+class Setup(NamedTuple):
     """All that is the same for every shard of a fit."""
 
     columns: Columns
@@ -78,16 +78,16 @@ class Shard:
     """
 
     def __init__(
-        self, partition: Partition, number: int, recipe: Recipe, n_remembered: int = 1
+        self, partition: Partition, number: int, setup: Setup, n_remembered: int = 1
     ) -> None:
-        self.arrays, self.recipe = recipe.columns.encode(partition.X), recipe
+        self.arrays, self.setup = setup.columns.encode(partition.X), setup
         self._number, self._n_remembered = number, n_remembered
-        self._labels = read_labels(partition, recipe.classes)
-        self._weights = recipe.weighing.weights(self._labels, partition.sample_weight)
+        self._labels = read_labels(partition, setup.classes)
+        self._weights = setup.weighing.weights(self._labels, partition.sample_weight)
         self._start()
 
     def _start(self) -> None:
-        self.binned = self.recipe.bin(self.arrays)
+        self.binned = self.setup.bin(self.arrays)
         self._placements: dict[int, _Placement] = {}
         self._scratch: Workspace | None = None
         self._lock = threading.Lock()
@@ -102,7 +102,7 @@ class Shard:
         self._start()
 
     def __sizeof__(self) -> int:
-        extra = bytes_per_row(self.recipe, self._n_remembered)
+        extra = bytes_per_row(self.setup, self._n_remembered)
         return self.arrays.n_bytes + self.arrays.n_rows * extra
 
     @contextmanager
@@ -111,7 +111,7 @@ class Shard:
         with self._lock:
             scratch, self._scratch = self._scratch, None
         if scratch is None or len(scratch.spare) < n_rows:
-            scratch = self.recipe.workspace(self.binned, n_rows)
+            scratch = self.setup.workspace(self.binned, n_rows)
         yield scratch
         self._scratch = scratch
 
@@ -135,7 +135,7 @@ class Shard:
                 del self._placements[min(self._placements)]
 
     def _draw(self, bag: Bag | None) -> np.ndarray:
-        dtype, n_classes = self.recipe.whole.entries.dtype, len(self.recipe.classes)
+        dtype, n_classes = self.setup.whole.entries.dtype, len(self.setup.classes)
         if bag is None:
             sample = all_rows(self._labels, n_classes, self._weights)
         elif bag.draws[self._number].any():
@@ -147,7 +147,7 @@ class Shard:
 
     @cached_property
     def _bags(self) -> Bags:
-        n_classes = len(self.recipe.classes)
+        n_classes = len(self.setup.classes)
         return Bags(self._labels, n_classes, self._weights, Bagging(True, None, by_class=True))
 
 
@@ -155,8 +155,8 @@ def scratch_for(shards: list[Shard]) -> AbstractContextManager[Workspace]:
     return shards[0].lend_scratch(max(shard.arrays.n_rows for shard in shards))
 
 
-def bytes_per_row(recipe: Recipe, n_remembered: int) -> int:
+def bytes_per_row(setup: Setup, n_remembered: int) -> int:
     """What a shard holds beside the values: bins, labels, weights and entries."""
-    for_weights = 0 if recipe.weighing.is_uniform else 24
-    for_entries = recipe.whole.entries.itemsize * (n_remembered + (n_remembered > 1))
-    return recipe.columns.schema.n_columns + 2 + for_weights + for_entries
+    for_weights = 0 if setup.weighing.is_uniform else 24
+    for_entries = setup.whole.entries.itemsize * (n_remembered + (n_remembered > 1))
+    return setup.columns.schema.n_columns + 2 + for_weights + for_entries

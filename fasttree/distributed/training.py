@@ -14,7 +14,7 @@ from fasttree.distributed.census import Census
 from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.growth import ShardedBuilder
 from fasttree.distributed.partitions import partitions_of
-from fasttree.distributed.shard import Recipe
+from fasttree.distributed.shard import Setup
 from fasttree.growth.bags import Bagging, tree_seeds
 from fasttree.growth.bins import Bins, choose_bins
 from fasttree.growth.sample import Sample
@@ -79,8 +79,8 @@ class ShardedTraining(Preparation):
         census, cluster = self._census, self._cluster
         task = dask.delayed(_choose_bins)(census.sample(), constant(self.schema))
         (bins,) = cluster.compute([task])
-        recipe = Recipe(census.columns, self.classes, self._weighing, bins, self.growth, whole)
-        builder = ShardedBuilder(census, recipe, cluster, n_trees)
+        setup = Setup(census.columns, self.classes, self._weighing, bins, self.growth, whole)
+        builder = ShardedBuilder(census, setup, cluster, n_trees)
         self._binned = time.perf_counter()
         return builder
 
