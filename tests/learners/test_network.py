@@ -12,9 +12,9 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree as ft
-from tests.model_kinds import mixed_table
+from tests.helpers.damage import assert_refused, kept
+from tests.helpers.model_kinds import mixed_table
 from tests.probability.test_networks import drawn, skeleton
-from tests.saving.test_damage import assert_refused, kept
 
 
 @parametrize_with_checks([ft.BayesNetworkClassifier(), ft.BayesNetworkClassifier("naive")])
