@@ -21,7 +21,7 @@ def choose_categorical(
     if isinstance(labelled := as_mapping(chosen), Mapping):
         chosen = list(labelled.values())
         if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
-            if names is not None:
+            if names is not None and not set(names).isdisjoint(map(name_of, labelled)):
                 labelled = {name_of(label): flag for label, flag in labelled.items()}
             chosen = in_order("categorical_features", labelled, names or range(n_columns))
     if isinstance(chosen, Iterable) and not isinstance(chosen, str | bytes):

@@ -128,9 +128,9 @@ def test_50_trees_and_50_more_are_100(Forest, voting):
     forest = grow(problem, 50, Forest, **params)
     forest.predict(problem.X)  # what this prepares must not outlive the next fit
     forest = pickle.loads(pickle.dumps(forest))
-    first = trees_of(forest)
+    first = forest._model.trees
     forest.set_params(n_estimators=100).fit(*problem[:3])
-    assert trees_of(forest)[:50] == first
+    assert forest._model.trees[:50] == first
     assert_same_forest(forest, grow(problem, 100, Forest, **params), problem.X)
 
 
