@@ -54,7 +54,7 @@ class _HelperLibrary(JITCodeLibrary):
     """IR that is only ever linked into a kernel."""
 
     def add_ir_module(self, module: Any) -> None:
-        self._final_module.link_in(llvm.parse_assembly(cgutils.normalize_ir_text(str(module))))
+        self._final_module = llvm.parse_assembly(cgutils.normalize_ir_text(str(module)))
 
     def finalize(self) -> None:
         for function in self._final_module.functions:
@@ -128,7 +128,6 @@ class _Kernel(CPUDispatcher):
         self._as_helper = _Helper(function, inline=False)
         self._cache = KernelCache(function)
 
-    @global_compiler_lock
     def compile(self, signature: Any) -> Any:
         # Compiling makes millions of objects, and each collection would visit all of them.
         was_collecting = gc.isenabled()
@@ -138,6 +137,10 @@ class _Kernel(CPUDispatcher):
         finally:
             if was_collecting:
                 gc.enable()
+
+    # CPython maps memory for frames 16 kB at a time, and unmaps it on return: again and again in a
+    # compiler's deep recursion. This frame of just over 1 MB gets 2 MB, and leaves room for all.
+    compile.__code__ = compile.__code__.replace(co_stacksize=2**17)
 
     @property
     def _numba_type_(self) -> Any:
