@@ -6,7 +6,6 @@ that Python calls is optimised. That is what lets the kernels be many small func
 """
 
 import functools
-import gc
 import logging
 import os
 import zlib
@@ -129,14 +128,7 @@ class _Kernel(CPUDispatcher):
         self._cache = KernelCache(function)
 
     def compile(self, signature: Any) -> Any:
-        # Compiling makes millions of objects, and each collection would visit all of them.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return super().compile(signature)
-        finally:
-            if was_collecting:
-                gc.enable()
+        return super().compile(signature)
 
     # CPython maps memory for frames 16 kB at a time, and unmaps it on return: again and again in a
     # compiler's deep recursion. This frame of just over 1 MB gets 2 MB, and leaves room for all.
