@@ -231,7 +231,7 @@ def test_networks_count_and_code():
     test_networks.assert_counts_agree(70, is_weighted=False)
     test_networks.assert_counts_agree(20, is_weighted=True)
     rows = np.column_stack([np.arange(20) / 3, np.arange(20) % 2])
-    net = ft.probability.BayesNetwork.from_data(rows, [], prior=None)
+    net = ft.probability.BayesNetwork.from_data(rows, [], prior=None, max_bins=10)
     assert_allclose(np.exp(net.log_probability([[0.1, 1], [0.1, 0.5]])), [0.05, 0])
 
 

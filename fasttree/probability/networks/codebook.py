@@ -134,7 +134,7 @@ def _cut(
     for j, domain in enumerate(domains):
         if len(domain.keys) > n_bins and schema.levels(j) is None:
             is_cut[j] = not (is_auto and _looks_discrete(domain, n_rows))
-    if len(cut := np.flatnonzero(is_cut)):
+    if cut := np.flatnonzero(is_cut).tolist():
         chosen = Table(table.n_rows, None, table.columns[cut], table)
         counter = Counter(chosen, np.zeros(table.n_rows, np.uint16), 1, weights, team)
         for j, (keys, _) in zip(cut, counter.tables(np.zeros(len(cut)), n_bins), strict=True):
