@@ -166,7 +166,7 @@ def test_held_out_rows_spread_as_training_rows_do():
     model = fit_problem(problem, missing="fractional", max_depth=5)._model
     table = model.schema.read(X, predictor_of(model).used_columns)
     weights = predictor_of(model).weigh_leaves(
-        table, y.astype(np.uint16), np.ones(700), len(model.classes), None
+        table, y.astype(np.uint16), np.ones(700), model.head.n_outputs, None
     )
     assert_allclose(model.tree.summed_up(weights), model.tree.class_weights, atol=1e-6)
 
