@@ -52,7 +52,7 @@ def prepare_table(
     table: Table, n_levels: np.ndarray, growth: GrowthSettings, team: Team
 ) -> BinnedTable:
     """Bin the table, unless trees by these settings grow faster from its stored values."""
-    if not is_worth_keeping_sparse(table):
+    if not is_worth_keeping_sparse(table) or growth.criterion == "absolute_error":
         return bin_table(table, n_levels, team)
     is_c45 = growth.min_cases is not None
     if growth.missing != "learn" and (not is_c45 or np.isnan(table.sparse.data).any()):

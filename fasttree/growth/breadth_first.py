@@ -18,6 +18,8 @@ from fasttree_kernels.workspace import PENDING, Workspace
 _ENTRIES_PER_JOB = 1_000
 _MOST_LOGARITHMS = 2**20
 _MAX_ENTRIES = 2**31 - 1
+# C4.5 divides a row until a part is under `min_cases`, so far heavier rows could fill memory.
+_HEAVY_ROW, _PARTS_OF_HEAVY_ROW = 10, 16
 _MANY_LEVELS = 0.3  # of the rows; C4.5 leaves such a column out of the mean gain
 
 Grower = Callable[[Workspace], int]
@@ -28,15 +30,16 @@ def make_frontier(sample: Sample, n_levels: np.ndarray, growth: GrowthSettings) 
     is_averaged = n_levels < _MANY_LEVELS * sample.total * sample.unit
     state = np.zeros(1, FRONTIER_STATE)
     state["unit_weight"], state["few_levels"] = 1 / sample.unit, tuning.TUNING.few_levels
-    numbers = np.arange(1.0)
+    numbers, state["most_entries"] = np.arange(1.0), _MAX_ENTRIES
     if growth.min_cases is not None:
+        if sample.total * sample.unit > _HEAVY_ROW * growth.min_cases * sample.n_rows:
+            state["most_entries"] = min(_PARTS_OF_HEAVY_ROW * sample.n_rows + 2**21, _MAX_ENTRIES)
         state["n_classes"] = np.count_nonzero(np.bincount(sample.entries["label"]))
         numbers = np.arange(min(sample.n_rows + 1.0, _MOST_LOGARITHMS))
     return Frontier(
         state=state[0],
         is_averaged=is_averaged | (n_levels == 0) | (n_levels.all() and not is_averaged.any()),
         n_log_n=numbers * np.log2(np.maximum(numbers, 1)),
-        digit_ends=np.empty(257, np.int64),
         branches=np.empty(int(n_levels.max()) + 2, BRANCH),
         entries=np.empty(0, sample.entries.dtype),
         children=np.empty(0, PENDING),
@@ -50,7 +53,6 @@ def with_scratch(frontier: Frontier, n_entries: int = 0, n_roots: int = 0) -> Fr
         state=np.array([frontier.state], FRONTIER_STATE)[0],
         is_averaged=frontier.is_averaged,
         n_log_n=frontier.n_log_n,
-        digit_ends=np.empty_like(frontier.digit_ends),
         branches=np.empty_like(frontier.branches),
         entries=np.empty(min(2 * n_entries + widest, _MAX_ENTRIES), frontier.entries.dtype),
         children=np.empty(4 * n_roots + widest, PENDING),
@@ -75,7 +77,7 @@ class _Part:
         """False where it is the workspace that is full."""
         frontier, state = self.frontier, self.frontier.state
         if state["room_needed"] > len(frontier.entries):
-            _check_size(state["room_needed"])
+            _check_size(state["room_needed"], frontier)
             self.frontier = frontier._replace(
                 entries=enlarged(frontier.entries, 2 * state["room_needed"])
             )
@@ -86,11 +88,14 @@ class _Part:
         return self.frontier is not frontier
 
 
-def _check_size(n_entries: int) -> None:
-    if n_entries > _MAX_ENTRIES:
+def _check_size(n_entries: int, frontier: Frontier) -> None:
+    if n_entries > (most := frontier.state["most_entries"]):
+        fix = "Limit max_depth, or fill in columns of many levels."
+        if most < _MAX_ENTRIES:
+            fix = "Weights count as cases: scale sample_weight to a mean of 1, or raise min_cases."
         raise ValueError(
             "Rows with missing values go down so many branches that one depth of the tree would "
-            f"hold over {_MAX_ENTRIES:,}. Limit max_depth, or fill in columns of many levels."
+            f"hold over {most:,}. {fix}"
         )
 
 
@@ -119,9 +124,9 @@ def _even_groups(roots: np.ndarray, n_entries: int, n_groups: int) -> list[np.nd
 def _join(frontiers: list[Frontier]) -> tuple[np.ndarray, np.ndarray]:
     entries = [frontier.entries[: frontier.state["n_entries"]] for frontier in frontiers]
     children = [frontier.children[: frontier.state["n_children"]] for frontier in frontiers]
+    _check_size(sum(map(len, entries)), frontiers[0])
     if len(frontiers) == 1:
         return entries[0], children[0]
-    _check_size(sum(map(len, entries)))
     offset = 0
     for own_entries, own_children in zip(entries, children, strict=True):
         own_children["start"] += offset

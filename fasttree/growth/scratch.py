@@ -39,7 +39,7 @@ def make_workspace(
     n_levels, n_all_levels = int(features["n_levels"].max()) + 2, int(features["n_levels"].sum())
     n_items = n_rows + 2 * WIDTH
     n_grown = min(2 * n_rows, limits.node_buffer)
-    statistic, item, n_summaries = _for_statistic(sample, n_sums, n_levels + n_rows)
+    statistic, item, n_summaries = _for_statistic(sample, settings, n_levels + n_rows)
     return Workspace(
         settings=settings,
         **table_fields(binned),
@@ -84,17 +84,26 @@ def make_workspace(
     )
 
 
-def _for_statistic(sample: Sample, n_sums: int, n_places: int) -> tuple[Any, np.dtype, int]:
+def _for_statistic(sample: Sample, settings: Any, n_places: int) -> tuple[Any, np.dtype, int]:
     """Its own scratch, the dtype of its items, and the length of a node's summary."""
+    n_sums = int(settings["size_channel"])
     if sample.targets is None:
         starts, sides = np.empty(n_sums + 2, np.int64), np.empty((2, n_sums), np.int64)
         return types.ClassScratch(starts, sides), types.ITEM, 0
-    scratch = types.SumScratch(
+    scratch: Any = types.SumScratch(
         targets=sample.targets,
         outputs=np.zeros(n_sums, types.OUTPUT),
         amounts=np.empty((n_sums, n_places), np.int64),
         pairs=aligned(np.zeros, (TILE * COLUMN_ROOM, 2), np.int64),
     )
+    if settings["criterion"] == types.ABSOLUTE_ERROR:
+        scratch = types.MedianScratch(
+            *scratch,
+            ranks=np.empty((n_sums, n_places), np.int32),
+            ranked=np.empty((n_sums, n_places), types.RANKED),
+            orders=np.empty((3, n_places), np.int32),
+            remains=np.empty((2, n_places), types.REMAINS),
+        )
     return scratch, types.SUM_ITEM, types.FIRST_VALUE + n_sums
 
 

@@ -147,6 +147,7 @@ def fill_settings(
         "charges_levels": growth.level_penalty and not growth.random_cuts,
         "by_gain_ratio": growth.criterion == "gain_ratio",
         "random_cuts": growth.random_cuts,
+        "lists_columns": growth.random_cuts or growth.criterion == "absolute_error",
         "shuffles_columns": shuffles or growth.ties_by_seed,
         "ties_by_draw": growth.ties_by_seed or not shuffles,
         "unit_weights": is_uniform,

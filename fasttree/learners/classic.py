@@ -13,6 +13,7 @@ from fasttree.data.key_spaces import (
     margins_between,
     thresholds_between,
 )
+from fasttree.data.weights import Weights
 from fasttree.growth.bins import count_jobs
 from fasttree.growth.empty_leaves import with_empty_leaves
 from fasttree.growth.training import ClassTraining
@@ -25,6 +26,8 @@ from fasttree.pruning.pessimistic import check_confidence
 from fasttree.runtime import parameters
 from fasttree.runtime.threads import even_ranges
 from fasttree_kernels.data.binning import sample_keys
+
+_FEW_CASES = 100.001  # as percentages add up
 
 
 class ID3Classifier(DecisionTreeClassifier):
@@ -49,9 +52,24 @@ class C45Settings:
 def read_for_c45(estimator: Any, X: Any, y: Any, sample_weight: Any) -> ClassTraining:
     """`estimator` has the `C45Settings`."""
     min_cases = parameters.above("min_cases", estimator.min_cases, 0, np.finfo(float).max)
-    return ClassTraining(
-        estimator, X, y, sample_weight, estimator._class_weight(), min_cases=min_cases
-    )
+    class_weight = estimator._class_weight()
+    data = ClassTraining(estimator, X, y, sample_weight, class_weight, min_cases=min_cases)
+    if not data.weights.is_uniform:
+        data.weights = _as_cases(data.weights, min_cases)
+    return data
+
+
+def _as_cases(weights: Weights, min_cases: float) -> Weights:
+    """Weights that add up to 1, as AdaBoost's do, are shares of the rows."""
+    total, n_rows = weights.counts.sum() * weights.unit, np.count_nonzero(weights.counts)
+    if abs(total - 1) < 1e-6:
+        return weights._replace(unit=weights.unit * n_rows / total)
+    if total <= min(_FEW_CASES, n_rows / 4) or total < 2 * min_cases <= n_rows:
+        raise ValueError(
+            f"C4.5 counts weights as cases, and those of these {n_rows:,} rows add up to only "
+            f"{total:.3g}: too few to split. Scale them to a mean of 1."
+        )
+    return weights
 
 
 def grow_c45(data: ClassTraining) -> Tree:

@@ -31,6 +31,7 @@ SETTINGS = record(
     charges_levels=np.bool_,
     by_gain_ratio=np.bool_,
     random_cuts=np.bool_,
+    lists_columns=np.bool_,  # none is counted by bins
     shuffles_columns=np.bool_,
     ties_by_draw=np.bool_,  # otherwise by column number
     unit_weights=np.bool_,
@@ -231,6 +232,29 @@ class SumScratch(NamedTuple):
 
     def for_another_thread(self) -> "SumScratch":
         return self._replace(pairs=np.zeros_like(self.pairs))
+
+
+# An entry in the order of one output's targets, and its neighbours among those that remain.
+RANKED = record(
+    target=np.float64,
+    weight=np.int64,
+    amount=np.int64,
+    entry=np.int32,
+    below=np.int32,
+    above=np.int32,
+)
+REMAINS = record(cost=np.float64, median=np.float64)
+
+
+class MedianScratch(NamedTuple):
+    targets: np.ndarray  # the first four are as for sums
+    outputs: np.ndarray
+    amounts: np.ndarray
+    pairs: np.ndarray
+    ranks: np.ndarray  # [output, entry]
+    ranked: np.ndarray  # [output, rank]
+    orders: np.ndarray  # [left side, right side or sorted; any] entries
+    remains: np.ndarray  # [side, number of entries taken away]
 
 
 @by_reference

@@ -193,3 +193,24 @@ def test_raising_fills_leaves_that_were_left_out(monkeypatch, seed):
         return fasttree.C45Classifier(categorical_features=list(range(8))).fit(X, y)
 
     assert_identical(fit_with(0), fit_with(12))
+
+
+def test_c45_takes_weights_that_add_up_to_one_as_shares(patients):
+    X, y = patients
+    model = C45Classifier().fit(X, y, np.full(len(y), 1 / len(y)))
+    assert model.to_text() == C45Classifier().fit(X, y).to_text()
+    assert model.get_n_leaves() > 1
+
+
+@pytest.mark.parametrize("total", [1e-9, 3, 50])
+def test_c45_refuses_weights_that_are_too_few_cases(patients, total):
+    X, y = patients
+    with pytest.raises(ValueError, match="Scale them to a mean of 1"):
+        C45Classifier().fit(X, y, np.full(len(y), total / len(y)))
+
+
+def test_c45_refuses_to_divide_heavy_rows_without_end():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((3000, 8)) < 0.6, np.nan, rng.normal(size=(3000, 8)))
+    with pytest.raises(ValueError, match="scale sample_weight to a mean of 1"):
+        C45Classifier().fit(X, rng.integers(2, size=len(X)), np.full(len(X), 1e9))

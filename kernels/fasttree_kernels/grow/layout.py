@@ -103,7 +103,7 @@ def is_classic(work: Workspace, column: int) -> bool:
 @inlined
 def _is_worth_counting(work: Workspace, column: int, low: int, high: int, n_cuts: int) -> bool:
     feature, n_rows, span = work.features[column], work.node.stop - work.node.start, high - low + 1
-    if feature.n_bins == 0 or span == 1 or work.settings.random_cuts:
+    if feature.n_bins == 0 or span == 1 or work.settings.lists_columns:
         return False
     counts_suffice = work.settings.missing == FRACTIONAL and is_classic(work, column)
     if low == 0 and work.settings.missing != LEARN and not counts_suffice:

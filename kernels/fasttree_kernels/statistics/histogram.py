@@ -9,7 +9,7 @@ from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, prefetch
 from fasttree_kernels.jit.variants import variants
 from fasttree_kernels.jit.wide import add_at
-from fasttree_kernels.workspace import ClassScratch, SumScratch, Workspace
+from fasttree_kernels.workspace import ClassScratch, MedianScratch, SumScratch, Workspace
 
 _CACHED_ROWS = 500  # fewer than this have just been read
 _AHEAD = 16  # rows between a prefetch and its use
@@ -32,7 +32,10 @@ def _sum_addends(work: Workspace, entry: int, p: int) -> tuple[int, int]:
 
 
 # What an entry adds to a cell in the pth pass over the rows.
-_addend = variants("statistic", {ClassScratch: _class_addend, SumScratch: _sum_addends})
+_addend = variants(
+    "statistic",
+    {ClassScratch: _class_addend, SumScratch: _sum_addends, MedianScratch: _sum_addends},
+)
 
 
 @inlined

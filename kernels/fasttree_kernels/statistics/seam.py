@@ -8,15 +8,15 @@ from operator import attrgetter
 from typing import Any
 
 from fasttree_kernels.jit.variants import variants
-from fasttree_kernels.statistics import classes, sums
-from fasttree_kernels.workspace import ClassScratch, SumScratch
-
-_STATISTICS = {ClassScratch: classes, SumScratch: sums}
+from fasttree_kernels.statistics import classes, medians, sums
+from fasttree_kernels.workspace import ClassScratch, MedianScratch, SumScratch
 
 
 def _ask(name: str) -> Callable[..., Any]:
     find = attrgetter(name)
-    return variants("statistic", {kind: find(own) for kind, own in _STATISTICS.items()})
+    answers = {ClassScratch: find(classes), SumScratch: find(sums)}
+    answers[MedianScratch] = getattr(medians, name.partition(".")[2], answers[SumScratch])
+    return variants("statistic", answers)
 
 
 tally = _ask("counting.tally")  # list and total the node's channels, and tell whether it is pure

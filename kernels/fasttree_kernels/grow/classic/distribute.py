@@ -24,7 +24,7 @@ def _list_levels(work: Workspace, frontier: Frontier, n_levels: int) -> tuple[in
             work.levels[number] = number
         return n_levels, n_levels
     # A small node of a column with many levels has no time to look at them all.
-    buffer, n_known = sort_known(work, frontier)
+    buffer, n_known = sort_known(work)
     keys, n_listed = work.keys[buffer], 0
     for i in range(n_known):
         work.levels[n_listed] = keys[i]
@@ -44,7 +44,7 @@ def _find_branches(work: Workspace, frontier: Frontier, split: Any) -> tuple[int
     for i in range(n):
         keys[i] = work.entries[node.start + i].row
     read_column(work, split.column, keys[:n])
-    keys[n] = fill_missing(work, frontier) if treatment not in (LEARN, FRACTIONAL) else keys[0]
+    keys[n] = fill_missing(work) if treatment not in (LEARN, FRACTIONAL) else keys[0]
     n_levels, n_branches, n_listed = work.features[split.column].n_levels, 2, 0
     if n_levels and work.settings.is_multiway:
         n_branches, n_listed = _list_levels(work, frontier, n_levels)

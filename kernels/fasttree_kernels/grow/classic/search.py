@@ -118,13 +118,13 @@ def search_column(work: Workspace, frontier: Frontier) -> None:
     if layout.width == LISTED and settings.missing != LEARN:
         has_missing = key_range(work.keys[1], FIRST_ITEM, FIRST_ITEM + node.n_items)[2]
     if has_missing and settings.missing != FRACTIONAL:
-        fill_missing(work, frontier)
+        fill_missing(work)
     if work.features[split.column].n_levels:
         _search_levels(work, frontier, split, layout)
     elif not settings.by_c45:
         _search_values(work, split, layout, has_missing and settings.missing == FRACTIONAL)
     elif layout.width == LISTED:
-        buffer, n_known = sort_known(work, frontier)
+        buffer, n_known = sort_known(work)
         offer_threshold(work, frontier, split, buffer, n_known)
     else:
         n_known = items_from_histogram(work, work.histograms[work.progress.top], layout)

@@ -12,7 +12,8 @@ import numpy as np
 from fasttree_kernels.data.columns import LARGEST
 from fasttree_kernels.data.draws import mix
 from fasttree_kernels.grow.search.cuts import cutoff
-from fasttree_kernels.grow.search.random_cut import column_seed, search_listed
+from fasttree_kernels.grow.search.listed import search_listed
+from fasttree_kernels.grow.search.random_cut import column_seed
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.impurity import to_score

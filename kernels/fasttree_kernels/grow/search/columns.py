@@ -11,7 +11,7 @@ from fasttree_kernels.grow.search.categories import (
     search_cells,
 )
 from fasttree_kernels.grow.search.cuts import cutoff, examine, note_missing
-from fasttree_kernels.grow.search.random_cut import search_listed
+from fasttree_kernels.grow.search.listed import search_listed
 from fasttree_kernels.grow.search.screen import screen_levels
 from fasttree_kernels.grow.search.values import (
     group_open_items,

@@ -50,13 +50,11 @@ def accept(work: Workspace, split: Any, score: int, gain: float) -> None:
         work.node.best_rank = max(work.node.best_rank, score - split.charge)
 
 
-@helper
-def _offer(work: Workspace, split: Any, histogram: np.ndarray, at: int, missing_side: int) -> bool:
+@inlined
+def offer(work: Workspace, split: Any, known_left: int, missing_side: int, gain: float) -> bool:
     """Make this cut the column's best if it is."""
     node, settings = work.node, work.settings
-    known_left = histogram[settings.size_channel, at] - split.missing_weight
     left_weight = known_left + (0 if missing_side else split.missing_weight)
-    gain = seam.gain_of_cut(work, histogram, at, missing_side)
     score = to_score(node, gain * node.per_cost)
     if score < split.score or (score == 0 and node.criterion == ERROR_RATE):
         return False
@@ -65,8 +63,6 @@ def _offer(work: Workspace, split: Any, histogram: np.ndarray, at: int, missing_
     accept(
         work, split, score, 0.0 if node.criterion == BALANCE else max(gain, 0.0) * node.cost_unit
     )
-    if work.directions[split.column]:
-        split.middle = middle_of_cut(work, histogram, at, missing_side)
     split.known_left, split.left_weight, split.ordering = known_left, left_weight, node.ordering
     is_heavier = 2 * left_weight > node.weight
     split.missing_left = missing_side == 0 if split.missing_weight else is_heavier
@@ -75,6 +71,18 @@ def _offer(work: Workspace, split: Any, histogram: np.ndarray, at: int, missing_
     elif settings.ties_by_draw and score - split.charge >= to_score(node, node.cost_share):
         node.last_useful_draw = min(node.last_useful_draw, split.draw)
     return True
+
+
+@helper
+def _offer_position(
+    work: Workspace, split: Any, histogram: np.ndarray, at: int, missing_side: int
+) -> bool:
+    known_left = histogram[work.settings.size_channel, at] - split.missing_weight
+    gain = seam.gain_of_cut(work, histogram, at, missing_side)
+    is_best = offer(work, split, known_left, missing_side, gain)
+    if is_best and work.directions[split.column]:
+        split.middle = middle_of_cut(work, histogram, at, missing_side)
+    return is_best
 
 
 @helper
@@ -101,7 +109,7 @@ def examine(
         if lowest <= cutoff(work, split):
             costs, limit = work.costs, lowest + 2 * node.margin
             for position in range(1, width):
-                if costs[position] <= limit and _offer(
+                if costs[position] <= limit and _offer_position(
                     work, split, histogram, offset + position, side
                 ):
                     won = position

@@ -9,7 +9,7 @@ from fasttree_kernels.data.columns import FLOAT64, MISSING
 from fasttree_kernels.data.draws import fraction, mix
 from fasttree_kernels.data.keys import float_key, key_float
 from fasttree_kernels.grow.search.cuts import examine, note_missing
-from fasttree_kernels.grow.search.values import key_range, search_items, tabulate_pairwise
+from fasttree_kernels.grow.search.values import key_range, tabulate_pairwise
 from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.native import wrapped
 from fasttree_kernels.workspace import FIRST_ITEM, SELECTED, Workspace
@@ -49,11 +49,3 @@ def try_random_cut(work: Workspace, split: Any, n_items: int) -> bool:
     note_missing(work, split, work.fine_histograms[0], 0)
     examine(work, split, work.fine_histograms[0], 0, 2, 2, work.bounds[0])
     return True
-
-
-@inlined
-def search_listed(work: Workspace, split: Any, n_items: int) -> bool:
-    """Offer the best cut or a random one. Return whether the items' keys differ."""
-    if work.settings.random_cuts:
-        return try_random_cut(work, split, n_items)
-    return search_items(work, split, n_items)

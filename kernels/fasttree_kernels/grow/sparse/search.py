@@ -8,16 +8,16 @@ from fasttree_kernels.data.columns import LARGEST
 from fasttree_kernels.data.draws import below
 from fasttree_kernels.grow.classic.c45 import offer_threshold
 from fasttree_kernels.grow.classic.frontier import Frontier
-from fasttree_kernels.grow.classic.known import sort_items
 from fasttree_kernels.grow.search.batches import column_at
 from fasttree_kernels.grow.search.columns import copy_entry
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
-from fasttree_kernels.grow.search.random_cut import search_listed
+from fasttree_kernels.grow.search.listed import search_listed
 from fasttree_kernels.grow.sparse.stored import Stored, find_cells, prepare_node
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.variants import variants
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.impurity import cost_of
+from fasttree_kernels.statistics.sorting import sort_items
 from fasttree_kernels.workspace import (
     BALANCE,
     CELLS,
@@ -97,7 +97,7 @@ def _search_classes(
     buffer, first = (GROUPED, 0) if settings.by_c45 else (SELECTED, FIRST_ITEM)
     n_items = _write_items(work, stored, cells, zero, buffer, first)
     if settings.by_c45:
-        offer_threshold(work, frontier, split, sort_items(work, frontier, n_items), n_items)
+        offer_threshold(work, frontier, split, sort_items(work, n_items), n_items)
         split.missing_left = 2 * split.known_left >= work.node.weight
         return True
     return search_listed(work, split, n_items)

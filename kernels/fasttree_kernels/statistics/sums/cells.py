@@ -77,13 +77,22 @@ def cost_of_cells(work: Workspace, n_cells: int, n_present: int) -> float:
 
 
 @inlined
+def level_key(level: int, value: float, least: float, greatest: float) -> int:
+    """Levels are ordered by value, rounded so that near ties are exact, and then by number."""
+    share = min(max((value - least) / (greatest - least), 0), 1) if greatest > least else 0.0
+    return level + (int(share * 2.0**LEVEL_BITS + 0.5) << LEVEL_BITS)
+
+
+@inlined
 def order_levels(work: Workspace, k: int, n_cells: int, levels: np.ndarray) -> None:
     output, scale = work.statistic.outputs[k], work.node.scale
-    least, spread = (output.least - output.centre) * scale, (output.greatest - output.least) * scale
-    per_spread = 2.0**LEVEL_BITS / spread if spread > 0 else 0.0
+    least, greatest = (
+        (output.least - output.centre) * scale,
+        (output.greatest - output.centre) * scale,
+    )
     for level in levels:
-        rank = (work.statistic.amounts[k, level] / work.level_weights[level] - least) * per_spread
-        work.level_keys[level] = level + (int(min(max(rank, 0), 2**LEVEL_BITS) + 0.5) << LEVEL_BITS)
+        mean = work.statistic.amounts[k, level] / work.level_weights[level]
+        work.level_keys[level] = level_key(level, mean, least, greatest)
 
 
 @inlined
