@@ -5,7 +5,7 @@ OLDEST := .venv-oldest
 
 # Tests that between them reach every kernel, and the checks on loaded files.
 KERNEL_TESTS := tests/kernels/test_small_inputs.py tests/kernels/test_binning.py \
-	tests/kernels/test_keys.py tests/prediction/test_walks.py tests/growth/test_exact.py \
+	tests/kernels/test_keys.py tests/prediction tests/growth/test_exact.py \
 	tests/growth/test_sparse.py tests/growth/test_multiway_and_missing.py tests/learners/test_classic.py \
 	tests/learners/test_forest.py tests/learners/test_forest_votes.py tests/pruning/test_pruning.py \
 	tests/probability/test_information.py tests/learners/test_neighbors.py tests/data/test_long_text.py \

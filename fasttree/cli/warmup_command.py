@@ -67,7 +67,7 @@ def _models() -> list[Any]:
         fasttree.C45Classifier(),
         fasttree.OptimalTreeClassifier(time_limit=None),
         fasttree.RuleListClassifier(),
-        forest(8, max_depth=2),  # lopsided enough to be swept
+        forest(8, max_depth=3, categorical_features=[1]),  # enough to be swept
         forest(2, max_samples=2**17, class_weight={0: 1e6}),
     ]
 

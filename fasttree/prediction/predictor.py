@@ -12,25 +12,17 @@ from fasttree.data.key_spaces import key_spaces
 from fasttree.data.table import describe_keys
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
+from fasttree.prediction.crowns import FEWEST_ROWS
 from fasttree.prediction.sparse_rows import map_blocks
 from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, read_keys
 from fasttree.runtime.threads import Team, count_threads, even_ranges
-from fasttree_kernels.predict import sweep
 
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
-_SWEPT_KEYS = 65_536  # at a time, so that they stay in cache until they are read
 _SUMS_PER_CALL = 4_000_000  # so that labels never need all the rows' sums at once
 _SIFTED_ROWS = 16_384
-_LOPSIDED_BITS = 4.5  # of `_leaf_entropy`; under it, sweeping beats walking
 
 Finish = Callable[[np.ndarray], np.ndarray]
-
-
-def _leaf_entropy(tree: Tree) -> float:
-    """Of the leaf that a training row reaches, in bits."""
-    shares = tree.leaf_rows / tree.leaf_rows.sum()
-    return float(-(shares * np.log2(shares)).sum())
 
 
 class Predictor:
@@ -63,15 +55,13 @@ class Predictor:
         least_calls = n_rows * self._n_outputs // _SUMS_PER_CALL if sums else 0
         if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and table.matrix is not None:
             return finish(self._float_walker.walk(table.matrix, sums))
-        if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and n_rows < sweep.ROWS:
+        if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and n_rows < FEWEST_ROWS:
             columns, spaces = table.columns_at(self.used_columns)
             walker = self._key_walker(columns, spaces, for_few_rows=True)
             return finish(walker.walk(columns, 0, n_rows, sums))
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
         walk, most_rows = self._choose_walk(table, sums)
-        # Several calls a thread, so that one that wakes late holds nobody up.
-        n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, 2 * (team.size - 1))
-        n_calls = max(n_calls, least_calls)
+        n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, least_calls)
         ranges = even_ranges(0, n_rows, team.size * (1 + n_calls // team.size))
         parts = team.map(lambda start, stop: finish(walk(start, stop)), ranges)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -100,11 +90,8 @@ class Predictor:
         self, table: Table, sums: bool
     ) -> tuple[Callable[[int, int], np.ndarray], int]:
         """A function of a range of rows, and the most rows that it should get."""
-        matrix, n_columns, is_long = (
-            table.matrix,
-            len(self.used_columns),
-            table.n_rows >= sweep.ROWS,
-        )
+        matrix, n_columns = table.matrix, len(self.used_columns)
+        is_long = table.n_rows >= FEWEST_ROWS
         # Turning floats into keys pays where many trees read them.
         if matrix is not None and not (
             is_long and len(self._trees) > max(FEW_TREES, n_columns // 32)
@@ -113,21 +100,9 @@ class Predictor:
             return lambda start, stop: floats.walk(matrix[start:stop], sums), _WALKS_PER_CALL
         columns = table.columns.take(self.used_columns)
         keys = self._key_walker(columns)
-        if sums and is_long and self._is_lopsided:
-            most_rows = max(_SWEPT_KEYS // (n_columns + 1), sweep.ROWS)
-            return lambda start, stop: keys.sweep(columns, start, stop), most_rows
         if not sums and is_long and self._is_small_and_wide:
             return lambda start, stop: keys.sift(columns, start, stop), _SIFTED_ROWS
         return lambda start, stop: keys.walk(columns, start, stop, sums), keys.most_rows
-
-    @cached_property
-    def _is_lopsided(self) -> bool:
-        """Whether the trees are binary, and many enough to pay for keys of 64 bits."""
-        trees = self._trees
-        if any(tree.is_multiway or tree.spreads_missing for tree in trees):
-            return False
-        is_many = len(trees) > max(FEW_TREES, len(self.used_columns) // 4)
-        return is_many and sum(map(_leaf_entropy, trees)) < _LOPSIDED_BITS * len(trees)
 
     @cached_property
     def _is_small_and_wide(self) -> bool:

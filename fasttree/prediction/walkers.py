@@ -8,26 +8,27 @@ import numpy as np
 
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
+from fasttree.prediction.crowns import FEWEST_ROWS, Sweeper, choose_crowns
 from fasttree.prediction.packing import narrowed_steps, pack_trees
 from fasttree_kernels.data.binning import sample_keys
 from fasttree_kernels.data.columns import COLUMN
-from fasttree_kernels.predict import sweep
 from fasttree_kernels.predict.narrow import NARROW_STEP, narrow_rows
 from fasttree_kernels.predict.sift import sift
 from fasttree_kernels.predict.spread import BLOCK, FORK, PART, Spreading, spread
-from fasttree_kernels.predict.steps import Packed
+from fasttree_kernels.predict.steps import LEVEL_SET, WRITTEN_OUT, Packed
 from fasttree_kernels.predict.walk import MOST_WALKS, SCRATCH_ROWS, Cells, Source, walk
 
 FEW_TREES = 4
 
-# In flight. Few for floats, whose rows may be long; no power of two, or the scratch's rows collide.
-_FLOAT_WALKS, _NARROW_WALKS = 264, MOST_WALKS - 8
+_BLOCK_WALKS = MOST_WALKS - 8  # no power of two, or the scratch's rows collide
+_FREQUENT_SETS = 0.05  # of the steps; with fewer, a wrong guess at each tie costs less than a list
 _KEYS_PER_TREE = 65_536  # made at a time, for up to eight trees: then their steps rule the cache
 _FEWEST_ROWS, _MOST_ROWS = 256, 8192
 
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
 _LIKE_KEYS, _LIKE_NARROW = np.int64(0), np.uint32(0)
-_NO_SOURCE = np.zeros(0, COLUMN), 0
+_UNSWEPT = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int64)
+_NO_SOURCE = Source(np.zeros(0, COLUMN), 0, False, *_UNSWEPT)
 _NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
 
 
@@ -62,6 +63,8 @@ class Walker:
     ) -> None:
         self._trees, self._n_outputs = trees, leaf_values.n_outputs
         entries, table, weights, first_outputs = leaf_values
+        if leaf_values.width <= WRITTEN_OUT:
+            table = leaf_values.by_entry()
         firsts = np.zeros(len(trees), np.int64)
         firsts[:] = 0 if first_outputs is None else first_outputs
         steps, level_sets, roots = pack_trees(trees, entries, n_levels, used_columns, spaces)
@@ -69,14 +72,14 @@ class Walker:
             steps, np.zeros(0, NARROW_STEP), level_sets, roots, table, weights, firsts
         )
 
-    def _walk(
-        self, cells: Cells, like: Any, source: Source, n_walks: int, sums: bool
-    ) -> np.ndarray:
+    def _walk(self, cells: Cells, like: Any, source: Source, sums: bool) -> np.ndarray:
         if sums:
             out = np.zeros((cells[1], self._n_outputs))
         else:
             out = np.empty((cells[1], len(self._trees)), np.int64)
-        walk(self.packed, cells, like, source, np.empty((SCRATCH_ROWS, n_walks), np.int64), out)
+        walk(
+            self.packed, cells, like, source, np.empty((SCRATCH_ROWS, _BLOCK_WALKS), np.int64), out
+        )
         return out
 
     def _spread_sums(self, cells: Cells, like: Any) -> np.ndarray:
@@ -103,7 +106,7 @@ class FloatWalker(Walker):
         cells, like = _cells_of(matrix, len(matrix)), _LIKE[matrix.itemsize]
         if sums and self._trees[0].spreads_missing:
             return self._spread_sums(cells, like)
-        return self._walk(cells, like, _NO_SOURCE, _FLOAT_WALKS, sums)
+        return self._walk(cells, like, _NO_SOURCE, sums)
 
 
 class KeyWalker(Walker):
@@ -120,6 +123,7 @@ class KeyWalker(Walker):
     ) -> None:
         super().__init__(trees, leaf_values, n_levels, used_columns, spaces)
         self._n_columns = len(used_columns) or 1
+        self._n_levels, self._used_columns = n_levels, used_columns
         n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._n_columns
         # Keys are made faster by column, and read faster by row, which many trees do often.
         self._by_column = len(trees) <= FEW_TREES and not for_few_rows
@@ -130,6 +134,7 @@ class KeyWalker(Walker):
             trees, self.packed.steps, n_levels[used_columns], spaces, column_stride
         )
         self.packed = self.packed._replace(narrow_steps=narrow)
+        self._ties_often = bool(np.mean(self.packed.steps["test"] & LEVEL_SET > 0) > _FREQUENT_SETS)
 
     def walk(self, columns: np.ndarray, start: int, stop: int, sums: bool) -> np.ndarray:
         if stop - start > self.most_rows:
@@ -141,21 +146,30 @@ class KeyWalker(Walker):
         if sums and self._trees[0].spreads_missing:
             keys = read_keys(columns, np.arange(start, stop))
             return self._spread_sums(_cells_of(keys.T, stop - start), _LIKE_KEYS)
+        swept = _UNSWEPT
+        if sums and stop - start >= FEWEST_ROWS and (sweeper := self._sweeper):
+            if sweeper.terms:
+                return sweeper.sums(columns, start, stop)
+            swept = sweeper.labels(columns, start, stop), sweeper.exits
+        keys = self._narrow_keys(columns, start, stop)
+        source = Source(columns, start, self._ties_often, *swept)
+        return self._walk(_cells_of(keys, stop - start), _LIKE_NARROW, source, sums)
+
+    def _narrow_keys(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
+        """[row, column]"""
         if self._by_column:
             keys, block = np.empty((self.most_rows, self._n_columns), np.uint32, "F"), stop - start
         else:
             keys, block = np.empty((stop - start, self._n_columns), np.uint32), _FEWEST_ROWS
-        narrow_rows(columns, self._scales, start, stop, np.empty((2, block), np.int64), keys)
-        cells = _cells_of(keys, stop - start)
-        return self._walk(cells, _LIKE_NARROW, (columns, start), _NARROW_WALKS, sums)
+        strides = keys.strides[0] // keys.itemsize, keys.strides[1] // keys.itemsize
+        scratch = np.empty((2, block), np.int64)
+        narrow_rows(columns, self._scales, start, stop, scratch, keys.ravel("K"), strides)
+        return keys
 
-    def sweep(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
-        """The same sums as `walk` gives, faster where most rows share a few paths."""
-        rows = np.minimum(np.arange(start, stop + (start - stop) % sweep.ROWS), stop - 1)
-        stack = np.empty((sweep.ROWS + 1, 2), np.int64)
-        sums = np.zeros((len(rows) // sweep.ROWS, self._n_outputs, sweep.ROWS))
-        sweep.sweep(self.packed, read_keys(columns, rows), stack, sums)
-        return sums.transpose(0, 2, 1).reshape(len(rows), -1)[: stop - start]
+    @cached_property
+    def _sweeper(self) -> Sweeper | None:
+        crowns = None if self._by_column else choose_crowns(self._trees, self._n_levels)
+        return Sweeper(self.packed, crowns, self._n_levels[self._used_columns]) if crowns else None
 
     def sift(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
         """The same leaves as `walk` gives, faster for one small binary tree of many columns."""

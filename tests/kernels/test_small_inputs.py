@@ -16,7 +16,7 @@ from sklearn.metrics import mutual_info_score
 
 import fasttree as ft
 from fasttree.data import from_arrow, objects
-from fasttree.prediction import predictor
+from fasttree.prediction import crowns, predictor
 from tests import naive
 from tests.conftest import (
     CRITERIA,
@@ -162,8 +162,7 @@ def test_pruned_trees(seed):
 
 
 @pytest.mark.parametrize("seed", range(len(SAMPLING)))
-def test_forests(seed, monkeypatch):
-    monkeypatch.setattr(predictor, "_LOPSIDED_BITS", 100 * (seed % 2))
+def test_forests(seed):
     X, y, weights, _ = problem = small_problem(seed, 64)
     Forest = ft.ExtraTreesClassifier if seed % 3 else ft.RandomForestClassifier
     forest = grow(problem, 5, Forest, max_depth=2, bootstrap=True, **SAMPLING[seed])
@@ -172,6 +171,15 @@ def test_forests(seed, monkeypatch):
     for view, draws in zip(views, bags_of(forest, y, weights), strict=True):
         reached = np.bincount(view.apply(X), draws, view.tree_.node_count)[view.tree_.leaves]
         assert_array_equal(view.tree_.weighted_n_node_samples[view.tree_.leaves], reached)
+
+
+@pytest.mark.parametrize("most_splits", [2, 255])
+def test_crowns(most_splits, monkeypatch):
+    monkeypatch.setattr(crowns.crown, "MOST_SPLITS", most_splits)
+    X, y = smooth_problem(64, columns=3)
+    frame = pd.DataFrame({"number": X[:, 0], "level": list("abcdefgh") * 8})
+    forest = ft.RandomForestClassifier(5, max_depth=3, random_state=0).fit(frame, y)
+    assert_array_equal(forest.predict_proba(frame)[1:], forest.predict_proba(frame[1:]))
 
 
 def test_what_is_read_off_a_small_tree_of_many_columns(monkeypatch):

@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.metrics import balanced_accuracy_score
 
 from fasttree import RandomForestClassifier
-from fasttree.prediction.answers import predictor_of
 from tests.conftest import assert_probabilities, make_problem, smooth_problem
 from tests.growth.test_exact import new_rows
 from tests.helpers.forests import SAMPLING, bags_of, both_forests, grow
@@ -199,21 +198,3 @@ def test_noise_has_impurity_importance_but_no_permutation_importance():
     forest = RandomForestClassifier(20, random_state=0).fit(X, y)
     assert (forest.feature_importances_[3:] > 0.03).all()
     assert_allclose(forest.oob_permutation_importance(X, y).importances_mean[3:], 0, atol=0.01)
-
-
-@pytest.mark.parametrize("n_rows", [64, 65, 1000, 3001])
-@pytest.mark.parametrize("levels", [[], [5, 90]])
-def test_sweeping_gives_the_votes_of_walking(monkeypatch, levels, n_rows):
-    X, y, _, categorical = make_problem(3, 3001, classes=3, levels=levels, missing=0.2)
-    results = []
-    for bits in (0, 100):
-        monkeypatch.setattr("fasttree.prediction.predictor._LOPSIDED_BITS", bits)
-        model = RandomForestClassifier(
-            300 if n_rows < 100 else 20,
-            max_depth=6,
-            categorical_features=categorical,
-            random_state=0,
-        )
-        results.append(model.fit(X, y).predict_proba(X[:n_rows]))
-        assert predictor_of(model._model)._is_lopsided == bool(bits)
-    assert_array_equal(*results)

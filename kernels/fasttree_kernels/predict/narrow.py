@@ -127,14 +127,15 @@ def narrow_rows(
     stop: int,
     scratch: np.ndarray,
     out: np.ndarray,
+    strides: tuple[int, int],
 ) -> None:
-    """Write the [row, column] keys of these rows, in blocks of the scratch's length."""
+    """Write these rows' keys, so many places apart by row and by column, a scratch at a time."""
     block, words = scratch[0], scratch[1]
     for first in range(0, stop - start, len(block)):
         keys = block[: min(len(block), stop - start - first)]
         for j in range(len(columns)):
             read_key_range(columns, j, start + first, words, keys)
             _narrow_keys(scales[j], keys)
-            column = out[first:, j]
+            column = out[first * strides[0] + j * strides[1] :]
             for i in range(len(keys)):
-                column[i] = keys[i]
+                column[i * strides[0]] = keys[i]

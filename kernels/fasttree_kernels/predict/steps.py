@@ -26,6 +26,9 @@ LEVEL_SET = 4
 # As a list in LEVEL_SET, but the ith level takes branch i, and all others count as missing.
 MULTIWAY = LEVEL_SET | LEVEL_MASK
 
+# Where leaves have at most so many values, the table has a row for every entry: `by_entry`.
+WRITTEN_OUT = 8
+
 
 class Packed(NamedTuple):
     """Trees ready for walking."""
@@ -102,5 +105,6 @@ def add_leaf(
     if entry < width:
         sums[row, first_output + entry] += weight
     else:
+        values = table[entry - width if width > WRITTEN_OUT else entry]
         for k in range(width):
-            sums[row, first_output + k] += weight * table[entry - width, k]
+            sums[row, first_output + k] += weight * values[k]
