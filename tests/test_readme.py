@@ -1,13 +1,11 @@
 """The README's and the guide's examples run, the chart is current, and links lead somewhere."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from bench import chart
-
-ROOT = Path(__file__).parents[1]
+from tests.helpers.processes import ROOT
 
 
 def block(language):

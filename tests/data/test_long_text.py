@@ -6,6 +6,7 @@ import pytest
 
 from fasttree.data import from_arrow
 from fasttree.data.objects import object_array, read_objects
+from tests.helpers.columns import assert_holds
 
 # Of every size up to several words, and differing in each single place.
 NEAR_TWINS = [None, "", "\0", "\0\0", "日本語"]
@@ -23,12 +24,6 @@ def draw(pool):
     return object_array(POOLS[pool])[
         np.random.default_rng(0).integers(len(POOLS[pool]), size=130_000)
     ]
-
-
-def assert_holds(column, values):
-    levels = column.levels.tolist()
-    assert len(set(levels)) == len(levels)
-    assert object_array([*levels, None])[column.codes].tolist() == values
 
 
 @pytest.mark.parametrize("pool", POOLS)

@@ -10,7 +10,7 @@ import pytest
 
 import fasttree
 from tests.data.record_reader import fit, predict
-from tests.data.test_frames import FRAMES, TABLE
+from tests.helpers.frames import FRAMES, TABLE
 
 RECORD = {"n": 1.5, "city": "a", "day": dt.datetime(2024, 1, 1)}
 

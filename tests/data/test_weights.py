@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
 from fasttree.growth.bags import Bagging, Bags
+from tests.helpers.forests import drawn_counts
 
 
 @pytest.mark.parametrize("scale", [1, 0.1, 0.01, 1 / 3, 1e12, 1e-300, 1e306])
@@ -43,14 +44,6 @@ def test_the_ends_of_the_floats():
     counts, unit = to_counts(np.array([5e-324, 0, 1.7e308, 1.7e308]))
     assert counts[:2].tolist() == [1, 0]
     assert_allclose(counts[2:] * unit, 1.7e308)
-
-
-def drawn_counts(bags, seed, n_rows):
-    sample, counts = bags.draw(seed, None), np.zeros(n_rows, np.int64)
-    entries = sample.entries[: sample.n_rows]
-    counts[entries["row"]] = entries["weight"]
-    assert sample.total == counts.sum()
-    return counts
 
 
 @pytest.mark.parametrize("by_class", [False, True])

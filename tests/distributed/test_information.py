@@ -13,7 +13,7 @@ from fasttree import class_counts, conditional_entropy, entropy, gain_ratio, mut
 from fasttree.distributed.cluster import Cluster
 from tests.conftest import pick
 from tests.distributed.conftest import from_frames, in_chunks, uneven_sizes
-from tests.distributed.test_frames import COLUMNS, ROWS
+from tests.helpers.partitions import COLUMNS, ROWS
 
 INT64 = np.iinfo(np.int64)
 

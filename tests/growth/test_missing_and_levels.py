@@ -10,8 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.conftest import CRITERIA, assert_identical, assert_probabilities, column, fit
-
-AWKWARD_TEXT = ["a,b", 'say "hi"', "it's", "two\nlines", "<b>", "$x$", "", "日本語", "{0}%s"]
+from tests.helpers.columns import AWKWARD_TEXT
 
 
 @pytest.mark.parametrize(

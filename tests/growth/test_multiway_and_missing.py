@@ -16,14 +16,8 @@ from tests.conftest import (
     pick,
     smooth_problem,
 )
-from tests.growth.test_exact import LIMITS, assert_equals_oracle, every_criterion, new_rows
+from tests.helpers.oracle import LIMITS, MODES, assert_equals_oracle, every_criterion, new_rows
 
-# All but the default, which test_exact.py covers.
-MODES = [
-    {"categorical_split": split, "missing": missing}
-    for split in ("binary", "multiway")
-    for missing in ("learn", "most_common", "class_most_common", "fractional")
-][1:]
 every_mode = pytest.mark.parametrize("mode", MODES, ids=lambda mode: "-".join(mode.values()))
 
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import fasttree
 from tests.conftest import CRITERIA, WEIGHTS, assert_identical, fit, make_problem, pick
-from tests.growth.test_exact import LIMITS
+from tests.helpers.oracle import LIMITS
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from fasttree.growth.bags import Bags, tree_seeds
 from tests.conftest import (
     assert_identical,
 )
-from tests.data.test_weights import drawn_counts
 
 FORESTS = [RandomForestClassifier, ExtraTreesClassifier]
 both_forests = pytest.mark.parametrize("Forest", FORESTS)
@@ -53,3 +52,11 @@ def assert_same_forest(forest, other, X):
     if forest.oob_score:
         assert_array_equal(forest.oob_decision_function_, other.oob_decision_function_)
         assert forest.oob_score_ == other.oob_score_
+
+
+def drawn_counts(bags, seed, n_rows):
+    sample, counts = bags.draw(seed, None), np.zeros(n_rows, np.int64)
+    entries = sample.entries[: sample.n_rows]
+    counts[entries["row"]] = entries["weight"]
+    assert sample.total == counts.sum()
+    return counts

@@ -44,3 +44,7 @@ def best_tree(X, y, weights, categorical, max_depth, least_rows=1, least_weight=
         return best
 
     return solve(tuple(np.flatnonzero(weights).tolist()), max_depth)
+
+
+def training_error(model, X, y, weights=None):
+    return np.sum((model.predict(X) != y) * (1 if weights is None else weights))

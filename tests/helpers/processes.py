@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -26,3 +27,6 @@ def output(process, timeout=COMPILE_TIMEOUT):
     text, _ = process.communicate(timeout=timeout)
     assert process.returncode == 0
     return text.strip()
+
+
+ROOT = Path(__file__).parents[2]

@@ -14,7 +14,7 @@ from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.jit import kernel
 from fasttree_kernels.jit.lanes import WIDTH
 from tests.conftest import column, make_problem
-from tests.kernels.test_keys import gathered_keys
+from tests.helpers.columns import gathered_keys
 
 
 @kernel

@@ -20,10 +20,10 @@ from fasttree.data.key_spaces import (
     key_values,
     thresholds_between,
 )
-from fasttree_kernels.data.binning import sample_keys
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import read_key_range
 from fasttree_kernels.jit import kernel
+from tests.helpers.columns import gathered_keys
 
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
 DTYPE_OF_SPACE = {FLOAT: "f8", SIGNED: "i8", UNSIGNED: "u8"}
@@ -76,12 +76,6 @@ def slow_keys(values):
         return min(max(value - origin, MISSING + 1), LARGEST)
 
     return np.array([key(value) for value in values.ravel().tolist()]).reshape(values.shape)
-
-
-def gathered_keys(table, rows):
-    keys = np.empty((len(table.columns), len(rows)), np.int64)
-    sample_keys(table.columns, rows, keys)
-    return keys.T
 
 
 def keys_in_range(table, start, stop):

@@ -16,6 +16,7 @@ from sklearn.metrics import mutual_info_score
 
 import fasttree as ft
 from fasttree.data import from_arrow, objects
+from fasttree.learners.neighbors import indexes
 from fasttree.prediction import crowns, predictor
 from tests import naive
 from tests.conftest import (
@@ -28,19 +29,17 @@ from tests.conftest import (
     make_problem,
     smooth_problem,
 )
-from tests.data.test_long_text import assert_holds
 from tests.distributed.conftest import in_chunks
-from tests.growth.test_exact import assert_equals_oracle, new_rows
-from tests.growth.test_multiway_and_missing import MODES
 from tests.helpers import naive_c45
+from tests.helpers.c45 import assert_same_tree, fit_c45
+from tests.helpers.columns import assert_holds, codes
 from tests.helpers.forests import SAMPLING, bags_of, grow
-from tests.helpers.naive_optimal import best_tree
+from tests.helpers.naive_optimal import best_tree, training_error
+from tests.helpers.neighbors import SHAPES, assert_same, fit_neighbors, measure_every_pair
+from tests.helpers.networks import assert_counts_agree
+from tests.helpers.oracle import MODES, assert_equals_oracle, new_rows
 from tests.helpers.rule_lists import assert_follows_the_steps
-from tests.learners import test_classic, test_neighbors
-from tests.learners.optimal import test_search
-from tests.probability import test_networks
-from tests.probability.test_information import codes
-from tests.pruning import test_pruning
+from tests.helpers.subtrees import assert_ccp_alpha_is_cheapest, assert_reduced_error_is_best
 
 # Limits under which a few rows take the paths meant for many.
 TIGHT = {
@@ -146,7 +145,7 @@ def test_small_integers(dtype):
 def test_c45(seed):
     problem = small_problem(seed, 110 if seed == 0 else 60)
     oracle = naive_c45.C45(categorical_features=problem.categorical).fit(*problem[:3])
-    test_classic.assert_same_tree(test_classic.fit_c45(problem).tree_, oracle.to_tree())
+    assert_same_tree(fit_c45(problem).tree_, oracle.to_tree())
 
 
 def test_a_column_that_is_sorted_to_fill_it_in():
@@ -157,8 +156,8 @@ def test_a_column_that_is_sorted_to_fill_it_in():
 
 @pytest.mark.parametrize("seed", range(2))
 def test_pruned_trees(seed):
-    test_pruning.test_reduced_error_finds_the_smallest_best_subtree(seed)
-    test_pruning.test_ccp_alpha_finds_the_smallest_cheapest_subtree(seed)
+    assert_reduced_error_is_best(seed)
+    assert_ccp_alpha_is_cheapest(seed)
 
 
 @pytest.mark.parametrize("seed", range(len(SAMPLING)))
@@ -219,25 +218,25 @@ def test_optimal_trees(seed, depth, rows):
     X, y, weights, categorical = small_problem(seed, rows)
     model = ft.OptimalTreeClassifier(depth, None, categorical_features=categorical)
     best = best_tree(X, y, np.ones(rows) if weights is None else weights, categorical, depth)
-    assert test_search.training_error(model.fit(X, y, weights), X, y, weights) == best.error
+    assert training_error(model.fit(X, y, weights), X, y, weights) == best.error
     assert model.tree_.node_count == best.n_nodes
 
 
 @pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(("shape", "k"), [("gaussian", 3), ("float32", 1), ("ties", 8)])
 def test_nearest_neighbors(convert, shape, k, monkeypatch):
-    monkeypatch.setattr(test_neighbors.indexes, "leaf_rows", lambda _: 8)
-    monkeypatch.setattr(test_neighbors.indexes, "_MANY_NEIGHBORS", 5)
-    X = test_neighbors.SHAPES[shape](np.random.default_rng(0), (50, 3))
-    model = test_neighbors.fit(convert(X), k)
+    monkeypatch.setattr(indexes, "leaf_rows", lambda _: 8)
+    monkeypatch.setattr(indexes, "_MANY_NEIGHBORS", 5)
+    X = SHAPES[shape](np.random.default_rng(0), (50, 3))
+    model = fit_neighbors(convert(X), k)
     for queries in X[:1], X, np.rint(X[:2]).astype(np.int16):
-        expected = test_neighbors.measure_every_pair(X, queries, k)
-        test_neighbors.assert_same(model.kneighbors(convert(queries)), expected)
+        expected = measure_every_pair(X, queries, k)
+        assert_same(model.kneighbors(convert(queries)), expected)
 
 
 def test_networks_count_and_code():
-    test_networks.assert_counts_agree(70, is_weighted=False)
-    test_networks.assert_counts_agree(20, is_weighted=True)
+    assert_counts_agree(70, is_weighted=False)
+    assert_counts_agree(20, is_weighted=True)
     rows = np.column_stack([np.arange(20) / 3, np.arange(20) % 2])
     net = ft.probability.BayesNetwork.from_data(rows, [], prior=None, max_bins=10)
     assert_allclose(np.exp(net.log_probability([[0.1, 1], [0.1, 0.5]])), [0.05, 0])

@@ -14,11 +14,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fasttree
 from fasttree import C45Classifier, ID3Classifier
-from tests.conftest import WEIGHTS, assert_identical, fit_problem, listed_levels, make_problem, pick
-from tests.growth.test_exact import new_rows
+from tests.conftest import WEIGHTS, assert_identical, fit_problem, make_problem, pick
 from tests.helpers import naive_c45
+from tests.helpers.c45 import assert_same_tree, fit_c45
+from tests.helpers.oracle import new_rows
+from tests.helpers.refusals import BAD_PARAMETERS, refused
 from tests.helpers.worked_examples import A, B, errors, table
-from tests.learners import test_bad_input
 
 
 def j48_results():
@@ -29,7 +30,7 @@ def j48_results():
 
 J48 = j48_results()
 
-BAD_PARAMETERS = test_bad_input.BAD_PARAMETERS | {
+BAD_CLASSIC_PARAMETERS = BAD_PARAMETERS | {
     "categorical_split": ["ternary", None],
     "missing": ["drop", None],
     "confidence": [0, -0.1, 0.6, np.nan, "high", None],
@@ -96,18 +97,6 @@ def test_c45_equals_j48(load_data, name, prune):
         assert errors(model, X[is_test], expected["predicted"]) == expected["differences"]
 
 
-def fit_c45(problem, **params):
-    X, y, sample_weight, categorical = problem
-    return C45Classifier(categorical_features=categorical, **params).fit(X, y, sample_weight)
-
-
-def assert_same_tree(tree, expected):
-    for name in ("n_children", "feature", "threshold"):
-        assert_array_equal(getattr(tree, name), getattr(expected, name), err_msg=name)
-    assert listed_levels(tree) == listed_levels(expected)
-    assert_allclose(tree.class_weights, expected.class_weights, atol=1e-6)
-
-
 @pytest.mark.parametrize("prune", [False, True], ids=["unpruned", "pruned"])
 @pytest.mark.parametrize("seed", range(80))
 def test_c45_equals_its_oracle(retune, seed, prune):
@@ -170,12 +159,12 @@ def test_estimator_checks(estimator, check):
         (estimator, name)
         for estimator in (ID3Classifier, C45Classifier)
         for name in estimator().get_params()
-        if name in BAD_PARAMETERS
+        if name in BAD_CLASSIC_PARAMETERS
     ],
 )
 def test_bad_parameters(patients, estimator, name):
-    for value in BAD_PARAMETERS[name]:
-        with test_bad_input.refused(name):
+    for value in BAD_CLASSIC_PARAMETERS[name]:
+        with refused(name):
             estimator(**{name: value}).fit(*patients)
 
 

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import fasttree as ft
 from tests.conftest import assert_probabilities, column, make_problem, smooth_problem
-from tests.growth.test_missing_and_levels import AWKWARD_TEXT
+from tests.helpers.columns import AWKWARD_TEXT
 
 # Each is set to fit its training rows where it can.
 TREES = {

@@ -18,7 +18,6 @@ from tests.conftest import (
     pick,
     smooth_problem,
 )
-from tests.growth.test_exact import LIMITS, assert_equals_oracle, new_rows
 from tests.helpers.forests import (
     FORESTS,
     SAMPLING,
@@ -28,6 +27,7 @@ from tests.helpers.forests import (
     grow,
     trees_of,
 )
+from tests.helpers.oracle import LIMITS, assert_equals_oracle, new_rows
 
 
 @dataclasses.dataclass

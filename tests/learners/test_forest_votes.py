@@ -9,8 +9,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from fasttree import RandomForestClassifier
 from tests.conftest import assert_probabilities, make_problem, smooth_problem
-from tests.growth.test_exact import new_rows
 from tests.helpers.forests import SAMPLING, bags_of, both_forests, grow
+from tests.helpers.oracle import new_rows
 
 every_voting = pytest.mark.parametrize("voting", ["soft", "hard", "weighted"])
 

@@ -20,41 +20,7 @@ import fasttree
 from fasttree import KNeighborsClassifier
 from fasttree.learners.neighbors import estimator, indexes
 from tests.conftest import column, pick
-
-SHAPES = {
-    "gaussian": lambda rng, size: rng.normal(size=size),
-    "float32": lambda rng, size: rng.normal(1000, size=size).astype(np.float32),
-    "ties": lambda rng, size: rng.integers(3, size=size) / 10,
-    "near ties": lambda rng, size: rng.integers(3, size=size) + rng.normal(size=size) * 1e-9,
-    "rare": lambda rng, size: rng.random(size) < 0.01,
-    "constant": lambda rng, size: np.full(size, 0.1),
-    "far clusters": lambda rng, size: rng.integers(3, size=(size[0], 1)) * 1e12 + rng.random(size),
-    "last digit": lambda rng, size: 1 + rng.integers(3, size=size) * np.finfo(float).eps,
-    "any size": lambda rng, size: rng.normal(size=size) * 10.0 ** rng.integers(-320, 149, size),
-    "any size of row": lambda rng, size: (
-        rng.normal(size=size) * 10.0 ** rng.integers(-170, 149, (size[0], 1))
-    ),
-    "underflow": lambda rng, size: rng.normal(size=size) * 1e-162,
-}
-
-
-def fit(X, k=5, **params):
-    return KNeighborsClassifier(k, **params).fit(X, np.arange(np.shape(X)[0]) % 3)
-
-
-def measure_every_pair(X, queries, k, skips_own=False):
-    squares = np.zeros((len(queries), len(X)))
-    for j in range(X.shape[1]):
-        squares += np.subtract.outer(queries[:, j].astype(float), X[:, j].astype(float)) ** 2
-    if skips_own:
-        np.fill_diagonal(squares, np.inf)
-    rows = np.argsort(squares, axis=1, kind="stable")[:, :k]
-    return np.sqrt(np.take_along_axis(squares, rows, 1)), rows
-
-
-def assert_same(found, expected):
-    assert_array_equal(found[1], expected[1])
-    assert_array_equal(found[0], expected[0])
+from tests.helpers.neighbors import SHAPES, assert_same, fit_neighbors, measure_every_pair
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -72,7 +38,7 @@ def test_equals_measuring_every_pair(shape, seed, monkeypatch):
     X, queries = np.split(SHAPES[shape](rng, (n_rows + 50, n_columns)), [n_rows])
     k = min(pick(rng, [1, 2, 5, 40, 700]), n_rows - 1)
     stored, asked = (pick(rng, [np.asarray, np.asarray, sparse.csr_array]) for _ in range(2))
-    model = fit(stored(X), k, n_jobs=pick(rng, [1, 3]))
+    model = fit_neighbors(stored(X), k, n_jobs=pick(rng, [1, 3]))
     few = queries[: indexes.SCANS_PER_TREE]
     assert_same(model.kneighbors(asked(few)), measure_every_pair(X, few, k))
     assert_same(model.kneighbors(asked(queries)), measure_every_pair(X, queries, k))
@@ -82,14 +48,14 @@ def test_equals_measuring_every_pair(shape, seed, monkeypatch):
 def test_a_sample_that_misleads():
     X = np.random.default_rng(0).normal(size=(1000, 2))
     X[:: indexes._SAMPLE_STEP] += 100
-    assert_same(fit(X, 120).kneighbors(X), measure_every_pair(X, X, 120))
+    assert_same(fit_neighbors(X, 120).kneighbors(X), measure_every_pair(X, X, 120))
 
 
 @pytest.mark.parametrize("n_columns", [64, 79, 800])
 @pytest.mark.parametrize("shape", ["float32", "ties", "near ties", "far clusters", "underflow"])
 def test_wide_rows(shape, n_columns):
     X, queries = np.split(SHAPES[shape](np.random.default_rng(0), (1208, n_columns)), [1200])
-    model = fit(X, 20)
+    model = fit_neighbors(X, 20)
     scanned, searched = model.kneighbors(queries), model.kneighbors(queries)
     assert_same(searched, scanned)
     # Their terms are added in another order.
@@ -116,7 +82,9 @@ def test_scikit_learns_distances_on_real_data(load_data, name):
     X = load_data(name)[0].to_numpy(float)
     X, queries = X[np.arange(len(X)) % 100 > 0], X[::100]
     peer = neighbors.NearestNeighbors(algorithm="kd_tree").fit(X)
-    assert_allclose(fit(X).kneighbors(queries)[0], peer.kneighbors(queries)[0], rtol=1e-12)
+    assert_allclose(
+        fit_neighbors(X).kneighbors(queries)[0], peer.kneighbors(queries)[0], rtol=1e-12
+    )
 
 
 @parametrize_with_checks([KNeighborsClassifier(), KNeighborsClassifier(weights="distance")])
@@ -130,7 +98,7 @@ def test_estimator_checks(estimator, check):
 )
 def test_long_integers_keep_their_low_digits(dtype, start):
     X, query = (column([start + step for step in steps], dtype) for steps in ([0, 9, 3, 20], [7]))
-    assert_same(fit(X, 4).kneighbors(query), ([[2, 4, 7, 13]], [[1, 2, 0, 3]]))
+    assert_same(fit_neighbors(X, 4).kneighbors(query), ([[2, 4, 7, 13]], [[1, 2, 0, 3]]))
 
 
 def test_every_kind_of_table():
@@ -138,16 +106,16 @@ def test_every_kind_of_table():
     expected = measure_every_pair(X, X, 5)
     arrays = [X.astype(dtype) for dtype in ("i1", "i4", "f2", ">f8", "O")]
     for table in [*arrays, X.tolist(), np.asfortranarray(X, "f4"), sparse.coo_matrix(X)]:
-        assert_same(fit(table).kneighbors(table), expected)
+        assert_same(fit_neighbors(table).kneighbors(table), expected)
     named = dict(zip("abc", X.T.copy(), strict=True))
     reordered = {"note": ["text"] * len(X), **dict(reversed(named.items()))}
     for frame in (pd.DataFrame, pl.DataFrame, pa.table):
-        assert_same(fit(frame(named)).kneighbors(frame(reordered)), expected)
+        assert_same(fit_neighbors(frame(named)).kneighbors(frame(reordered)), expected)
 
 
 def test_the_model_keeps_its_own_copy():
     for X in (np.eye(6), sparse.csr_array(np.eye(6)), sparse.csc_array(np.eye(6))):
-        model = fit(X, 1)
+        model = fit_neighbors(X, 1)
         X *= 3
         assert not model.kneighbors(np.eye(6))[0].any()
 
@@ -167,14 +135,14 @@ def test_the_model_keeps_its_own_copy():
 def test_values_without_a_distance_name_their_column(values, match):
     good = pd.DataFrame({"a": [1, 2], "b": [3, 4]})
     with pytest.raises(ValueError, match=match):
-        fit(good.assign(b=values))
+        fit_neighbors(good.assign(b=values))
     with pytest.raises(ValueError, match=match):
-        fit(good, 1).predict(good.assign(b=values))
+        fit_neighbors(good, 1).predict(good.assign(b=values))
 
 
 def test_a_missing_sparse_value_names_its_column():
     with pytest.raises(ValueError, match="'x2' has a missing value"):
-        fit(sparse.csr_array([[0, 1, 0], [0, 0, np.nan]]))
+        fit_neighbors(sparse.csr_array([[0, 1, 0], [0, 0, np.nan]]))
 
 
 @pytest.mark.parametrize(
@@ -192,13 +160,13 @@ def test_a_missing_sparse_value_names_its_column():
 )
 def test_bad_parameters(params, match):
     with pytest.raises(ValueError, match=match):
-        fit(np.eye(6), **params).predict(None)
+        fit_neighbors(np.eye(6), **params).predict(None)
 
 
 def peak_bytes(fitted, queries):
-    fit(fitted).predict(queries[:9])  # compiles
+    fit_neighbors(fitted).predict(queries[:9])  # compiles
     tracemalloc.start()
-    fit(fitted, n_jobs=2).predict(queries)
+    fit_neighbors(fitted, n_jobs=2).predict(queries)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
@@ -218,7 +186,7 @@ def test_sparse_rows_are_never_all_dense(is_fit_sparse):
 @pytest.mark.parametrize("table", [np.float32, np.int64, sparse.csr_array, lambda X: X + 2**60])
 def test_saving_and_pickling(table, tmp_path):
     X = table(np.random.default_rng(0).integers(9, size=(300, 3)))
-    model = fit(X, 7, weights="distance")
+    model = fit_neighbors(X, 7, weights="distance")
     model.save(tmp_path / "model")
     for copy in (fasttree.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert (copy.get_params(), copy.n_samples_fit_) == (model.get_params(), 300)
@@ -228,7 +196,7 @@ def test_saving_and_pickling(table, tmp_path):
 
 def test_a_function_for_weights_is_not_saved(tmp_path):
     with pytest.raises(TypeError, match="Use pickle"):
-        fit(np.eye(6), weights=np.exp).save(tmp_path / "model")
+        fit_neighbors(np.eye(6), weights=np.exp).save(tmp_path / "model")
 
 
 @pytest.mark.parametrize(
@@ -246,7 +214,7 @@ def test_a_function_for_weights_is_not_saved(tmp_path):
     ],
 )
 def test_a_file_that_does_not_add_up(changes, match, tmp_path):
-    model = fit(np.eye(2))
+    model = fit_neighbors(np.eye(2))
     model._model = replace(model._model, **changes)
     model.save(tmp_path / "model")
     with pytest.raises(fasttree.ModelFileError, match=match):

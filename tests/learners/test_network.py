@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fasttree as ft
 from tests.helpers.damage import assert_refused, kept
 from tests.helpers.model_kinds import mixed_table
-from tests.probability.test_networks import drawn, skeleton
+from tests.helpers.networks import drawn, skeleton
 
 
 @parametrize_with_checks([ft.BayesNetworkClassifier(), ft.BayesNetworkClassifier("naive")])

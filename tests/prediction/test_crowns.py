@@ -9,7 +9,7 @@ from fasttree import ExtraTreesClassifier, RandomForestClassifier
 from fasttree.prediction import crowns, walkers
 from fasttree.prediction.answers import predictor_of
 from tests.conftest import pick
-from tests.prediction.test_walks import NUMBERS
+from tests.helpers.columns import NUMBERS
 
 
 def sweeper_after_comparing(forest, X):

@@ -7,20 +7,10 @@ from numpy.testing import assert_array_equal
 
 from fasttree import DecisionTreeClassifier, RandomForestClassifier
 from fasttree.prediction.answers import predictor_of
-from tests.conftest import ORDERED_COLUMNS, pick
+from tests.conftest import pick
+from tests.helpers.columns import NUMBERS
 
 ROWS = 600
-
-NUMBERS = [
-    *ORDERED_COLUMNS,
-    # Clusters so far apart that all the values of one share a narrow key.
-    lambda rng, n: rng.choice([-1e9, 1e-3, 1e9], n) * (1 + rng.integers(30, size=n) * 1e-13),
-    lambda rng, n: rng.choice([-(2**62), 0, 2**62], n) + rng.integers(-9, 9, n),
-    lambda rng, n: (
-        rng.choice(np.array([9, 2**64 - 99], np.uint64), n)
-        + rng.integers(9, size=n, dtype=np.uint64)
-    ),
-]
 
 
 def leaf_of(model, row):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from fasttree.probability import Beta, Dirichlet, bayes_rule, map_estimate, mle, plot_estimates
-from tests.test_readme import ROOT
+from tests.helpers.processes import ROOT
 
 
 def test_worked_examples():

@@ -11,12 +11,9 @@ from sklearn.metrics import mutual_info_score
 
 from fasttree import class_counts, conditional_entropy, entropy, gain_ratio, mutual_information
 from tests.conftest import make_problem, smooth_problem
+from tests.helpers.columns import codes
 
 MEASURES = [conditional_entropy, mutual_information, gain_ratio]
-
-
-def codes(x):
-    return np.unique(x, return_inverse=True)[1]
 
 
 def plug_in_entropy(x):

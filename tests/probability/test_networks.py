@@ -9,33 +9,18 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
-from scipy.stats import entropy
 from sklearn.metrics import mutual_info_score
 
 import fasttree as ft
-from fasttree.data.weights import UNWEIGHTED
 from fasttree.probability import BayesNetwork, JointDistribution
 from fasttree.probability.networks import counts
-from fasttree.runtime.threads import Team
 from tests.helpers.model_kinds import mixed_table
+from tests.helpers.networks import assert_counts_agree, drawn, random_tables, skeleton
 
 FLU = {
     "flu": {True: 0.05, False: 0.95},
     "cough": ("flu", {True: {"yes": 0.8, "no": 0.2}, False: {"yes": 0.2, "no": 0.8}}),
 }
-
-
-def random_tables(rng, n_columns, most_parents=3, smallest=1, spread=1.0):
-    """Return what `from_tables` takes. Column j has the values 0, 1, ..., and is named cj."""
-    sizes, tables = rng.integers(smallest, 4, n_columns), {}
-    for j, size in enumerate(sizes):
-        parents = rng.permutation(j)[: rng.integers(1, most_parents + 1)]
-        rows = {
-            given: dict(enumerate(rng.dirichlet(np.full(size, spread))))
-            for given in itertools.product(*map(range, sizes[parents]))
-        }
-        tables[f"c{j}"] = [f"c{i}" for i in parents], rows
-    return {name: tables[name] for name in map(str, rng.permutation(list(tables)))}
 
 
 def enumerated(tables):
@@ -47,15 +32,6 @@ def enumerated(tables):
         for row in rows
     ]
     return pd.DataFrame(rows), np.array(products)
-
-
-def drawn(seed, n_columns=6, rows=2000):
-    tables = random_tables(np.random.default_rng(seed), n_columns, smallest=2, spread=0.5)
-    return BayesNetwork.from_tables(tables).sample(rows, seed)
-
-
-def skeleton(edges):
-    return set(map(frozenset, edges))
 
 
 def test_flu_given_cough():
@@ -151,24 +127,6 @@ def test_no_single_move_improves_the_search(seed, most):
     near += [edges ^ {edge, edge[::-1]} for edge in edges]
     assert is_allowed(edges)
     assert max(bic(rows, other) for other in filter(is_allowed, near)) <= bic(rows, edges) + 1e-6
-
-
-def assert_counts_agree(n_rows, is_weighted, dtype=np.uint8):
-    rng, sizes = np.random.default_rng(n_rows), [2, 1, 3, 16, 200]
-    codes = np.array([rng.integers(size, size=n_rows) for size in sizes], dtype)
-    weights = rng.integers(1, 4, n_rows) if is_weighted else None
-    counted = counts.Counts(
-        codes, sizes, UNWEIGHTED._replace(counts=weights) if is_weighted else UNWEIGHTED, Team(2)
-    )
-    for base in [], [0], [2, 0], [4, 3]:
-        expected = []
-        for j in range(5):
-            cells = np.unique(codes[[*base, j]], axis=1, return_inverse=True)[1]
-            expected.append(entropy(np.bincount(cells, weights)))
-        assert_allclose(counted.entropies(base, np.arange(5)), expected, atol=1e-10)
-    table = np.zeros((3, 2))
-    np.add.at(table, (codes[2], codes[0]), 1 if weights is None else weights)
-    assert_array_equal(counted.table([2, 0]), table)
 
 
 @pytest.mark.parametrize("n_rows", [1, 63, 64, 1000])

@@ -6,11 +6,7 @@ import pytest
 from fasttree import DecisionTreeClassifier, OptimalTreeClassifier
 from fasttree.learners.optimal import problem, search, stages
 from tests.conftest import assert_identical, make_problem, pick, smooth_problem
-from tests.helpers.naive_optimal import best_tree
-
-
-def training_error(model, X, y, weights=None):
-    return np.sum((model.predict(X) != y) * (1 if weights is None else weights))
+from tests.helpers.naive_optimal import best_tree, training_error
 
 
 def random_problem(seed, rows):
