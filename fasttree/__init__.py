@@ -4,12 +4,18 @@ from fasttree.explain.regions import plot_regions
 from fasttree.learners.classic import C45Classifier, ID3Classifier
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.estimator import load
-from fasttree.learners.forest import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.learners.forest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from fasttree.learners.joint import JointClassifier
 from fasttree.learners.neighbors.estimator import KNeighborsClassifier
 from fasttree.learners.network import BayesNetworkClassifier
 from fasttree.learners.optimal.estimator import OptimalTreeClassifier
 from fasttree.learners.overfitting import overfitting_curve
+from fasttree.learners.regression_tree import DecisionTreeRegressor
 from fasttree.learners.rule_lists.estimator import RuleListClassifier
 from fasttree.probability.information import (
     class_counts,
@@ -24,13 +30,16 @@ __all__ = [
     "BayesNetworkClassifier",
     "C45Classifier",
     "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "ID3Classifier",
     "JointClassifier",
     "KNeighborsClassifier",
     "ModelFileError",
     "OptimalTreeClassifier",
     "RandomForestClassifier",
+    "RandomForestRegressor",
     "RuleListClassifier",
     "class_counts",
     "conditional_entropy",

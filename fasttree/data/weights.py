@@ -86,6 +86,11 @@ def combine_weights(
     return Weights(counts, unit, _copy_counts(factors, unit, given is not None and is_whole(given)))
 
 
+def plain_weights(sample_weight: Any, n_rows: int) -> Weights:
+    """For rows that have no classes."""
+    return combine_weights(sample_weight, None, np.zeros(1), np.empty(n_rows, np.uint16))
+
+
 class Weighing(NamedTuple):
     """`combine_weights` for rows that come in parts, which must all count in one unit."""
 

@@ -92,6 +92,8 @@ def _weightless(class_weight: Any) -> tuple[Any, ...]:
 
 def _check_parameters(estimator: Any, fixed: dict[str, Any]) -> None:
     resolve_settings(estimator, 1, 1, **fixed)
+    if estimator.monotonic_cst is not None:
+        raise ValueError("monotonic_cst cannot be distributed. Fit on data in memory.")
     for name, allowed in _DISTRIBUTED.items():
         if (value := getattr(estimator, name, allowed[0])) not in allowed:
             raise ValueError(

@@ -61,4 +61,4 @@ def _count(
     if y is None:
         return rows, weights, None
     labelled = read_rows(model, X, y, sample_weight, None)
-    return rows, weights, predictor.weigh_leaves(*labelled, len(model.head.classes), n_jobs)
+    return rows, weights, predictor.weigh_leaves(*labelled[:3], len(model.head.classes), n_jobs)

@@ -28,6 +28,7 @@ class ForestRecord(NamedTuple):
     bagging: Bagging
     fingerprint: int | None  # of the bags; None where no one table in memory gives them
     accuracies: np.ndarray = np.zeros(0)  # out of bag, of as many first trees as have been judged
+    directions: tuple[int, ...] = ()  # the monotonic constraints that all the trees keep
 
     def bag_seeds(self, n_trees: int) -> np.ndarray:
         return tree_seeds(self.seed, n_trees)[:, 0]
@@ -55,7 +56,7 @@ class Bags:
             bagging.bootstrap,
         )
         self._entries, n_rows = self._all.entries[: self._all.n_rows], self._all.n_rows
-        self.labels, self._identity = labels, (weights.counts, bagging)
+        self.labels, self.targets, self._identity = labels, targets, (weights.counts, bagging)
         if not bagging.bootstrap:
             return
         classes, chances = self._entries["label"], self._entries["weight"]
@@ -71,8 +72,9 @@ class Bags:
             self._reach, self._guide = reach, np.searchsorted(reach, points, "right")
 
     def fingerprint(self) -> int:
-        """Equal where the same seeds give the same bags."""
-        labels, (counts, bagging) = self.labels, self._identity
+        """Equal where the same seeds give the same bags, of the same labels or targets."""
+        labels = self.labels if self.targets is None else self.targets
+        counts, bagging = self._identity
         # Saved forests hold the result, so this text must not follow a change of names.
         text = "Bagging(bootstrap={!r}, max_samples={!r}, by_class={!r})".format(*bagging)
         return zlib.crc32(text.encode(), zlib.crc32(counts.data, zlib.crc32(labels.data)))

@@ -101,9 +101,10 @@ def _max_features(value: Any, n_columns: int) -> int:
     )
 
 
-def resolve_settings(estimator: Any, n_rows: int, n_columns: int, **fixed: Any) -> GrowthSettings:
-    if estimator.monotonic_cst is not None:
-        raise ValueError("monotonic_cst is not supported. Leave it None.")
+def resolve_settings(
+    estimator: Any, n_rows: int, n_columns: int, criteria: Any = CRITERIA, **fixed: Any
+) -> GrowthSettings:
+    """All but the `directions`, which depend on the columns and the targets."""
     is_multiway = (
         check.one_of("categorical_split", estimator.categorical_split, _SPLITS) == "multiway"
     )
@@ -112,7 +113,7 @@ def resolve_settings(estimator: Any, n_rows: int, n_columns: int, **fixed: Any) 
             "max_levels_per_split", estimator.max_levels_per_split, "None for multiway splits"
         )
     return GrowthSettings(
-        criterion=check.one_of("criterion", estimator.criterion, CRITERIA),
+        criterion=check.one_of("criterion", estimator.criterion, criteria),
         max_features=_max_features(estimator.max_features, n_columns),
         max_depth=check.limit("max_depth", estimator.max_depth, 0),
         max_leaf_nodes=check.limit("max_leaf_nodes", estimator.max_leaf_nodes, 2),
@@ -126,6 +127,7 @@ def resolve_settings(estimator: Any, n_rows: int, n_columns: int, **fixed: Any) 
             "min_impurity_decrease", estimator.min_impurity_decrease
         ),
         is_multiway=is_multiway,
+        level_penalty=check.flag("level_penalty", getattr(estimator, "level_penalty", True)),
         missing=check.one_of("missing", estimator.missing, TREATMENTS),
         **fixed,
     )

@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import Schema, encode_labels, read_training_table, require_paired
+from fasttree.data import Schema, encode_labels, is_dask, read_training_table, require_paired
 from fasttree.data.labels import number_labels
 from fasttree.data.schema import with_levels_of
-from fasttree.data.weights import Weights, combine_weights
+from fasttree.data.targets import match_targets, read_targets, require_counts
+from fasttree.data.weights import Weights, combine_weights, plain_weights
 from fasttree.growth.bags import Bagging, Bags
 from fasttree.growth.bins import prepare_table
 from fasttree.growth.builder import Builder
+from fasttree.growth.constraints import constrained
 from fasttree.growth.sample import Sample, all_rows
-from fasttree.growth.settings import GrowthSettings, resolve_settings
+from fasttree.growth.settings import CRITERIA, REGRESSION_CRITERIA, GrowthSettings, resolve_settings
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
 from fasttree.model.head import Head
+from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
 from fasttree.runtime.progress import progress_bar
@@ -54,6 +57,11 @@ class Training(Preparation, ABC):
     fields of `GrowthSettings` that are not the estimator's parameters of that name.
     """
 
+    labels: np.ndarray  # each row's class number; all 0 where the targets are numbers
+    n_labels: int = 1
+    targets: np.ndarray | None = None  # [output, row] numbers
+    _criteria: Any = CRITERIA
+
     def __init__(
         self,
         estimator: Any,
@@ -72,7 +80,9 @@ class Training(Preparation, ABC):
             self.schema, name = earlier.schema, type(estimator).__name__
             table = self.schema.read(X, np.arange(self.schema.n_columns), estimator_name=name)
         self.head = self._read_targets(estimator, y, table.n_rows, earlier)
-        self.growth = resolve_settings(estimator, table.n_rows, self.schema.n_columns, **fixed)
+        shape = table.n_rows, self.schema.n_columns
+        growth = resolve_settings(estimator, *shape, self._criteria, **fixed)
+        self.growth = constrained(growth, estimator.monotonic_cst, self.schema, self.head)
         self.weights = self._weigh(sample_weight)
         if earlier is None and self.schema.n_levels.any() and not self.weights.counts.all():
             self.schema = with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
@@ -88,15 +98,15 @@ class Training(Preparation, ABC):
     @abstractmethod
     def _weigh(self, sample_weight: Any) -> Weights: ...
 
-    @abstractmethod
     def sample(self, weights: Weights) -> Sample:
         """Every row of positive weight."""
+        return all_rows(self.labels, self.n_labels, weights, self.targets)
 
-    @abstractmethod
-    def bags(self, bagging: Bagging) -> Bags: ...
+    def bags(self, bagging: Bagging) -> Bags:
+        return Bags(self.labels, self.n_labels, self.weights, bagging, self.targets)
 
-    @abstractmethod
-    def builder(self, growth: GrowthSettings, team: Team, on_progress: Any = None) -> Builder: ...
+    def builder(self, growth: GrowthSettings, team: Team, on_progress: Any = None) -> Builder:
+        return Builder(self.binned, self.head.n_outputs, growth, team, on_progress)
 
     def grow_tree(
         self, weights: Weights | None = None, growth: GrowthSettings | None = None
@@ -127,16 +137,34 @@ class ClassTraining(Training):
         else:
             self.classes = earlier.head.classes
             self.labels = number_labels(y, n_rows, self.classes, "Set warm_start=False.")
+        self.n_labels = len(self.classes)
         return class_head(estimator, self.classes)
 
     def _weigh(self, sample_weight: Any) -> Weights:
         return combine_weights(sample_weight, self._class_weight, self.classes, self.labels)
 
-    def sample(self, weights: Weights) -> Sample:
-        return all_rows(self.labels, len(self.classes), weights)
 
-    def bags(self, bagging: Bagging) -> Bags:
-        return Bags(self.labels, len(self.classes), self.weights, bagging)
+class NumberTraining(Training):
+    _criteria = REGRESSION_CRITERIA
 
-    def builder(self, growth: GrowthSettings, team: Team, on_progress: Any = None) -> Builder:
-        return Builder(self.binned, len(self.classes), growth, team, on_progress)
+    def __init__(self, estimator: Any, X: Any, *arguments: Any, **options: Any) -> None:
+        if is_dask(X):
+            raise TypeError(
+                f"{type(estimator).__name__} cannot be fitted on Dask. Collect X first, with "
+                "compute()."
+            )
+        super().__init__(estimator, X, *arguments, **options)
+
+    def _read_targets(self, estimator: Any, y: Any, n_rows: int, earlier: Model | None) -> Head:
+        if earlier is None:
+            self._given = read_targets(y, n_rows)
+        else:
+            self._given = match_targets(y, n_rows, earlier.head.n_outputs, earlier.head.names)
+        self.targets, self.labels = self._given.values, np.zeros(n_rows, np.uint16)
+        return NumberHead(len(self.targets), self._given.names)
+
+    def _weigh(self, sample_weight: Any) -> Weights:
+        weights = plain_weights(sample_weight, len(self.labels))
+        if self.growth.criterion == "poisson":
+            require_counts(self._given, weights)
+        return weights

@@ -42,6 +42,9 @@ class DecisionTreeClassifier(TreeClassifier):
         The columns whose values are unordered levels. By default, text and unordered categories.
     max_levels_per_split : int or None
         The most levels that one condition lists.
+    level_penalty : bool
+        Charge a categorical column for its many ways to split, so that it does not win by chance.
+        False gives the textbook's CART.
     categorical_split : {"binary", "multiway"}
         Two groups of levels, or one branch per level.
     missing : {"learn", "most_common", "class_most_common", "fractional"}
@@ -65,8 +68,9 @@ class DecisionTreeClassifier(TreeClassifier):
     prior : float, one float per class, or None
         The concentrations, each at least 1, of a Dirichlet prior whose posterior mode gives the
         leaves' probabilities. None gives the shares of the training weight.
-    monotonic_cst : None
-        Not supported; anything else is refused.
+    monotonic_cst : list, dict by column name, or None
+        For each column: 1 if the probability of the second of two classes may only rise along it,
+        -1 if only fall, or 0. It needs binary splits and `missing="learn"`.
     random_state : int, RandomState or None
         Matters only with `max_features`, `splitter="random"` or `pruning="reduced_error"`.
     n_jobs : int or None
@@ -101,6 +105,7 @@ class DecisionTreeClassifier(TreeClassifier):
         ccp_alpha: float = 0.0,
         categorical_features: Any = "from_dtype",
         max_levels_per_split: int | None = None,
+        level_penalty: bool = True,
         categorical_split: str = "binary",
         missing: str = "learn",
         significance: float | None = None,
@@ -110,7 +115,7 @@ class DecisionTreeClassifier(TreeClassifier):
         cv: Any = 5,
         cost_matrix: Any = None,
         prior: Any = None,
-        monotonic_cst: None = None,
+        monotonic_cst: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,

@@ -9,7 +9,13 @@ import numpy as np
 from fasttree.data import is_dask
 from fasttree.data.labelled import as_mapping
 from fasttree.growth.training import Preparation
-from fasttree.learners.estimator import Classifier, Estimator, SqlMixin, require_room_for_answers
+from fasttree.learners.estimator import (
+    Classifier,
+    Estimator,
+    Regressor,
+    SqlMixin,
+    require_room_for_answers,
+)
 from fasttree.model.ensemble import Ensemble
 from fasttree.prediction.answers import predictor_of, walk_rows
 
@@ -41,7 +47,7 @@ class EnsembleEstimator(SqlMixin, Estimator):
         return map_partitions(X, Method(predict, no_rows, getattr(model.head, "classes", None)))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The answer for each row of `X`: the likeliest label, or the cheapest by `cost_matrix`."""
+        """For each row of `X`: its number, or its likeliest label or cheapest by `cost_matrix`."""
         model = self._fitted()
         return self._walk(model, X, model.predictions, model.needs_sums)
 
@@ -96,3 +102,13 @@ class EnsembleClassifier(EnsembleEstimator, Classifier):
         """The class probabilities of each row of `X`, in the order of `classes_`."""
         model = self._fitted()
         return self._walk(model, X, model.outputs, model.needs_sums, model.head.n_outputs)
+
+
+class EnsembleRegressor(EnsembleEstimator, Regressor):
+    # The tree parameters that leave a regressor no choice.
+    categorical_split, missing = "binary", "learn"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

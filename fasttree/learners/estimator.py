@@ -5,11 +5,14 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from fasttree.data import is_dask, require_paired
 from fasttree.data.labelled import as_mapping
+from fasttree.data.sources import refuse_dask
+from fasttree.data.targets import match_targets
+from fasttree.data.weights import check_sample_weight
 from fasttree.model.ensemble import Model
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
@@ -117,6 +120,27 @@ class Classifier(ClassifierMixin, Estimator):
         return map_values(_log, shares)
 
 
+class Regressor(RegressorMixin, Estimator):
+    @property
+    def n_outputs_(self) -> int:
+        """The number of columns of `y`."""
+        return self._fitted().head.n_outputs
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²: the share of the variance of `y` that the predictions for `X` explain.
+
+        Rows count by their `sample_weight`, and several outputs' scores are averaged.
+        """
+        refuse_dask(X)
+        require_paired(X, y=y, sample_weight=sample_weight)
+        fitted = self._snapshot()
+        predicted, head = fitted.predict(X), fitted._model.head
+        true = match_targets(y, len(predicted), head.n_outputs, head.names).values.T
+        if sample_weight is not None:
+            sample_weight = check_sample_weight(sample_weight, len(predicted))
+        return r_squared(true, predicted, sample_weight)
+
+
 class SqlMixin:
     _fitted: Any
 
@@ -184,3 +208,9 @@ def _accuracy(y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
     from sklearn.metrics import accuracy_score
 
     return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+
+def r_squared(true: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None) -> float:
+    from sklearn.metrics import r2_score  # it takes longer to import than a small fit
+
+    return float(r2_score(true, predicted, sample_weight=weights))

@@ -10,7 +10,7 @@ from fasttree.data.weights import check_sample_weight
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
-from fasttree.pruning.fitting import METHODS, Plan
+from fasttree.pruning.fitting import Plan
 from fasttree.pruning.held_out import Rows, folds, prune_reduced_error, read_rows
 from fasttree.pruning.losses import LOSSES
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, check_confidence, prune_pessimistic
@@ -49,7 +49,7 @@ def unpruned_clone(estimator: Any) -> Any:
 def prune_fitted(estimator: Any, method: str, request: Request) -> tuple[Tree, dict[str, float]]:
     """Return the tree, and the attributes that say what pruning chose."""
     model, loss = estimator._fitted(), request.pruning_loss
-    parameters.one_of("method", method, METHODS)
+    parameters.one_of("method", method, estimator._methods)
     loss = Plan.of(estimator).pruning_loss if loss is None else loss
     parameters.one_of("pruning_loss", loss, LOSSES)
     if method == "cost_complexity":
@@ -80,7 +80,7 @@ def _prune_cost_complexity(estimator: Any, request: Request, loss: str) -> tuple
 
 
 def _read(estimator: Any, model: Ensemble, request: Request) -> Rows:
-    class_weight = estimator._class_weight()
+    class_weight = estimator._class_weight() if hasattr(estimator, "class_weight") else None
     return read_rows(model, request.X, request.y, request.sample_weight, class_weight)
 
 

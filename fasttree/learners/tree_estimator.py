@@ -1,7 +1,7 @@
 """What every fitted single tree has, whichever estimator grew it."""
 
 import copy
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -16,12 +16,14 @@ from fasttree.learners.tree_views import TreeViews
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path
-from fasttree.pruning.fitting import Plan
+from fasttree.pruning.fitting import METHODS, Plan
 from fasttree.runtime.limits import require_memory
 from fasttree_kernels.grow.arrange import trace_paths
 
 
 class TreeEstimator(TreeViews):
+    _methods: ClassVar[tuple[str, ...]] = METHODS  # of pruning
+
     def _attributes_of(self, model: Any) -> dict[str, Any]:
         return super()._attributes_of(model) | {"tree_": model.tree}
 
@@ -51,6 +53,30 @@ class TreeEstimator(TreeViews):
         """Each column's share of the impurity that the splits remove."""
         return self._fitted().tree.feature_importances()
 
+    def _pruned(self, method: str, request: Request) -> Self:
+        fitted = self._snapshot()
+        tree, attributes = prune_fitted(fitted, method, request)
+        return fitted._with_tree(tree, **attributes)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """Grow an unpruned tree as `fit` would, and list the steps that prune it to its root.
+
+        As in scikit-learn, the result has the ascending `ccp_alphas` and the leaves' total
+        `impurities` at each. Under a `cost_matrix`, training costs take the place of impurities.
+        """
+        model = unpruned_clone(self).fit(X, y, sample_weight)._fitted()
+        return Path(model, Plan.of(self).loss).steps()
+
+    def get_depth(self) -> int:
+        """The most splits between the root and a leaf."""
+        return self._fitted().tree.max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        return self._fitted().tree.n_leaves
+
+
+class TreeClassifier(TreeEstimator, EnsembleClassifier):
     def prune(
         self,
         method: str,
@@ -86,29 +112,8 @@ class TreeEstimator(TreeViews):
             For "cost_complexity": choose alpha by cross-validation, which grows a tree per fold.
         """
         request = Request(X, y, sample_weight, pruning_loss, confidence, ccp_alpha, cv)
-        fitted = self._snapshot()
-        tree, attributes = prune_fitted(fitted, method, request)
-        return fitted._with_tree(tree, **attributes)
+        return self._pruned(method, request)
 
-    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """Grow an unpruned tree as `fit` would, and list the steps that prune it to its root.
-
-        As in scikit-learn, the result has the ascending `ccp_alphas` and the leaves' total
-        `impurities` at each. Under a `cost_matrix`, training costs take the place of impurities.
-        """
-        model = unpruned_clone(self).fit(X, y, sample_weight)._fitted()
-        return Path(model, Plan.of(self).loss).steps()
-
-    def get_depth(self) -> int:
-        """The most splits between the root and a leaf."""
-        return self._fitted().tree.max_depth
-
-    def get_n_leaves(self) -> int:
-        """The number of leaves."""
-        return self._fitted().tree.n_leaves
-
-
-class TreeClassifier(TreeEstimator, EnsembleClassifier):
     def _read_again(self, model: Ensemble, X: Any, y: Any, sample_weight: Any) -> ClassTraining:
         check_classes(model, X, y)
         options = {"earlier": model, "min_cases": getattr(self, "min_cases", None)}

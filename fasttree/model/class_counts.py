@@ -1,6 +1,6 @@
 """The payload of a classifier's tree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,14 @@ def zero_counts(n_nodes: int, n_classes: int) -> np.ndarray:
     job, fix = "Counting {1} classes at each of {0} nodes", "Grow smaller trees, or merge classes."
     require_memory(16 * n_nodes * n_classes, job, n_nodes, n_classes, fix=fix)
     return np.zeros((n_nodes, n_classes), np.int64)
+
+
+def within_limits(shares: np.ndarray, limits: np.ndarray | None) -> np.ndarray:
+    """Clip [node, class] probabilities, in place, to what monotonic splits leave to them."""
+    if limits is not None:
+        shares[:, 1] = shares[:, 1].clip(*limits.T)
+        shares[:, 0] = 1 - shares[:, 1]  # everywhere, or rounding could make it go both ways
+    return shares
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +55,8 @@ class ClassCounts(Payload):
         return (tree.counts / tree.counts[0].sum()).sum(axis=1)
 
     def node_values(self, tree: Tree) -> np.ndarray:
-        return (tree.deciding_counts / tree.deciding_counts.sum(axis=1)[:, None])[:, None]
+        shares = tree.deciding_counts / tree.deciding_counts.sum(axis=1)[:, None]
+        return within_limits(shares, self.limits)[:, None]
 
     def impurity(self, tree: Tree) -> np.ndarray:
         out = np.empty(tree.node_count)
@@ -65,4 +74,5 @@ class ClassCounts(Payload):
         return gains
 
     def keeping(self, tree: Tree, is_kept: np.ndarray, is_leaf: np.ndarray) -> Self:
-        return self.with_counts(tree.counts[is_leaf])
+        kept = self.with_counts(tree.counts[is_leaf])
+        return kept if self.limits is None else replace(kept, limits=self.limits[is_kept])

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.data.labelled import in_order
-from fasttree.model.class_counts import zero_counts
+from fasttree.model.class_counts import within_limits, zero_counts
 from fasttree.model.conditions import display
-from fasttree.model.head import Summary
+from fasttree.model.head import Summary, counted_rows
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree, narrowed
 from fasttree.runtime import parameters
@@ -104,9 +104,9 @@ class ClassHead:
         """
         payload = tree.class_counts
         sizes, unit = payload.leaf_n_classes, payload.weight_unit
-        if not sizes.all():
-            counts, every_leaf = tree.deciding_counts[tree.leaves], np.arange(len(sizes))
-            return np.zeros_like(every_leaf), every_leaf, self.probabilities(counts, unit)
+        if payload.limits is not None or not sizes.all():
+            every_leaf, shares = np.arange(len(sizes)), self.nodes(tree.copy()).outputs
+            return np.zeros_like(every_leaf), every_leaf, shares[tree.leaves]
         only_classes = payload.leaf_classes[np.cumsum(sizes, dtype=np.intp) - 1].astype(np.int64)
         is_mixed = sizes > (1 if self.prior is None else 0)
         mixed, is_cell = np.flatnonzero(is_mixed), np.repeat(is_mixed, sizes)
@@ -132,7 +132,7 @@ class ClassHead:
             return Summary(names[label], "no rows")
         if n_rows is None:
             return Summary(names[label], f"weight {number(total)}", details)
-        size = f"{n_rows} {'row' if n_rows == 1 else 'rows'}"
+        size = counted_rows(n_rows)
         return Summary(names[label], size, "weights " * (not isclose(total, n_rows)) + details)
 
 
@@ -145,7 +145,9 @@ class ClassNodes:
 
     @cached_property
     def outputs(self) -> np.ndarray:
-        return self.head.probabilities(self.tree.deciding_counts, self.tree.payload.weight_unit)
+        payload = self.tree.class_counts
+        shares = self.head.probabilities(self.tree.deciding_counts, payload.weight_unit)
+        return within_limits(shares, payload.limits)
 
     @cached_property
     def class_numbers(self) -> np.ndarray:
@@ -157,6 +159,13 @@ class ClassNodes:
         numbers[self.tree.leaves] = self.head.leaf_classes(self.tree)
         return self.head.classes.take(numbers)
 
+    @property
+    def headings(self) -> list[str]:
+        return [f"P({display(label)})" for label in self.head.classes]
+
+    def in_words(self, prediction: Any) -> str:
+        return display(prediction)
+
     def summary(self, node: int, is_brief: bool = False) -> Summary:
         n_rows, weights = self.tree.whole_rows(node), self.tree.class_weights[node]
         return self.head.summary(self.class_numbers.item(node), n_rows, weights, is_brief)
@@ -166,6 +175,9 @@ class ClassNodes:
         present = np.flatnonzero(weights)
         shares = zip(present.tolist(), (weights[present] / weights.sum()).tolist(), strict=True)
         return self.class_numbers.item(node), tuple(shares)
+
+    def colour_name(self, number: int) -> str:
+        return display(self.head.classes[number])
 
     def data(self, node: int) -> dict[str, Any]:
         return {

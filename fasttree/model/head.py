@@ -20,6 +20,10 @@ class Summary(NamedTuple):
         return f"{self.prediction} ({self.size}{'; ' * bool(self.details)}{self.details})"
 
 
+def counted_rows(n_rows: int) -> str:
+    return f"{n_rows} {'row' if n_rows == 1 else 'rows'}"
+
+
 class Nodes(Protocol):
     """What each node of one tree would answer as a leaf. Views ask this, and not the payload."""
 
@@ -31,11 +35,21 @@ class Nodes(Protocol):
     def leaf_predictions(self) -> np.ndarray:
         """By node, what `predict` returns. Only the leaves' need be filled in."""
 
+    @property
+    def headings(self) -> list[str]:
+        """For a table's columns of `outputs`."""
+
+    def in_words(self, prediction: Any) -> str:
+        """What `predict` returned for one row."""
+
     def summary(self, node: int, is_brief: bool = False) -> Summary:
         """If it `is_brief`, the end of the details may be cut off, so the main ones come first."""
 
     def colours(self, node: int) -> tuple[int | None, tuple[tuple[int, float], ...]]:
         """The number of the node's colour, and the (colour, share) parts of its bar."""
+
+    def colour_name(self, number: int) -> str:
+        """For a legend."""
 
     def data(self, node: int) -> dict[str, Any]:
         """The node's prediction and statistics by name, for `to_dict`."""

@@ -262,7 +262,7 @@ class Tree(_ReadOnly):
 
     @cached_property
     def value(self) -> np.ndarray:
-        """[node, 1, class] shares of the weight."""
+        """[node, 1, class] shares of the weight, or [node, output, 1] means or medians."""
         return _frozen(self.payload.node_values(self))
 
     @cached_property

@@ -80,7 +80,7 @@ def _prune_and_raise(work: Raising) -> Raising:
 
 
 def _start_raising(tree: Tree, data: ClassTraining, confidence: float) -> Raising:
-    table, labels, weights = training_rows(data)
+    table, labels, weights, _ = training_rows(data)
     rows = np.flatnonzero(weights)
     parts = np.empty(_PARTS_PER_ROW * len(rows), PART)
     own = parts[: len(rows)]

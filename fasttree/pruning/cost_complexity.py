@@ -7,8 +7,8 @@ from sklearn.utils import Bunch
 
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.pruning.held_out import Rows, node_weights
-from fasttree.pruning.losses import node_losses, training_risks
+from fasttree.pruning.held_out import Rows, losses_on
+from fasttree.pruning.losses import training_risks
 from fasttree.pruning.subtrees import least_on_path, split_gains
 from fasttree_kernels.prune.subtrees import LINK, weakest_links
 
@@ -68,7 +68,7 @@ def prune_by_trials(
     alphas = path.typical_alphas()
     totals = np.zeros(len(alphas))
     for judged, rows in trials:
-        losses = node_losses(judged, node_weights(judged, rows, n_jobs), loss).values
+        losses = losses_on(judged, rows, loss, n_jobs).values
         totals += (path if judged is model else Path(judged, loss)).losses_at(alphas, losses)
     alpha = float(alphas[totals <= totals.min() + _ROUNDING * totals.max()][-1])
     return path.subtree(alpha), alpha

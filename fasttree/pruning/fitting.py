@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree.data.observations import count_observations
 from fasttree.data.weights import Weights
-from fasttree.growth.training import ClassTraining
+from fasttree.growth.training import Training
 from fasttree.model.ensemble import Ensemble
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.held_out import (
@@ -25,6 +25,7 @@ from fasttree.pruning.significance import cut_insignificant, stopping_early
 from fasttree.runtime import parameters
 
 METHODS = ("reduced_error", "pessimistic", "cost_complexity")
+METHODS_FOR_NUMBERS = ("reduced_error", "cost_complexity")
 
 # The methods that read each parameter.
 _READERS = {
@@ -51,11 +52,11 @@ class Plan:
         given = vars(estimator)
         return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
 
-    def check(self) -> Self:
+    def check(self, offered: tuple[str, ...] = METHODS) -> Self:
         if self.significance is not None:
             parameters.fraction("significance", self.significance)
         if self.pruning is not None:
-            parameters.one_of("pruning", self.pruning, METHODS)
+            parameters.one_of("pruning", self.pruning, offered)
         parameters.not_negative("ccp_alpha", self.ccp_alpha)
         parameters.one_of("pruning_loss", self.pruning_loss, LOSSES)
         parameters.fraction("validation_fraction", self.validation_fraction)
@@ -77,7 +78,7 @@ def _is_default(name: str, value: Any) -> bool:
     return np.isscalar(value) and value == getattr(Plan, name)
 
 
-def grow_and_prune(data: ClassTraining, plan: Plan) -> tuple[Ensemble, dict[str, float]]:
+def grow_and_prune(data: Training, plan: Plan) -> tuple[Ensemble, dict[str, float]]:
     """Return the model, and the attributes that say what pruning chose."""
     if plan.pruning == "reduced_error":
         rows = training_rows(data)
@@ -104,10 +105,9 @@ def _only(weights: Weights, is_chosen: np.ndarray) -> Weights:
     return weights._replace(counts=counts)
 
 
-def _grow(data: ClassTraining, plan: Plan, weights: Weights) -> Ensemble:
+def _grow(data: Training, plan: Plan, weights: Weights) -> Ensemble:
     """A tree of the rows that have weight, cut by `significance` and `ccp_alpha`."""
-    n_classes, growth = len(data.classes), data.growth
-    observations = count_observations(data.labels, n_classes, weights)
+    growth, observations = data.growth, count_observations(data.labels, data.n_labels, weights)
     if plan.significance is not None:
         growth = stopping_early(growth, plan.significance, observations)
     tree = data.grow_tree(weights, growth)

@@ -8,14 +8,17 @@ import numpy as np
 
 from fasttree.data import Table, encode_labels, require_paired
 from fasttree.data.labels import find_classes
-from fasttree.data.weights import Weights, combine_weights
-from fasttree.growth.training import ClassTraining
+from fasttree.data.targets import match_targets, require_not_negative
+from fasttree.data.weights import Weights, combine_weights, plain_weights
+from fasttree.growth.training import Training
 from fasttree.model.ensemble import Ensemble
+from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from fasttree.prediction.answers import predictor_of
-from fasttree.pruning.losses import node_losses
+from fasttree.pruning.losses import Losses, node_losses, number_losses
 from fasttree.pruning.subtrees import best_subtree
 from fasttree.runtime import parameters
+from fasttree_kernels.workspace import POISSON
 
 
 class Rows(NamedTuple):
@@ -24,6 +27,7 @@ class Rows(NamedTuple):
     table: Table
     labels: np.ndarray
     weights: np.ndarray
+    targets: np.ndarray | None = None  # [output, row] numbers, beside labels that are all 0
 
     def only(self, is_chosen: np.ndarray) -> "Rows":
         return self._replace(weights=self.weights * is_chosen)
@@ -33,14 +37,17 @@ def _as_floats(weights: Weights, n_rows: int) -> np.ndarray:
     return np.ones(n_rows) if weights.is_uniform else weights.counts * weights.unit
 
 
-def training_rows(data: ClassTraining) -> Rows:
-    return Rows(data.binned.table, data.labels, _as_floats(data.weights, len(data.labels)))
+def training_rows(data: Training) -> Rows:
+    weights = _as_floats(data.weights, len(data.labels))
+    return Rows(data.binned.table, data.labels, weights, data.targets)
 
 
 def read_rows(model: Ensemble, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Rows:
     """A row whose class the model lacks gets no weight: every subtree has it wrong."""
     require_paired(X, y=y, sample_weight=sample_weight)
     table = model.schema.read(X, predictor_of(model).used_columns)
+    if isinstance(model.head, NumberHead):
+        return _number_rows(model, table, y, sample_weight)
     classes, labels = encode_labels(y, table.n_rows)
     numbers = find_classes(classes, model.head.classes)[labels]
     weights = _as_floats(combine_weights(sample_weight, class_weight, classes, labels), len(labels))
@@ -50,16 +57,28 @@ def read_rows(model: Ensemble, X: Any, y: Any, sample_weight: Any, class_weight:
     return rows
 
 
-def node_weights(model: Ensemble, rows: Rows, n_jobs: int | None) -> np.ndarray:
-    """The [node, class] weight of the rows that reach each node."""
-    return model.tree.summed_up(
-        predictor_of(model).weigh_leaves(*rows, len(model.head.classes), n_jobs)
-    )
+def _number_rows(model: Ensemble, table: Table, y: Any, sample_weight: Any) -> Rows:
+    n_rows, head = table.n_rows, model.head
+    targets = match_targets(y, n_rows, head.n_outputs, head.names)
+    if model.tree.payload.criterion == POISSON:
+        require_not_negative(targets)
+    weights = _as_floats(plain_weights(sample_weight, n_rows), n_rows)
+    return Rows(table, np.zeros(n_rows, np.uint16), weights, targets.values)
+
+
+def losses_on(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> Losses:
+    """What each node would lose on the rows that reach it. Numbers go by the tree's criterion."""
+    tree, predictor, (table, labels, weights, targets) = model.tree, predictor_of(model), rows
+    if targets is None:
+        at_leaves = predictor.weigh_leaves(table, labels, weights, model.head.n_outputs, n_jobs)
+        return node_losses(model, tree.summed_up(at_leaves), loss)
+    leaves, judges = predictor.map_rows(table, np.ravel, n_jobs), np.flatnonzero(weights)
+    return number_losses(tree, leaves[judges], targets.T[judges], weights[judges])
 
 
 def prune_reduced_error(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> Tree:
     """The smallest of the subtrees that lose least on these rows."""
-    return best_subtree(model.tree, *node_losses(model, node_weights(model, rows, n_jobs), loss))
+    return best_subtree(model.tree, *losses_on(model, rows, loss, n_jobs))
 
 
 def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:
@@ -70,14 +89,15 @@ def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:
     is_first_of_class = np.diff(rows.labels[order], prepend=-1) > 0
     is_held = _mask(len(rows.labels), order[is_due & ~is_first_of_class])
     if not is_held.any():
+        other = "pruning='pessimistic'" if rows.targets is None else "ccp_alpha"
         raise ValueError(
             f"validation_fraction={fraction:.3g} holds back no row of n_samples={len(order)}. "
-            "Raise it, or use pruning='pessimistic', which needs none."
+            f"Raise it, or use {other}, which needs none."
         )
     return is_held
 
 
-def check_folds(cv: Any) -> Any:
+def check_folds(cv: Any, has_classes: bool = True) -> Any:
     """The splitter that `cv` means in scikit-learn."""
     from sklearn.model_selection import check_cv  # it takes longer to import than a small fit
 
@@ -85,19 +105,21 @@ def check_folds(cv: Any) -> Any:
     if cv is None or isinstance(cv, str):
         raise parameters.refuse("cv", cv, wanted)
     try:
-        return check_cv(cv, np.arange(2), classifier=True)
+        return check_cv(cv, np.arange(2), classifier=has_classes)
     except ValueError as error:
         raise parameters.refuse("cv", cv, wanted) from error
 
 
 def folds(cv: Any, rows: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Masks of the rows to grow on and to judge by."""
-    n_rows, splitter, has_weight = len(rows.labels), check_folds(cv), rows.weights > 0
+    n_rows, has_weight, targets = len(rows.labels), rows.weights > 0, rows.targets
+    splitter = check_folds(cv, has_classes=targets is None)
+    y = rows.labels if targets is None else targets[0] if len(targets) == 1 else targets.T
     # A splitter may go by position, so only plain folds can pass over the rows of no weight.
     places = np.flatnonzero(has_weight) if isinstance(cv, Integral) else np.arange(n_rows)
     n_folds = 0
     try:
-        for pair in splitter.split(places[:, None], rows.labels[places]):
+        for pair in splitter.split(places[:, None], y[places]):
             grows, judges = (_mask(n_rows, places[part]) & has_weight for part in pair)
             if grows.any() and judges.any():
                 n_folds += 1

@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import kl_div
 
 from fasttree.model.ensemble import Ensemble
+from fasttree.model.tree import Tree
+from fasttree_kernels.workspace import ABSOLUTE_ERROR, POISSON
 
 LOSSES = ("error", "log_loss")
 
@@ -30,7 +33,7 @@ def training_risks(model: Ensemble, loss: str) -> np.ndarray:
     Where a cost matrix prices the errors that `loss` counts, it is their cost on the training rows.
     """
     tree = model.tree
-    if loss == "error" and model.head.costs is not None:
+    if loss == "error" and getattr(model.head, "costs", None) is not None:
         return node_losses(model, tree.counts / tree.counts[0].sum(), loss).values
     return tree.impurity * tree.payload.weight_shares(tree)
 
@@ -44,6 +47,27 @@ def node_losses(model: Ensemble, weights: np.ndarray, loss: str) -> Losses:
     else:
         prices = regrets(model.head.costs).T[model.nodes.class_numbers]
     values = (weights * prices).sum(axis=1)
+    return Losses(values, _ROUNDING * values)
+
+
+def row_losses(tree: Tree, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """By the tree's criterion, for rows of [row, output] targets that get these nodes' values."""
+    values, criterion = tree.value[nodes, :, 0], tree.payload.criterion
+    if criterion == POISSON:  # a tree of only zeros must not make every sum infinite
+        return kl_div(targets, np.maximum(values, np.finfo(float).tiny)).mean(axis=1)
+    return (np.abs if criterion == ABSOLUTE_ERROR else np.square)(targets - values).mean(axis=1)
+
+
+def number_losses(
+    tree: Tree, leaves: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> Losses:
+    """For rows that end at these leaves. They climb to the root together."""
+    values, nodes = np.zeros(tree.node_count), leaves
+    while len(nodes):
+        np.add.at(values, nodes, weights * row_losses(tree, nodes, targets))
+        if not (climbs := nodes > 0).all():
+            nodes, targets, weights = nodes[climbs], targets[climbs], weights[climbs]
+        nodes = tree.parents[nodes]
     return Losses(values, _ROUNDING * values)
 
 

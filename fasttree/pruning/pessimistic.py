@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from fasttree.model.class_head import cheapest_classes
 from fasttree.model.tree import Tree
 from fasttree.pruning.losses import regrets
 from fasttree.pruning.subtrees import best_subtree
@@ -39,5 +40,20 @@ def prune_pessimistic(
 ) -> Tree:
     """From the leaves up, keep the splits whose estimated errors are clearly below a leaf's."""
     pessimism, estimates = make_pessimism(tree, confidence, costs), np.empty(tree.node_count)
-    leaf_estimates(tree.counts * float(observations_per_count), pessimism, estimates)
+    weights = tree.counts * float(observations_per_count)
+    if tree.class_counts.limits is None:
+        leaf_estimates(weights, pessimism, estimates)
+    else:  # a monotonic constraint may force on a node the label of its minority
+        labels = cheapest_classes(tree.value[:, 0], costs)
+        estimates = np.choose(labels, [_estimates_as(k, weights, pessimism) for k in (0, 1)])
     return best_subtree(tree, estimates, pessimism.margin)
+
+
+def _estimates_as(label: int, weights: np.ndarray, pessimism: Pessimism) -> np.ndarray:
+    """For leaves that must predict this one of two classes."""
+    if not len(pessimism.costs):
+        pessimism = pessimism._replace(costs=1 - np.eye(2), error_costs=np.ones(2))
+    costs, estimates = pessimism.costs.copy(), np.empty(len(weights))
+    costs[:, 1 - label] = costs.max() + 1
+    leaf_estimates(weights, pessimism._replace(costs=costs), estimates)
+    return estimates

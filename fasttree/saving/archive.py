@@ -11,7 +11,7 @@ import numpy as np
 from fasttree.runtime.files import replacing
 from fasttree.runtime.limits import require_memory
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _VERSION, _DOCUMENT, _ARRAYS = "fasttree-format", "model.json", "arrays.bin"
 _PLAIN_DTYPE = re.compile(r"[<|]([biufSU]\d+|[mM]8(\[\w+\])?)")

@@ -19,9 +19,10 @@ def require_whole(name: str, value: Any, low: int, stop: int) -> None:
     require(is_whole and low <= value < stop, f"{name} is out of range")
 
 
-def require_floats(name: str, array: Any, size: int) -> None:
+def require_floats(name: str, array: Any, *shape: int) -> None:
     require_type(name, array, np.ndarray)
-    require(array.dtype == np.float64 and array.shape == (size,), f"{name} is not {size} floats")
+    fault = f"{name} is not {' by '.join(map(str, shape))} floats"
+    require(array.dtype == np.float64 and array.shape == shape, fault)
 
 
 def require_indices(name: str, array: Any, size: int, stop: int) -> None:

@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 
 from fasttree.growth.bags import Bagging, ForestRecord
+from fasttree.growth.constraints import read_directions
+from fasttree.model.class_counts import ClassCounts
+from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble, Model
+from fasttree.model.sums import Sums
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
 from fasttree.saving.checks import require, require_floats, require_type, require_whole
 from fasttree.saving.document import Record, fields_of, parts_of
-from fasttree.saving.models import check_thresholds, model_fields, read_model
+from fasttree.saving.models import check_thresholds, model_fields, read_any_model
 from fasttree.saving.trees import read_trees, trees_parts
 
 
@@ -28,18 +32,19 @@ def read_tree(record: Record) -> Ensemble:
     trees = read_trees(*parts_of(fields.pop("tree"), "Tree"))
     evidence = fields.pop("observations_per_weight")
     require(isinstance(evidence, float) and evidence >= 0, "observations_per_weight is wrong")
-    _check_trees_in(basis := read_model(**fields), trees)
+    _check_trees_in(basis := read_any_model(**fields), trees)
     (tree,) = trees
     return Ensemble.of_tree(basis.schema, basis.head, tree, evidence)
 
 
 def write_forest(model: Ensemble, record: ForestRecord) -> Record:
     bootstrap, max_samples, by_class = record.bagging
+    voting = {"is_soft": model.head.is_soft} if isinstance(model.head, ClassHead) else {}
     return Record.of(
         "ForestModel",
         **model_fields(model),
         trees=Record("trees", trees_parts(model.trees)),
-        is_soft=model.head.is_soft,
+        **voting,
         tree_weights=model.tree_weights,
         seed=record.seed,
         bagging=Record.of(
@@ -47,6 +52,7 @@ def write_forest(model: Ensemble, record: ForestRecord) -> Record:
         ),
         fingerprint=record.fingerprint,
         accuracies=record.accuracies,
+        directions=record.directions,
     )
 
 
@@ -61,16 +67,19 @@ def _forest(
     bagging: Any,
     fingerprint: Any,
     accuracies: Any,
+    directions: Any = (),
     **fields: Any,
 ) -> tuple[Ensemble, ForestRecord]:
-    basis, trees = read_model(**fields), read_trees(*parts_of(trees, "trees"))
+    basis, trees = read_any_model(**fields), read_trees(*parts_of(trees, "trees"))
     _check_trees_in(basis, trees)
     require_floats("tree_weights", tree_weights, len(trees))
     require(tree_weights.min() >= 0 and 0 < tree_weights.max() <= 1, "tree_weights is wrong")
     require_whole("seed", seed, 0, 2**64)
     require_type("fingerprint", fingerprint, int, type(None))
     require_floats("accuracies", accuracies, min(len(accuracies), len(trees)))
-    record = ForestRecord(seed, _bagging(**fields_of(bagging, "Bagging")), fingerprint, accuracies)
+    bagging = _bagging(**fields_of(bagging, "Bagging"))
+    directions = read_directions(directions or None, basis.schema)
+    record = ForestRecord(seed, bagging, fingerprint, accuracies, directions)
     return Ensemble(basis.schema, basis.head, trees, tree_weights), record
 
 
@@ -82,7 +91,13 @@ def _bagging(bootstrap: Any, max_samples: Any, by_class: Any) -> Bagging:
 def _check_trees_in(model: Model, trees: list[Tree]) -> None:
     """The trees, which are all alike, read the model's columns and levels and suit its head."""
     require(trees[0].n_features == model.schema.n_columns, "a tree is for other columns")
-    require(trees[0].n_classes == model.head.n_outputs, "a tree is for other classes")
+    payload, head = trees[0].payload, model.head
+    if isinstance(head, ClassHead):
+        fits = isinstance(payload, ClassCounts) and payload.n_classes == head.n_outputs
+        require(fits, "a tree is for other classes")
+    else:
+        fits = isinstance(payload, Sums) and payload.values.shape[1] == head.n_outputs
+        require(fits and head.link is None, "a tree is for other outputs")
     by_tree = [(t.split_columns, t.split_thresholds, t.split_n_levels, t.levels) for t in trees]
     columns, thresholds, n_listed, levels = map(np.concatenate, zip(*by_tree, strict=True))
     n_known = model.schema.n_levels.take(columns)

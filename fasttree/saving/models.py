@@ -10,6 +10,7 @@ from fasttree.data.spec import ColumnSpec
 from fasttree.data.times import NANOSECONDS
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
+from fasttree.model.number_head import LINKS, NumberHead
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import MAX_COLUMNS
 from fasttree.saving.checks import require, require_type, require_whole
@@ -20,8 +21,14 @@ _WITH_UNIT = (ColumnType.DATE, ColumnType.DATETIME, ColumnType.DURATION)
 
 
 def model_fields(model: Model) -> dict[str, Any]:
-    """Another kind of head writes other fields in place of the last three."""
     head, schema = model.head, write_schema(model.schema)
+    if isinstance(head, NumberHead):
+        return {
+            "schema": schema,
+            "n_outputs": head.n_outputs,
+            "names": head.names,
+            "link": head.link,
+        }
     return {"schema": schema, "classes": head.classes, "prior": head.prior, "costs": head.costs}
 
 
@@ -33,6 +40,25 @@ def read_model(schema: Any, classes: Any, prior: Any, costs: Any, is_soft: Any =
         require(numbers is None or numbers.dtype == np.float64, f"{name} is not floats")
     head = ClassHead.checked(classes, prior, costs, parameters.flag("is_soft", is_soft))
     return Model(read_schema(**fields_of(schema, "Schema")), head)
+
+
+def read_number_model(schema: Any, n_outputs: Any, names: Any, link: Any) -> Model:
+    require_whole("n_outputs", n_outputs, 1, MAX_COLUMNS + 1)
+    _check_names(names, n_outputs, "outputs")
+    require(link is None or link in LINKS, "the link is unknown")
+    return Model(read_schema(**fields_of(schema, "Schema")), NumberHead(n_outputs, names, link))
+
+
+def read_any_model(**fields: Any) -> Model:
+    """With the kind of head whose fields these are."""
+    return (read_number_model if "n_outputs" in fields else read_model)(**fields)
+
+
+def _check_names(names: Any, count: int, things: str) -> None:
+    if names is not None:
+        require_type("names", names, tuple)
+        require(all(isinstance(name, str) for name in names), "a name is not text")
+        require(len(names) == len(set(names)) == count, f"the {things} do not have a name each")
 
 
 def write_schema(schema: Schema) -> Record:
@@ -48,10 +74,7 @@ def write_schema(schema: Schema) -> Record:
 
 def read_schema(n_columns: Any, names: Any, specs: Any, nontext_labels: Any = False) -> Schema:
     require_whole("n_columns", n_columns, 1, MAX_COLUMNS + 1)
-    if names is not None:
-        require_type("names", names, tuple)
-        require(all(isinstance(name, str) for name in names), "a name is not text")
-        require(len(names) == len(set(names)) == n_columns, "the columns do not have a name each")
+    _check_names(names, n_columns, "columns")
     require_type("nontext_labels", nontext_labels, bool)
     require_type("specs", specs, dict)
     for column in specs:

@@ -1,14 +1,13 @@
 """Trees with their arrays end to end, so that a forest is written, read and checked all at once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.key_spaces import ABOVE_ONLY
-from fasttree.growth.settings import CRITERIA
 from fasttree.model.tree import Tree
 from fasttree.runtime.limits import MAX_COLUMNS
 from fasttree.saving.checks import (
@@ -81,7 +80,8 @@ def trees_parts(trees: Sequence[Tree]) -> list[Any]:
 def read_trees(sizes: Any, arrays: Any, settings: Any) -> list[Tree]:
     """The inverse of `trees_parts`, for parts that pass every check."""
     saved = {"split_margins": np.zeros(0, np.uint8)} | arrays | settings
-    _check_settings(saved)
+    (form,) = (form for form in PAYLOADS.values() if form.mark in arrays)
+    _check_settings(saved, form.criteria)
     joined = _tree(saved, None, *[slice(None)] * 4)
     require_indices("the trees' sizes", sizes, len(saved["criterion"]), joined.node_count + 1)
     nodes = running_sums(sizes)
@@ -89,7 +89,6 @@ def read_trees(sizes: Any, arrays: Any, settings: Any) -> list[Tree]:
     _check_splits(joined, widths)
     levels, leaves = running_sums(joined.split_n_levels)[splits], nodes - splits
     require_indices("leaf_rows", joined.leaf_rows, leaves[-1], 2**32)
-    (form,) = (form for form in PAYLOADS.values() if form.mark in arrays)
     ranges = (starmap(slice, pairwise(ends.tolist())) for ends in (nodes, splits, levels, leaves))
     trees = [
         _tree(saved, *own) for own in zip(form.read(saved, nodes, leaves), *ranges, strict=True)
@@ -100,12 +99,12 @@ def read_trees(sizes: Any, arrays: Any, settings: Any) -> list[Tree]:
     return trees
 
 
-def _check_settings(saved: dict[str, Any]) -> None:
+def _check_settings(saved: dict[str, Any], criteria: Collection[int]) -> None:
     require_whole("n_features", shared_value(saved, "n_features"), 1, MAX_COLUMNS + 1)
     for name in ("is_multiway", "spreads_missing"):
         require_type(name, shared_value(saved, name), bool)
     for criterion, unit in zip(saved["criterion"], saved["weight_unit"], strict=True):
-        require(type(criterion) is int and criterion in CRITERIA.values(), "criterion is unknown")
+        require(type(criterion) is int and criterion in criteria, "criterion is unknown")
         require(isinstance(unit, float) and 0 <= unit < math.inf, "weight_unit is out of range")
 
 

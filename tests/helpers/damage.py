@@ -9,7 +9,7 @@ from tests.saving.keep import KEPT
 
 
 def kept(kind):
-    return KEPT / f"{kind}-format1.fasttree"
+    return min(KEPT.glob(f"{kind}-format*.fasttree"))
 
 
 def assert_refused(kind, path, match, **changes):

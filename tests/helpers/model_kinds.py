@@ -18,9 +18,23 @@ KINDS = {
     "optimal": ft.OptimalTreeClassifier,
 }
 
+REGRESSORS = {
+    "regression_tree": lambda: ft.DecisionTreeRegressor(max_depth=5, monotonic_cst={"dose": 1}),
+    "regression_forest": lambda: ft.RandomForestRegressor(
+        4, max_depth=4, oob_score=True, random_state=0
+    ),
+    "regression_extra_trees": lambda: ft.ExtraTreesRegressor(3, max_depth=4, random_state=0),
+}
+
 
 def mixed_table(rows=150, seed=0):
-    """Return the table and three classes. RandomState's stream is the same in every NumPy."""
+    """Return the table and three classes."""
+    X, risk = mixed_numbers(rows, seed)
+    return X, np.array(["low", "mid", "top"])[np.digitize(risk, [2, 3.5])]
+
+
+def mixed_numbers(rows=150, seed=0):
+    """Return the table and a number a row. RandomState's stream is the same in every NumPy."""
     rng = np.random.RandomState(seed)
     X = pd.DataFrame(
         {
@@ -36,4 +50,4 @@ def mixed_table(rows=150, seed=0):
     risk += X["smokes"] + (X["seen"].dt.year - 1970) / 2 + rng.normal(size=rows) / 2
     for name in X.columns[:-1]:
         X[name] = X[name].mask(rng.rand(rows) < 0.1)
-    return X, np.array(["low", "mid", "top"])[np.digitize(risk, [2, 3.5])]
+    return X, risk.to_numpy()

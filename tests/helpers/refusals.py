@@ -21,7 +21,8 @@ BAD_PARAMETERS = {
     "random_state": ["seed", -1],
     "n_jobs": [0, 1.5],
     "verbose": ["loud"],
-    "monotonic_cst": [[1, 0, 0]],
+    "monotonic_cst": [[1, 0], [0, 1, 0], [2, 0, 0], [True] * 3, "up", 1, {"agee": 1}],
+    "level_penalty": ["no"],
 }
 
 

@@ -136,7 +136,7 @@ def test_the_progress_bar_counts_trees(capsys, patients):
         {"class_weight": {"ill": 0, "well": 0}},
         {"max_features": 0},
         {"criterion": "squared_error"},
-        {"monotonic_cst": [1, 0, 0]},
+        {"monotonic_cst": [2, 0, 0]},
         {"cost_matrix": [[0]]},
         {"prior": 0.5},
         {"n_jobs": 0},

@@ -17,10 +17,10 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import fasttree as ft
-from fasttree.learners.estimator import Classifier
+from fasttree.learners.estimator import Estimator
 from fasttree.learners.saved.estimators import ESTIMATORS
 from tests.conftest import column, fit, fit_problem, make_problem
-from tests.helpers.model_kinds import KINDS, mixed_table
+from tests.helpers.model_kinds import KINDS, REGRESSORS, mixed_numbers, mixed_table
 from tests.helpers.processes import output, python
 from tests.saving.keep import KEPT, answers
 
@@ -69,9 +69,24 @@ def test_every_kind(kind, reloaded):
         assert loaded.to_text() == model.to_text()
 
 
+@pytest.mark.parametrize("kind", REGRESSORS)
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_every_regressor(kind, outputs, reloaded):
+    (X, y), model = mixed_numbers(), REGRESSORS[kind]()
+    if outputs == 2:
+        y, model.monotonic_cst = pd.DataFrame({"risk": y, "cost": y**2}), None
+    loaded = reloaded(model.fit(X, y, np.linspace(0.1, 2, len(y))))
+    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    assert vars(loaded).keys() == vars(model).keys()
+    assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
+    assert_array_equal(loaded.feature_importances_, model.feature_importances_)
+    first, again = (getattr(one, "estimators_", [one])[0] for one in (model, loaded))
+    assert again.to_text() == first.to_text()
+
+
 def test_every_public_estimator_can_be_saved_and_has_a_kept_file():
     public = [getattr(ft, name) for name in ft.__all__]
-    kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, Classifier)}
+    kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, Estimator)}
     assert kinds == {kind for kind, _, _ in ESTIMATORS.values()}
     assert kinds == {type(ft.load(path)) for path in KEPT.glob("*.fasttree")}
 
@@ -79,8 +94,9 @@ def test_every_public_estimator_can_be_saved_and_has_a_kept_file():
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.fasttree")), ids=lambda path: path.stem)
 def test_kept_files_give_the_answers_that_they_gave(path):
     now, then = answers(ft.load(path)), json.loads(path.with_suffix(".json").read_text())
-    assert now["labels"] == then["labels"]
-    assert_allclose(now["probabilities"], then["probabilities"], atol=1e-12)
+    assert now.pop("labels", None) == then.pop("labels", None)
+    (name,) = then
+    assert_allclose(now[name], then[name], atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(12))

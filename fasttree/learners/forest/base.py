@@ -7,20 +7,23 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import Bunch
 
-from fasttree.data import is_dask
+from fasttree.data import is_dask, require_paired
 from fasttree.growth.bags import Bagging, Bags, ForestRecord, tree_seeds
 from fasttree.learners.ensemble_estimator import EnsembleEstimator
 from fasttree.learners.forest.growing import gather_trees, grow_trees, require_room_for_trees
+from fasttree.learners.forest.out_of_bag import OutOfBag
 from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
+from fasttree.prediction.answers import predictor_of
 from fasttree.runtime import parameters
 from fasttree.runtime.progress import progress_bar
 from fasttree.runtime.threads import Team, count_threads
 
 _OTHER_DATA = (
-    "needs every tree's own bag, so the labels, weights and sampling parameters must be those that "
+    "needs every tree's own bag, so y, the weights and the sampling parameters must be those that "
     "all the trees were fitted with, in the same order. A fit on Dask leaves no such bags."
 )
 
@@ -74,7 +77,10 @@ class Forest(EnsembleEstimator):
             return self._keep_fit(data, model, _record=ForestRecord(data.seed, bagging, None))
         bags, trees = data.bags(bagging), list(earlier.trees) if earlier else []
         fingerprint = bags.fingerprint()
-        record = (record or ForestRecord(data.seed, bagging, fingerprint))._replace(bagging=bagging)
+        first = ForestRecord(data.seed, bagging, fingerprint, directions=data.growth.directions)
+        record = (record or first)._replace(bagging=bagging)
+        if record.directions != first.directions:
+            raise ValueError("With warm_start, monotonic_cst cannot change: earlier trees stay.")
         if record.fingerprint != fingerprint:
             if self._judges(trees, record):
                 raise ValueError(f"With warm_start, judging trees out of bag {_OTHER_DATA}")
@@ -183,6 +189,39 @@ class Forest(EnsembleEstimator):
         model, record = self._fitted_with_record()
         bags = self._bags_again(record, "estimators_samples", y, len(y), sample_weight)
         return [bags.drawn(seed) for seed in record.bag_seeds(len(model.trees)).tolist()]
+
+    def oob_permutation_importance(
+        self, X: Any, y: Any, sample_weight: Any = None, *, scoring: Any = None
+    ) -> Bunch:
+        """How much each tree's score on its out-of-bag rows falls when a column is shuffled.
+
+        As with scikit-learn's `permutation_importance`, the result has `importances_mean` and
+        `importances_std` by column, and `importances` by column and tree.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            Those that `fit` was given.
+        scoring : str, scorer or None
+            The name of one of scikit-learn's scores, such as "roc_auc", or a result of its
+            `make_scorer`. None means accuracy, or R² against the variance of all of `y`.
+        """
+        require_paired(X, y=y, sample_weight=sample_weight)
+        fitted, name = self._snapshot(), "oob_permutation_importance"
+        model, record = fitted._fitted_with_record()
+        if not record.bagging.bootstrap:
+            raise ValueError(f"{name} needs a forest fitted with bootstrap=True.")
+        used = predictor_of(model).used_columns
+        table = model.schema.read(X, used, estimator_name=type(self).__name__)
+        bags = fitted._bags_again(record, name, y, table.n_rows, sample_weight)
+        judge = OutOfBag(model, table, bags, sample_weight, Team(count_threads(self.n_jobs)))
+        drops = judge.score_drops(model.trees, record.bag_seeds(len(model.trees)), scoring).T
+        if np.isnan(drops).all():
+            raise ValueError(
+                "No row is out of bag, or too few to score. Grow more trees, or lower max_samples."
+            )
+        mean, spread = np.nanmean(drops, axis=1), np.nanstd(drops, axis=1)
+        return Bunch(importances_mean=mean, importances_std=spread, importances=drops)
 
     def _bags_again(
         self, record: ForestRecord, purpose: str, y: Any, n_rows: int, sample_weight: Any

@@ -1,13 +1,11 @@
 """The forests that predict classes."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partialmethod
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Bunch
 
 from fasttree.data import encode_labels, is_dask
 from fasttree.data.weights import combine_weights
@@ -16,13 +14,11 @@ from fasttree.growth.training import ClassTraining
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.ensemble_estimator import EnsembleClassifier
 from fasttree.learners.forest.base import Forest
-from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores
+from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores, scored_rows
 from fasttree.model.class_head import cheapest_classes
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.prediction.answers import predictor_of
 from fasttree.runtime import parameters
-from fasttree.runtime.threads import Team, count_threads
 
 
 class ForestClassifier(Forest, EnsembleClassifier):
@@ -51,11 +47,12 @@ class ForestClassifier(Forest, EnsembleClassifier):
         ccp_alpha: float = 0.0,
         categorical_features: Any = "from_dtype",
         max_levels_per_split: int | None = None,
+        level_penalty: bool = True,
         categorical_split: str = "binary",
         missing: str = "learn",
         cost_matrix: Any = None,
         prior: Any = None,
-        monotonic_cst: None = None,
+        monotonic_cst: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -92,7 +89,7 @@ class ForestClassifier(Forest, EnsembleClassifier):
             return ShardedTraining(*arguments, **fixed)
         data = ClassTraining(*arguments, earlier=earlier, **fixed)
         if self.oob_score:
-            require_room_for_scores(len(data.labels), len(data.classes))
+            require_room_for_scores(len(data.labels), len(data.classes), "classes")
         return data
 
     def _bags_for(self, y: Any, n_rows: int, sample_weight: Any, bagging: Bagging) -> Bags:
@@ -119,40 +116,15 @@ class ForestClassifier(Forest, EnsembleClassifier):
         if not self.oob_score:
             return model, {"_record": record}
         shares, classes = judge.outputs(model.trees, seeds, model.tree_weights), model.head.classes
-        rows = np.flatnonzero(~np.isnan(shares[:, 0]))
+        rows = scored_rows(shares)
         true, predicted = data.labels[rows], cheapest_classes(shares[rows], model.head.costs)
         if len(rows) == 0:
-            message = "No row was out of bag, so oob_score_ is NaN. Grow more trees."
-            warnings.warn(message, stacklevel=3)
             score = np.nan
         elif callable(self.oob_score):
             score = self.oob_score(classes[true], classes[predicted])
         else:
             score = float(np.average(true == predicted, weights=judge.row_weights[rows]))
         return model, {"_record": record, "oob_score_": score, "oob_decision_function_": shares}
-
-    def oob_permutation_importance(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """How much accuracy each tree loses on its out-of-bag rows when a column is shuffled.
-
-        The arguments are those that `fit` was given. As with scikit-learn's
-        `permutation_importance`, the result has `importances_mean` and `importances_std` by column,
-        and `importances` by column and tree.
-        """
-        (model, record), name = self._fitted_with_record(), type(self).__name__
-        if not record.bagging.bootstrap:
-            raise ValueError(
-                "oob_permutation_importance needs a forest fitted with bootstrap=True."
-            )
-        table = model.schema.read(X, predictor_of(model).used_columns, estimator_name=name)
-        bags = self._bags_again(
-            record, "oob_permutation_importance", y, table.n_rows, sample_weight
-        )
-        judge = OutOfBag(model, table, bags, sample_weight, Team(count_threads(self.n_jobs)))
-        drops = judge.accuracy_drops(model.trees, record.bag_seeds(len(model.trees))).T
-        if np.isnan(drops).all():
-            raise ValueError("No row is out of bag. Grow more trees, or lower max_samples.")
-        mean, spread = np.nanmean(drops, axis=1), np.nanstd(drops, axis=1)
-        return Bunch(importances_mean=mean, importances_std=spread, importances=drops)
 
 
 class RandomForestClassifier(ForestClassifier):

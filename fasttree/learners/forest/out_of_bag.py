@@ -1,7 +1,9 @@
 """Judging each tree on the training rows that its bag left out."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from fasttree.data import Table
 from fasttree.data.weights import check_sample_weight
 from fasttree.growth.bags import Bags
+from fasttree.learners.forest.scoring import scorer_of_outputs
 from fasttree.model.ensemble import Model
 from fasttree.model.head import Head
 from fasttree.model.tree import Tree
@@ -20,10 +23,17 @@ _KEYS_AT_ONCE = 250_000
 _LEAST_ROWS_AT_ONCE = 1_024
 
 
-def require_room_for_scores(n_rows: int, n_classes: int) -> None:
+def require_room_for_scores(n_rows: int, width: int, things: str) -> None:
     """For `OutOfBag.outputs`, before any tree is grown."""
-    job, fix = "Out-of-bag scores for {} rows and {} classes", "Set oob_score=False."
-    require_memory(16 * n_rows * n_classes, job, n_rows, n_classes, fix=fix)
+    job, fix = "Out-of-bag scores for {} rows and {} " + things, "Set oob_score=False."
+    require_memory(16 * n_rows * width, job, n_rows, width, fix=fix)
+
+
+def scored_rows(outputs: np.ndarray) -> np.ndarray:
+    """Those that some tree left out, given `OutOfBag.outputs`."""
+    if not len(rows := np.flatnonzero(~np.isnan(outputs[:, 0]))):
+        warnings.warn("No row was out of bag, so oob_score_ is NaN. Grow more trees.", stacklevel=4)
+    return rows
 
 
 def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -41,6 +51,7 @@ class OutOfBag:
     ) -> None:
         self._n_levels, self._head = model.schema.n_levels, model.head
         self._table, self._bags, self._labels, self._team = table, bags, bags.labels, team
+        self._targets, self._is_weighted = bags.targets, sample_weight is not None
         self.row_weights = _row_weights(sample_weight, table.n_rows)
 
     def _each_tree(
@@ -58,28 +69,53 @@ class OutOfBag:
         return Predictor([tree], self._n_levels, head.leaf_values([tree], np.ones(1)))
 
     def _voter(self, tree: Tree) -> Predictor:
-        return self._predictor(tree, replace(self._head, is_soft=False))
+        """For `_merit`: a classifier's tree gives its label."""
+        head = replace(self._head, is_soft=False) if self._targets is None else self._head
+        return self._predictor(tree, head)
 
-    def _blocks(self, predictor: Predictor, rows: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-        size = max(_KEYS_AT_ONCE // (len(predictor.used_columns) + 1), _LEAST_ROWS_AT_ONCE)
+    def _blocks(
+        self, predictor: Predictor, rows: np.ndarray, least: int = _LEAST_ROWS_AT_ONCE
+    ) -> Iterator[tuple[np.ndarray, ...]]:
+        size = max(_KEYS_AT_ONCE // (len(predictor.used_columns) + 1), least)
         for block in np.array_split(rows, -(-len(rows) // size)) if len(rows) else ():
             self._team.check()
             yield block, predictor.read_keys(self._table, block)
 
-    def _weight_right(self, predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
-        votes = predictor.walk_keys(self._table, keys, sums=True)
-        return float(
-            (votes[np.arange(len(rows)), self._labels[rows]] * self.row_weights[rows]).sum()
-        )
+    @cached_property
+    def _per_variance(self) -> np.ndarray:
+        """By output, what a squared error takes from the mean R². A constant one has no errors."""
+        assert self._targets is not None
+        means = np.average(self._targets, 1, self.row_weights, keepdims=True)
+        variances = np.average((self._targets - means) ** 2, 1, self.row_weights)
+        return 1 / np.where(variances > 0, variances * len(variances), np.inf)
+
+    def _merit(self, predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
+        """The rows' accuracy or R², times their weight."""
+        outputs = predictor.walk_keys(self._table, keys, sums=True)
+        if self._targets is None:
+            each = outputs[np.arange(len(rows)), self._labels[rows]]
+        else:
+            each = 1 - ((outputs - self._targets.T[rows]) ** 2 * self._per_variance).sum(axis=1)
+        return float((each * self.row_weights[rows]).sum())
+
+    def _merit_by(self, scoring: Any) -> Callable[[Predictor, np.ndarray, np.ndarray], float]:
+        """As `_merit`, for a score that the user chose."""
+        score, head, targets = scorer_of_outputs(scoring, self._head), self._head, self._targets
+        true = head.classes[self._labels] if targets is None else head.predictions(targets.T)
+
+        def merit(predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
+            outputs, weights = predictor.walk_keys(self._table, keys, True), self.row_weights[rows]
+            options = {"sample_weight": weights} if self._is_weighted else {}
+            return score(outputs, true[rows], **options) * weights.sum()
+
+        return merit
 
     def accuracies(self, trees: Sequence[Tree], seeds: np.ndarray) -> np.ndarray:
         """NaN for a tree that left no row out."""
 
         def judge(tree: Tree, rows: np.ndarray, seed: int) -> float:
             predictor, total = self._voter(tree), self.row_weights[rows].sum()
-            right = sum(
-                self._weight_right(predictor, *block) for block in self._blocks(predictor, rows)
-            )
+            right = sum(self._merit(predictor, *block) for block in self._blocks(predictor, rows))
             return right / total if total else np.nan
 
         return np.fromiter(self._each_tree(judge, trees, seeds), np.float64, len(trees))
@@ -95,25 +131,31 @@ class OutOfBag:
             return [(block, predictor.walk_keys(self._table, keys, True)) for block, keys in blocks]
 
         sums = np.zeros((self._table.n_rows, self._head.n_outputs))
+        totals = np.zeros((self._table.n_rows, 1))
         for weight, blocks in zip(tree_weights, self._each_tree(judge, trees, seeds), strict=True):
             for rows, votes in blocks:
                 sums[rows] += weight * votes
+                totals[rows] += weight
         with np.errstate(invalid="ignore"):
-            return sums / sums.sum(axis=1, keepdims=True)
+            return sums / totals
 
-    def accuracy_drops(self, trees: Sequence[Tree], seeds: np.ndarray) -> np.ndarray:
-        """[tree, column] accuracy lost by shuffling the column; NaN where no row was left out."""
+    def score_drops(self, trees: Sequence[Tree], seeds: np.ndarray, scoring: Any) -> np.ndarray:
+        """[tree, column] score lost by shuffling the column; NaN where no row was left out."""
+        merit = self._merit if scoring is None else self._merit_by(scoring)
+        # A score such as the AUC is no sum over rows, so it needs them all at once.
+        least = _LEAST_ROWS_AT_ONCE if scoring is None else self._table.n_rows
 
         def judge(tree: Tree, rows: np.ndarray, seed: int) -> np.ndarray:
-            predictor, drops = self._voter(tree), np.zeros(tree.n_features)
+            alone, drops = self._head.alone(), np.zeros(tree.n_features)
+            predictor = self._voter(tree) if scoring is None else self._predictor(tree, alone)
             generator = np.random.default_rng(seed)
             # Blocks of rows in random order, so that a shuffle within one is as good as any.
-            for block, keys in self._blocks(predictor, generator.permutation(rows)):
-                right = self._weight_right(predictor, block, keys)
+            for block, keys in self._blocks(predictor, generator.permutation(rows), least):
+                before = merit(predictor, block, keys)
                 for values, column in zip(keys, predictor.used_columns, strict=False):
                     true_values = values.copy()
                     generator.shuffle(values)
-                    drops[column] += right - self._weight_right(predictor, block, keys)
+                    drops[column] += before - merit(predictor, block, keys)
                     values[:] = true_values
             return drops / (self.row_weights[rows].sum() or np.nan)
 

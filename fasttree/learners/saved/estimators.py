@@ -6,13 +6,15 @@ from typing import Any
 
 from fasttree.learners.classic import C45Classifier, ID3Classifier
 from fasttree.learners.decision_tree import DecisionTreeClassifier
-from fasttree.learners.estimator import is_fitted
+from fasttree.learners.estimator import Classifier, is_fitted
 from fasttree.learners.forest.base import Forest
 from fasttree.learners.forest.classifiers import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.learners.forest.regressors import ExtraTreesRegressor, RandomForestRegressor
 from fasttree.learners.joint import JointClassifier
 from fasttree.learners.neighbors.estimator import KNeighborsClassifier
 from fasttree.learners.network import BayesNetworkClassifier
 from fasttree.learners.optimal.estimator import OptimalTreeClassifier
+from fasttree.learners.regression_tree import DecisionTreeRegressor
 from fasttree.learners.rule_lists.estimator import RuleListClassifier
 from fasttree.learners.saved.joint import read_joint, write_joint
 from fasttree.learners.saved.neighbors import read_neighbors, write_neighbors
@@ -27,12 +29,15 @@ ESTIMATORS: dict[str, tuple[type, Callable[..., Any], Callable[..., Any]]] = {
     "BayesNetworkClassifier": (BayesNetworkClassifier, write_network, read_network),
     "C45Classifier": (C45Classifier, write_tree, read_tree),
     "DecisionTreeClassifier": (DecisionTreeClassifier, write_tree, read_tree),
+    "DecisionTreeRegressor": (DecisionTreeRegressor, write_tree, read_tree),
     "ExtraTreesClassifier": (ExtraTreesClassifier, write_forest, read_forest),
+    "ExtraTreesRegressor": (ExtraTreesRegressor, write_forest, read_forest),
     "ID3Classifier": (ID3Classifier, write_tree, read_tree),
     "JointClassifier": (JointClassifier, write_joint, read_joint),
     "KNeighborsClassifier": (KNeighborsClassifier, write_neighbors, read_neighbors),
     "OptimalTreeClassifier": (OptimalTreeClassifier, write_tree, read_tree),
     "RandomForestClassifier": (RandomForestClassifier, write_forest, read_forest),
+    "RandomForestRegressor": (RandomForestRegressor, write_forest, read_forest),
     "RuleListClassifier": (RuleListClassifier, write_rule_list, read_rule_list),
 }
 _NAMES = {kind: name for name, (kind, _, _) in ESTIMATORS.items()}
@@ -63,6 +68,8 @@ def restore(estimator: str, parameters: Any, model: Any, attributes: Any, aliase
     model, loaded = read(model), kind(**parameters)
     if isinstance(loaded, Forest):
         model, loaded._record = model
+    has_classes = hasattr(model.head, "classes")
+    require(has_classes == isinstance(loaded, Classifier), "the model is for another estimator")
     derived = loaded._attributes_of(model)
     is_free = all(is_fitted(name) and name not in derived for name in attributes)
     require(is_free, "an attribute has a reserved name")

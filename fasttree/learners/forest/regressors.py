@@ -1,0 +1,123 @@
+"""The forests that predict numbers."""
+
+from collections.abc import Callable
+from functools import partialmethod
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.targets import match_targets
+from fasttree.data.weights import plain_weights
+from fasttree.growth.bags import Bagging, Bags, ForestRecord
+from fasttree.growth.training import NumberTraining
+from fasttree.learners.ensemble_estimator import EnsembleRegressor
+from fasttree.learners.estimator import r_squared
+from fasttree.learners.forest.base import Forest
+from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores, scored_rows
+from fasttree.learners.regression_tree import DecisionTreeRegressor
+from fasttree.model.ensemble import Ensemble
+
+
+class ForestRegressor(Forest, EnsembleRegressor):
+    """What both kinds of forest do. `RandomForestRegressor` describes the parameters."""
+
+    _tree_class = DecisionTreeRegressor
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        oob_score: bool | Callable[..., float] = False,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        categorical_features: Any = "from_dtype",
+        max_levels_per_split: int | None = None,
+        level_penalty: bool = True,
+        monotonic_cst: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def _read(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        bagging: Bagging,
+        earlier: Ensemble | None,
+        **fixed: Any,
+    ) -> Any:
+        data = NumberTraining(self, X, y, sample_weight, earlier, **fixed)
+        if self.oob_score:
+            require_room_for_scores(len(data.labels), data.head.n_outputs, "outputs")
+        return data
+
+    def _bags_for(self, y: Any, n_rows: int, sample_weight: Any, bagging: Bagging) -> Bags:
+        head, labels = self._fitted().head, np.zeros(n_rows, np.uint16)
+        targets = match_targets(y, n_rows, head.n_outputs, head.names).values
+        return Bags(labels, 1, plain_weights(sample_weight, n_rows), bagging, targets)
+
+    def _judge(
+        self, model: Ensemble, record: ForestRecord, data: Any, bags: Bags, sample_weight: Any
+    ) -> tuple[Ensemble, dict[str, Any]]:
+        if not self.oob_score:
+            return model, {"_record": record}
+        judge = OutOfBag(model, data.binned.table, bags, sample_weight, data.team)
+        means = judge.outputs(model.trees, record.bag_seeds(len(model.trees)), model.tree_weights)
+        rows, predicted = scored_rows(means), model.head.predictions(means)
+        true = model.head.predictions(data.targets.T[rows])
+        if len(rows) == 0:
+            score = np.nan
+        elif callable(self.oob_score):
+            score = self.oob_score(true, predicted[rows])
+        else:
+            score = r_squared(true, predicted[rows], judge.row_weights[rows])
+        return model, {"_record": record, "oob_score_": score, "oob_prediction_": predicted}
+
+
+class RandomForestRegressor(ForestRegressor):
+    """The mean of exact regression trees, each grown on a bootstrap sample.
+
+    Parameters
+    ----------
+    max_features : int, float, "sqrt", "log2" or None
+        How many columns each node draws. By default, all.
+    oob_score : bool or callable
+        Score each training row by the trees that did not see it: by R², or by
+        `oob_score(y_true, y_predicted)`.
+
+    The other parameters are as in `RandomForestClassifier` and `DecisionTreeRegressor`.
+
+    Attributes
+    ----------
+    estimators_ : list of DecisionTreeRegressor
+        Views of the trees.
+    oob_score_, oob_prediction_
+        With `oob_score`. A row that every tree saw, or of weight 0, is NaN and is not scored.
+    n_outputs_, n_features_in_, feature_names_in_, feature_importances_, fit_seconds_
+        As for the tree.
+    """
+
+    _splitter = "best"
+
+
+class ExtraTreesRegressor(ForestRegressor):
+    """A forest whose trees see all rows, and try one random split of each column that they draw.
+
+    The parameters and attributes are those of `RandomForestRegressor`, but `bootstrap` is False.
+    """
+
+    _splitter = "random"
+    __init__ = partialmethod(ForestRegressor.__init__, bootstrap=False)  # type: ignore[assignment]

@@ -1,0 +1,118 @@
+"""The estimator of a single tree that predicts numbers."""
+
+from typing import Any, Self
+
+from fasttree.growth.training import NumberTraining
+from fasttree.learners.ensemble_estimator import EnsembleRegressor
+from fasttree.learners.prune_fitted import Request
+from fasttree.learners.tree_estimator import TreeEstimator
+from fasttree.model.ensemble import Ensemble
+from fasttree.pruning.fitting import METHODS_FOR_NUMBERS, Plan, grow_and_prune
+from fasttree.runtime import parameters
+
+
+class DecisionTreeRegressor(TreeEstimator, EnsembleRegressor):
+    """A regression tree whose numeric splits are the best of all thresholds.
+
+    It takes the tables that a classifier takes, and one target for each row or several.
+    docs/regression.md shows it at work.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "poisson", "absolute_error"}
+        What a split should lower, and what pruning measures. A leaf predicts its rows' mean, or
+        under "absolute_error" their median. "poisson" is for counts, and predicts above 0.
+    pruning : {"reduced_error", "cost_complexity"} or None
+        Prune by held-back rows, or at the alpha that cross-validation finds best.
+    validation_fraction : float
+        The share of the rows that "reduced_error" holds back from growing.
+    cv : int, splitter, or pairs of train and test positions
+        The folds of "cost_complexity". A number means that many folds, unshuffled.
+    monotonic_cst : list, dict by column name, or None
+        For each column: 1 if predictions may only rise along it, -1 if only fall, or 0. It needs
+        a `y` of one column.
+
+    The other parameters are as in `DecisionTreeClassifier`.
+
+    Attributes
+    ----------
+    tree_ : Tree
+    n_outputs_, n_features_in_, feature_names_in_, max_features_, feature_importances_
+        As in scikit-learn.
+    ccp_alpha_, fit_seconds_
+        As for the classifier.
+    """
+
+    _methods = METHODS_FOR_NUMBERS
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        categorical_features: Any = "from_dtype",
+        max_levels_per_split: int | None = None,
+        level_penalty: bool = True,
+        pruning: str | None = None,
+        validation_fraction: float = 1 / 3,
+        cv: Any = 5,
+        monotonic_cst: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, list of rows, sparse matrix, or pandas, Polars or Arrow table
+            docs/inputs.md lists the types of columns.
+        y : a number for each row, or a table of several
+        sample_weight : a weight for each row, or None
+            A weight of k counts as k copies of the row, and 0 as its absence.
+        """
+        is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
+        plan = Plan.of(self).check(self._methods)
+        data = NumberTraining(self, X, y, sample_weight, random_cuts=is_random)
+        model, attributes = grow_and_prune(data, plan)
+        return self._keep_fit(data, model, **attributes)
+
+    def prune(
+        self,
+        method: str,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        ccp_alpha: float | None = None,
+        cv: Any = None,
+    ) -> Self:
+        """A copy with a pruned tree. This estimator stays as it is, and so do the parameters.
+
+        Parameters
+        ----------
+        method : {"reduced_error", "cost_complexity"}
+            Keep the smallest subtree that does best on X and y, by the tree's criterion; or charge
+            each leaf an alpha, which is `ccp_alpha` or else the one that does best on X and y.
+        X, y, sample_weight
+            Rows that the tree was not grown on; but with `cv`, those that it was grown on.
+        ccp_alpha : float or None
+            For "cost_complexity" without rows.
+        cv : int, splitter, pairs of positions, or None
+            For "cost_complexity": choose alpha by cross-validation, which grows a tree per fold.
+        """
+        return self._pruned(method, Request(X, y, sample_weight, None, None, ccp_alpha, cv))
+
+    def _read_again(self, model: Ensemble, X: Any, y: Any, sample_weight: Any) -> NumberTraining:
+        return NumberTraining(self, X, y, sample_weight, earlier=model)
