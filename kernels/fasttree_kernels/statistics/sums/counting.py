@@ -31,8 +31,17 @@ def amount_of(work: Workspace, units: float, weight: int) -> int:
     return max(amount, units > 0)  # Poisson must see that a side's targets are not all zero
 
 
+@inlined
+def note_sums(work: Workspace, k: int, least: float, greatest: float, squares: float) -> None:
+    """Describe an output whose total is known, as is the node's weight."""
+    node, output = work.node, work.statistic.outputs[k]
+    output.least, output.greatest, output.average = least, greatest, work.totals[k] / node.weight
+    deviation = output.average - (output.pivot - output.centre) * node.scale
+    output.squares, output.error = squares, squares - node.weight * deviation * deviation
+
+
 @helper
-def _sum_output(work: Workspace, k: int) -> None:
+def sum_output(work: Workspace, k: int) -> None:
     """Write the entries' amounts, and find their sum, their extremes and their squared error."""
     node, output, statistic = work.node, work.statistic.outputs[k], work.statistic
     entries, targets = work.entries[node.start : node.stop], statistic.targets[k]
@@ -45,10 +54,8 @@ def _sum_output(work: Workspace, k: int) -> None:
         deviation = (target - output.pivot) * scale
         weight, total = weight + own_weight, total + amount
         squares += own_weight * deviation * deviation
-    node.weight, work.totals[k], output.least, output.greatest = weight, total, least, greatest
-    output.average = total / weight
-    deviation = output.average - (output.pivot - centre) * scale
-    output.squares, output.error = squares, squares - weight * deviation * deviation
+    node.weight, work.totals[k] = weight, total
+    note_sums(work, k, least, greatest, squares)
 
 
 @inlined
@@ -60,18 +67,35 @@ def _spread(work: Workspace) -> float:
 
 
 @inlined
-def _refine_grid(work: Workspace) -> None:
-    """A histogram on the parent's grid is then of no use, nor one that it was to complete."""
+def refine_grid(work: Workspace) -> bool:
+    """Tell whether the node is pure. Return whether it needs new sums, on a grid of its own.
+
+    A histogram on the parent's grid is then of no use, nor one that it was to complete.
+    """
     node, top, outputs = work.node, work.progress.top, work.statistic.outputs
+    node.spread = _spread(work)
+    node.is_pure = node.spread == 0
+    if node.scale and (node.is_pure or node.spread * node.scale * node.weight >= _FEWEST_UNITS):
+        return False
     node.scale = _MOST_UNITS / power_above(node.spread * node.weight * (1 + 2.0**-20))
-    for k in range(len(outputs)):
-        outputs[k].centre = outputs[k].least
-        _sum_output(work, k)
+    for output in outputs:
+        output.centre = output.least
     if work.stack[top].histogram == OWES_SIBLING:
         work.stack[top - 1].histogram = NO_HISTOGRAM
     work.stack[top].histogram = NO_HISTOGRAM
     if len(outputs) == 1:  # a waiting node has no room for several centres
         work.stack[top].centre, work.stack[top].scale = outputs[0].centre, node.scale
+    return True
+
+
+@inlined
+def move_pivot(work: Workspace, k: int) -> bool:
+    """Return whether it was so far off that the output needs new sums, about its mean."""
+    output = work.statistic.outputs[k]
+    if work.node.is_pure or output.squares <= 1024 * output.error:
+        return False
+    output.pivot = mean_of(work, k)
+    return True
 
 
 @helper
@@ -81,16 +105,13 @@ def tally(work: Workspace) -> None:
     for k in range(len(outputs)):
         work.channels[k], outputs[k].centre = k, pending.centre
         outputs[k].pivot = work.statistic.targets[k, work.entries[node.start].row]
-        _sum_output(work, k)
-    node.spread = _spread(work)
-    node.is_pure = node.spread == 0
-    is_coarse = node.spread * node.scale * node.weight < _FEWEST_UNITS
-    if node.scale == 0 or (is_coarse and not node.is_pure):
-        _refine_grid(work)
-    for k in range(0 if node.is_pure else len(outputs)):
-        if outputs[k].squares > 1024 * outputs[k].error:  # the pivot was too far off
-            outputs[k].pivot = mean_of(work, k)
-            _sum_output(work, k)
+        sum_output(work, k)
+    has_new_grid = refine_grid(work)
+    for k in range(len(outputs)):
+        if has_new_grid:
+            sum_output(work, k)
+        if move_pivot(work, k):
+            sum_output(work, k)
     end_channels(work, len(outputs), node.stop - node.start)
 
 
@@ -175,8 +196,8 @@ def summarise(work: Workspace, summary: np.ndarray) -> None:
 
 
 @inlined
-def _half_deviance(work: Workspace, k: int) -> float:
-    mean, deviance = mean_of(work, k), 0.0
+def half_deviance(work: Workspace, k: int, mean: float) -> float:
+    deviance = 0.0
     for entry in work.entries[work.node.start : work.node.stop]:
         target = work.statistic.targets[k, entry.row]
         surprise = target * math.log(target / mean) if target > 0 else 0.0
@@ -190,7 +211,7 @@ def write_leaf(work: Workspace, details: np.ndarray) -> int:
     node, cost = work.node, 0.0
     for k in range(0 if node.is_pure else node.n_sums):
         if work.settings.criterion == POISSON:
-            cost += _half_deviance(work, k)
+            cost += half_deviance(work, k, mean_of(work, k))
         else:
             cost += work.statistic.outputs[k].error / node.scale / node.scale
     work.summaries[work.progress.n_grown - 1, COST] = max(cost, 0.0) / node.n_sums
