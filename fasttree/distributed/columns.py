@@ -38,9 +38,7 @@ class Columns(NamedTuple):
     def join(cls, parts: list["Columns"]) -> "Columns":
         schemas, has_space, largest, is_categorical = zip(*parts, strict=True)
         first = schemas[0]
-        if any(
-            (other.n_columns, other.names) != (first.n_columns, first.names) for other in schemas
-        ):
+        if len({(other.n_columns, other.names) for other in schemas}) > 1:
             raise ValueError("The partitions of X have different columns. Give them all the same.")
         specs = {
             j: _join_specs(first.name(j), [other.specs[j] for other in schemas if j in other.specs])

@@ -59,9 +59,8 @@ class Job(NamedTuple):
         """The nodes and all below them, placed as in their whole trees."""
         pieces, schema = [piece for pieces in gathered for piece in pieces], setup.columns.schema
         sizes = np.sum([piece.sizes for piece in pieces], axis=0)
-        if (
-            sizes != np.concatenate([roots["stop"] - roots["start"] for roots in self.roots])
-        ).any():
+        expected = [roots["stop"] - roots["start"] for roots in self.roots]
+        if (sizes != np.concatenate(expected)).any():
             raise ValueError(CHANGED)
         sample = setup.sample(_join_entries(pieces, len(setup.classes)))
         table = schema.describe(join_rows([piece.arrays for piece in pieces]))
@@ -73,9 +72,8 @@ class Job(NamedTuple):
             roots["start"], first = roots["stop"] - own_sizes, roots["stop"][-1]
             grown.append(join_grown([builder.grow_below(sample, roots)]))
             nodes = grown[-1].nodes
-            moves = (placed["start"] - roots["start"])[
-                np.searchsorted(roots["stop"], nodes["stop"])
-            ]
+            owners = np.searchsorted(roots["stop"], nodes["stop"])
+            moves = (placed["start"] - roots["start"])[owners]
             nodes["start"] += moves
             nodes["stop"] += moves
         return grown

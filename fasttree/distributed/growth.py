@@ -12,17 +12,12 @@ from fasttree.distributed.budget import TREES_AT_ONCE, Budget
 from fasttree.distributed.census import Census
 from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.finishing import Job, plan_jobs
-from fasttree.distributed.questions import (
-    Answer,
-    Question,
-    Questionnaire,
-    Sizes,
-    join_answers,
-)
+from fasttree.distributed.questions import Answer, Question, Questionnaire, Sizes, join_answers
 from fasttree.distributed.search import GrowingTree, Search, Searcher
 from fasttree.distributed.shard import Bag, Setup, Shard
 from fasttree.growth.assembly import Grown, assemble_tree, join_grown
 from fasttree.model.tree import Tree
+from fasttree.runtime.progress import Advance
 
 _PASS = (
     "%(nodes)d nodes at depths %(lowest)d to %(deepest)d: "
@@ -54,10 +49,7 @@ class ShardedBuilder:
         self._searcher = Searcher(self._local, self._binned, sizes, budget)
 
     def grow(
-        self,
-        seeds: list[int],
-        bag_of: Callable[[int], Bag] | None,
-        on_rows: Callable[[int], object] | None = None,
+        self, seeds: list[int], bag_of: Callable[[int], Bag] | None, on_rows: Advance | None = None
     ) -> Iterator[Tree]:
         """A tree for each root's seed, several at a time. `on_rows` is told of rows in leaves."""
         for first in range(0, len(seeds), TREES_AT_ONCE):
@@ -79,10 +71,7 @@ class ShardedBuilder:
         return tasks + [anew(function, *source, **shared) for source in self._reread]
 
     def _search(
-        self,
-        roots: list[tuple[GrowingTree, Search]],
-        bags: Delayed,
-        on_rows: Callable[[int], object] | None,
+        self, roots: list[tuple[GrowingTree, Search]], bags: Delayed, on_rows: Advance | None
     ) -> None:
         """Each pass serves the newest searches first, so that few histograms wait in memory."""
         waiting = [_Waiting(tree, search, next(search)) for tree, search in roots]
@@ -97,17 +86,14 @@ class ShardedBuilder:
                 waiting += self._resume(tree, search, [next(answers) for _ in questions], on_rows)
 
     def _resume(
-        self,
-        tree: GrowingTree,
-        search: Search,
-        answers: list[Answer] | None,
-        on_rows: Callable[[int], object] | None,
+        self, tree: GrowingTree, search: Search, answers: Any, on_rows: Advance | None
     ) -> list[_Waiting]:
-        """Go on with a search, and with those that it starts, until all wait or have ended."""
+        """Go on with a search, and with those that it starts, until all wait or have ended.
+
+        A search that has not begun takes None for its `answers`.
+        """
         try:
-            return [
-                _Waiting(tree, search, next(search) if answers is None else search.send(answers))
-            ]
+            return [_Waiting(tree, search, search.send(answers))]
         except StopIteration as end:
             children = [self._searcher.search(node, on_rows) for node in end.value]
         return [one for child in children for one in self._resume(tree, child, None, on_rows)]
@@ -125,7 +111,7 @@ class ShardedBuilder:
         return form.hand_back(whole)
 
     def _finish(
-        self, trees: list[GrowingTree], bags: Delayed, on_rows: Callable[[int], object] | None
+        self, trees: list[GrowingTree], bags: Delayed, on_rows: Advance | None
     ) -> Iterator[Tree]:
         """Each pass gathers a job for every thread. A tree is assembled as soon as it is whole."""
         jobs = plan_jobs(trees, self._budget.job_rows, self._cluster.n_threads)

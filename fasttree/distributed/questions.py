@@ -125,17 +125,12 @@ class Questionnaire:
 
 
 def join_answers(parts: list[Answers]) -> Answers:
-    tallies, neighbours, histograms, extremes, rows = zip(*parts, strict=True)
+    tallies, neighbours, histograms, extremes, listed = zip(*parts, strict=True)
     histogram = histograms[0] + histograms[1] if len(histograms) > 1 else histograms[0].copy()
     for other in histograms[2:]:
         histogram += other
-    return Answers(
-        np.sum(tallies, 0),
-        _widest(neighbours),
-        histogram,
-        _widest(extremes),
-        concatenate_records(rows),
-    )
+    rows = concatenate_records(listed)
+    return Answers(np.sum(tallies, 0), _widest(neighbours), histogram, _widest(extremes), rows)
 
 
 def _widest(pairs: tuple[np.ndarray, ...]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The search of each large node, written as a generator that yields its questions to the shards."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from fasttree.distributed.shard import Setup, Top
 from fasttree.growth.assembly import Grown, concatenate_records
 from fasttree.growth.bins import BinnedTable
 from fasttree.runtime import tuning
+from fasttree.runtime.progress import Advance
 from fasttree_kernels.grow.grower import BRANCH, COUNT, DRAW, OPEN, SURVEY
 from fasttree_kernels.grow.shards.asking import CUTS, Windows, advance, search_windows
 from fasttree_kernels.grow.shards.messages import FORK, WINDOW
@@ -78,7 +79,7 @@ class Searcher:
         pending["stop"], pending["seed"] = answer.tally[-1], seed
         return [Node(tree, 0, pending, answer.tally)]
 
-    def search(self, node: Node, on_rows: Callable[[int], object] | None) -> Search:
+    def search(self, node: Node, on_rows: Advance | None) -> Search:
         work, children = self._workspace_at(node), []
         step = advance(work, OPEN, self._opened)
         if step != OPEN and self._is_small(node.tally[-1], node.depth):
@@ -92,9 +93,8 @@ class Searcher:
             elif on_rows is not None:
                 on_rows(int(node.tally[-1]))
             details = work.details[: work.progress["n_details"]]
-            node.tree.grown.append(
-                Grown(work.grown.copy(), details.copy(), work.summaries[:1].copy())
-            )
+            grown = Grown(work.grown.copy(), details.copy(), work.summaries[:1].copy())
+            node.tree.grown.append(grown)
         self._free.append(work)
         return children
 
@@ -130,9 +130,8 @@ class Searcher:
 
     def _count(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
         width = int(work.stack["histogram_width"][0])
-        (answer,) = yield [
-            Question(node.number, node.depth, work.counted[: work.node["n_counted"]], width)
-        ]
+        layouts = work.counted[: work.node["n_counted"]]
+        (answer,) = yield [Question(node.number, node.depth, layouts, width)]
         _check_same(answer.tally, node.tally)
         work.histograms[0, : len(answer.counts), :width] = answer.counts
 
@@ -161,13 +160,9 @@ class Searcher:
         windows["width"][can_list] = 0
         batches = np.cumsum(self.sizes.of_windows(windows)) // self._pass_bytes
         starts = [0, *(np.flatnonzero(batches[1:] > batches[:-1]) + 1).tolist()]
+        before, missing = opened.before, opened.missing
         return [
-            Windows(
-                opened.size,
-                windows[at:end],
-                opened.before[at:end].copy(),
-                opened.missing[at:end].copy(),
-            )
+            Windows(opened.size, windows[at:end], before[at:end].copy(), missing[at:end].copy())
             for at, end in zip(starts[::-1], [size, *starts[:0:-1]], strict=True)
         ]
 
@@ -180,20 +175,16 @@ class Searcher:
         split, pending = work.splits[work.node["draw"]], work.stack[0]
         feature = work.features[split["column"]]
         n_levels = split["n_left_levels"] if feature["n_levels"] else 0
-        left = node.tree.fork(
-            node.number, split, work.left_levels[feature["first_level"] :][:n_levels]
-        )
+        levels = work.left_levels[feature["first_level"] :][:n_levels]
+        left = node.tree.fork(node.number, split, levels)
         left_share, depth = split["left_weight"] / work.node["weight"], node.depth + 1
         lighter, questions = int(left_share > 0.5), [Question(left + i, depth) for i in (0, 1)]
         subtracts = pending["histogram"] == HAS_HISTOGRAM and depth < self._growth.max_depth
-        if subtracts and not self._is_small(
-            node.tally[-1] * max(left_share, 1 - left_share), depth
-        ):
+        heavier_rows = node.tally[-1] * max(left_share, 1 - left_share)
+        if subtracts and not self._is_small(heavier_rows, depth):
             layouts = work.layouts[0, : pending["n_laid_out"]]
-            counted = layouts.compress(layouts["width"] > 0)
-            questions[lighter] = Question(
-                left + lighter, depth, counted, int(pending["histogram_width"])
-            )
+            counted, width = layouts.compress(layouts["width"] > 0), int(pending["histogram_width"])
+            questions[lighter] = Question(left + lighter, depth, counted, width)
 
         answers = yield questions
         _check_same(answers[0].tally + answers[1].tally, node.tally)

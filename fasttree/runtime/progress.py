@@ -3,11 +3,13 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
+Advance = Callable[[int], object]
+
 
 @contextlib.contextmanager
 def progress_bar(
     shown: bool, total: int, unit: str, task: str = "Growing"
-) -> Iterator[Callable[[int], object] | None]:
+) -> Iterator[Advance | None]:
     """Yield a function that any thread may call with its part of the total, or None."""
     if not shown:
         yield None
