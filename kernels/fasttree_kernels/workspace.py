@@ -53,6 +53,7 @@ SETTINGS = record(
     precise_rows=np.int64,
     shared_cells=np.int64,
     handover_rows=np.int64,
+    small_rows=np.int64,  # 0 where the settings ask for more than `grow.small` can do
 )
 
 FEATURE = record(
@@ -218,6 +219,7 @@ PROGRESS = record(
 class ClassScratch(NamedTuple):
     starts: np.ndarray  # in `entries`, for each class present and then the end
     sides: np.ndarray  # [left or right, class present]
+    masks: np.ndarray  # [class, bit of the weight]: a small subtree's rows
 
     def for_another_thread(self) -> "ClassScratch":
         """With which it can count a part of the same node."""
@@ -255,6 +257,27 @@ class MedianScratch(NamedTuple):
     ranked: np.ndarray  # [output, rank]
     orders: np.ndarray  # [left side, right side or sorted; any] entries
     remains: np.ndarray  # [side, number of entries taken away]
+
+
+MASK_ROWS = 64
+
+# How one column groups a small subtree's rows. It holds for the subsets of `rows`.
+GROUPING = record(rows=np.int64, missing=np.int64, n_groups=np.int64)
+
+# A small node, the left side of its best cut, and the groups on either side of that.
+SMALL_NODE = record(rows=np.int64, left=np.int64, last_left=np.int64, first_right=np.int64)
+
+
+class SmallScratch(NamedTuple):
+    node: Any
+    entries: np.ndarray  # by bit
+    masks: np.ndarray  # by place on the stack
+    groupings: np.ndarray
+    members: np.ndarray  # [column, group] masks
+    group_of: np.ndarray  # [column, bit]
+    parts: np.ndarray  # [by value or by ordering, any]: the node's groups
+    keys: np.ndarray
+    numbers: np.ndarray
 
 
 @by_reference
@@ -309,6 +332,8 @@ class Workspace(NamedTuple):
     goes_left: np.ndarray  # by level; false between partitions
     block: np.ndarray  # scratch for `partition`
     spare: np.ndarray  # entries on their way right
+
+    small: SmallScratch
 
     # The result.
     grown: np.ndarray

@@ -12,10 +12,9 @@ from fasttree_kernels.grow.nodes import (
     branch,
     close_leaf,
     histogram_pays,
+    is_leaf,
     mark_left_levels,
-    may_split,
     open_node,
-    summarise,
 )
 from fasttree_kernels.grow.partition import partition_node
 from fasttree_kernels.grow.search.batches import adopt_batch, draw_batch, list_counted, start_search
@@ -28,6 +27,7 @@ from fasttree_kernels.grow.search.columns import (
 )
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
 from fasttree_kernels.grow.search.winner import winning_draw
+from fasttree_kernels.grow.small.subtree import grow_subtree
 from fasttree_kernels.jit import inlined, kernel
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.histogram import subtract_histogram
@@ -69,17 +69,22 @@ def _leave_as_leaf(work: Workspace) -> int:
 
 
 @inlined
-def begin(work: Workspace) -> int:
-    node, pending = work.node, work.stack[work.progress.top]
-    summarise(work)
-    is_heavy_enough = node.weight >= 2 * work.settings.min_side_weight
-    if node.is_pure or not is_heavy_enough or not may_split(work, pending):
-        return _leave_as_leaf(work)
+def _start(work: Workspace) -> int:
     start_search(work, work.settings.criterion)
-    if pending.histogram == NO_HISTOGRAM:
+    if work.stack[work.progress.top].histogram == NO_HISTOGRAM:
         return DRAW
     adopt_batch(work)
     return SURVEY
+
+
+@inlined
+def begin(work: Workspace) -> int:
+    return _leave_as_leaf(work) if is_leaf(work) else _start(work)
+
+
+@inlined
+def _is_small(work: Workspace) -> bool:
+    return work.node.stop - work.node.start <= work.settings.small_rows
 
 
 @inlined
@@ -270,6 +275,8 @@ def grow(work: Workspace, roots: np.ndarray) -> int:
             return reason
         if step == REFINE:
             progress.step = _refine(work)
+        elif step == BEGIN and _is_small(work) and not is_leaf(work) and grow_subtree(work):
+            progress.step = OPEN
         elif step == PARTITION:
             partition_node(work)
             progress.step = BRANCH

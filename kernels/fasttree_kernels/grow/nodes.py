@@ -29,11 +29,15 @@ def open_node(work: Workspace) -> None:
 
 
 @inlined
-def summarise(work: Workspace) -> None:
+def is_leaf(work: Workspace) -> bool:
+    """Summarise the tallied node, and return whether it needs no search."""
+    node, pending = work.node, work.stack[work.progress.top]
     if work.summaries.shape[1]:
-        summary, pending = work.summaries[work.progress.n_grown - 1], work.stack[work.progress.top]
+        summary = work.summaries[work.progress.n_grown - 1]
         summary[MIN_VALUE], summary[MAX_VALUE] = pending.min_value, pending.max_value
         seam.summarise(work, summary)
+    is_light = node.weight < 2 * work.settings.min_side_weight
+    return node.is_pure or is_light or not may_split(work, pending)
 
 
 @inlined
@@ -110,10 +114,8 @@ def branch(work: Workspace) -> None:
     if direction:
         under, over = (left, right) if direction > 0 else (right, left)
         under.max_value = over.min_value = split.middle
-    is_worth_it = may_split(work, larger) and histogram_pays(
-        work, larger, work.settings.subtract_ratio
-    )
-    if larger.histogram == HAS_HISTOGRAM and is_worth_it:
+    ratio, has_histogram = work.settings.subtract_ratio, larger.histogram == HAS_HISTOGRAM
+    if has_histogram and may_split(work, larger) and histogram_pays(work, larger, ratio):
         smaller.histogram = OWES_SIBLING
         for draw in range(larger.n_laid_out):
             work.layouts[top + 1, draw] = work.layouts[top, draw]

@@ -16,6 +16,11 @@ _N_LOG_N = np.array([n * math.log2(max(n, 1)) for n in range(1024)])
 
 
 @inlined
+def small_n_log_n(n: int) -> float:
+    return _N_LOG_N[n]
+
+
+@inlined
 def n_log_n(n: int) -> float:
     return _N_LOG_N[n] if n < len(_N_LOG_N) else n * math.log2(n)
 

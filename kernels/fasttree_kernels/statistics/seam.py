@@ -41,3 +41,7 @@ priority = _ask("cells.priority")  # of a channel among those
 order_levels = _ask("cells.order_levels")  # give them keys by one channel
 charge = _ask("cells.charge")  # the share that noise would gain from so many bits of choice
 n_copies = _ask("cells.n_copies")  # the node's observations, where weights count copies
+
+mask_entries = _ask("masks.mask_entries")  # prepare for a small subtree, or return False
+add_mask = _ask("masks.add_mask")  # move rows left; return its (weight, sum), and the cut's gain
+key_of_mask = _ask("masks.key_of_mask")  # as `order_levels` gives it to the level of these rows

@@ -65,8 +65,8 @@ def column_at(work: Workspace, cursor: int) -> int:
     return column
 
 
-@inlined
-def _draw_columns(work: Workspace, wanted: int) -> None:
+@helper
+def draw_columns(work: Workspace, wanted: int) -> None:
     """Add columns that may vary."""
     node, order, drawn = work.node, work.order, work.drawn
     cursor, n_drawn, stop = node.cursor, node.n_chosen, node.n_drawn + wanted
@@ -101,7 +101,7 @@ def draw_batch(work: Workspace) -> bool:
         return False
     if node.cursor == 0:
         find_ranges(work)
-    _draw_columns(work, wanted)
+    draw_columns(work, wanted)
     node.batch_start = first = draw = node.n_drawn
     n_cuts, width = resolution(work, node.stop - node.start), 0
     while (

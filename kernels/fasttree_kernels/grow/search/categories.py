@@ -19,7 +19,7 @@ from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.impurity import to_score
 from fasttree_kernels.workspace import BALANCE, CELLS, FIRST_ITEM, SELECTED, Workspace
 
-_MAX_ORDERINGS = 4
+MAX_ORDERINGS = 4
 
 _SUBSET_BITS = np.array([math.log2(max(2 ** (n - 1) - 1, 1)) for n in range(64)])
 
@@ -37,7 +37,7 @@ def charge_for(work: Workspace, n_present: int) -> int:
 
 
 @inlined
-def _next_channel(work: Workspace, previous: int) -> int:
+def next_channel(work: Workspace, previous: int) -> int:
     """The one after `previous` by falling priority and then by number; -1 asks for the first."""
     limit, best, highest = seam.priority(work, previous) if previous >= 0 else LARGEST, -1, -1
     for channel in work.channels[: work.node.n_sums]:
@@ -116,7 +116,7 @@ def search_cells(work: Workspace, split: Any, n_cells: int, n_present: int) -> N
     node, levels = work.node, work.levels[:n_present]
     split.charge = charge_for(work, n_present)
     has_one_order = n_present == 2 or work.settings.random_cuts
-    n_orderings = 1 if has_one_order else min(seam.n_orderings(work), _MAX_ORDERINGS)
+    n_orderings = 1 if has_one_order else min(seam.n_orderings(work), MAX_ORDERINGS)
     # Two groups gain at most one bit per unit of weight, and the other criteria gain less.
     bound, channel = max(split.bound, max(node.cost_share - 1, 0.0)), -1
     if split.bound == -np.inf and bound <= cutoff(work, split):
@@ -124,7 +124,7 @@ def search_cells(work: Workspace, split: Any, n_cells: int, n_present: int) -> N
     for ordering in range(n_orderings):
         if n_present < 2 or bound > cutoff(work, split):
             break
-        node.ordering, channel = ordering, _next_channel(work, channel)
+        node.ordering, channel = ordering, next_channel(work, channel)
         if work.settings.random_cuts:
             for level in levels:
                 work.level_keys[level] = mix(column_seed(work, split), level)

@@ -1,5 +1,5 @@
 """The weight of each class. Entries and items are sorted by class."""
 
-from fasttree_kernels.statistics.classes import cells, costs, counting
+from fasttree_kernels.statistics.classes import cells, costs, counting, masks
 
-__all__ = ["cells", "costs", "counting"]
+__all__ = ["cells", "costs", "counting", "masks"]

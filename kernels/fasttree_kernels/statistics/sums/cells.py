@@ -84,15 +84,17 @@ def level_key(level: int, value: float, least: float, greatest: float) -> int:
 
 
 @inlined
-def order_levels(work: Workspace, k: int, n_cells: int, levels: np.ndarray) -> None:
+def key_of_mean(work: Workspace, k: int, level: int, mean: float) -> int:
     output, scale = work.statistic.outputs[k], work.node.scale
-    least, greatest = (
-        (output.least - output.centre) * scale,
-        (output.greatest - output.centre) * scale,
-    )
+    least = (output.least - output.centre) * scale
+    return level_key(level, mean, least, (output.greatest - output.centre) * scale)
+
+
+@inlined
+def order_levels(work: Workspace, k: int, n_cells: int, levels: np.ndarray) -> None:
     for level in levels:
         mean = work.statistic.amounts[k, level] / work.level_weights[level]
-        work.level_keys[level] = level_key(level, mean, least, greatest)
+        work.level_keys[level] = key_of_mean(work, k, level, mean)
 
 
 @inlined

@@ -65,20 +65,32 @@ def _surprise(change: float) -> float:
 
 
 @inlined
+def _poisson_gain(work: Workspace, k: int, weight: int, amount: int) -> float:
+    output, rest = work.statistic.outputs[k], work.node.weight - weight
+    mean = output.centre * work.node.scale + output.average
+    left = weight * _surprise((amount / weight - output.average) / mean)
+    return mean * (
+        left + rest * _surprise(((work.totals[k] - amount) / rest - output.average) / mean)
+    )
+
+
+@inlined
+def squared_gain(work: Workspace, k: int, weight: int, amount: int) -> float:
+    """The same for a cut and its mirror image, to the bit, as Poisson's is."""
+    left, right = float(weight), float(work.node.weight - weight)
+    gap = amount * right - (work.totals[k] - amount) * left
+    return gap * gap / (left * right) * work.node.per_weight
+
+
+@inlined
 def gain_of_cut(work: Workspace, histogram: np.ndarray, at: int, missing_side: int) -> float:
-    """The same for a cut and its mirror image, to the bit."""
-    node, gain = work.node, 0.0
-    on_left = histogram[node.n_sums, at] - work.moved[missing_side, node.n_sums]
-    left_weight, right_weight = float(on_left), float(node.weight - on_left)
+    node, moved, gain = work.node, work.moved[missing_side], 0.0
+    weight = histogram[node.n_sums, at] - moved[node.n_sums]
     for k in range(node.n_sums):
-        amount, output = histogram[k, at] - work.moved[missing_side, k], work.statistic.outputs[k]
-        left, right = amount / left_weight, (work.totals[k] - amount) / right_weight
         if node.criterion == POISSON:
-            mean = output.centre * node.scale + output.average
-            left_term = left_weight * _surprise((left - output.average) / mean)
-            gain += mean * (left_term + right_weight * _surprise((right - output.average) / mean))
+            gain += _poisson_gain(work, k, weight, histogram[k, at] - moved[k])
         else:
-            gain += (left - right) * (left - right) * (left_weight * right_weight * node.per_weight)
+            gain += squared_gain(work, k, weight, histogram[k, at] - moved[k])
     return gain
 
 
