@@ -14,7 +14,7 @@ from fasttree.explain.report import Report
 from fasttree.learners.overfitting import Accuracies, OverfittingCurve
 from fasttree.model.conditions import Condition
 from fasttree.model.tree import Tree
-from fasttree.prediction.rules import Rule, RuleList
+from fasttree.prediction.rules import NumberRule, Rule, RuleList
 from fasttree.probability.information import ClassCounts
 
 EXPORTED = {
@@ -23,7 +23,7 @@ EXPORTED = {
 # Users get these as results, and never call their constructors.
 RESULTS = (
     *(Accuracies, ClassCounts, Condition, Explanation, OverfittingCurve),
-    *(Report, Rule, RuleList, Step, Tree),
+    *(NumberRule, Report, Rule, RuleList, Step, Tree),
 )
 PUBLIC = EXPORTED | {kind.__name__: kind for kind in RESULTS}
 NOT_CALLED = {*RESULTS, probability.BayesNetwork, probability.JointDistribution}

@@ -19,6 +19,15 @@ def test_the_example_prints_the_output_shown(capsys):
     assert capsys.readouterr().out == block("text")
 
 
+def test_the_regression_page_prints_the_output_shown(capsys):
+    page = (ROOT / "docs/regression.md").read_text(encoding="utf-8")
+    code, text = (
+        "".join(re.findall(f"```{x}\n(.*?)```", page, re.DOTALL)) for x in ("python", "text")
+    )
+    exec(code, {})
+    assert capsys.readouterr().out == text
+
+
 def test_the_guide_runs(tmp_path, monkeypatch):
     guide, names = (ROOT / "docs/guide.md").read_text(encoding="utf-8"), {}
     monkeypatch.chdir(tmp_path)

@@ -2,6 +2,7 @@
 
 import argparse
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def compile_kernels() -> None:
     ones = sparse.eye(_ROWS)
     for weights in (None, rng.random(_ROWS)):
         fasttree.DecisionTreeClassifier().fit(ones, y, weights).predict(ones)
+    _compile_regressors(X, y, rng.random(_ROWS))
     fasttree.DecisionTreeClassifier().fit(X, y).decision_path(X)
     wide = rng.integers(9, size=(_ROWS, 100))  # a small tree reads such a table on demand
     fasttree.DecisionTreeClassifier(max_depth=4).fit(wide, y).predict(wide)
@@ -77,6 +79,13 @@ def _use(model: Any, X: np.ndarray) -> None:
         model.predict_proba(rows)
         model.apply(rows)
     getattr(model, "feature_importances_", None)
+
+
+def _compile_regressors(X: np.ndarray, y: np.ndarray, heavy: np.ndarray) -> None:
+    """Means and medians are kept in different types."""
+    for criterion, weights in product(("squared_error", "absolute_error"), (None, heavy)):
+        model = fasttree.DecisionTreeRegressor(criterion=criterion, pruning="cost_complexity")
+        model.fit(X, y, weights).set_params(pruning=None).fit(sparse.eye(_ROWS), y, weights)
 
 
 def _compile_neighbors(X: np.ndarray, y: np.ndarray) -> None:

@@ -118,8 +118,8 @@ def _check_whole(labels: np.ndarray) -> None:
     is_continuous = (np.floor(labels) < labels) | np.isinf(labels)
     if is_continuous.any():
         raise ValueError(
-            f"Unknown label type: continuous. y holds {labels[is_continuous.argmax()]}, and "
-            "regression is not supported. Use whole numbers or text as class labels."
+            f"Unknown label type: continuous. y holds {labels[is_continuous.argmax()]}. Use a "
+            "regressor, or whole numbers or text as class labels."
         )
 
 

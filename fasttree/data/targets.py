@@ -50,6 +50,12 @@ def match_targets(y: Any, n_rows: int, n_outputs: int, names: tuple[str, ...] | 
     return Targets(values, names)
 
 
+def require_measurable(targets: Targets) -> None:
+    """Squared errors that underflow would spoil pruning and importances unnoticed."""
+    if 0 < (size := max(targets.values.max(), -targets.values.min())) < 1 / LARGEST_TARGET:
+        raise ValueError(f"y is at most {size} in size, too small to square. Scale it up.")
+
+
 def require_not_negative(targets: Targets) -> None:
     values = targets.values
     k, row = divmod(int(values.argmin()), values.shape[1])

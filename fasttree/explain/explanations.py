@@ -1,4 +1,4 @@
-"""Why a row gets its prediction: the conditions that it met, and the probabilities after each."""
+"""Why a row gets its prediction: the conditions that it met, and the outputs after each."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ import numpy as np
 
 from fasttree.data.sources import refuse_dask
 from fasttree.explain.report import Report
-from fasttree.model.conditions import Condition, branch_condition, display
+from fasttree.model.conditions import Condition, branch_condition
 from fasttree.model.ensemble import Ensemble
+from fasttree.model.number_head import NumberHead
 from fasttree.prediction.answers import predictor_of, walk_rows
 from fasttree_kernels.data.columns import MISSING
 
@@ -17,15 +18,21 @@ _MAX_SHOWN = 10
 
 
 class Step(NamedTuple):
-    """A condition that a row met, the node that it led to, and the probabilities there.
+    """A condition that a row met, the node that it led to, and the `outputs` there.
 
+    Those are the class probabilities, or a regressor's value for each column of y.
     The first step is the root, with no condition. A step with no node is the last: the row lacks
-    the value and went down every branch, and the probabilities are the mixture.
+    the value and went down every branch, and the outputs are the mixture.
     """
 
     node: int | None
     condition: Condition | None
-    probabilities: np.ndarray
+    outputs: np.ndarray
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """A classifier's `outputs`."""
+        return self.outputs
 
     @property
     def text(self) -> str:
@@ -37,28 +44,38 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """One row's `steps` from the root, and its predicted `label`."""
+    """One row's `steps` from the root, and the `prediction` that `predict` gives for it."""
 
     row: int
-    label: Any
+    prediction: Any
     steps: tuple[Step, ...]
-    classes: np.ndarray
+    _model: Ensemble
+
+    @property
+    def label(self) -> Any:
+        """A classifier's `prediction`."""
+        return self.prediction
+
+    @property
+    def classes(self) -> np.ndarray:
+        """A classifier's, in the order of the probabilities."""
+        return self._model.head.classes
 
     @property
     def probabilities(self) -> np.ndarray:
         """The row's `predict_proba`."""
-        return self.steps[-1].probabilities
+        return self.steps[-1].outputs
 
     def to_table(self) -> Report:
         """A row for each step."""
-        nodes, _, probabilities = zip(*self.steps, strict=True)
-        names = [f"P({display(label)})" for label in self.classes]
+        (numbers, _, outputs), nodes = zip(*self.steps, strict=True), self._model.nodes
         columns = {
-            "node": list(nodes),
-            **dict(zip(names, np.transpose(probabilities), strict=True)),
+            "node": list(numbers),
+            **dict(zip(nodes.headings, np.transpose(outputs), strict=True)),
             "condition": [step.text for step in self.steps],
         }
-        return Report(columns, f"row {self.row} -> {display(self.label)}")
+        title = f"row {self.row} -> {nodes.in_words(self.prediction)}"
+        return Report(columns, title, isinstance(self._model.head, NumberHead))
 
     def __repr__(self) -> str:
         return repr(self.to_table())
@@ -74,13 +91,13 @@ class Explanations(Sequence[Any]):
         refuse_dask(X)
         self._model, self._leaves = model, walk_rows(model, np.ravel, False, n_jobs, X)
         if not model.needs_sums:
-            self._labels = model.predictions(self._leaves)
+            self._predictions = model.predictions(self._leaves)
             return
         predictor = predictor_of(model)
         table = model.schema.read(X, predictor.used_columns)
         self._keys = predictor.read_keys(table, np.arange(table.n_rows))
         self._mixtures = predictor.map_rows(table, model.outputs, n_jobs, sums=True)
-        self._labels = model.head.predictions(self._mixtures, model.tree.tie_tolerance)
+        self._predictions = model.head.predictions(self._mixtures, model.tree.tie_tolerance)
 
     def __len__(self) -> int:
         return len(self._leaves)
@@ -99,9 +116,7 @@ class Explanations(Sequence[Any]):
         return [f"… {len(self) - _MAX_SHOWN:,} more"] if len(self) > _MAX_SHOWN else []
 
     def _explain(self, row: int) -> Explanation:
-        return Explanation(
-            row, self._labels[row], tuple(self._steps(row)), self._model.head.classes
-        )
+        return Explanation(row, self._predictions[row], tuple(self._steps(row)), self._model)
 
     def _steps(self, row: int) -> Iterator[Step]:
         model, tree = self._model, self._model.tree
@@ -109,10 +124,8 @@ class Explanations(Sequence[Any]):
         while path[-1]:
             path.append(int(tree.parents[path[-1]]))
         path.reverse()
-        for node, probabilities in zip(path, model.nodes.outputs[path], strict=True):
-            yield Step(
-                node, branch_condition(tree, model.schema, node) if node else None, probabilities
-            )
+        for node, outputs in zip(path, model.nodes.outputs[path], strict=True):
+            yield Step(node, branch_condition(tree, model.schema, node) if node else None, outputs)
             if tree.spreads_missing and tree.n_children[node] and self._is_spread(row, node):
                 lack = Condition(
                     model.schema, int(tree.feature[node]), excludes=False, missing=True

@@ -29,7 +29,7 @@ class Room(NamedTuple):
 
 @dataclass(frozen=True)
 class Card:
-    """A node, or with no `label` the branches of a split that are left out."""
+    """A node, or with no `node` the branches of a split that are left out."""
 
     parent: int  # its position among the cards; -1 for the first
     depth: int  # below the first card

@@ -12,14 +12,14 @@ from matplotlib.textpath import text_to_path
 
 from fasttree.explain.colours import FAINT_INK, INK, LINE, class_colour, class_tint
 from fasttree.explain.layout import COLUMN_GAP, Box, place_boxes
-from fasttree.explain.outline import Card, Outline, Room, class_name, outline
+from fasttree.explain.outline import Card, Outline, Room, outline, shortened
 from fasttree.model.ensemble import Ensemble
 from fasttree.runtime.plotting import LITERAL, new_axes
 
 _ROOM = Room(ends=40, depth=16)
 _MAX_CARDS = 1000
 _MAX_INCHES = 100
-_MAX_IN_LEGEND = 30
+_MAX_IN_LEGEND, _LONGEST_IN_LEGEND = 30, 40
 _LINE_HEIGHT, _PADDING, _BAR, _MARGIN, _SWATCH = 11.5, 4.0, 4.0, 8.0, 8.0
 _SLACK = 1.04  # hinting can make text on a screen wider than its outline
 _STYLES: dict[str, tuple[dict[str, Any], str]] = {
@@ -140,7 +140,7 @@ def _draw_legend(ax: Any, model: Ensemble, shown: Outline, y: float, width: floa
         return y
     x, swatches = 0.0, []
     for number in sorted(numbers):
-        name = class_name(model.head.classes[number])
+        name = shortened(model.nodes.colour_name(number), _LONGEST_IN_LEGEND)
         needed = _SWATCH + _PADDING + _width(name, "outcome")
         if x and x + needed > width:
             x, y = 0.0, y + _LINE_HEIGHT

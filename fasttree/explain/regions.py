@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
+from sklearn.base import is_regressor
 
 from fasttree.data import (
     ColumnType,
@@ -14,6 +15,7 @@ from fasttree.data import (
     require_paired,
 )
 from fasttree.data.key_spaces import key_spaces, key_values
+from fasttree.data.targets import read_targets
 from fasttree.explain.colours import class_colour, class_tint
 from fasttree.explain.outline import class_name, shortened
 from fasttree.runtime import parameters
@@ -34,16 +36,16 @@ class _Axis(NamedTuple):
 def plot_regions(
     model: Any, X: Any, y: Any = None, *, ax: Any = None, resolution: int = 300
 ) -> Any:
-    """Colour the plane by the class that a model predicts, and draw the rows on it.
+    """Colour the plane by the class or number that a model predicts, and draw the rows on it.
 
     Parameters
     ----------
-    model : a fitted classifier of two columns
+    model : a fitted classifier or regressor of two columns
         From any library; only its `predict` is needed.
     X : array or table of two columns
         Numbers, times or categories. They set the axes' ranges. Rows with a missing or infinite
         value are not drawn, and of more than 5,000 rows, a sample is.
-    y : labels or None
+    y : labels, numbers or None
         They colour the rows.
     ax : matplotlib Axes or None
         None makes a new figure.
@@ -63,11 +65,11 @@ def plot_regions(
         raise ValueError(f"plot_regions needs X and a model of 2 columns, not {schema.n_columns}.")
     axes = [_axis(schema, table, j, resolution, _has_levels(model, schema, j)) for j in range(2)]
     predicted = model.predict(_grid_like(X, axes))
-    classes, (surface, labels) = _numbered(model, [(predicted, len(predicted)), (y, table.n_rows)])
-    ax = new_axes() if ax is None else ax
-    _draw_surface(ax, axes, surface, len(classes))
-    _draw_rows(ax, axes, labels if y is not None else None)
-    _draw_legend(ax, classes, np.flatnonzero(np.bincount(np.append(surface, labels))))
+    answers = [(predicted, len(predicted)), (y, table.n_rows)]
+    if hasattr(model, "__sklearn_tags__") and is_regressor(model):
+        ax = _draw_numbers(ax, axes, *(_one_output(*pair) for pair in answers))
+    else:
+        ax = _draw_classes(ax, axes, *_numbered(model, answers))
     for j, side in enumerate((ax.xaxis, ax.yaxis)):
         side.set_label_text(schema.name(j), **LITERAL)
         if ticks := axes[j].ticks:
@@ -163,25 +165,47 @@ def _edges(grid: np.ndarray) -> np.ndarray:
     )
 
 
-def _draw_surface(ax: Any, axes: list[_Axis], surface: np.ndarray, n_classes: int) -> None:
+def _one_output(y: Any, n_rows: int) -> np.ndarray:
+    values = np.zeros((1, 0)) if y is None else read_targets(y, n_rows).values
+    if len(values) > 1:
+        raise ValueError(f"plot_regions draws one output, not {len(values)}.")
+    return values[0]
+
+
+def _draw_classes(ax: Any, axes: list[_Axis], classes: list[Any], numbered: list[Any]) -> Any:
     from matplotlib.colors import ListedColormap, NoNorm
 
-    tints = ListedColormap([class_tint(number) for number in range(n_classes)])
+    ax, (surface, labels) = new_axes() if ax is None else ax, numbered
+    tints, colours = (
+        ListedColormap(list(map(shade, range(len(classes)))))
+        for shade in (class_tint, class_colour)
+    )
+    _draw_surface(ax, axes, surface, cmap=tints, norm=NoNorm())
+    _draw_rows(ax, axes, labels, colours)
+    _draw_legend(ax, classes, np.flatnonzero(np.bincount(np.append(surface, labels))))
+    return ax
+
+
+def _draw_numbers(ax: Any, axes: list[_Axis], surface: np.ndarray, targets: np.ndarray) -> Any:
+    """The rows are on the surface's scale, so that those that it misses stand out."""
+    ax, both = new_axes() if ax is None else ax, np.append(surface, targets)
+    mesh = _draw_surface(ax, axes, surface, cmap="viridis", vmin=both.min(), vmax=both.max())
+    ax.figure.colorbar(mesh, ax=ax, label="prediction")
+    _draw_rows(ax, axes, targets, mesh.to_rgba)
+    return ax
+
+
+def _draw_surface(ax: Any, axes: list[_Axis], surface: np.ndarray, **colouring: Any) -> Any:
     cells = surface.reshape(len(axes[1].grid), len(axes[0].grid))
     edges = [_edges(axis.grid) for axis in axes]
-    ax.pcolormesh(*edges, cells, cmap=tints, norm=NoNorm(), rasterized=True)
+    return ax.pcolormesh(*edges, cells, rasterized=True, **colouring)
 
 
-def _draw_rows(ax: Any, axes: list[_Axis], labels: np.ndarray | None) -> None:
-    from matplotlib.colors import to_rgba_array
-
+def _draw_rows(ax: Any, axes: list[_Axis], y: np.ndarray, colours_of: Any) -> None:
+    """They are grey if `y` is empty."""
     rows = np.flatnonzero(~np.isnan(axes[0].points) & ~np.isnan(axes[1].points))
     rows = np.random.default_rng(0).permutation(rows)[:_MAX_POINTS]
-    colours: Any = "grey"
-    if labels is not None:
-        present, places = np.unique(labels[rows], return_inverse=True)
-        colours = to_rgba_array([class_colour(number) for number in present])[places]
-    size = 22 if len(rows) < 500 else 8
+    colours, size = colours_of(y[rows]) if len(y) else "grey", 22 if len(rows) < 500 else 8
     xs, ys = (axis.points[rows] for axis in axes)
     ax.scatter(xs, ys, size, colours, edgecolors="white", linewidths=0.3)
 

@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from fasttree.explain.outline import shortened
+from fasttree.model.number_head import rounded
 
 _MAX_ROWS, _MAX_CELL = 60, 300
 
@@ -21,7 +22,8 @@ class Report(Sequence[Any]):
     `to_text()` has everything.
     """
 
-    def __init__(self, columns: dict[str, Any], title: str = "") -> None:
+    def __init__(self, columns: dict[str, Any], title: str = "", any_scale: bool = False) -> None:
+        self._any_scale = any_scale  # its floats are in a user's units, and not shares or bits
         self._columns = {name: _as_column(values) for name, values in columns.items()}
         self.title = title
 
@@ -39,7 +41,8 @@ class Report(Sequence[Any]):
                 raise KeyError(f"There is no column {key!r}, only {self.columns}.")
             return self._columns[key]
         chosen = {name: values[key] for name, values in self._columns.items()}
-        return chosen if isinstance(key, int | np.integer) else Report(chosen, self.title)
+        is_row = isinstance(key, int | np.integer)
+        return chosen if is_row else Report(chosen, self.title, self._any_scale)
 
     def to_dict(self) -> dict[str, list[Any]]:
         """A list for each column."""
@@ -81,7 +84,8 @@ class Report(Sequence[Any]):
         return [values.dtype.kind in "iuf" for values in self._columns.values()]
 
     def _cells(self, rows: Iterable[int]) -> list[list[str]]:
-        return [[_cell(value) for value in self[row].values()] for row in rows]
+        spans = [_span(values) if self._any_scale else None for values in self._columns.values()]
+        return [list(map(_cell, self[row].values(), spans)) for row in rows]
 
     def _some_cells(self) -> list[list[str]]:
         n_rows, half = len(self), _MAX_ROWS // 2
@@ -111,7 +115,14 @@ def _as_column(values: Any) -> np.ndarray:
     return np.array(values, object) if is_text else np.asarray(values)
 
 
-def _cell(value: Any) -> str:
+def _span(values: np.ndarray) -> float:
+    known = values[np.isfinite(values)] if values.dtype.kind == "f" else ()
+    return float(np.ptp(known)) if len(known) else 0.0
+
+
+def _cell(value: Any, span: float | None) -> str:
+    if isinstance(value, float) and span is not None and not math.isnan(value):
+        return rounded(value, span)
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.4f}" if abs(value) < 1e9 else f"{value:.4g}"
     text = "" if value is None else str(value)

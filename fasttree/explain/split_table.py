@@ -17,10 +17,12 @@ from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
 from fasttree.growth.sample import Sample
 from fasttree.growth.settings import GrowthSettings
-from fasttree.growth.training import ClassTraining
+from fasttree.growth.training import Training
 from fasttree.model.conditions import branch_condition
 from fasttree.model.ensemble import Ensemble
+from fasttree.model.head import counted_rows
 from fasttree.model.leaf_values import LeafValues
+from fasttree.model.number_head import rounded
 from fasttree.model.tree import Tree
 from fasttree.prediction.predictor import Predictor
 from fasttree.runtime.parameters import UNLIMITED
@@ -29,7 +31,7 @@ from fasttree_kernels.data.columns import MISSING
 
 
 class _Offer(NamedTuple):
-    """A row of the table."""
+    """A row of a classifier's table."""
 
     column: str
     gain: float = math.nan
@@ -40,8 +42,19 @@ class _Offer(NamedTuple):
     split: str = "no valid split"
 
 
+class _NumberOffer(NamedTuple):
+    """A row of a regressor's. `impurity` is what the split leaves."""
+
+    column: str
+    gain: float = math.nan
+    impurity: float = math.nan
+    score: float = math.nan
+    chosen: bool = False
+    split: str = "no valid split"
+
+
 def split_table(
-    model: Ensemble, data: ClassTraining, node: int, finished: Callable[[Tree, ClassTraining], Tree]
+    model: Ensemble, data: Training, node: int, finished: Callable[[Tree, Any], Tree]
 ) -> Report:
     """`data` is read in the model's terms. `finished` does to a stump what its learner would."""
     node = check_node(model.tree, node)
@@ -49,20 +62,24 @@ def split_table(
     if not (reach if data.weights.is_uniform else reach * data.weights.counts).any():
         raise ValueError(f"No row of X reaches node {node}. Pass the rows that the tree grew on.")
     sample = data.sample(_scaled(data.weights, reach))
-    growth, offers = _stump_settings(data, sample), []
+    growth, offers, has_classes = _stump_settings(data, sample), [], data.targets is None
     for column in range(model.schema.n_columns):
         stump, net_gain = _grow_stump(data, column, growth, sample)
         stump = finished(stump, data)
-        offer = _offer(stump, column, net_gain, data, sample)
+        offer: Any = (_offer if has_classes else _number_offer)(
+            stump, column, net_gain, data, sample
+        )
         offers.append(offer._replace(chosen=column == model.tree.feature[node]))
-    offers.sort(key=_rank)
-    columns = dict(zip(_Offer._fields, map(list, zip(*offers, strict=True)), strict=True))
-    return Report(columns, _title(node, sample))
+    scale = 1.0 if has_classes else stump.impurity.item(0)
+    offers.sort(key=lambda offer: _rank(offer.score / (scale or 1.0), offer.chosen))
+    columns = dict(zip(offer._fields, map(list, zip(*offers, strict=True)), strict=True))
+    before = _mixture(sample) if has_classes else f"{growth.criterion} {rounded(scale)}"
+    return Report(columns, f"node {node}: {counted_rows(sample.n_rows)}, {before}", not has_classes)
 
 
-def _rank(offer: _Offer) -> tuple[float, bool]:
+def _rank(score: float, is_chosen: bool) -> tuple[float, bool]:
     """The best score first, and among ties the chosen column."""
-    return math.inf if math.isnan(offer.score) else -round(offer.score, 9), not offer.chosen
+    return math.inf if math.isnan(score) else -round(score, 9), not is_chosen
 
 
 def check_classes(model: Ensemble, X: Any, y: Any) -> None:
@@ -71,7 +88,7 @@ def check_classes(model: Ensemble, X: Any, y: Any) -> None:
         raise ValueError(f"y has classes that the tree was not fitted on: {list_some(new)}.")
 
 
-def _reach(model: Ensemble, data: ClassTraining, node: int) -> np.ndarray:
+def _reach(model: Ensemble, data: Training, node: int) -> np.ndarray:
     """The part of each row that reaches a node: its sum, if only the leaves below it count 1."""
     tree = model.tree
     is_below = np.arange(tree.node_count) == node
@@ -90,7 +107,7 @@ def _scaled(weights: Weights, reach: np.ndarray) -> Weights:
     return Weights(parts, unit * weights.unit, weights.copy_counts / unit)
 
 
-def _stump_settings(data: ClassTraining, sample: Sample) -> GrowthSettings:
+def _stump_settings(data: Training, sample: Sample) -> GrowthSettings:
     """The limits on a branch's size stay those of the whole tree; the reasons to stop go."""
     weights, growth = data.weights, data.growth
     counts = np.ones(len(data.labels)) if weights.is_uniform else weights.counts[weights.counts > 0]
@@ -109,13 +126,14 @@ def _stump_settings(data: ClassTraining, sample: Sample) -> GrowthSettings:
 
 
 def _grow_stump(
-    data: ClassTraining, column: int, growth: GrowthSettings, sample: Sample
+    data: Training, column: int, growth: GrowthSettings, sample: Sample
 ) -> tuple[Tree, float]:
     """Also return the gain by which the grower would rank the column."""
     table, only, team = data.binned.table, slice(column, column + 1), Team(1)
+    growth = replace(growth, directions=growth.directions[only])
     alone = Table(table.n_rows, None, table.columns[only], table)
     builder = Builder(
-        bin_table(alone, data.schema.n_levels[only], team), len(data.classes), growth, team
+        bin_table(alone, data.schema.n_levels[only], team), data.head.n_outputs, growth, team
     )
     stump = builder.build(
         sample._replace(entries=sample.entries[: sample.n_rows].copy()), data.seed
@@ -125,9 +143,7 @@ def _grow_stump(
     return stump, builder.last_net_gain()
 
 
-def _offer(
-    stump: Tree, column: int, net_gain: float, data: ClassTraining, sample: Sample
-) -> _Offer:
+def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sample) -> _Offer:
     name, n_branches = data.schema.name(column), stump.node_count - 1
     if not n_branches:
         return _Offer(name)
@@ -146,6 +162,16 @@ def _offer(
     return _Offer(name, gain, gain / bits, 1 - right / total, score, split=str(split))
 
 
+def _number_offer(
+    stump: Tree, column: int, net_gain: float, data: Training, sample: Sample
+) -> _NumberOffer:
+    if stump.node_count == 1:
+        return _NumberOffer(data.schema.name(column))
+    gain, split = stump.payload.gains(stump).item(), branch_condition(stump, data.schema, 1)
+    after = float(stump.impurity[1:] @ stump.payload.weight_shares(stump)[1:])
+    return _NumberOffer(data.schema.name(column), gain, after, net_gain, split=str(split))
+
+
 def _cost(weights: np.ndarray) -> float:
     """Their sum times their entropy in bits."""
     return (
@@ -155,16 +181,15 @@ def _cost(weights: np.ndarray) -> float:
     )
 
 
-def _missing_shares(data: ClassTraining, column: int, sample: Sample) -> np.ndarray:
+def _missing_shares(data: Training, column: int, sample: Sample) -> np.ndarray:
     """By class, the share of the node's weight that lacks a value."""
     entries = sample.entries[: sample.n_rows]
     keys = data.binned.table.column_keys(column, entries["row"].astype(np.int64))
     lacking = entries[keys == MISSING]
-    return np.bincount(lacking["label"], lacking["weight"], len(data.classes)) / sample.total
+    return np.bincount(lacking["label"], lacking["weight"], data.n_labels) / sample.total
 
 
-def _title(node: int, sample: Sample) -> str:
+def _mixture(sample: Sample) -> str:
     entries = sample.entries[: sample.n_rows]
     shares = np.bincount(entries["label"], entries["weight"]) / sample.total
-    before = f"entropy {_cost(shares):.4f} bits, error {1 - shares.max():.4f}"
-    return f"node {node}: {sample.n_rows} {'row' if sample.n_rows == 1 else 'rows'}, {before}"
+    return f"entropy {_cost(shares):.4f} bits, error {1 - shares.max():.4f}"

@@ -15,6 +15,7 @@ from fasttree.exports.refusals import refusal, refuse_spreading
 from fasttree.model.class_head import COST_ROUNDING
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.leaf_values import LeafValues
+from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from fasttree.runtime.limits import require_memory
 
@@ -38,26 +39,42 @@ class _Fork(NamedTuple):
 
 
 def to_onnx(model: Ensemble) -> ModelProto:
-    trees, values, labels = (
-        model.copies_of_trees(),
-        model.leaf_values(),
-        _labels(model.head.classes),
-    )
+    trees, values = model.copies_of_trees(), model.leaf_values()
     refuse_spreading("ONNX", trees)
     features = Features(model.schema, trees, _room_left(trees, values))
     graph = Graph(
         map(model.schema.name, range(model.schema.n_columns)) if model.schema.specs else ()
     )
     sums = _sums(graph, _entries(graph, features, trees, values), values)
-    shares = graph.apply("Div", sums, values.tree_weights.sum())
-    graph.output(
-        "label",
-        graph.apply("Gather", labels, _cheapest(graph, shares, model.head.costs)),
-        labels.dtype,
-    )
+    answer = _answer_numbers if isinstance(model.head, NumberHead) else _answer_classes
+    described = answer(graph, _outputs(graph, model, sums), model.head)
+    return graph.model(_described_columns(model.schema) | described)
+
+
+def _outputs(graph: Graph, model: Ensemble, sums: str) -> str:
+    """As `Ensemble.outputs`."""
+    if model.base is not None:
+        sums = graph.apply("Add", sums, model.base)
+    if link := getattr(model.head, "link", None):
+        return graph.apply("Exp", sums) if link == "log" else sums
+    return graph.apply("Div", sums, model.total_weight)
+
+
+def _answer_classes(graph: Graph, shares: str, head: Any) -> dict[str, Any]:
+    """Add the graph's outputs, and return the metadata that describes them."""
+    labels = _labels(head.classes)
+    chosen = graph.apply("Gather", labels, _cheapest(graph, shares, head.costs))
+    graph.output("label", chosen, labels.dtype)
     graph.output("probabilities", shares, np.float64, len(labels))
-    classes = list(map(_plain, labels.tolist()))
-    return graph.model({**_described_columns(model.schema), "classes": classes})
+    return {"classes": list(map(_plain, labels.tolist()))}
+
+
+def _answer_numbers(graph: Graph, numbers: str, head: Any) -> dict[str, Any]:
+    if head.n_outputs == 1:
+        graph.output("prediction", graph.apply("Squeeze", numbers, [1]), np.float64)
+    else:
+        graph.output("prediction", numbers, np.float64, head.n_outputs)
+    return head.data()
 
 
 def _room_left(trees: Sequence[Tree], values: LeafValues) -> int:
@@ -165,12 +182,13 @@ def _entries(graph: Graph, features: Features, trees: Sequence[Tree], values: Le
 
 def _sums(graph: Graph, entries: str, values: LeafValues) -> str:
     """Tree by tree, as the predictor adds them, so that ties are the same."""
-    look_up, total = _value_finder(graph, values), ""
+    look_up, totals = _value_finder(graph, values), dict[int, str]()  # by first output
     for number, weight in enumerate(values.tree_weights.tolist()):
         own = look_up(graph.apply("Gather", entries, number, axis=1))
         own = own if weight == 1 else graph.apply("Mul", own, weight)
-        total = graph.apply("Add", total, own) if total else own
-    return total
+        first = 0 if values.first_outputs is None else int(values.first_outputs[number])
+        totals[first] = graph.apply("Add", totals[first], own) if first in totals else own
+    return graph.apply("Concat", *(totals[first] for first in sorted(totals)), axis=1)
 
 
 def _value_finder(graph: Graph, values: LeafValues) -> Callable[[str], str]:

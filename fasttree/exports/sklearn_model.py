@@ -11,15 +11,17 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fasttree.data import Schema
 from fasttree.data.column import ColumnType
 from fasttree.data.sources import refuse_dask
 from fasttree.exports.paths import path_sums
 from fasttree.exports.refusals import refusal, refuse_spreading
+from fasttree.growth.constraints import read_directions
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble
+from fasttree.model.head import Head
 from fasttree.model.tree import Tree
 from fasttree.prediction.answers import walk_rows
 from fasttree.runtime.limits import require_memory
@@ -33,13 +35,18 @@ _SHARED_PARAMETERS = [
     *("min_weight_fraction_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
     *("class_weight", "random_state", "n_estimators", "bootstrap", "max_samples", "n_jobs"),
 ]
+_KINDS = {  # for classes, and for numbers
+    "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
+    "forest": (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
+    "extra_trees": (ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
+}
 
 
 def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
     """The twin gets those of the `parameters` that it has too."""
     trees = model.copies_of_trees()
     refuse_spreading(_TARGET, trees)
-    _require_room(trees, len(model.head.classes))
+    _require_room(trees, model.head.n_outputs)
     for tree in trees:
         _check_splits(tree, model.schema)
     if X is None:
@@ -47,8 +54,9 @@ def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
     if not model.is_single_tree:
         twin = _forest(model, trees, is_extra=parameters["splitter"] == "random")
     else:
-        _check_labels(trees[0], model.head)
-        twin = _stand_in(DecisionTreeClassifier(), model)
+        if isinstance(model.head, ClassHead):
+            _check_labels(trees[0], model.head)
+        twin = _stand_in(_kind(model.head, "tree")(), model)
         twin.tree_ = _nodes(twin.tree_, trees[0], _values(trees[0], model.head))
     _describe(twin, model, parameters)
     refuse_dask(X)
@@ -175,11 +183,11 @@ def _costs_refusal() -> ValueError:
 
 
 def _forest(model: Ensemble, trees: Any, is_extra: bool) -> Any:
-    if model.head.costs is not None:
+    if getattr(model.head, "costs", None) is not None:
         raise _costs_refusal()
     if np.ptp(model.tree_weights):
         raise refusal(_TARGET, "its trees' votes count alike, and voting is 'weighted'.")
-    kind = ensemble.ExtraTreesClassifier if is_extra else ensemble.RandomForestClassifier
+    kind = _kind(model.head, "extra_trees" if is_extra else "forest")
     forest = _stand_in(kind(1, bootstrap=False, random_state=0), model)
     (blank,) = forest.estimators_
     forest.estimators_ = [copy.copy(blank) for _ in trees]
@@ -188,17 +196,27 @@ def _forest(model: Ensemble, trees: Any, is_extra: bool) -> Any:
     return forest
 
 
-def _stand_in(twin: Any, model: Any) -> Any:
-    """`twin`, fitted to as many columns and classes as the model has."""
-    labels = np.repeat(np.arange(len(model.head.classes)), 2)  # with one row each, it warns
-    return twin.fit(np.zeros((len(labels), model.schema.n_columns), np.float32), labels)
+def _kind(head: Head, name: str) -> Any:
+    return _KINDS[name][not isinstance(head, ClassHead)]
 
 
-def _values(tree: Tree, head: ClassHead) -> np.ndarray:
+def _stand_in(twin: Any, model: Ensemble) -> Any:
+    """`twin`, fitted to as many columns, and classes or outputs, as the model has."""
+    if isinstance(model.head, ClassHead):
+        y = np.repeat(np.arange(model.head.n_outputs), 2)  # with one row each, it warns
+    else:
+        y = model.head.predictions(np.zeros((2, model.head.n_outputs)))
+    return twin.fit(np.zeros((len(y), model.schema.n_columns), np.float32), y)
+
+
+def _values(tree: Tree, head: Head) -> np.ndarray:
+    """In the shape of scikit-learn's `value`."""
+    if not isinstance(head, ClassHead):
+        return tree.value.copy()
     shares = head.nodes(tree).outputs
     if not head.is_soft:
         shares[:] = np.arange(tree.n_classes) == shares.argmax(axis=1)[:, None]
-    return shares
+    return shares[:, None]
 
 
 def _nodes(blank: Any, tree: Tree, values: np.ndarray) -> Any:
@@ -213,9 +231,7 @@ def _nodes(blank: Any, tree: Tree, values: np.ndarray) -> Any:
     nodes["missing_go_to_left"] = tree.missing_go_to_left
     sizes = {"max_depth": tree.max_depth, "node_count": tree.node_count}
     built = kind(*arguments)
-    built.__setstate__(
-        state | sizes | {"nodes": nodes, "values": np.ascontiguousarray(values[:, None])}
-    )
+    built.__setstate__(state | sizes | {"nodes": nodes, "values": np.ascontiguousarray(values)})
     return built
 
 
@@ -223,10 +239,13 @@ def _describe(twin: Any, model: Ensemble, own: dict[str, Any]) -> None:
     """Give the twin the model's labels and names, and the parameters that both have."""
     shared = set(_SHARED_PARAMETERS) & own.keys() & twin.get_params().keys()
     twin.set_params(**{name: own[name] for name in shared})
-    twin.criterion = "gini" if own.get("criterion") == "gini" else "entropy"
-    for member in getattr(twin, "estimators_", ()):
-        member.criterion = twin.criterion
-    twin.classes_ = model.head.classes.copy()
+    criterion = own.get("criterion")
+    directions = read_directions(own.get("monotonic_cst"), model.schema)
+    if isinstance(model.head, ClassHead):
+        criterion = "gini" if criterion == "gini" else "entropy"
+        twin.classes_ = model.head.classes.copy()
+    for member in (twin, *getattr(twin, "estimators_", ())):
+        member.criterion, member.monotonic_cst = criterion, list(directions) or None
     if model.schema.feature_names is not None:
         twin.feature_names_in_ = np.array(model.schema.feature_names, object)
 

@@ -14,6 +14,7 @@ from fasttree.exports.sql_trees import LONGEST_CHAIN, TreeWriter, chained
 from fasttree.model.class_head import COST_ROUNDING
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.leaf_values import LeafValues
+from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
 
@@ -23,7 +24,8 @@ _MOST_TESTS, _MOST_TESTS_PER_NODE = 5_000_000, 100  # over both, the text is out
 
 def to_sql(model: Any, dialect: str, output: str) -> str | list[str]:
     spelling = DIALECTS[parameters.one_of("dialect", dialect, tuple(DIALECTS))]
-    parameters.one_of("output", output, ("label", "proba", "leaf"))
+    answers = ("value",) if isinstance(model.head, NumberHead) else ("label", "proba")
+    parameters.one_of("output", output, (*answers, "leaf"))
     predicates = Predicates(model.schema, spelling)
     write = _trees_sql if isinstance(model, Ensemble) else _rules_sql
     sql = write(model, predicates, output)
@@ -55,13 +57,21 @@ def _trees_sql(model: Ensemble, predicates: Predicates, output: str) -> str | li
         return _by_leaf(first, predicates, [labels[k] for k in numbers.tolist()])
     if output == "label" and values.width > dialect.most_columns:
         raise dialect.refusal(f"it compares at most {dialect.most_columns:,} classes.")
-    shares = _sums(trees, values, predicates)
-    if not is_lone:
-        total = dialect.double(float(values.tree_weights.sum()))
-        shares = [f"(({own}) / {total})" for own in shares]
-    return (
-        shares if output == "proba" else _cheapest(model, predicates, shares, first.tie_tolerance)
-    )
+    outputs = _outputs(model, _sums(trees, values, predicates), dialect)
+    if output == "label":
+        return _cheapest(model, predicates, outputs, first.tie_tolerance)
+    return outputs[0] if output == "value" and len(outputs) == 1 else outputs
+
+
+def _outputs(model: Ensemble, sums: list[str], dialect: Dialect) -> list[str]:
+    """As `Ensemble.outputs`."""
+    if model.base is not None:
+        pairs = zip(sums, model.base.tolist(), strict=True)
+        sums = [f"(({own}) + {dialect.double(base)})" for own, base in pairs]
+    if link := getattr(model.head, "link", None):
+        return [f"{'EXP' * (link == 'log')}({own})" for own in sums]
+    total = dialect.double(model.total_weight)
+    return sums if model.is_single_tree else [f"(({own}) / {total})" for own in sums]
 
 
 def _by_leaf(tree: Tree, predicates: Predicates, literals: Sequence[str]) -> str:
@@ -116,7 +126,7 @@ def _refuse_too_many_tests(trees: Sequence[Tree], values: LeafValues, dialect: D
         n_tests += min(int(on_paths @ n_values[entries]), values.width * tree.n_leaves)
     if n_tests > max(_MOST_TESTS, _MOST_TESTS_PER_NODE * sum(tree.node_count for tree in trees)):
         raise dialect.refusal(
-            f"its {values.width:,} probabilities would take about {n_tests:,} tests. "
+            f"its {values.width:,} outputs would take about {n_tests:,} tests. "
             "Set max_depth, merge classes, or use to_onnx."
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.data import Schema, encode_labels, is_dask, read_training_table, require_paired
 from fasttree.data.labels import number_labels
 from fasttree.data.schema import with_levels_of
-from fasttree.data.targets import match_targets, read_targets, require_counts
+from fasttree.data.targets import match_targets, read_targets, require_counts, require_measurable
 from fasttree.data.weights import Weights, combine_weights, plain_weights
 from fasttree.growth.bags import Bagging, Bags
 from fasttree.growth.bins import prepare_table
@@ -158,6 +158,7 @@ class NumberTraining(Training):
     def _read_targets(self, estimator: Any, y: Any, n_rows: int, earlier: Model | None) -> Head:
         if earlier is None:
             self._given = read_targets(y, n_rows)
+            require_measurable(self._given)
         else:
             self._given = match_targets(y, n_rows, earlier.head.n_outputs, earlier.head.names)
         self.targets, self.labels = self._given.values, np.zeros(n_rows, np.uint16)

@@ -60,6 +60,8 @@ class EnsembleEstimator(SqlMixin, Estimator):
     def to_onnx(self) -> Any:
         """The model as an `onnx.ModelProto`, with the outputs "label" and "probabilities".
 
+        A regressor has the one output "prediction".
+
         A model of numbers and booleans takes one float64 matrix, "X". Any other takes a vector for
         each column that it tests, by name. Its metadata lists the columns, levels and classes:
         see docs/exports.md. It needs the onnx package.
@@ -112,3 +114,15 @@ class EnsembleRegressor(EnsembleEstimator, Regressor):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def to_sql(self, dialect: str = "sqlite", output: str = "value") -> Any:
+        """The model as a SQL expression over the columns' names: `x0`, `x1`, ... if they had none.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgresql"}
+        output : {"value", "leaf"}
+            "value" gives one expression, for `predict`, or a list if there are several outputs.
+            "leaf" gives one for `apply`, or for a forest a list, one for each tree.
+        """
+        return super().to_sql(dialect, output)

@@ -1,14 +1,14 @@
-"""ClassTraining and test accuracy against the size of a tree."""
+"""Training and test accuracy against the size of a tree."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 
 from fasttree.learners.prune_fitted import unpruned_clone
-from fasttree.learners.tree_estimator import TreeClassifier
+from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
@@ -18,7 +18,7 @@ from fasttree.runtime.plotting import new_axes
 
 
 class Accuracies(NamedTuple):
-    """One entry per tree of a sequence."""
+    """One entry per tree of a sequence. A regressor's accuracy is its R²."""
 
     n_nodes: np.ndarray
     n_leaves: np.ndarray
@@ -27,7 +27,7 @@ class Accuracies(NamedTuple):
 
     @property
     def gap(self) -> np.ndarray:
-        """ClassTraining less test accuracy."""
+        """Training less test accuracy."""
         return self.train - self.test
 
 
@@ -43,11 +43,14 @@ class OverfittingCurve:
         From the whole tree to the root, along the cost-complexity path.
     fitted : Accuracies
         The one tree that the estimator's own parameters give.
+    score_name : str
+        "accuracy", or "R²".
     """
 
     growing: Accuracies
     pruning: Accuracies
     fitted: Accuracies
+    score_name: str = "accuracy"
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the curves on the matplotlib axes `ax`, or on new ones, and return the axes."""
@@ -57,13 +60,13 @@ class OverfittingCurve:
             ax.plot(curve.n_nodes, curve.train, style, color="C0", label=f"training, {stage}")
             ax.plot(curve.n_nodes, curve.test, style, color="C1", label=f"test, {stage}")
         ax.plot(self.fitted.n_nodes, self.fitted.test, "ko", label="test, as fitted")
-        ax.set(xscale="log", xlabel="nodes", ylabel="accuracy")
+        ax.set(xscale="log", xlabel="nodes", ylabel=self.score_name)
         ax.legend()
         return ax
 
 
 def overfitting_curve(
-    estimator: TreeClassifier,
+    estimator: Any,
     X: Any,
     y: Any,
     X_test: Any,
@@ -77,7 +80,7 @@ def overfitting_curve(
 
     Parameters
     ----------
-    estimator : DecisionTreeClassifier, ID3Classifier or C45Classifier
+    estimator : DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier or C45Classifier
         Only its parameters are used; it need not be fitted, and is not changed.
     X, y, sample_weight
         The rows to grow on.
@@ -86,7 +89,7 @@ def overfitting_curve(
     n_points : int
         The most sizes on each curve, at least 2. They are spread evenly on a logarithmic scale.
     """
-    if not isinstance(estimator, TreeClassifier):
+    if not isinstance(estimator, TreeEstimator):
         raise parameters.refuse("estimator", estimator, "one of fasttree's single trees")
     if parameters.count("n_points", n_points) < 2:
         raise parameters.refuse("n_points", n_points, "at least 2")
@@ -112,7 +115,8 @@ def overfitting_curve(
         measure(map(grown._with_tree, _nested_subtrees(tree, strengths, n_points)))
         for strengths in (gains, alphas)
     )
-    return OverfittingCurve(growing, Accuracies(*(part[::-1] for part in regrowing)), fitted)
+    pruning = Accuracies(*(part[::-1] for part in regrowing))
+    return OverfittingCurve(growing, pruning, fitted, "R²" if is_regressor(grown) else "accuracy")
 
 
 def _nested_subtrees(tree: Tree, strengths: np.ndarray, n_points: int) -> Iterator[Tree]:

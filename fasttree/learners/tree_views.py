@@ -20,7 +20,7 @@ from fasttree.runtime.plotting import require_pyplot
 
 class TreeViews(EnsembleEstimator):
     def to_text(self, max_depth: int | None = None) -> str:
-        """A line per node, down to `max_depth`: its condition, label and class counts."""
+        """A line per node, down to `max_depth`: its condition, prediction and training rows."""
         return tree_to_text(self._fitted(), parameters.limit("max_depth", max_depth, 0))
 
     def to_rules(self) -> RuleList:
@@ -28,7 +28,7 @@ class TreeViews(EnsembleEstimator):
         return tree_rules(self._fitted())
 
     def to_dict(self, max_depth: int | None = None) -> dict[str, Any]:
-        """The tree as plain data that `json.dumps` takes: its columns, classes and nodes.
+        """The tree as plain data that `json.dumps` takes: its columns, outputs and nodes.
 
         Parameters
         ----------
@@ -70,7 +70,7 @@ class TreeViews(EnsembleEstimator):
         return draw_tree(model, max_depth, node, ax)
 
     def explain(self, X: Any) -> Explanations:
-        """For each row, the conditions that it met and the class probabilities after each.
+        """For each row, the conditions that it met and the probabilities or values after each.
 
         Parameters
         ----------
@@ -81,11 +81,14 @@ class TreeViews(EnsembleEstimator):
     def leaf_table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Report:
         """For each leaf, from left to right: its label, rows, class shares and rule.
 
+        A regressor's has the value and spread. Given y, it has the mean of that, and as "error" its
+        spread around the leaf's value.
+
         Parameters
         ----------
         X : rows or None
             Count these in place of the training rows.
-        y : labels or None
+        y : labels, numbers or None
             Those of X. Without them its class shares are left out.
         sample_weight : array or None
             The weights of X's rows. `class_weight` does not apply to them.
@@ -95,7 +98,8 @@ class TreeViews(EnsembleEstimator):
     def split_table(self, X: Any, y: Any, node: int = 0, sample_weight: Any = None) -> Report:
         """Why this column: each column's best split at a node, with its gain, ratio and error.
 
-        The rows are sorted by `score`, by which the tree's criterion ranks columns.
+        The rows are sorted by `score`, by which the tree's criterion ranks columns. A regressor's
+        have the gain and the impurity that is left.
 
         Parameters
         ----------

@@ -134,6 +134,6 @@ def rounded(value: float, span: float = math.inf) -> str:
     if not value or not math.isfinite(value):
         return f"{value + 0.0:g}"
     size = math.floor(math.log10(abs(value)))
-    shared = size - math.floor(math.log10(span)) if 0 < span < abs(value) else 0
+    shared = math.floor(math.log10(abs(value)) - math.log10(span)) if 0 < span < abs(value) else 0
     digits = max(_DIGITS + shared, size + 1 if size < _MOST_DIGITS else 0)
     return f"{value:.{min(digits, _MOST_DIGITS)}g}"

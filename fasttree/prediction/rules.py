@@ -9,11 +9,39 @@ import numpy as np
 
 from fasttree.model.conditions import Condition, branch_condition, leaf_paths, merged
 from fasttree.model.ensemble import Ensemble, Model
+from fasttree.model.head import Summary
+from fasttree.model.number_head import NumberHead
 from fasttree.prediction.matching import Matcher
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rule:
+class BaseRule:
+    """What rules have in common, whatever they predict."""
+
+    basis: Model  # the columns and the head, without a tree
+    conditions: tuple[Condition, ...]
+
+    def matches(self, X: Any) -> np.ndarray:
+        """Whether each row of X meets all the conditions."""
+        return RuleList(self.basis, [self]).apply(X) == 0
+
+    @property
+    def premise(self) -> str:
+        """The conditions, in words."""
+        return next(premises([self]))
+
+    def _outcome(self) -> Summary:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return f"{self.premise} -> {self._outcome()}"
+
+    def __repr__(self) -> str:
+        return f"<Rule {self}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rule(BaseRule):
     """If a row meets all the conditions, then the label.
 
     Attributes
@@ -30,8 +58,6 @@ class Rule:
         The node that the rule stands for; None for a pruned rule or a default.
     """
 
-    basis: Model  # the columns and classes, without a tree
-    conditions: tuple[Condition, ...]
     class_number: int
     probabilities: np.ndarray
     class_weights: np.ndarray
@@ -43,26 +69,35 @@ class Rule:
         """The class that the rule predicts."""
         return self.basis.head.classes[self.class_number]
 
-    def matches(self, X: Any) -> np.ndarray:
-        """Whether each row of X meets all the conditions."""
-        return RuleList(self.basis, [self]).apply(X) == 0
-
-    @property
-    def premise(self) -> str:
-        """The conditions, in words."""
-        return next(premises([self]))
-
-    def _outcome(self) -> str:
-        return str(self.basis.head.summary(self.class_number, self.n_rows, self.class_weights))
-
-    def __str__(self) -> str:
-        return f"{self.premise} -> {self._outcome()}"
-
-    def __repr__(self) -> str:
-        return f"<Rule {self}>"
+    def _outcome(self) -> Summary:
+        return self.basis.head.summary(self.class_number, self.n_rows, self.class_weights)
 
 
-def premises(rules: Sequence[Rule]) -> Iterator[str]:
+@dataclass(frozen=True, eq=False, repr=False)
+class NumberRule(BaseRule):
+    """A regression tree's rule: if a row meets all the conditions, then the value.
+
+    Attributes
+    ----------
+    conditions, n_rows, leaf
+        As in `Rule`.
+    value : float, or an array with one for each column of y
+    spread, weight : float
+        Of the training rows behind it.
+    """
+
+    value: Any
+    spread: float
+    weight: float
+    n_rows: int
+    leaf: int
+    _summary: Summary
+
+    def _outcome(self) -> Summary:
+        return self._summary
+
+
+def premises(rules: Sequence[Any]) -> Iterator[str]:
     """Each rule's conditions in words. Those that rules share are worded once."""
     parts: dict[int, str] = {}
     for rule in rules:
@@ -79,7 +114,7 @@ def premises(rules: Sequence[Rule]) -> Iterator[str]:
 class RuleList(Sequence[Rule]):
     """Rules in order, which print one to a line. The first that a row matches decides."""
 
-    def __init__(self, basis: Model, rules: Iterable[Rule]) -> None:
+    def __init__(self, basis: Model, rules: Iterable[Any]) -> None:
         self.basis, self._rules = basis, tuple(rules)
 
     @overload
@@ -137,16 +172,23 @@ class RuleListModel(Model):
 def tree_rules(model: Ensemble) -> RuleList:
     """A rule for each leaf, from left to right."""
     tree, basis = model.tree, Model(model.schema, model.head)
-    labels, shares = model.nodes.class_numbers, model.nodes.outputs
+    rule = _number_rule if isinstance(model.head, NumberHead) else _class_rule
 
     def extended(path: dict[int, Condition], node: int) -> dict[int, Condition]:
         return merged(path, branch_condition(tree, model.schema, node))
 
-    def rule(leaf: int, path: dict[int, Condition]) -> Rule:
-        support = tree.class_weights[leaf], tree.whole_rows(leaf)
-        return Rule(
-            basis, tuple(path.values()), int(labels[leaf]), shares[leaf].copy(), *support, leaf
-        )
-
     paths = leaf_paths(tree, extended, np.ones(tree.node_count, np.bool_))
-    return RuleList(basis, [rule(leaf, path) for leaf, path in paths])
+    nodes = model.nodes
+    return RuleList(basis, [rule(basis, tuple(path.values()), nodes, leaf) for leaf, path in paths])
+
+
+def _class_rule(basis: Model, conditions: Any, nodes: Any, leaf: int) -> BaseRule:
+    outcome = int(nodes.class_numbers[leaf]), nodes.outputs[leaf].copy()
+    support = nodes.tree.class_weights[leaf], nodes.tree.whole_rows(leaf)
+    return Rule(basis, conditions, *outcome, *support, leaf)
+
+
+def _number_rule(basis: Model, conditions: Any, nodes: Any, leaf: int) -> BaseRule:
+    outcome = nodes.leaf_predictions[leaf], nodes.spreads.item(leaf)
+    support = nodes.tree.weighted_n_node_samples.item(leaf), nodes.tree.n_node_samples.item(leaf)
+    return NumberRule(basis, conditions, *outcome, *support, leaf, nodes.summary(leaf))

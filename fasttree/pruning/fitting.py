@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree.data.observations import count_observations
 from fasttree.data.weights import Weights
-from fasttree.growth.training import Training
+from fasttree.growth.training import ClassTraining, Training
 from fasttree.model.ensemble import Ensemble
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.held_out import (
@@ -112,6 +112,7 @@ def _grow(data: Training, plan: Plan, weights: Weights) -> Ensemble:
         growth = stopping_early(growth, plan.significance, observations)
     tree = data.grow_tree(weights, growth)
     if plan.significance is not None:
+        assert isinstance(data, ClassTraining)
         tree = cut_insignificant(tree, plan.significance, data, weights, observations)
     return _at_alpha(Ensemble.of_tree(data.schema, data.head, tree, observations.per_weight), plan)
 

@@ -10,6 +10,7 @@ import pkgutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import dask.array as da
 import numba
@@ -63,6 +64,13 @@ def use_everything():
             if hasattr(model, "tree_"):
                 model.to_rules()
                 model.prune("reduced_error", table, y)
+        for criterion, kind in itertools.product(
+            ["squared_error", "poisson", "absolute_error"],
+            [fasttree.DecisionTreeRegressor, partial(fasttree.RandomForestRegressor, 6)],
+        ):
+            model = kind(criterion=criterion, n_jobs=2).fit(table, np.c_[y, y], weights)
+            model.predict(table)
+            model.set_params(monotonic_cst={0: 1}).fit(table, y, weights).predict(table)
     tuning.TUNING = replace(tuning.TUNING, job_bytes=5_000, listed_rows=5)
     lazy = da.from_array(X, 100)
     for weights in (None, rng.random(300)):

@@ -8,7 +8,7 @@ import pandas as pd
 
 import fasttree as ft
 from tests.conftest import fit, make_problem
-from tests.helpers.model_kinds import COSTS, KINDS, mixed_table
+from tests.helpers.model_kinds import COSTS, KINDS, REGRESSORS, mixed_numbers, mixed_table
 
 AWKWARD = ["a'b", 'c"d', "e`f", "x\ny", "<b>$x$", "日本語", "\\", "%s ?", "'); --", "true", "label"]
 
@@ -28,8 +28,18 @@ def at_thresholds(model, X):
     return pd.concat(parts, ignore_index=True)
 
 
-def _mixed(make):
-    model, (X, _) = make().fit(*mixed_table()), mixed_table(seed=1)
+def _two_outputs():
+    X, y = mixed_numbers()
+    return X, np.c_[y.round() - 2, -1e-9 * y]
+
+
+def _two_classes():
+    X, y = mixed_numbers()
+    return X, np.where(y > 2.5, "yes", "no")
+
+
+def _mixed(make, table=mixed_table):
+    model, (X, _) = make().fit(*table()), mixed_table(seed=1)
     X.loc[::9, "ward"] = "unseen"
     return model, at_thresholds(model, X)
 
@@ -96,6 +106,13 @@ _START = pd.Timestamp("2020-05-06 23:59:59").as_unit("us")
 CASES = {
     **{kind: lambda make=make: _mixed(make) for kind, make in KINDS.items()},
     **{f"floats{seed}": lambda seed=seed: _floats(seed) for seed in range(4)},
+    **{kind: lambda make=make: _mixed(make, mixed_numbers) for kind, make in REGRESSORS.items()},
+    "outputs": lambda: _mixed(ft.DecisionTreeRegressor, _two_outputs),
+    "outputs_forest": lambda: _mixed(REGRESSORS["regression_forest"], _two_outputs),
+    "zero": lambda: _one_column(ft.DecisionTreeRegressor(), [0, 0]),
+    "monotonic": lambda: _mixed(
+        lambda: ft.DecisionTreeClassifier(monotonic_cst={"dose": 1, "visits": -1}), _two_classes
+    ),
     "most_common": lambda: _mixed(lambda: ft.ID3Classifier(missing="most_common")),
     "fractional": lambda: _mixed(
         lambda: ft.DecisionTreeClassifier(missing="fractional", max_depth=4, cost_matrix=COSTS)

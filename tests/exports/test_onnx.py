@@ -38,9 +38,12 @@ def test_the_runtime_agrees(name):
     onnx.checker.check_model(exported, full_check=True)
     options.intra_op_num_threads = 1
     runtime = onnxruntime.InferenceSession(exported.SerializeToString(), options)
-    labels, shares = runtime.run(None, {i.name: as_input(X, i) for i in runtime.get_inputs()})
-    assert_array_equal(labels, model.predict(X))
-    assert_array_equal(shares, model.predict_proba(X))
+    answers = runtime.run(None, {i.name: as_input(X, i) for i in runtime.get_inputs()})
+    methods = (
+        [model.predict, model.predict_proba] if hasattr(model, "classes_") else [model.predict]
+    )
+    for answer, method in zip(answers, methods, strict=True):
+        assert_array_equal(answer, method(X))
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -103,6 +103,7 @@ def test_the_database_agrees(name, dialect):
         assert_array_equal(select(database, model.to_sql(dialect)), model.predict(X))
         if name not in ("deep", "many_trees"):
             assert_array_equal(select(database, model.to_sql(dialect, "leaf")), model.apply(X))
+        if name not in ("deep", "many_trees") and hasattr(model, "classes_"):
             shares = select(database, model.to_sql(dialect, "proba"))
             assert_allclose(shares, model.predict_proba(X), atol=1e-14)
 
@@ -152,7 +153,7 @@ def test_the_text_grows_with_the_classes_not_their_square():
 def test_too_many_tests_are_refused(monkeypatch):
     monkeypatch.setattr("fasttree.exports.sql._MOST_TESTS", 10_000)
     model = fit(np.arange(600.0)[:, None], np.arange(600) % 300, prior=2)
-    with pytest.raises(ValueError, match="300 probabilities would take"):
+    with pytest.raises(ValueError, match="300 outputs would take"):
         model.to_sql(output="proba")
 
 

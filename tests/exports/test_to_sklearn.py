@@ -12,6 +12,7 @@ from sklearn.tree import export_text
 import fasttree as ft
 from tests.conftest import column, fit, smooth_problem
 from tests.helpers.model_kinds import COSTS
+from tests.helpers.numbers import number_problem
 
 MODELS = {
     "tree": ft.DecisionTreeClassifier(),
@@ -40,6 +41,24 @@ def test_the_twin_agrees(name):
     assert_array_equal(twin.predict(X), model.predict(X))
     assert_array_equal(twin.apply(X), model.apply(X))
     assert_allclose(twin.predict_proba(X), model.predict_proba(X), atol=1e-14)
+    assert_allclose(twin.feature_importances_, model.feature_importances_)
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize(
+    "model",
+    [
+        ft.DecisionTreeRegressor(),
+        ft.RandomForestRegressor(3, criterion="poisson"),
+        ft.ExtraTreesRegressor(3, max_depth=5),
+    ],
+    ids=repr,
+)
+def test_a_regressors_twin_agrees(model, outputs):
+    X = number_problem(200, missing=0.1, seed=1)[0]
+    twin = model.fit(*number_problem(200, outputs, 0.1)).to_sklearn(X)
+    assert (type(twin).__name__, twin.criterion) == (type(model).__name__, model.criterion)
+    assert_allclose(twin.predict(X), model.predict(X), rtol=1e-14, strict=True)
     assert_allclose(twin.feature_importances_, model.feature_importances_)
 
 

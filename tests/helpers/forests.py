@@ -12,6 +12,12 @@ from tests.conftest import (
 )
 
 FORESTS = [RandomForestClassifier, ExtraTreesClassifier]
+_OTHER_BAGS = "Copies of a row change the number of draws and who gets each, so the bags differ."
+NO_BOOTSTRAP_CAN_MEET = {
+    "check_sample_weight_equivalence_on_dense_data": _OTHER_BAGS,
+    "check_sample_weight_equivalence_on_sparse_data": _OTHER_BAGS,
+}
+
 both_forests = pytest.mark.parametrize("Forest", FORESTS)
 SAMPLING = [
     {},

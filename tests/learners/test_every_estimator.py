@@ -30,13 +30,23 @@ TAKING_LEVELS = SPLITTERS | {
     "network": lambda: ft.BayesNetworkClassifier(prior=None, max_bins=1000),
 }
 ALL = TAKING_LEVELS | {"neighbors": lambda: ft.KNeighborsClassifier(1)}
+REGRESSORS = {
+    "regression_tree": ft.DecisionTreeRegressor,
+    "median_tree": lambda: ft.DecisionTreeRegressor(criterion="absolute_error"),
+    "regression_forest": lambda: ft.RandomForestRegressor(3, bootstrap=False, random_state=0),
+    "regression_extra_trees": lambda: ft.ExtraTreesRegressor(3, random_state=0),
+}
+
+
+def outputs(model, X):
+    return getattr(model, "predict_proba", model.predict)(X)
 
 
 def each_of(kinds):
     return pytest.mark.parametrize("make", kinds.values(), ids=kinds)
 
 
-@each_of(TAKING_LEVELS)
+@each_of(TAKING_LEVELS | REGRESSORS)
 @pytest.mark.parametrize(
     ("low", "high", "dtype"),
     [
@@ -54,14 +64,14 @@ def test_any_two_values_are_told_apart(make, low, high, dtype):
     assert list(make().fit(X, y).predict(X)) == y
 
 
-@each_of(ALL)
+@each_of(ALL | REGRESSORS)
 def test_negative_zero_equals_zero(make):
     X = column([-0.0, 0.0] * 5)
-    probabilities = make().fit(X, [0, 1] * 5).predict_proba(X)
-    assert_array_equal(probabilities[0], probabilities[1])
+    answers = outputs(make().fit(X, [0, 1] * 5), X)
+    assert_array_equal(answers[0], answers[1])
 
 
-@each_of(SPLITTERS)
+@each_of(SPLITTERS | REGRESSORS)
 def test_a_rare_class_at_the_top_of_a_column_is_found(make):
     X = np.random.default_rng(0).random((20_000, 1))
     y = X[:, 0] >= np.sort(X[:, 0])[-10]
@@ -136,28 +146,31 @@ def test_bad_labels(make):
         make().fit(column(range(3)), ["a", "b", None])
 
 
-@each_of(TAKING_LEVELS)
+@each_of(TAKING_LEVELS | REGRESSORS)
 @pytest.mark.parametrize("weights", [[1, -1], [1, np.nan], [0, 0]], ids=str)
 def test_bad_weights(make, weights):
     with pytest.raises(ValueError, match="sample_weight"):
         make().fit([[0], [1]], [0, 1], weights)
 
 
-@each_of(TAKING_LEVELS)
+@each_of(TAKING_LEVELS | REGRESSORS)
 def test_weight_k_equals_k_copies_and_zero_equals_removal(make):
     X, y, weights, _ = make_problem(0, 200, missing=0.1, weights="whole")
     rows = np.repeat(np.arange(200), weights.astype(int))
     weighted, copied = make().fit(X, y, weights), make().fit(X[rows], y[rows])
-    assert_allclose(weighted.predict_proba(X), copied.predict_proba(X), atol=1e-9)
+    assert_allclose(outputs(weighted, X), outputs(copied, X), atol=1e-9)
 
 
-@each_of({name: make for name, make in TAKING_LEVELS.items() if name not in ("c45", "rules")})
+@each_of(
+    {name: make for name, make in TAKING_LEVELS.items() if name not in ("c45", "rules")}
+    | REGRESSORS
+)
 @pytest.mark.parametrize("scale", [0.01, 1e12])
 def test_scaling_the_weights_changes_nothing(make, scale):
     """C4.5 counts its `min_cases` in weight."""
     X, y, weights, _ = make_problem(0, 200, missing=0.1, weights="whole")
-    expected = make().fit(X, y, weights).predict_proba(X)
-    assert_allclose(make().fit(X, y, scale * weights).predict_proba(X), expected, atol=1e-9)
+    expected = outputs(make().fit(X, y, weights), X)
+    assert_allclose(outputs(make().fit(X, y, scale * weights), X), expected, atol=1e-9)
 
 
 @each_of(TREES)
@@ -174,22 +187,22 @@ def test_awkward_text_stays_text_in_every_view(make, text, tmp_path):
         assert any(spelling in str(view) for spelling in spellings)
 
 
-@each_of(ALL)
+@each_of(ALL | REGRESSORS)
 def test_inputs_are_never_changed(make):
     X, y = smooth_problem(500)
     frame, labels = pd.DataFrame(X.copy()), y.copy()
     for table in (X, frame):
-        make().fit(table, y).predict_proba(table)
+        outputs(make().fit(table, y), table)
     assert_frame_equal(frame, pd.DataFrame(smooth_problem(500)[0]))
     assert_array_equal(X, frame)
     assert_array_equal(y, labels)
 
 
-@each_of(ALL)
+@each_of(ALL | REGRESSORS)
 def test_several_python_threads_at_once(make):
     X, y = smooth_problem(2000)
-    expected, shared = make().fit(X, y).predict_proba(X), make().fit(X, y)
+    expected, shared = outputs(make().fit(X, y), X), make().fit(X, y)
     with ThreadPoolExecutor(4) as pool:
-        own = pool.map(lambda _: make().fit(X, y).predict_proba(X), range(4))
-        for probabilities in [*pool.map(shared.predict_proba, [X] * 4), *own]:
-            assert_array_equal(probabilities, expected)
+        own = pool.map(lambda _: outputs(make().fit(X, y), X), range(4))
+        for answers in [*pool.map(outputs, [shared] * 4, [X] * 4), *own]:
+            assert_array_equal(answers, expected)

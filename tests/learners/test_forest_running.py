@@ -18,14 +18,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fasttree import ExtraTreesClassifier, RandomForestClassifier
 from tests.conftest import smooth_problem
-from tests.helpers.forests import assert_same_forest, both_forests, trees_of
+from tests.helpers.forests import NO_BOOTSTRAP_CAN_MEET, assert_same_forest, both_forests, trees_of
 from tests.helpers.processes import output, posix_only, python
-
-_OTHER_BAGS = "Copies of a row change the number of draws and who gets each, so the bags differ."
-NO_BOOTSTRAP_CAN_MEET = {
-    "check_sample_weight_equivalence_on_dense_data": _OTHER_BAGS,
-    "check_sample_weight_equivalence_on_sparse_data": _OTHER_BAGS,
-}
 
 # Alternating labels peel off one row a level, so each of the last trees would take many minutes.
 INTERRUPTED = """

@@ -75,6 +75,9 @@ def public(thing):
         tree.DecisionTreeClassifier,
         ensemble.RandomForestClassifier,
         ensemble.ExtraTreesClassifier,
+        tree.DecisionTreeRegressor,
+        ensemble.RandomForestRegressor,
+        ensemble.ExtraTreesRegressor,
         neighbors.KNeighborsClassifier,
     ],
 )

@@ -13,6 +13,7 @@ from fasttree.data.column import ColumnType
 from fasttree.data.spec import ColumnSpec
 from fasttree.model.class_counts import ClassCounts
 from fasttree.model.class_head import ClassHead
+from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from tests.helpers.damage import assert_refused, kept
 from tests.helpers.model_kinds import KINDS, mixed_table
@@ -110,6 +111,35 @@ def test_each_array_of_a_tree_is_checked(kind, name, path):
     if good.dtype != float:
         huge = np.append(good[:-1].astype(np.int64), 2**62)
         assert_refused(kind, path, "out of range", trees=holding(huge))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "wrong"),
+    [
+        ("regression_tree", "weights", 0),
+        ("regression_tree", "values", np.nan),
+        ("regression_tree", "impurities", -1),
+        ("monotonic", "limits", 2),
+        ("monotonic", "limits", np.nan),
+    ],
+)
+def test_each_array_by_node_is_checked(kind, name, wrong, path):
+    tree = ft.load(kept(kind)).tree_
+    changed = getattr(tree.payload, name).copy()
+    changed[-1] = wrong
+    for bad in (changed, changed[:-1], np.ones_like(changed, np.float32)):
+        holder = replace(tree, payload=replace(tree.payload, **{name: bad}))
+        assert_refused(kind, path, "damaged", trees=[holder])
+
+
+def test_classes_and_numbers_do_not_mix(path):
+    classes, numbers = (ft.load(kept(kind))._model for kind in ("tree", "regression_tree"))
+    assert_refused("tree", path, "other classes", trees=numbers.trees)
+    assert_refused(
+        "regression_tree", path, "another estimator", trees=classes.trees, head=classes.head
+    )
+    assert_refused("regression_tree", path, "other outputs", head=NumberHead(2))
+    assert_refused("regression_tree", path, "a name each", head=NumberHead(1, ("a", "b")))
 
 
 def test_a_tree_with_a_cycle(path):

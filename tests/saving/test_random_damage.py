@@ -15,6 +15,7 @@ import zipfile
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import is_regressor
 
 import fasttree as ft
 from tests.conftest import pick
@@ -70,16 +71,23 @@ def edit_arrays(rng, members):
     members["arrays.bin"] = data[:place] + patch + data[place + size :]
 
 
+def outputs(model, X):
+    return model.predict(X) if is_regressor(model) else model.predict_proba(X)
+
+
 def use(model, X):
     """Only an edited parameter or column can still be refused, when the model is given rows."""
     try:
-        probabilities = model.predict_proba(X)
+        found = outputs(model, X)
     except ValueError as error:
         if not str(error).startswith(("X ", "Column ", "The '", *model.get_params())):
             raise
         return
-    assert probabilities.shape == (len(X), len(model.classes_))
-    assert ((probabilities >= 0) & (probabilities <= 1 + 1e-9)).all()
+    if is_regressor(model):
+        assert not np.isnan(found).any()
+    else:
+        assert found.shape == (len(X), len(model.classes_))
+        assert ((found >= 0) & (found <= 1 + 1e-9)).all()
     assert len(model.predict(X)) == len(X)
     for name in ("to_text", "to_rules", "to_dict"):
         str(getattr(model, name, str)())
@@ -106,7 +114,7 @@ def test_an_accident_is_noticed_or_harmless_and_allocates_little(original, tmp_p
     data, model, path = original.read_bytes(), ft.load(original), tmp_path / "model"
     X, rng = table_for(model, 30, 1)[0], np.random.default_rng(0)
     with warnings.catch_warnings(action="ignore"):
-        expected, peak = model.predict_proba(X), 0
+        expected, peak = outputs(model, X), 0
         for _ in range(ROUNDS):
             # Half of them in the ZIP's directory, which has the sizes and no checksum.
             place = rng.integers(pick(rng, [0, len(data) - 200]), len(data))
@@ -121,5 +129,5 @@ def test_an_accident_is_noticed_or_harmless_and_allocates_little(original, tmp_p
             finally:
                 peak = max(peak, tracemalloc.get_traced_memory()[1])
                 tracemalloc.stop()
-            assert np.array_equal(loaded.predict_proba(X), expected)
+            assert np.array_equal(outputs(loaded, X), expected)
     assert peak < 10**7
