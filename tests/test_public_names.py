@@ -11,6 +11,7 @@ import fasttree
 from fasttree import probability
 from fasttree.explain.explanations import Explanation, Step
 from fasttree.explain.report import Report
+from fasttree.explain.shapley.result import ShapValues
 from fasttree.learners.overfitting import Accuracies, OverfittingCurve
 from fasttree.model.conditions import Condition
 from fasttree.model.tree import Tree
@@ -23,7 +24,7 @@ EXPORTED = {
 # Users get these as results, and never call their constructors.
 RESULTS = (
     *(Accuracies, ClassCounts, Condition, Explanation, OverfittingCurve),
-    *(NumberRule, Report, Rule, RuleList, Step, Tree),
+    *(NumberRule, Report, Rule, RuleList, ShapValues, Step, Tree),
 )
 PUBLIC = EXPORTED | {kind.__name__: kind for kind in RESULTS}
 NOT_CALLED = {*RESULTS, probability.BayesNetwork, probability.JointDistribution}

@@ -43,7 +43,10 @@ def compile_kernels() -> None:
     for weights in (None, rng.random(_ROWS)):
         fasttree.DecisionTreeClassifier().fit(ones, y, weights).predict(ones)
     _compile_regressors(X, y, rng.random(_ROWS))
-    fasttree.DecisionTreeClassifier().fit(X, y).decision_path(X)
+    tree = fasttree.DecisionTreeClassifier().fit(X, y)
+    tree.decision_path(X)
+    tree.shap_values(X)
+    tree.shap_values(X, background=X)
     wide = rng.integers(9, size=(_ROWS, 100))  # a small tree reads such a table on demand
     fasttree.DecisionTreeClassifier(max_depth=4).fit(wide, y).predict(wide)
     fasttree.mutual_information(X, y)

@@ -1,7 +1,7 @@
 """The columns that a model was fitted on, and reading tables in their terms."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from fasttree.data.categorical_features import choose_categorical
-from fasttree.data.column import ColumnType, named_error
+from fasttree.data.column import Column, ColumnType, named_error
 from fasttree.data.few_rows import MOST_RECORDS, RowReader
 from fasttree.data.from_sparse import as_float_rows
 from fasttree.data.sources import Source, list_some, open_table
@@ -114,6 +114,12 @@ class Schema:
     def encode(self, X: Any, used: np.ndarray, estimator_name: str = "the model") -> Arrays:
         source = open_table(X)
         return self._encode(source, self._find_columns(source, estimator_name), used)
+
+    def column_reader(self, X: Any) -> Callable[[int], Column]:
+        """Reads a fitted column, by its number, as X holds it."""
+        source = open_table(X)
+        positions = self._find_columns(source, "the model")
+        return lambda j: source.read_column(positions[j])
 
     def _encode(self, source: Source, positions: Sequence[int], used: np.ndarray) -> Arrays:
         source.require_complete(positions)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttree.data import is_dask
 from fasttree.data.labelled import as_mapping
+from fasttree.explain.shapley.result import ShapValues, shap_values
 from fasttree.growth.training import Preparation
 from fasttree.learners.estimator import (
     Classifier,
@@ -18,6 +19,7 @@ from fasttree.learners.estimator import (
 )
 from fasttree.model.ensemble import Ensemble
 from fasttree.prediction.answers import predictor_of, walk_rows
+from fasttree.runtime import parameters
 
 
 class EnsembleEstimator(SqlMixin, Estimator):
@@ -56,6 +58,27 @@ class EnsembleEstimator(SqlMixin, Estimator):
         model = self._fitted()
         finish = np.ravel if model.is_single_tree else np.asarray
         return self._walk(model, X, finish, width=len(model.trees))
+
+    def shap_values(self, X: Any, background: Any = None) -> ShapValues:
+        """Exact SHAP values: how far each column moves the prediction for each row of `X`.
+
+        Trees and forests explain their probabilities or targets, and boosters their raw scores.
+        It runs on `n_jobs` threads, with a progress bar if `verbose`.
+
+        Parameters
+        ----------
+        X : table
+        background : table or None
+            Rows from which an absent column takes its values, such as 100 of the training rows. By
+            default it follows the training weights down both branches of each split.
+
+        Raises
+        ------
+        MemoryError
+            At once, if the result would not fit.
+        """
+        model, verbose = self._fitted(), parameters.flag("verbose", self.verbose)
+        return shap_values(model, X, background, self.n_jobs, verbose, type(self).__name__)
 
     def to_onnx(self) -> Any:
         """The model as an `onnx.ModelProto`, with the outputs "label" and "probabilities".

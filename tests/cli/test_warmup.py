@@ -63,6 +63,7 @@ def use_everything():
             model.predict_proba(table)
             if hasattr(model, "tree_"):
                 model.to_rules()
+                model.shap_values(table[:2]), model.shap_values(table[:1], table[:9])
                 model.prune("reduced_error", table, y)
         for criterion, kind in itertools.product(
             ["squared_error", "poisson", "absolute_error"],

@@ -35,6 +35,7 @@ from tests.helpers.c45 import assert_same_tree, fit_c45
 from tests.helpers.columns import assert_holds, codes
 from tests.helpers.forests import SAMPLING, bags_of, grow
 from tests.helpers.naive_optimal import best_tree, training_error
+from tests.helpers.naive_shapley import assert_follows_the_formula
 from tests.helpers.neighbors import SHAPES, assert_same, fit_neighbors, measure_every_pair
 from tests.helpers.networks import assert_counts_agree
 from tests.helpers.oracle import MODES, assert_equals_oracle, new_rows
@@ -240,6 +241,17 @@ def test_networks_count_and_code():
     rows = np.column_stack([np.arange(20) / 3, np.arange(20) % 2])
     net = ft.probability.BayesNetwork.from_data(rows, [], prior=None, max_bins=10)
     assert_allclose(np.exp(net.log_probability([[0.1, 1], [0.1, 0.5]])), [0.05, 0])
+
+
+@pytest.mark.parametrize(
+    ("seed", "params"),
+    [(0, {}), (1, {"missing": "fractional"}), (2, {"categorical_split": "multiway"})],
+)
+def test_shap_values(seed, params):
+    problem = small_problem(seed)
+    model = fit_problem(problem, max_depth=4, **params)
+    assert_follows_the_formula(model, problem.X[:5])
+    assert_follows_the_formula(model, problem.X[:3], problem.X[3:8])
 
 
 @pytest.mark.parametrize("seed", range(2))

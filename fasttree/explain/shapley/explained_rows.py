@@ -1,0 +1,59 @@
+"""The explained table's own values, to show beside their effects."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fasttree.data import Schema
+from fasttree.data.column import Coded, Column, ColumnType
+from fasttree.data.levels import as_coded
+from fasttree.data.objects import is_missing, object_array
+from fasttree.model.conditions import display
+
+
+class ExplainedRows:
+    """It refers to the user's table, and reads a column only when it is shown."""
+
+    def __init__(self, schema: Schema, X: Any) -> None:
+        self.schema, self._X = schema, X
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExplainedRows, (self.schema, self._X)  # without the reader
+
+    @cached_property
+    def _read(self) -> Callable[[int], Column]:
+        return self.schema.column_reader(self._X)
+
+    @property
+    def pandas_index(self) -> Any:
+        return self._X.index if hasattr(self._X, "iloc") else None
+
+    def is_ordered(self, j: int) -> bool:
+        return self.schema.type(j) is not ColumnType.CATEGORY
+
+    def has_levels(self, j: int) -> bool:
+        return self.schema.levels(j) is not None or self.schema.type(j) is ColumnType.BOOLEAN
+
+    def numbers(self, j: int) -> np.ndarray:
+        """Floats in the column's order: levels by their positions, and NaN where none is known."""
+        values, has_nat, code_keys = self.schema.spec(j).encode(self._read(j))
+        if code_keys is not None:
+            values, has_nat = code_keys[values.astype(np.intp) + 1], True
+        is_unknown = has_nat and values == np.iinfo(np.int64).min
+        return np.where(is_unknown, np.nan, values.astype(np.float64))
+
+    def values(self, j: int, rows: Any = slice(None)) -> np.ndarray:
+        """As objects, with None for missing. Levels that the fit never saw are kept."""
+        column = self._read(j).take(rows)
+        coded = column if isinstance(column, Coded) else as_coded(column)
+        levels = [None if is_missing(level) else level for level in coded.levels.tolist()]
+        return object_array([*levels, None])[coded.codes]
+
+    def describe(self, j: int, row: int) -> str:
+        """Such as "age = 37" or "ward is missing"."""
+        name, (value,) = display(self.schema.name(j)), self.values(j, [row])
+        if isinstance(value, float) and not self.has_levels(j):
+            return f"{name} = {value:.7g}"
+        return f"{name} is missing" if value is None else f"{name} = {display(value)}"
