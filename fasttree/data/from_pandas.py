@@ -20,7 +20,7 @@ def read_frame_column(frame: pd.DataFrame, j: int) -> Column:
 
 
 def read_labels(frame: pd.DataFrame) -> tuple[Any, ...]:
-    labels = frame.columns.array if frame.columns.nlevels == 1 else None
+    labels: Any = frame.columns.array if frame.columns.nlevels == 1 else None
     if type(labels) is pd.arrays.ArrowStringArray:  # whose `tolist` is three times slower
         return tuple(labels.__arrow_array__().to_pylist())
     return tuple(frame.columns.tolist())
@@ -71,9 +71,8 @@ def read_column(array: Any) -> Column:
         return Coded(checked_codes(array.codes, len(levels)), levels, bool(dtype.ordered))
     if isinstance(array, _NULLABLE):
         dtype = array.dtype.numpy_dtype
-        return with_missing(
-            read_numbers(array.to_numpy(dtype, na_value=dtype.type())), array.isna()
-        )
+        filled = array.to_numpy(dtype, na_value=dtype.type())
+        return with_missing(read_numbers(filled), array.isna())
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         from fasttree.data import from_arrow
 

@@ -87,9 +87,8 @@ def thresholds_between(
     remainder = np.zeros(len(low), np.int16)
     for space in (SIGNED, UNSIGNED):
         if len(chosen := np.flatnonzero(spaces == space)):
-            threshold[chosen], remainder[chosen] = _integer_midpoints(
-                low[chosen], high[chosen], space
-            )
+            midpoints = _integer_midpoints(low[chosen], high[chosen], space)
+            threshold[chosen], remainder[chosen] = midpoints
     is_open = high == MISSING
     threshold[is_open], remainder[is_open] = np.inf, 0
     threshold[spaces == LEVELS] = np.nan

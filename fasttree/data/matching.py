@@ -12,12 +12,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.objects import NUMBER_CLASSES, is_missing, is_whole
-from fasttree.data.times import (
-    DURATION_CLASSES,
-    TIME_CLASSES,
-    count_nanoseconds,
-    period_start,
-)
+from fasttree.data.times import DURATION_CLASSES, TIME_CLASSES, count_nanoseconds, period_start
 from fasttree_kernels.data.columns import MISSING
 
 

@@ -20,7 +20,6 @@ from fasttree.data.table import Arrays, Encoded, Table, build_table, is_float_ma
 from fasttree.data.thresholds import format_threshold
 from fasttree.runtime.limits import MAX_ROWS
 from fasttree.runtime.threads import Team
-from fasttree_kernels.data.binning import sample_keys
 from fasttree_kernels.data.columns import MISSING
 
 _SHARED_ROWS = 50_000  # the least that pays for waking a thread
@@ -177,9 +176,8 @@ class Schema:
             return None
         position_of = {name: j for j, name in enumerate(given)}
         if absent := [name for name in fitted if name not in position_of]:
-            raise ValueError(
-                f"X lacks columns that were there at fit: {list_some(absent)}. Add them."
-            )
+            lacking = list_some(absent)
+            raise ValueError(f"X lacks columns that were there at fit: {lacking}. Add them.")
         return [position_of[name] for name in fitted]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -230,9 +228,9 @@ def learn_columns(
 
 def with_levels_of(schema: Schema, table: Table, rows: np.ndarray) -> Schema:
     """Forget the levels that only rows of no weight have, as if those rows were not there."""
-    specs, keys = dict(schema.specs), np.empty((1, len(rows)), np.int64)
+    specs = dict(schema.specs)
     for j in np.flatnonzero(schema.n_levels).tolist():
-        sample_keys(table.columns[j : j + 1], rows, keys)
+        keys = table.column_keys(j, rows)
         kept, levels = np.flatnonzero(np.bincount(keys[keys != MISSING])), schema.levels(j) or ()
         specs[j] = replace(specs[j], levels=tuple(levels[level] for level in kept))
     return replace(schema, specs=specs)

@@ -132,9 +132,8 @@ def open_frame(X: Any) -> Source | None:
     if _is_instance(X, "polars", "DataFrame"):
         from fasttree.data import from_polars
 
-        return Source(
-            X.height, X.width, lambda j: from_polars.read_column(X.to_series(j)), tuple(X.columns)
-        )
+        labels = tuple(X.columns)
+        return Source(X.height, X.width, lambda j: from_polars.read_column(X.to_series(j)), labels)
     if _is_instance(X, "pyarrow", "Table", "RecordBatch"):
         from fasttree.data import from_arrow
 

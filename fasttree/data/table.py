@@ -1,5 +1,6 @@
 """Describing columns to the kernels, by address."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -47,6 +48,7 @@ class Arrays(NamedTuple):
         return sum(array.nbytes for array in [self.numbers, *columns] if array is not None)
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Table:
     """Rows that kernels can read. Its addresses are valid for as long as it is alive.
 
@@ -55,23 +57,12 @@ class Table:
     canonical CSC matrix.
     """
 
-    __slots__ = ("_buffers", "_columns", "_used", "matrix", "n_rows", "sparse")
-
-    def __init__(
-        self,
-        n_rows: int,
-        matrix: np.ndarray | None,
-        columns: np.ndarray | None = None,
-        buffers: object = None,
-        sparse: Any = None,
-        used: tuple[bytes, np.ndarray, np.ndarray] | None = None,
-    ) -> None:
-        self.n_rows = n_rows
-        self.matrix = matrix
-        self.sparse = sparse
-        self._used = used
-        self._columns = columns
-        self._buffers = buffers
+    n_rows: int
+    matrix: np.ndarray | None
+    _columns: np.ndarray | None = None
+    _buffers: object = None  # whatever keeps the addresses valid
+    sparse: Any = None
+    _used: tuple[bytes, np.ndarray, np.ndarray] | None = None
 
     @property
     def columns(self) -> np.ndarray:
@@ -127,20 +118,16 @@ def describe_keys(keys: np.ndarray) -> np.ndarray:
     return columns
 
 
-def _address(array: np.ndarray) -> int:
-    return array.ctypes.data
-
-
 def _describe_column(column: Encoded) -> tuple[int, ...]:
     values, has_nat, code_keys = column
     kind = kinds.TIME if has_nat else _KIND_OF_DTYPE[values.dtype]
-    keys_address = 0 if code_keys is None else _address(code_keys)
-    return _address(values), values.strides[0], kind, keys_address, 0, _DENSE
+    keys_address = 0 if code_keys is None else code_keys.ctypes.data
+    return values.ctypes.data, values.strides[0], kind, keys_address, 0, _DENSE
 
 
 def _describe_array(array: np.ndarray) -> np.ndarray:
     columns = np.zeros(array.shape[1], COLUMN)
-    columns["address"] = _address(array) + array.strides[1] * np.arange(len(columns))
+    columns["address"] = array.ctypes.data + array.strides[1] * np.arange(len(columns))
     columns["stride"] = array.strides[0]
     columns["kind"] = _KIND_OF_DTYPE[array.dtype]
     columns["n_stored"] = _DENSE
@@ -150,9 +137,9 @@ def _describe_array(array: np.ndarray) -> np.ndarray:
 def _describe_sparse(data: np.ndarray, rows: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     starts = bounds[:-1]
     columns = np.zeros(len(starts), COLUMN)
-    columns["address"] = _address(data) + data.strides[0] * starts
+    columns["address"] = data.ctypes.data + data.strides[0] * starts
     columns["stride"] = data.strides[0]
     columns["kind"] = _KIND_OF_DTYPE[data.dtype]
-    columns["stored_rows"] = _address(rows) + rows.itemsize * starts
+    columns["stored_rows"] = rows.ctypes.data + rows.itemsize * starts
     columns["n_stored"] = bounds[1:] - starts
     return columns

@@ -34,9 +34,8 @@ class Estimator(BaseEstimator):
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keep the `locals()` of `__init__` as they are: scikit-learn has them checked at fit."""
-        self.__dict__.update(
-            {name: value for name, value in arguments.items() if value is not self}
-        )
+        given = {name: value for name, value in arguments.items() if value is not self}
+        self.__dict__.update(given)
 
     def _keep(self, model: Model, **attributes: Any) -> None:
         """Replace all that an earlier fit left, in one step, since other threads may read it."""

@@ -42,9 +42,8 @@ class JointModel(Model):
         words[-1] -= labels
         firsts = np.flatnonzero(starts_run(words))
         parts = self.weights, labels, np.append(firsts, len(labels))
-        return as_scalars(words[:, firsts]), sparse.csr_array(
-            parts, (len(firsts), len(self.head.classes))
-        )
+        shape = len(firsts), len(self.head.classes)
+        return as_scalars(words[:, firsts]), sparse.csr_array(parts, shape)
 
     @cached_property
     def _frequencies(self) -> np.ndarray:

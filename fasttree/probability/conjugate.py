@@ -112,9 +112,7 @@ class Dirichlet:
         return plot_dirichlet(self, ax, labels)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Dirichlet) and np.array_equal(
-            self.concentration, other.concentration
-        )
+        return isinstance(other, Dirichlet) and [*self.concentration] == [*other.concentration]
 
     def __hash__(self) -> int:
         return hash(self.concentration.tobytes())

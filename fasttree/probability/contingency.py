@@ -123,9 +123,8 @@ class Counter:
     def distinct_keys(self) -> Iterator[np.ndarray]:
         """The keys of `tables` that cut nothing, without counting the columns that need a sort."""
         limits = np.full(len(self._table.columns), LARGEST)
-        return (
-            keys for keys, _ in self._each_column(self._table.columns, limits, self._find_sorted)
-        )
+        tables = self._each_column(self._table.columns, limits, self._find_sorted)
+        return (keys for keys, _ in tables)
 
     def _find_sorted(self, column: np.ndarray, _: int) -> Contingency:
         ordered = np.sort(self._read_keys(column)[1])

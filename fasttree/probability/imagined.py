@@ -55,10 +55,7 @@ class Imagined:
 
     def where(self, masks: Sequence[Factor]) -> "Imagined":
         """Only the combinations that pass all of these masks."""
-        scale, factor_of = (
-            self.scale,
-            {j: factor for factor in self.factors for j in factor.columns},
-        )
+        scale, factor_of = self.scale, {j: own for own in self.factors for j in own.columns}
         for mask in masks:
             if not mask.columns:
                 scale *= bool(mask.weights)

@@ -5,16 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data import (
-    Schema,
-    as_table_like,
-    encode_labels,
-    is_dask,
-    read_training_table,
-    require_paired,
-)
+from fasttree.data import Schema, encode_labels, read_training_table, require_paired
 from fasttree.data.key_spaces import FLOAT, column_values, key_spaces, key_values
-from fasttree.data.sources import open_series
+from fasttree.data.sources import as_table_like, is_dask, open_series
 from fasttree.data.weights import combine_weights, to_counts
 from fasttree.probability.contingency import ONE_CLASS, Contingency, Counter
 from fasttree.probability.estimates import check_distribution
@@ -228,10 +221,8 @@ def class_counts(
     """
     counted = _Counted(X, y, sample_weight, max_bins, n_jobs)
     spaces, unit = counted.spaces, 1 if sample_weight is None else counted.unit
-    results = [
-        ClassCounts(
-            column_values(counted.schema.spec(j), keys, spaces[j]), counted.classes, counts * unit
-        )
-        for j, (keys, counts) in enumerate(counted.tables())
-    ]
+    results = []
+    for j, (keys, counts) in enumerate(counted.tables()):
+        values = column_values(counted.schema.spec(j), keys, spaces[j])
+        results.append(ClassCounts(values, counted.classes, counts * unit))
     return results[0] if counted.is_single else results

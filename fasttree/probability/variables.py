@@ -1,10 +1,11 @@
 """A joint distribution's columns, as its user names them and their values."""
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +13,46 @@ from fasttree.data import ColumnSpec, ColumnType
 from fasttree.data.objects import NUMBER_CLASSES, is_missing
 from fasttree.data.sources import list_some
 from fasttree.data.times import TIME_CLASSES, as_numpy_times, read_time_objects
-from fasttree.probability.ranked import Ranked
+
+
+def _by_rank(compare: Callable[[Any, Any], Any]) -> Callable[["Ranked", Any], Any]:
+    def method(self: "Ranked", other: Any) -> Any:
+        if not self.levels:
+            return compare(np.asarray(self), other)
+        return compare(self.ranks_of(self), self.ranks_of(other))
+
+    return method
+
+
+class Ranked(np.ndarray):
+    """An array of levels. Like NaN, a missing one is neither below nor above any other."""
+
+    levels: Sequence[Any]
+
+    def __new__(cls, values: np.ndarray, levels: Sequence[Any]) -> Self:
+        ranked = values.view(cls)
+        ranked.levels = levels
+        return ranked
+
+    def __array_finalize__(self, parent: Any) -> None:
+        """Slices and copies are still levels. What `astype` makes of them is not."""
+        self.levels = getattr(parent, "levels", ()) if self.dtype == object else ()
+
+    def __array_wrap__(self, result: np.ndarray, context: Any = None, scalar: bool = False) -> Any:
+        """What is computed from levels is a plain array."""
+        return np.asarray(result)[()]
+
+    def ranks_of(self, values: Any) -> np.ndarray:
+        rank_of = {level: rank for rank, level in enumerate(self.levels)} | {None: np.nan}
+        try:
+            return np.asarray(np.frompyfunc(rank_of.__getitem__, 1, 1)(values), np.float64)
+        except KeyError as error:
+            raise ValueError(
+                f"{error} has no place in the order of the levels {list_some(list(self.levels))}."
+            ) from None
+
+    __lt__, __le__ = _by_rank(operator.lt), _by_rank(operator.le)
+    __gt__, __ge__ = _by_rank(operator.gt), _by_rank(operator.ge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,10 +158,8 @@ class Variables(Sequence[Variable]):
         self._variables = variables
         self.names = tuple(variable.name for variable in variables)
         # Elsewhere in fasttree, the unnamed column 3 is shown as x3.
-        self._position_of = {
-            f"x{name}": j for j, name in enumerate(self.names) if type(name) is int
-        }
-        self._position_of.update({name: j for j, name in enumerate(self.names)})
+        numbered = {f"x{name}": j for j, name in enumerate(self.names) if type(name) is int}
+        self._position_of = numbered | {name: j for j, name in enumerate(self.names)}
 
     def __len__(self) -> int:
         return len(self._variables)
@@ -153,9 +191,8 @@ class Variables(Sequence[Variable]):
             ) from error
         if taken := [name for name in more if name in self.names]:
             raise ValueError(f"There is already a column {taken[0]!r}. Pass another as name=.")
-        return pd.DataFrame(
-            {own.name: own.to_pandas(codes(j)) for j, own in enumerate(self)} | more
-        )
+        columns = {own.name: own.to_pandas(codes(j)) for j, own in enumerate(self)}
+        return pd.DataFrame(columns | more)
 
 
 class Columns(Mapping[Any, np.ndarray]):

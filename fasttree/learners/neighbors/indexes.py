@@ -13,14 +13,7 @@ from fasttree.learners.neighbors.points import Points
 from fasttree.runtime.alignment import aligned
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.neighbors.build import (
-    NODE,
-    TILE,
-    KdTree,
-    fill_leaves,
-    join_boxes,
-    split_nodes,
-)
+from fasttree_kernels.neighbors import build
 from fasttree_kernels.neighbors.heaps import NEIGHBOR, NO_ROW, sort_heaps
 from fasttree_kernels.neighbors.search import GROUP, Block, find_homes, scan_rows, search_tree
 from fasttree_kernels.neighbors.sparse import Lines, search_sparse
@@ -75,18 +68,18 @@ class _TreeIndex:
     def __init__(self, points: np.ndarray, team: Team) -> None:
         order, n_columns = np.arange(len(points), dtype=np.int32), points.shape[1]
         by_depth = _split_by_depth(points, order, team)
-        nodes = np.concatenate(by_depth, dtype=NODE).view(NODE)
+        nodes = np.concatenate(by_depth, dtype=build.NODE).view(build.NODE)
         ends = np.cumsum(nodes["n_tiles"])
         nodes["first_tile"] = ends - nodes["n_tiles"]
         self._depth = len(by_depth)
         self._sample: _TreeIndex | None = None
         lows, highs = aligned(np.zeros, (2, len(nodes), _whole_lanes(n_columns)), np.float64)
-        tiles = aligned(np.zeros, (int(ends[-1]), n_columns + 1, TILE), np.float32)
-        self._tree = tree = KdTree(points, order, nodes, lows, highs, tiles)
+        tiles = aligned(np.zeros, (int(ends[-1]), n_columns + 1, build.TILE), np.float32)
+        self._tree = tree = build.KdTree(points, order, nodes, lows, highs, tiles)
         leaves = np.flatnonzero(nodes["left"] == 0)
         parts = even_ranges(0, len(leaves), tiles.size // _CELLS_PER_FILL_CALL)
-        team.map(fill_leaves, [(tree, leaves[start:stop]) for start, stop in parts])
-        join_boxes(nodes, lows, highs)
+        team.map(build.fill_leaves, [(tree, leaves[start:stop]) for start, stop in parts])
+        build.join_boxes(nodes, lows, highs)
 
     def search(self, queries: np.ndarray, k: int, team: Team) -> np.ndarray:
         found = self._search_within(self._guess_bounds(queries, k, team), queries, k, team)
@@ -171,9 +164,11 @@ def _split_by_depth(points: np.ndarray, order: np.ndarray, team: Team) -> list[n
     spare, n_columns = np.empty_like(order), points.shape[1]
 
     def split(nodes: np.ndarray) -> None:
-        split_nodes(points, order, nodes, leaf_rows(n_columns), spare, np.empty((2, n_columns)))
+        build.split_nodes(
+            points, order, nodes, leaf_rows(n_columns), spare, np.empty((2, n_columns))
+        )
 
-    by_depth, frontier, n_nodes = [], np.zeros(1, NODE), 0
+    by_depth, frontier, n_nodes = [], np.zeros(1, build.NODE), 0
     frontier["stop"] = len(order)
     while len(frontier):
         parts = even_ranges(0, len(frontier), len(order) // _ROWS_PER_SPLIT_CALL)
@@ -182,7 +177,7 @@ def _split_by_depth(points: np.ndarray, order: np.ndarray, team: Team) -> list[n
         n_nodes += len(frontier)
         parents = np.flatnonzero(frontier["middle"] < frontier["stop"])
         frontier["left"][parents] = n_nodes + 2 * np.arange(len(parents))
-        children = np.zeros((len(parents), 2), NODE)
+        children = np.zeros((len(parents), 2), build.NODE)
         children["start"][:, 0] = frontier["start"][parents]
         children["stop"][:, 0] = children["start"][:, 1] = frontier["middle"][parents]
         children["stop"][:, 1] = frontier["stop"][parents]

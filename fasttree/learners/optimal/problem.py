@@ -69,9 +69,8 @@ class Problem:
         weights = data.weights
         counts = np.ones(len(self.labels), np.int64) if weights.is_uniform else weights.counts
         n_rows = int(np.count_nonzero(counts))
-        self.max_depth = min(
-            data.growth.max_depth, max(n_rows // data.growth.min_samples_leaf - 1, 0)
-        )
+        least_rows = data.growth.min_samples_leaf
+        self.max_depth = min(data.growth.max_depth, max(n_rows // least_rows - 1, 0))
         self.unit = min(2 ** min(self.max_depth, 31), n_rows)
         excess = (int(counts.sum()) * self.unit).bit_length() - _COST_BITS
         if excess > 0:
@@ -79,9 +78,7 @@ class Problem:
             weights = Weights(counts, weights.unit * 2**excess, weights.copy_counts / 2**excess)
         self.weights, self.counts = weights, counts
         total = int(counts.sum())
-        self.leaf_size = LeafSize(
-            data.growth.min_samples_leaf, least_leaf_weight(data.growth, total)
-        )
+        self.leaf_size = LeafSize(least_rows, least_leaf_weight(data.growth, total))
         self.max_depth = min(self.max_depth, total // self.leaf_size.weight - 1)
         self.highest_cost = total * self.unit
         self.mean_cost = self.highest_cost // n_rows  # of getting one row wrong
@@ -157,11 +154,11 @@ class Problem:
 
     def cost_of(self, tree: Split | None, node: Node) -> int:
         if tree is None:
-            return self.floor(node.totals, 0)
+            return self.bound(node.totals, 0)
         left = self.cost_of(tree.left, self.child(node, tree, True))
         return left + self.cost_of(tree.right, self.child(node, tree, False)) + 1
 
-    def floor(self, totals: np.ndarray, depth: int) -> int:
+    def bound(self, totals: np.ndarray, depth: int) -> int:
         """Under the cost of every tree, since a leaf gets only one class right."""
         weights = sorted(filter(None, totals.tolist()), reverse=True)
         n_leaves = min(len(weights), 1 << min(depth, 31))

@@ -1,9 +1,9 @@
 """Branch and bound: the cheapest tree of a given depth for one node's rows."""
 
-import contextlib
 import hashlib
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ _FIRST_ROOM = 512  # intervals
 
 
 class Answer(NamedTuple):
-    """The cheapest tree; or, where none costs less than a limit, only a floor of at least that."""
+    """The cheapest tree; or, where none costs less than a limit, only a bound of at least that."""
 
     cost: int
     is_exact: bool
@@ -76,8 +76,8 @@ class Search:
     def __init__(self, solver: Solver, node: Node, depth: int, limit: int) -> None:
         problem = self._problem = solver.problem
         self._solver, self._node, self._n_rows = solver, node, node.items.shape[1]
-        self._floor, leaf = problem.floor(node.totals, depth), problem.floor(node.totals, 0)
-        self.best = Answer(leaf, True) if leaf < limit else Answer(max(limit, self._floor), False)
+        self._bound, leaf = problem.bound(node.totals, depth), problem.bound(node.totals, 0)
+        self.best = Answer(leaf, True) if leaf < limit else Answer(max(limit, self._bound), False)
         self._best_order = -1
         # A tree is no deeper than it has splits, and they are part of its cost.
         self._depth = min(depth, self._n_rows - 1, self.best.cost - 1)
@@ -90,8 +90,8 @@ class Search:
     def run(
         self, n_threads: int = 1, undivided: int = 0, report: Callable[[], object] | None = None
     ) -> Answer:
-        """`undivided` is a floor under all trees a level shallower. `report` is called often."""
-        if self.best.cost <= self._floor or not self._solver.leaf_size.fits_in(self._node, 2):
+        """`undivided` is a lower bound on all shallower trees. `report` is called often."""
+        if self.best.cost <= self._bound or not self._solver.leaf_size.fits_in(self._node, 2):
             return self.best
         self._report = report or self._report
         if self._depth == 1:
@@ -99,7 +99,7 @@ class Search:
         elif self._depth == 2:  # each thread has its own columns
             n_shares = min(n_threads, self._problem.n_columns)
             self._agendas = [self._open(i, n_shares, WIDTH, 0) for i in range(n_shares)]
-            self._on_threads(self._try_two_levels, n_shares, n_threads)
+            self._on_threads(self._try_depth_two, n_shares, n_threads)
         else:
             self._agendas = [self._open(0, 1, n_threads, undivided)]
             self._idle_slots = list(range(1, n_threads))
@@ -108,7 +108,7 @@ class Search:
 
     def _open(self, first: int, step: int, n_trials: int, undivided: int) -> Agenda:
         problem, side_leaves = self._problem, 1 << min(self._depth - 1, 31)
-        state = 0, 0, self.best.cost, -1, self._floor, undivided, problem.unit, side_leaves
+        state = 0, 0, self.best.cost, -1, self._bound, undivided, problem.unit, side_leaves
         agenda = Agenda(
             np.empty(2 * problem.n_columns + _FIRST_ROOM, INTERVAL),
             np.empty(n_trials + 1, INTERVAL),
@@ -120,17 +120,15 @@ class Search:
     def _on_threads(self, work: Callable[[int], None], n_jobs: int, n_threads: int) -> None:
         if n_threads == 1:
             return work(0)
-        self._problem.team.run(self._job(work, i) for i in range(n_jobs))
+        self._problem.team.run(partial(self._run_job, work, i) for i in range(n_jobs))
         if self._is_cut_short:
             raise OutOfTime
 
-    def _job(self, work: Callable[[int], None], number: int) -> Callable[[], None]:
-        def job() -> None:
-            with contextlib.suppress(OutOfTime):  # so that the team waits for its other jobs
-                return work(number)
+    def _run_job(self, work: Callable[[int], None], number: int) -> None:
+        try:
+            work(number)
+        except OutOfTime:  # raised later, so that the team waits for its other jobs
             self._is_cut_short = True
-
-        return job
 
     def _try_stumps(self) -> None:
         problem, total = self._problem, int(self._node.totals.sum())
@@ -142,7 +140,7 @@ class Search:
                 split = split_at(problem, column, stump.row, stump.with_missing)
                 self.best = Answer(cost, True, split)
 
-    def _try_two_levels(self, share: int) -> None:
+    def _try_depth_two(self, share: int) -> None:
         problem, node = self._problem, self._node
         n_sweeps = problem.columns_per_call(node)
         try:
@@ -153,7 +151,7 @@ class Search:
                 self._agendas[share] = _with_room(self._agendas[share], 2 * WIDTH)
                 self._report()
         finally:
-            self._keep_two_levels(self._agendas[share])
+            self._keep_depth_two(self._agendas[share])
 
     def _decide_swept_trials(self, agenda: Agenda) -> None:
         state = agenda.states[0]
@@ -162,7 +160,7 @@ class Search:
                 self._decide(agenda, slot)
             state["n_trials"] = 0
 
-    def _keep_two_levels(self, agenda: Agenda) -> None:
+    def _keep_depth_two(self, agenda: Agenda) -> None:
         state = agenda.states[0]
         cost, order = int(state["best"]), int(state["best_order"])
         with self._lock:
@@ -182,7 +180,7 @@ class Search:
                     return
                 self._slots_in_use.add(slot)
                 if self._idle_slots:
-                    team.submit(self._job(self._try_cuts, self._idle_slots.pop()))
+                    team.submit(partial(self._run_job, self._try_cuts, self._idle_slots.pop()))
             children = self._problem.divide(self._node, *Cut.of(trial))
             slack = min(int(trial["reach"]) * self._problem.mean_cost, self._problem.highest_cost)
             left, right = self._solve_sides(self._solver.relaxed, trial, children, slack)
@@ -198,7 +196,7 @@ class Search:
                 self._report()
 
     def _decide(self, agenda: Agenda, slot: int) -> None:
-        """Solve a settled trial with leaves of the least size, if its floors give it a chance."""
+        """Solve a settled trial with leaves of the least size, if its bounds give it a chance."""
         trial = agenda.trials[slot]
         with self._lock:
             if not is_promising(agenda, slot):
@@ -206,13 +204,13 @@ class Search:
         children = self._problem.divide(self._node, *Cut.of(trial))
         if all(map(self._solver.leaf_size.fits_in, children)):
             left, right = self._solve_sides(self._solver, trial, children, 0)
-            trial["left_floor"], trial["right_floor"] = left.cost, right.cost
+            trial["left_bound"], trial["right_bound"] = left.cost, right.cost
             self._offer(agenda, slot, children, left, right)
 
     def _offer(
         self, agenda: Agenda, slot: int, children: tuple[Node, Node], left: Answer, right: Answer
     ) -> None:
-        """Keep a trial's tree if it is the best. Its floors are these answers' costs."""
+        """Keep a trial's tree if it is the best. Its bounds are these answers' costs."""
         problem, cost = self._problem, left.cost + right.cost + 1
         with self._lock:
             if not is_promising(agenda, slot):
@@ -220,10 +218,7 @@ class Search:
             make_best(agenda, slot)
             order = int(agenda.states[0]["best_order"])
             if (cost, order) < (self.best.cost, self._best_order):  # another agenda's may be better
-                below = (
-                    finished(problem, children[0], left.tree),
-                    finished(problem, children[1], right.tree),
-                )
+                below = map(partial(finished, problem), children, (left.tree, right.tree))
                 tree = joined(problem, self._node, Cut.of(agenda.trials[slot]), *below)
                 self.best, self._best_order = Answer(cost, True, tree), order
 
@@ -231,7 +226,7 @@ class Search:
         self, solver: Solver, trial: Any, children: tuple[Node, Node], slack: int
     ) -> tuple[Answer, Answer]:
         """Costs up to `slack` over the best are worth knowing, for the cuts that they rule out."""
-        sides = [Answer(int(trial[floor]), False) for floor in ("left_floor", "right_floor")]
+        sides = [Answer(int(trial[bound]), False) for bound in ("left_bound", "right_bound")]
         is_left_larger = 2 * children[0].items.shape[1] > self._n_rows
         for side in (0, 1) if is_left_larger else (1, 0):  # the larger tells more
             limit = self.best.cost + slack - sides[1 - side].cost
@@ -252,19 +247,18 @@ class Search:
         n_open = (intervals["stop"] - intervals["start"]).sum()
         return 1 - n_open / (self._n_rows * (self._node.n_missing.clip(max=1) + 1).sum())
 
-    def floor_so_far(self) -> int:
+    def bound_so_far(self) -> int:
         """Under the cost of every tree, once the search has been cut short."""
         if not self._agendas:
-            return self._floor
+            return self._bound
         problem, intervals = self._problem, self._open_intervals()
         # From either end, the error falls by at most the weight between that end and the cut.
         between = (intervals["stop"] - intervals["start"]) * float(problem.counts.max())
         ends = sum(intervals[end].clip(0) // problem.unit for end in ("start_cost", "stop_cost"))
         errors = (ends - np.minimum(between, ends).astype(np.int64)) // 2
-        floors = np.maximum(
-            errors * problem.unit, intervals["left_floor"] + intervals["right_floor"]
-        )
-        return max(self._floor, int(floors.min(initial=self.best.cost - 1)))
+        sides = intervals["left_bound"] + intervals["right_bound"]
+        bounds = np.maximum(errors * problem.unit, sides)
+        return max(self._bound, int(bounds.min(initial=self.best.cost - 1)))
 
 
 def _with_room(agenda: Agenda, n_more: int) -> Agenda:

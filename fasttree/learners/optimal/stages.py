@@ -17,7 +17,7 @@ from fasttree_kernels.optimal.nodes import Node
 
 _GREEDY_DEPTHS = 2, 8  # grown before a deeper one, which may not finish in time
 _GREEDY_GRACE = 0.3  # seconds past the deadline
-# The most rows times levels, and splits, of a tree that `to_tree` rebuilds well within a second.
+# The most rows times depth, and splits, of a tree that `to_tree` rebuilds well within a second.
 _REBUILT_ROWS, _REBUILT_SPLITS = 12_000_000, 1024
 _MENDED_DEPTH = 32  # the deepest tree that is improved subtree by subtree
 _SHARED_CELLS = 5_000  # in a smaller node, threads would mostly wait for the GIL
@@ -44,7 +44,7 @@ class _Stages:
         self._solver = Solver(self._problem, self._problem.leaf_size)
         self._found: Split | None = None  # the best tree, once it is no longer the greedy one
         self._is_greedy, self._is_optimal = True, False
-        self._floor = 0  # under the cost of every tree
+        self._bound = 0  # under the cost of every tree
         self._has_least_error = False  # of the trees of any depth
 
     def run(self) -> None:
@@ -60,8 +60,8 @@ class _Stages:
         while depth < self._useful_depth():
             if may_mend and problem.max_depth - depth <= self._greedy.max_depth:
                 self._mend(root, (), self._found, depth)
-            floor = self._search_root(root, depth, shallower)
-            shallower = 0 if self._solver.limits_leaves else floor  # it must hold for any leaves
+            bound = self._search_root(root, depth, shallower)
+            shallower = 0 if self._solver.limits_leaves else bound  # it must hold for any leaves
             depth += 1
         self._search_root(root, self._useful_depth(), shallower)
         self._is_optimal = True
@@ -80,18 +80,18 @@ class _Stages:
             own, errors = _errors(grown)
             self._greedy = grown.keeping(errors < own)
             self._cost = int(errors[0]) * problem.unit + len(self._greedy.splits)
-            self._floor = problem.floor(grown.counts[0], problem.max_depth)
+            self._bound = problem.bound(grown.counts[0], problem.max_depth)
             data.team = TimedTeam(data.team.size, problem.team.deadline + _GREEDY_GRACE)
             if grown.max_depth < depth:
                 if not self._solver.limits_leaves:  # it has parted all rows that can be parted
-                    self._has_least_error, self._floor = True, int(errors[0]) * problem.unit
+                    self._has_least_error, self._bound = True, int(errors[0]) * problem.unit
                 return
 
     def _n_threads(self, node: Node) -> int:
         return self._problem.team.size if node.items.size > _SHARED_CELLS else 1
 
     def _mend(self, node: Node, path: tuple[bool, ...], subtree: Split | None, depth: int) -> None:
-        """Make optimal the best tree's last `depth` levels, one subtree at a time."""
+        """Make optimal the best tree's lowest subtrees of this `depth`, one at a time."""
         problem = self._problem
         if len(path) + depth == problem.max_depth:
             cost = problem.cost_of(subtree, node)
@@ -106,7 +106,7 @@ class _Stages:
                 self._mend(problem.child(node, subtree, is_left), (*path, is_left), below, depth)
 
     def _search_root(self, root: Node, depth: int, shallower: int) -> int:
-        """Return a floor under the trees of this depth."""
+        """Return a lower bound on the trees of this depth."""
         is_last = depth == self._useful_depth()
         search = Search(self._solver, root, depth, self._cost + 1)
         with progress_bar(self._verbose, 100, "%", f"Depth {depth}") as advance:
@@ -121,7 +121,7 @@ class _Stages:
             try:
                 return search.run(self._n_threads(root), shallower, report).cost
             except OutOfTime:
-                self._floor = max(self._floor, search.floor_so_far() if is_last else 0)
+                self._bound = max(self._bound, search.bound_so_far() if is_last else 0)
                 raise
             finally:
                 if search.best.is_exact:
@@ -135,7 +135,7 @@ class _Stages:
         problem, tree = self._problem, self._greedy
         if not self._is_greedy:
             tree = to_tree(self._found, problem.binned, problem.labels, problem.counts, tree)
-        errors = (self._cost if self._is_optimal else self._floor) // problem.unit
+        errors = (self._cost if self._is_optimal else self._bound) // problem.unit
         return Outcome(tree, self._is_optimal, errors * tree.payload.weight_unit)
 
 

@@ -40,13 +40,11 @@ def _distinct_branches(tree: Tree, nodes: np.ndarray) -> tuple[np.ndarray, np.nd
     branches = nodes - tree.children_left[tree.parents[nodes]]
     n_listed = tree.split_n_levels.astype(np.intp)
     is_level = n_listed[splits] > 0
-    branches[is_level] = tree.levels[
-        ((np.cumsum(n_listed) - n_listed)[splits] + branches)[is_level]
-    ]
+    firsts = (np.cumsum(n_listed) - n_listed)[splits]
+    branches[is_level] = tree.levels[(firsts + branches)[is_level]]
     limits = np.where(is_level, 0, tree.split_thresholds[splits].view(np.int64))
-    traits = np.array(
-        [branches, tree.split_remainders[splits], limits, tree.split_columns[splits]], np.int64
-    )
+    remainders, columns = tree.split_remainders[splits], tree.split_columns[splits]
+    traits = np.array([branches, remainders, limits, columns], np.int64)
     order = np.lexsort(traits)
     is_new = np.diff(traits[:, order], prepend=-1).any(axis=0)
     numbers = np.empty(len(nodes), np.intp)

@@ -1,6 +1,6 @@
 """Pruning each rule on its own, and discarding those that are then of no use."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from fasttree.learners.rule_lists.bitsets import Bitsets
 from fasttree.prediction.matching import Premises
+from fasttree.runtime.progress import Advance
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.rule_lists.generalising import OUTCOME, Scratch, generalise
 from fasttree_kernels.statistics.impurity import TOLERANCE
@@ -26,7 +27,7 @@ def pruned_rules(
     premises: Sequence[Sequence[int]],
     labels: np.ndarray,
     confidence: float,
-    advance: Callable[[int], object] | None,
+    advance: Advance | None,
 ) -> Iterator[Candidate]:
     """Each rule without the conditions that do not lower its pessimistic error rate."""
     for run, batch in bitsets.batches(premises):
@@ -34,9 +35,8 @@ def pruned_rules(
         if advance:
             advance(len(outcomes))
         numbers = bitsets.held[batch.numbers].tolist()
-        for start, label, outcome in zip(
-            batch.starts.tolist(), labels[run].tolist(), outcomes.tolist(), strict=False
-        ):
+        rules = zip(batch.starts.tolist(), labels[run].tolist(), outcomes.tolist(), strict=False)
+        for start, label, outcome in rules:
             yield Candidate(tuple(numbers[start : start + outcome[0]]), label, *outcome[1:])
 
 

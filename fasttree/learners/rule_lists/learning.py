@@ -110,9 +110,8 @@ def _rules(
     own = shares[np.arange(len(labels)), labels]
     tied = np.flatnonzero((own == shares.max(axis=1)) & (shares.argmax(axis=1) != labels))
     shares[tied, np.take(labels, tied)] = np.nextafter(own[tied], 1)
-    numbers, weights = (
-        cheapest_classes(shares, data.head.costs).tolist(),
-        counts * data.weights.unit,
+    numbers = cheapest_classes(shares, data.head.costs).tolist()
+    columns = zip(
+        premises, numbers, shares, counts * data.weights.unit, n_rows.tolist(), strict=True
     )
-    columns = zip(premises, numbers, shares, weights, n_rows.tolist(), strict=True)
     return [Rule(basis, *fields) for fields in columns]

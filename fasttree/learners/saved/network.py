@@ -1,10 +1,8 @@
 """The record of a naive or tree-augmented Bayes classifier."""
 
-from typing import Any
-
 import numpy as np
 
-from fasttree.learners.network_model import NetworkModel
+from fasttree.learners.network import NetworkModel
 from fasttree.learners.saved.joint import read_domains, write_domains
 from fasttree.probability.networks.codebook import Codebook
 from fasttree.probability.networks.structure import parents_first
@@ -27,13 +25,10 @@ def write_network(model: NetworkModel) -> Record:
 
 
 def read_network(record: Record) -> NetworkModel:
-    return _network(**fields_of(record, "NetworkModel"))
-
-
-def _network(
-    domains: Any, is_cut: Any, is_float32: Any, shares: Any, parents: Any, tables: Any, **rest: Any
-) -> NetworkModel:
-    basis = read_model(**rest)
+    fields = fields_of(record, "NetworkModel")
+    domains, is_cut, is_float32 = map(fields.pop, ["domains", "is_cut", "is_float32"])
+    shares, parents, tables = map(fields.pop, ["shares", "parents", "tables"])
+    basis = read_model(**fields)
     n_columns, n_classes = basis.schema.n_columns, len(basis.head.classes)
     for name, flags in [("is_cut", is_cut), ("is_float32", is_float32)]:
         require_type(name, flags, np.ndarray)

@@ -69,11 +69,10 @@ class Codebook:
     ) -> np.ndarray:
         """[column, row], as bytes if they fit."""
         shape = len(self.domains) + bool(n_classes), table.n_rows
-        n_cells, fix = shape[0] * shape[1], "Use fewer rows or columns."
+        n_cells, job = shape[0] * shape[1], "Coding {} columns of {} rows"
+        fix = "Use fewer rows or columns."
         dtype = np.dtype(np.uint8 if max(*self.sizes, n_classes) <= 256 else np.int32)
-        require_memory(
-            n_cells * (dtype.itemsize + 2), "Coding {} columns of {} rows", *shape, fix=fix
-        )
+        require_memory(n_cells * (dtype.itemsize + 2), job, *shape, fix=fix)
         codes, coding = np.empty(shape, dtype), self._coding(table)
 
         def code(start: int, stop: int) -> None:

@@ -80,10 +80,8 @@ def _square_to_box(tree: KdTree, block: Block, query: int, node: int) -> float:
     squares, width = lanes.convert(0.0, block.queries), block.queries.shape[1]
     for j in range(0, width, WIDTH):
         point = lanes.load(block.queries, query, j)
-        below, above = (
-            lanes.load(tree.lows, node, j) - point,
-            point - lanes.load(tree.highs, node, j),
-        )
+        below = lanes.load(tree.lows, node, j) - point
+        above = point - lanes.load(tree.highs, node, j)
         gap = lanes.maximum(lanes.maximum(below, above), 0.0)
         squares += gap * gap
     return lanes.total(squares) * (1 - width * 2.0**-50) - _UNDERFLOW_64

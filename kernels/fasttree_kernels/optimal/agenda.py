@@ -3,7 +3,7 @@
 A tree's *cost* is its error times `unit`, plus its splits, which are fewer than `unit`. The least
 cost of some rows never falls when rows are added, and rises by at most their weight times `unit`.
 So the costs at the two ends of an interval rule out the cuts near them, and often all between.
-That holds only where leaves may be of any size, so an agenda's floors are always for such trees.
+That holds only where leaves may be of any size, so an agenda's bounds are always for such trees.
 """
 
 from typing import Any, NamedTuple
@@ -23,8 +23,8 @@ INTERVAL = record(
     stop=np.int64,
     start_cost=np.int64,  # at least, of the two sides together
     stop_cost=np.int64,
-    left_floor=np.int64,  # under the left side's cost, at every cut
-    right_floor=np.int64,
+    left_bound=np.int64,  # under the left side's cost, at every cut
+    right_bound=np.int64,
     # Once it is on trial: the cut, and the most rows between that and another still in question.
     first=np.int64,
     cut=np.int64,
@@ -36,12 +36,12 @@ STATE = record(
     tail=np.int64,
     best=np.int64,  # the cost to beat
     best_order=np.int64,  # of the cut that has that cost, or -1
-    floor=np.int64,  # under the cost of any tree
-    undivided=np.int64,  # under the cost of any tree that is one level shallower
+    bound=np.int64,  # under the cost of any tree
+    undivided=np.int64,  # under the cost of any shallower tree
     unit=np.int64,
     side_leaves=np.int64,  # the most leaves on one side of a cut
     # The rest serve depth two.
-    limits_leaves=np.int64,  # if so, the sweeps' costs are only floors
+    limits_leaves=np.int64,  # if so, the sweeps' costs are only bounds
     n_trials=np.int64,
     next_column=np.int64,
     left_column=np.int64,  # of the best cut's stumps, or -1 for a leaf
@@ -70,7 +70,7 @@ def _push(agenda: Agenda, column: int, with_missing: int, start: int, stop: int)
     interval.column, interval.with_missing = column, with_missing
     interval.start, interval.stop = start, stop
     interval.start_cost = interval.stop_cost = UNDIVIDED
-    interval.left_floor = interval.right_floor = 0
+    interval.left_bound = interval.right_bound = 0
     return interval
 
 
@@ -163,7 +163,7 @@ def take_cut(scratch: Scratch, node: Node, agenda: Agenda, slot: int) -> bool:
     while state.head < state.tail:
         interval, is_chosen = agenda.intervals[state.head], False
         target = state.best + int(_order(interval, interval.start) < state.best_order)
-        if max(interval.left_floor + interval.right_floor + 1, state.floor) >= target:
+        if max(interval.left_bound + interval.right_bound + 1, state.bound) >= target:
             state.head += 1
         elif scratch.by_level[interval.column]:
             is_chosen = _choose_level(scratch, node, state, interval, target)
@@ -179,30 +179,30 @@ def take_cut(scratch: Scratch, node: Node, agenda: Agenda, slot: int) -> bool:
 
 @kernel
 def settle(scratch: Scratch, agenda: Agenda, slot: int, left: int, right: int) -> None:
-    """Take in floors under a trial's two sides. It takes up to two more intervals."""
+    """Take in lower bounds on a trial's two sides. It takes up to two more intervals."""
     trial = agenda.trials[slot]
     if not scratch.by_level[trial.column]:
         lower = _push(agenda, trial.column, trial.with_missing, trial.start, trial.cut)
         lower.start_cost, lower.stop_cost = trial.start_cost, left + right
-        lower.left_floor, lower.right_floor = trial.left_floor, right
+        lower.left_bound, lower.right_bound = trial.left_bound, right
         upper = _push(agenda, trial.column, trial.with_missing, trial.cut, trial.stop)
         upper.start_cost, upper.stop_cost = left + right, trial.stop_cost
-        upper.left_floor, upper.right_floor = left, trial.right_floor
-    trial.left_floor, trial.right_floor = left, right
+        upper.left_bound, upper.right_bound = left, trial.right_bound
+    trial.left_bound, trial.right_bound = left, right
 
 
 @kernel
 def is_promising(agenda: Agenda, slot: int) -> bool:
-    """Whether a trial's floors beat the best, or tie with it and come first."""
+    """Whether a trial's bounds beat the best, or tie with it and come first."""
     state, trial = agenda.states[0], agenda.trials[slot]
-    cost = trial.left_floor + trial.right_floor + 1
+    cost = trial.left_bound + trial.right_bound + 1
     return cost < state.best + int(_order(trial, trial.cut) < state.best_order)
 
 
 @kernel
 def make_best(agenda: Agenda, slot: int) -> None:
-    """For a promising trial whose floors are its true costs."""
+    """For a promising trial whose bounds are its true costs."""
     state, trial = agenda.states[0], agenda.trials[slot]
-    state.best = trial.left_floor + trial.right_floor + 1
+    state.best = trial.left_bound + trial.right_bound + 1
     state.best_order = _order(trial, trial.cut)
     agenda.trials[len(agenda.trials) - 1] = trial

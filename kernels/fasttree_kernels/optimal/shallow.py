@@ -6,17 +6,9 @@ import numpy as np
 
 from fasttree_kernels.jit import helper, inlined, kernel
 from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.optimal import sweeps
 from fasttree_kernels.optimal.agenda import Agenda, is_promising, make_best, settle, take_cut
 from fasttree_kernels.optimal.nodes import Node, Scratch, flip_sides, mark_of, set_sides, value_end
-from fasttree_kernels.optimal.sweeps import (
-    COLUMN,
-    CORRECT,
-    LEFT,
-    RIGHT,
-    WEIGHT,
-    start_with_leaves,
-    sweep_column,
-)
 
 _ALL, _MISSING, _PASSED = range(3)  # the rows of `best_stump`'s counts
 
@@ -41,26 +33,26 @@ def _mark_trials(scratch: Scratch, node: Node, trials: np.ndarray) -> None:
 
 @inlined
 def _side_cost(stumps: np.ndarray, side: int, lane: int, unit: int) -> int:
-    error = stumps[side, WEIGHT, lane] - stumps[side, CORRECT, lane]
-    return error * unit + int(stumps[side, COLUMN, lane] >= 0)
+    error = stumps[side, sweeps.WEIGHT, lane] - stumps[side, sweeps.CORRECT, lane]
+    return error * unit + int(stumps[side, sweeps.COLUMN, lane] >= 0)
 
 
 @inlined
 def _settle_trials(scratch: Scratch, agenda: Agenda, state: Any) -> None:
     stumps, is_undecided = scratch.stumps, False
     for lane in range(state.n_trials):
-        left = _side_cost(stumps, LEFT, lane, state.unit)
-        settle(scratch, agenda, lane, left, _side_cost(stumps, RIGHT, lane, state.unit))
+        left = _side_cost(stumps, sweeps.LEFT, lane, state.unit)
+        settle(scratch, agenda, lane, left, _side_cost(stumps, sweeps.RIGHT, lane, state.unit))
         if not is_promising(agenda, lane):
             continue
         if state.limits_leaves:
             is_undecided = True
         else:
             make_best(agenda, lane)
-            state.left_column = stumps[LEFT, COLUMN, lane]
-            state.right_column = stumps[RIGHT, COLUMN, lane]
+            state.left_column = stumps[sweeps.LEFT, sweeps.COLUMN, lane]
+            state.right_column = stumps[sweeps.RIGHT, sweeps.COLUMN, lane]
     if state.n_trials < WIDTH:  # a lane without a cut has all rows on the right
-        state.undivided = _side_cost(stumps, RIGHT, WIDTH - 1, state.unit)
+        state.undivided = _side_cost(stumps, sweeps.RIGHT, WIDTH - 1, state.unit)
     if not is_undecided:
         state.n_trials = 0
 
@@ -83,9 +75,9 @@ def search_depth_two(scratch: Scratch, node: Node, agenda: Agenda, n_sweeps: int
             if not state.n_trials:
                 return True
             _mark_trials(scratch, node, agenda.trials[: state.n_trials])
-            start_with_leaves(scratch, node)
+            sweeps.start_with_leaves(scratch, node)
             state.next_column = 0
-        sweep_column(scratch, node, state.next_column)
+        sweeps.sweep_column(scratch, node, state.next_column)
         state.next_column += 1
         if state.next_column == len(node.items):
             _settle_trials(scratch, agenda, state)

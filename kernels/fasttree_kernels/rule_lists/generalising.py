@@ -86,24 +86,24 @@ def _tally_unseen(
 
 
 @helper
-def _rate(hits: int, errors: int, unit: float, level: tuple[float, float]) -> float:
+def _rate(hits: int, errors: int, unit: float, limit: tuple[float, float]) -> float:
     """1, the worst, for a rule that covers nothing."""
     covered = (hits + errors) * unit
     if covered < TOLERANCE:
         return 1.0
-    return upper_errors(covered, errors * unit, level[0], level[1]) / covered
+    return upper_errors(covered, errors * unit, limit[0], limit[1]) / covered
 
 
 @helper
 def _best_drop(
-    tallies: np.ndarray, size: int, unit: float, level: tuple[float, float], rates: np.ndarray
+    tallies: np.ndarray, size: int, unit: float, limit: tuple[float, float], rates: np.ndarray
 ) -> int:
     """The condition whose loss gives the lowest rate, the last on ties; -1 if that is worse."""
     hits, errors, lowest = tallies[size, 0], tallies[size, 1], np.inf
     for c in range(size):
-        rates[c] = _rate(hits + tallies[c, 0], errors + tallies[c, 1], unit, level)
+        rates[c] = _rate(hits + tallies[c, 0], errors + tallies[c, 1], unit, limit)
         lowest = min(lowest, rates[c])
-    if lowest <= _rate(hits, errors, unit, level) + TOLERANCE:
+    if lowest <= _rate(hits, errors, unit, limit) + TOLERANCE:
         for c in range(size - 1, -1, -1):
             if rates[c] <= lowest + TOLERANCE:
                 return c
@@ -135,13 +135,13 @@ def generalise(
     bits: np.ndarray,
     starts: np.ndarray,
     numbers: np.ndarray,
-    level: tuple[float, float],
+    limit: tuple[float, float],
     scratch: Scratch,
     outcomes: np.ndarray,
 ) -> None:
     """Move the conditions that stay to the front of each rule's `numbers`, and fill in its outcome.
 
-    `level` is the confidence with its normal quantile.
+    `limit` sets the upper confidence limit: it is the confidence with its normal quantile.
     """
     tallies, rates = scratch.tallies, scratch.rates
     for rule in range(len(outcomes)):
@@ -149,17 +149,13 @@ def generalise(
         _reset(rows, size, scratch)
         dropped = -1
         while True:
-            _tally_unseen(
-                rows, bits, numbers[start : start + size], outcome.label, dropped, scratch
-            )
-            dropped = _best_drop(tallies, size, rows.unit, level, rates)
+            premise = numbers[start : start + size]
+            _tally_unseen(rows, bits, premise, outcome.label, dropped, scratch)
+            dropped = _best_drop(tallies, size, rows.unit, limit, rates)
             if dropped < 0:
                 break
-            _drop(numbers[start : start + size], dropped, tallies)
+            _drop(premise, dropped, tallies)
             size -= 1
-        outcome.n_conditions, outcome.hits, outcome.errors = (
-            size,
-            tallies[size, 0],
-            tallies[size, 1],
-        )
-        outcome.rate = _rate(outcome.hits, outcome.errors, rows.unit, level)
+        outcome.n_conditions = size
+        outcome.hits, outcome.errors = tallies[size, 0], tallies[size, 1]
+        outcome.rate = _rate(outcome.hits, outcome.errors, rows.unit, limit)

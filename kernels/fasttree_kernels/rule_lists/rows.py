@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree_kernels.jit import inlined
+from fasttree_kernels.jit.bits import count_ones
 from fasttree_kernels.jit.native import lowest_bit
 from fasttree_kernels.rule_lists.matching import WORD
 
@@ -29,12 +30,9 @@ class Sparse(NamedTuple):
 @inlined
 def weigh(rows: Rows, word: int, bits: Any) -> int:
     """The counts of these rows of a word."""
-    total = 0
     if len(rows.weights) == 0:
-        while bits:  # compiles to one instruction
-            bits &= bits - 1
-            total += 1
-        return total
+        return count_ones(bits)
+    total = 0
     while bits:
         total += rows.weights[WORD * word + lowest_bit(bits)]
         bits &= bits - 1

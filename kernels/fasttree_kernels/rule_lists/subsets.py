@@ -137,11 +137,8 @@ def _best_step(search: Search) -> int:
     fewer = _theory_bits(state.bits, max(state.n_chosen - 1, 0))
     unchanged = _exception_bits(search, state.hits, state.errors)
     for rule in range(len(search.is_chosen)):
-        half, hits, errors = (
-            search.rule_bits[rule] / 2,
-            search.changes[rule, 0],
-            search.changes[rule, 1],
-        )
+        half = search.rule_bits[rule] / 2
+        hits, errors = search.changes[rule, 0], search.changes[rule, 1]
         length = fewer - half if search.is_chosen[rule] else more + half
         if hits or errors:
             length += _exception_bits(search, state.hits + hits, state.errors + errors)
