@@ -120,7 +120,7 @@ def _compile_shared_passes() -> None:
     for work, _ in getattr(grow, "signatures", ()):  # There are none with the JIT off.
         rows = work, int64, int64
         fields = dict(zip(work.target.fields, work.target.types, strict=True))
-        _compile(count_bins, *rows, fields["tables"].copy(ndim=2))
+        _compile(count_bins, *rows, fields["histograms"].copy(ndim=2))
         _compile(partition, *rows, fields["block"])
         _compile(select_items, *rows)
 
