@@ -225,9 +225,8 @@ def _bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers without the dress that spreadsheets give them."""
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     text = pc.replace_substring_regex(text, r"^-([$€£¥])", r"\1-")
-    return pc.replace_substring_regex(
-        pc.replace_substring_regex(text, _UNIT, ""), _GROUP_GAP, r"\1"
-    )
+    text = pc.replace_substring_regex(text, _UNIT, "")
+    return pc.replace_substring_regex(text, _GROUP_GAP, r"\1")
 
 
 def _numbers(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
@@ -236,9 +235,8 @@ def _numbers(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}]\d{{3}})+)"
     number = rf"^[-+]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)$"
     text = pc.if_else(pc.match_substring_regex(text, number, ignore_case=True), text, None)
-    return _cast_to_numbers(
-        pc.replace_substring(pc.replace_substring(text, thousands, ""), decimal, ".")
-    )
+    text = pc.replace_substring(text, thousands, "")
+    return _cast_to_numbers(pc.replace_substring(text, decimal, "."))
 
 
 def _number_readings(text: pa.ChunkedArray, mark: str | None) -> Readings:

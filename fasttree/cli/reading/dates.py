@@ -49,10 +49,8 @@ def date_readings(text: pa.Array, date_format: str | None) -> dict[str, pa.Array
     since_midnight = _each_distinct(partial(_since_midnight, bool(zone)), clocks, pa.duration("us"))
     distinct, readings = pc.unique(days), {}
     tried = distinct[:: 1 + len(distinct) // _TRIED_DAYS].to_pylist()
-    for form in [
-        _ISO_DAY,
-        *([_CLOCK_FORMAT.sub("", date_format)] if date_format else _DAY_FORMATS),
-    ]:
+    forms = [_CLOCK_FORMAT.sub("", date_format)] if date_format else _DAY_FORMATS
+    for form in [_ISO_DAY, *forms]:
         if any(_time(form, day) for day in tried):
             times = pc.add(_each_distinct(partial(_time, form), days, _TIME), since_midnight)
             readings[f"--date-format {form!r}"] = times.cast(pa.timestamp("us", zone))

@@ -127,6 +127,5 @@ def sample_rows(lines: bytes, separator: str) -> list[list[str]]:
     lines = without_padding(lines + b"\n", separator)
     counts = sorted(line.count(separator.encode()) for line in lines.splitlines() if line)
     columns = split_cells(lines, separator, 1 + counts[len(counts) // 2]).to_pydict().values()
-    return [
-        [cell.strip() for cell in row if cell is not None] for row in zip(*columns, strict=True)
-    ]
+    rows = zip(*columns, strict=True)
+    return [[cell.strip() for cell in row if cell is not None] for row in rows]

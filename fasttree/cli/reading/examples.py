@@ -96,10 +96,8 @@ def id_columns(table: pa.Table, options: ReadOptions) -> list[str]:
     if len(found) == len(names) - 1:  # Then it is what the user wants to learn from.
         return []
     for name, reason in found.items():
-        message = (
-            f"column {name!r} {reason}, and is left out; to learn from it, pass --use {name!r}"
-        )
-        warnings.warn(message, stacklevel=1)
+        fix = f"to learn from it, pass --use {name!r}"
+        warnings.warn(f"column {name!r} {reason}, and is left out; {fix}", stacklevel=1)
     return list(found)
 
 

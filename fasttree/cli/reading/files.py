@@ -60,10 +60,8 @@ def _open(
     def require_room(n_values: int = 0) -> None:
         """For the whole table, as the file holds it and again with its types."""
         if n_cells is None:
-            n_bytes = 2 * max(path.stat().st_size, n_values)
-            require_memory(
-                n_bytes, "Reading the file", fix="Give a folder of Parquet files instead."
-            )
+            fix = "Give a folder of Parquet files instead."
+            require_memory(2 * max(path.stat().st_size, n_values), "Reading the file", fix=fix)
 
     if parquet.is_parquet(path):
         schema, bounds = parquet.read_footer(path)
@@ -118,9 +116,8 @@ def wanted_columns(names: Sequence[str], options: ReadOptions) -> list[str]:
 
 def is_filler(name: str, batch: Batch) -> bool:
     """Whether a column has neither a name nor a value."""
-    return bool(
-        batch.separator and is_unnamed(name) and pc.all(is_blank(batch.table[name])).as_py()
-    )
+    is_nameless = batch.separator and is_unnamed(name)
+    return bool(is_nameless and pc.all(is_blank(batch.table[name])).as_py())
 
 
 def typed_table(batch: Batch, options: ReadOptions) -> pa.Table:
@@ -129,9 +126,8 @@ def typed_table(batch: Batch, options: ReadOptions) -> pa.Table:
     as_text = {find_column(names, name) for name in options.categorical}
     target = options.target and find_column(names, options.target)
     if batch.separator is None:
-        return table.cast(
-            pa.schema(_typed_field(f, f.name in as_text, target) for f in table.schema)
-        )
+        fields = [_typed_field(field, field.name in as_text, target) for field in table.schema]
+        return table.cast(pa.schema(fields))
     return _typed_text(table, batch.separator, as_text, target, options)
 
 
@@ -158,11 +154,10 @@ def _typed_text(
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = {name: pool.submit(convert, name) for name in cells.column_names}
-    failed = [
-        name for name, column in columns.items() if isinstance(column.exception(), ValueError)
-    ]
+    errors = {name: column.exception() for name, column in columns.items()}
+    failed = [name for name, error in errors.items() if isinstance(error, ValueError)]
     if len(failed) > 1:
-        reasons = [str(columns[name].exception()) for name in failed[:_COLUMNS_SHOWN]]
+        reasons = [str(errors[name]) for name in failed[:_COLUMNS_SHOWN]]
         more = [f"So it is with {failed[_COLUMNS_SHOWN:]}"] if failed[_COLUMNS_SHOWN:] else []
         raise ValueError(". ".join(reasons + more))
     return pa.table({name: column.result() for name, column in columns.items()})

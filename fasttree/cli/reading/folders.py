@@ -1,10 +1,14 @@
 """A folder of Parquet files as one table, in parts that can be read anywhere and in any order."""
 
+import re
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +16,6 @@ import pyarrow as pa
 from fasttree.cli.data import separate_target
 from fasttree.cli.reading.examples import Examples, Target, id_columns
 from fasttree.cli.reading.files import Batch, naming_file, typed_table, wanted_columns
-from fasttree.cli.reading.folder_files import parquet_files, subfolder_values
 from fasttree.cli.reading.names import find_column
 from fasttree.cli.reading.options import ReadOptions
 from fasttree.cli.reading.parquet import is_parquet, read_footer, read_rows
@@ -20,6 +23,11 @@ from fasttree.cli.reading.parquet import is_parquet, read_footer, read_rows
 # The cells of a part. They follow from the data alone, since a forest depends on its parts.
 LEAST_CELLS, MOST_CELLS = 1_000_000, 8_000_000
 _LEAST_PARTS = 16
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_TYPES = [pa.int64(), pa.float64(), pa.bool_(), pa.date32(), pa.timestamp("us")]
+_CODE = re.compile(r"-?0[\dxX]")  # as 007, which a number would not keep apart from 7
+# Their folders also hold the files of rows that were since changed or deleted.
+_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
 
 class Stretch(NamedTuple):
@@ -64,8 +72,8 @@ class Folder:
     """Reads only the files' footers. `path` may also be one Parquet file."""
 
     def __init__(self, path: Path) -> None:
-        paths = parquet_files(path) if path.is_dir() else [path]
-        values = subfolder_values(path, paths) if path.is_dir() else [{}]
+        paths = _parquet_files(path) if path.is_dir() else [path]
+        values = _subfolder_values(path, paths) if path.is_dir() else [{}]
         files = list(map(_open, paths, values))
         self._files = [file for file in files if file.bounds[-1]]
         if not self._files:
@@ -142,3 +150,57 @@ def _cuts(bounds: np.ndarray, part_rows: int) -> list[int]:
     even = np.linspace(0, bounds[-1], 1 - (-bounds[-1] // part_rows)).astype(np.int64)
     nearest = bounds[np.searchsorted((bounds[:-1] + bounds[1:]) / 2, even)]
     return np.unique(np.where(abs(nearest - even) < part_rows / 2, nearest, even)).tolist()
+
+
+def _parquet_files(folder: Path) -> list[Path]:
+    """In the order of their names, with part.2 before part.10."""
+    for pattern, kind in _TABLE_LOGS.items():
+        if any(folder.glob(pattern)):
+            raise ValueError(f"{folder} is a table of {kind}; export it as plain Parquet first")
+    files, others = list[Path](), list[Path]()
+    for path in _visible_files(folder):
+        (files if ".parquet" in path.suffixes or is_parquet(path) else others).append(path)
+    if not files:
+        raise ValueError(f"{folder} has no Parquet files, and a folder is read only as Parquet")
+    if others:
+        more = f" and {len(others) - 1:,} more" if others[1:] else ""
+        warnings.warn(f"left out as not Parquet: {others[0]}{more}", stacklevel=1)
+    return files
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir(), key=_natural_order):
+        if path.name.startswith(".") or (path.name.startswith("_") and "=" not in path.name):
+            continue
+        if path.is_dir():
+            yield from _visible_files(path)
+        elif path.stat().st_size:
+            yield path
+
+
+def _natural_order(path: Path) -> tuple[list[Any], str]:
+    pieces = re.split(r"(\d+)", path.name)
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], path.name
+
+
+def _subfolder_values(folder: Path, files: list[Path]) -> list[dict[str, pa.Scalar]]:
+    """For each file, the values that its path gives. A name has one type in all of them."""
+    texts = [dict(_named_values(file.relative_to(folder))) for file in files]
+    names = {name for own in texts for name in own}
+    columns = {name: _typed([own.get(name) for own in texts]) for name in names}
+    return [{name: columns[name][i] for name in own} for i, own in enumerate(texts)]
+
+
+def _named_values(path: Path) -> Iterator[tuple[str, str | None]]:
+    for name, equals, value in (part.partition("=") for part in path.parts[:-1]):
+        if equals:
+            yield unquote(name), None if value == _NO_VALUE else unquote(value)
+
+
+def _typed(texts: list[str | None]) -> pa.Array:
+    column = pa.array(texts, pa.string())
+    if not any(text and _CODE.match(text) for text in texts):
+        for dtype in _TYPES:
+            with suppress(pa.ArrowInvalid):
+                return column.cast(dtype)
+    return column

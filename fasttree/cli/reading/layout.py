@@ -62,9 +62,8 @@ def name_counts(rows: Rows, expected: Sequence[str]) -> list[int]:
     names = set(map(folded, expected))
     spellings = {cell for cell in set().union(*rows) if folded(cell) in names} if names else ()
     found = [[(j, cell) for j, cell in enumerate(row) if cell in spellings] for row in rows]
-    counts = Counter(
-        chain.from_iterable(found)
-    )  # A name stands once in its column; a value may not.
+    # A name stands once in its column; a value may not.
+    counts = Counter(chain.from_iterable(found))
     return [sum(counts[each] == 1 or i == 0 for each in own) for i, own in enumerate(found)]
 
 
@@ -144,9 +143,8 @@ def _is_known(cell: str) -> bool:
 
 def _names_figures(row: list[str], data: Rows) -> int:
     """How many of the row's cells are words over numbers or dates."""
-    return sum(
-        figures and not _FIGURES.fullmatch(cell) for cell, _, figures in _by_column(row, data)
-    )
+    cells = _by_column(row, data)
+    return sum(figures and not _FIGURES.fullmatch(cell) for cell, _, figures in cells)
 
 
 def _is_data(row: list[str], data: Rows, expected: Sequence[str]) -> bool:

@@ -56,9 +56,8 @@ def read_rows(
 
 
 def _bounds(file: parquet.ParquetFile) -> np.ndarray:
-    return np.cumsum(
-        [0, *(file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))]
-    )
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    return np.cumsum([0, *(group.num_rows for group in groups)])
 
 
 def _plain_column(column: pa.ChunkedArray) -> pa.ChunkedArray:

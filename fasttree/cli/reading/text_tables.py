@@ -42,9 +42,8 @@ class TextTable:
         self.separator = separator
         self._names = [name or numbered(j) for j, name in enumerate(layout.names)]
         require_distinct(self._names)
-        self._target = options.target and self._names.index(
-            find_column(self._names, options.target)
-        )
+        target = options.target and find_column(self._names, options.target)
+        self._target = target and self._names.index(target)
 
     @classmethod
     def of_file(cls, path: Path, options: ReadOptions) -> "TextTable":
