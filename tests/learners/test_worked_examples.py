@@ -50,6 +50,8 @@ def test_play_tennis(load_data):
     assert_allclose(mutual_information(X, y), [0.2467, 0.1518, 0.0481, 0.0292], atol=1e-4)
     assert_allclose(gain_ratio(X, y), [0.1564, 0.1518, 0.0488, 0.0188], atol=1e-4)
     assert errors(fit(X, y), X, y) == 0
+    roots = [fit(X, y, criterion="gini", level_penalty=on).tree_.feature[0] for on in (False, True)]
+    assert list(X.columns[roots]) == ["outlook", "humidity"]
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
