@@ -48,7 +48,7 @@ def compile_kernels() -> None:
     tree.shap_values(X)
     tree.shap_values(X, background=X)
     wide = rng.integers(9, size=(_ROWS, 100))  # a small tree reads such a table on demand
-    fasttree.DecisionTreeClassifier(max_depth=4).fit(wide, y).predict(wide)
+    fasttree.DecisionTreeClassifier().fit(wide, y).predict(wide)
     fasttree.mutual_information(X, y)
     # Long columns of objects, and of small integers, have kernels of their own.
     fasttree.JointClassifier().fit(np.full((2**17, 1), "a", object), np.zeros(2**17))
