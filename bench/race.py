@@ -7,15 +7,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bench import machine, sets
-from bench.race_tables import job_section
+from bench.race_tables import RACED_PEERS, job_section
 from fasttree.cli.arguments import at_least
-from fasttree.cli.contenders import FASTTREE, JOBS, PEERS
+from fasttree.cli.contenders import FASTTREE, JOBS
 from fasttree.cli.race import REPEATS, method, race
 
 
 def main():
     args = _arguments()
-    peers = [peer for peer in PEERS if peer.name in args.peers]
+    peers = [peer for peer in RACED_PEERS if peer.name in args.peers]
     if absent := [peer.name for peer in peers if not peer.installed]:
         sys.exit(f"not installed: {', '.join(absent)}; run `make bench`, or choose --peers")
     notes = {"machine": machine.describe([FASTTREE, *peers]), "method": method(args.repeats)}
@@ -44,7 +44,11 @@ def _races(args, peers):
 
 def _arguments():
     parser = argparse.ArgumentParser(prog="python -m bench.race", description=__doc__)
-    choices = {"--sets": sets.set_names(), "--jobs": JOBS, "--peers": [peer.name for peer in PEERS]}
+    choices = {
+        "--sets": sets.set_names(),
+        "--jobs": JOBS,
+        "--peers": [peer.name for peer in RACED_PEERS],
+    }
     for option, names in choices.items():
         parser.add_argument(option, nargs="+", choices=names, default=names, help="default: all")
     parser.add_argument("--repeats", type=at_least(1), default=REPEATS)

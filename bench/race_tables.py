@@ -2,21 +2,29 @@
 
 from statistics import geometric_mean
 
-from fasttree.cli.contenders import FASTTREE, PEERS
+from fasttree.cli.contenders import FASTTREE, PEERS, PREDICTION_PEERS
 from fasttree.cli.tables import figure, markdown_table, ratio
+
+RACED_PEERS = [*PEERS, *PREDICTION_PEERS]
 
 
 def job_section(job, by_set):
     """`by_set` maps a set's name to its results, fasttree's first."""
+    converters = {peer.name for peer in RACED_PEERS if peer.only_predicts}
+    fits = {
+        name: [result for result in results if result.library not in converters]
+        for name, results in by_set.items()
+    }
     return "\n\n".join(
-        f"### {job}: seconds to {stage} (test accuracy)\n\n{_table(by_set, f'{stage}_seconds')}"
-        for stage in ("fit", "predict")
+        f"### {job}: seconds to {stage} (test accuracy)\n\n{_table(raced, f'{stage}_seconds')}"
+        for stage, raced in [("fit", fits), ("predict", by_set)]
+        if all(len(results) > 1 for results in raced.values())
     )
 
 
 def _table(by_set, stage):
     ran = {result.library for results in by_set.values() for result in results}
-    libraries = [contender.name for contender in (FASTTREE, *PEERS) if contender.name in ran]
+    libraries = [contender.name for contender in (FASTTREE, *RACED_PEERS) if contender.name in ran]
     rows, ratios = [], []
     for name, (ours, *peers) in by_set.items():
         seconds = {result.library: getattr(result, stage) for result in (ours, *peers)}

@@ -3,13 +3,20 @@
 import os
 from pathlib import Path
 
-from fasttree.cli.data import dense_split, table_split
+import numpy as np
+
+from fasttree.cli.data import DENSE_COLUMNS, dense_split, table_split
 from fasttree.cli.peer_inputs import common_input
 from fasttree.cli.reading.files import read_table
 from fasttree.cli.reading.options import ReadOptions
 
-# Rows and jobs. The peers' forests would take many minutes on a million rows.
-GENERATED = {"dense-1m": (1_000_000, {"tree10", "tree"}), "dense-200k": (200_000, {"forest"})}
+# Rows, columns, dtype and jobs. The peers' forests would take many minutes on a million rows.
+GENERATED = {
+    "dense-1m": (1_000_000, DENSE_COLUMNS, np.float32, {"tree10", "tree"}),
+    "dense-200k": (200_000, DENSE_COLUMNS, np.float32, {"forest", "forest8"}),
+    "float64-500k": (500_000, 20, np.float64, {"tree10", "tree"}),
+    "float64-100k": (100_000, 20, np.float64, {"forest", "forest8"}),
+}
 
 
 def set_names():
@@ -17,14 +24,14 @@ def set_names():
 
 
 def runs_job(name, job):
-    return name not in GENERATED or job in GENERATED[name][1]
+    return name not in GENERATED or job in GENERATED[name][-1]
 
 
 def load(name, rows=None):
     """The set as every contender gets it, with at most `rows` rows to fit."""
     if name in GENERATED:
-        size = GENERATED[name][0]
-        return dense_split(min(size, rows or size))
+        size, columns, dtype, _ = GENERATED[name]
+        return dense_split(min(size, rows or size), columns).converted(lambda X: X.astype(dtype))
     return common_input(table_split(read_table(_files()[name], ReadOptions()), "target", rows))
 
 

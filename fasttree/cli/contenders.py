@@ -6,6 +6,8 @@ A peer is imported only when it runs, since none but scikit-learn need be instal
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,17 @@ from numpy.typing import NDArray
 
 import fasttree
 from fasttree.cli.data import Split
-from fasttree.cli.peer_inputs import with_codes, with_codes_and_no_missing, with_indicators
+from fasttree.cli.peer_inputs import (
+    as_float32,
+    with_codes,
+    with_codes_and_no_missing,
+    with_indicators,
+)
 
 FOREST_TREES = 50
 # A booster sets aside room for every leaf that its depth allows.
 _MAX_BOOSTER_DEPTH = 16
+_MAX_COMPILED_DEPTH = 8  # A C compiler takes many minutes over a deeper forest.
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,12 @@ class Job:
         return effective_n_jobs(self.n_jobs or -1)
 
 
-JOBS = {"tree10": Job(max_depth=10), "tree": Job(), "forest": Job(forest_trees=FOREST_TREES)}
+JOBS = {
+    "tree10": Job(max_depth=10),
+    "tree": Job(),
+    "forest": Job(forest_trees=FOREST_TREES),
+    "forest8": Job(max_depth=8, forest_trees=FOREST_TREES),
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,7 @@ class Contender:
     prepare: Callable[[Split], Split] = lambda split: split
     can_run: Callable[[Job, Split], bool] = lambda job, split: True
     warm_up_rows: int = 2_000
+    only_predicts: bool = False  # It converts a model of scikit-learn's, so its fit is no rival.
 
     @property
     def installed(self) -> bool:
@@ -165,6 +179,29 @@ def _fit_xgboost(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
     return _Adapter(lambda X: model.inplace_predict(X) > 0.5)
 
 
+def _fit_tl2cgen(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+    import tl2cgen
+    import treelite
+
+    model = treelite.sklearn.import_model(_fit_sklearn(job, X, y))
+    with TemporaryDirectory() as folder:
+        library = Path(folder, "forest.so")
+        tl2cgen.export_lib(model, "gcc", library, {"parallel_comp": job.threads})
+        predictor = tl2cgen.Predictor(library, nthread=job.threads)
+    return _Adapter(lambda X: predictor.predict(tl2cgen.DMatrix(X))[:, 0].argmax(axis=1))
+
+
+def _fit_onnxruntime(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+    import onnxruntime
+    from skl2onnx import to_onnx
+
+    model = to_onnx(_fit_sklearn(job, X, y), X[:1], options={"zipmap": False})
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = job.threads
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return _Adapter(lambda X: session.run(["label"], {"X": X})[0])
+
+
 def _fit_contree(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
     from pycontree import ConTree
 
@@ -180,6 +217,11 @@ def _is_one_boosting_round(job: Job, split: Split) -> bool:
     return shallow and not job.forest_trees and split.n_classes == 2
 
 
+def _is_shallow_forest(job: Job, split: Split) -> bool:
+    shallow = 0 < (job.max_depth or 0) <= _MAX_COMPILED_DEPTH
+    return shallow and bool(job.forest_trees) and split.n_classes > 1
+
+
 # Its warm-up must be large enough to compile the kernels that only large nodes use.
 FASTTREE = Contender("fasttree", "fasttree", _fit_fasttree, warm_up_rows=120_000)
 
@@ -189,5 +231,12 @@ PEERS = [
     Contender("YDF", "ydf", _fit_ydf, can_run=_has_a_split),
     Contender("LightGBM", "lightgbm", _fit_lightgbm, can_run=_is_one_boosting_round),
     Contender("XGBoost", "xgboost", _fit_xgboost, can_run=_is_one_boosting_round),
+]
+PREDICTION_PEERS = [
+    Contender(name, module, fit, as_float32, _is_shallow_forest, only_predicts=True)
+    for name, module, fit in [
+        ("tl2cgen", "tl2cgen", _fit_tl2cgen),
+        ("ONNX Runtime", "onnxruntime", _fit_onnxruntime),
+    ]
 ]
 OPTIMAL_PEERS = [Contender("ConTree", "pycontree", _fit_contree, with_indicators, _has_a_split)]
