@@ -43,11 +43,11 @@ class Sweeper:
     def __init__(self, packed: Packed, crowns: list[np.ndarray], n_levels: np.ndarray) -> None:
         sizes = [len(nodes) for nodes in crowns]
         bounds, trees = np.cumsum([0, *sizes]), np.repeat(np.arange(len(crowns)), sizes)
-        nodes = np.concatenate(crowns) + packed.roots[trees]
+        nodes = np.concatenate(crowns) + packed.members["root"][trees]
         steps, splits = packed.steps[nodes], np.empty(len(nodes), crown.SPLIT)
 
         # [tree, label]: where a label is given, and then the end of the way left from there.
-        self.exits = np.repeat(packed.roots[:, np.newaxis], 1 + max(sizes), axis=1)
+        self.exits = np.repeat(packed.members["root"][:, np.newaxis], 1 + max(sizes), axis=1)
         splits["new_label"] = 1 + np.arange(len(nodes)) - bounds[trees]
         self.exits[trees, splits["new_label"]] = steps["child"] + 1
         given = np.arange(self.exits.shape[1]) <= np.c_[sizes]
@@ -86,15 +86,15 @@ class Sweeper:
     def sums(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
         """[row, output], where there are `terms`."""
         assert self.terms is not None
-        out = np.empty((stop - start + (start - stop) % 4, len(self.terms.bounds) - 1))
+        out = np.empty((stop - start + (start - stop) % 8, len(self.terms.bounds) - 1))
         crown.add_terms(self.terms, self.labels(columns, start, stop), out)
         return out[: stop - start]
 
 
 def _terms(packed: Packed, exits: np.ndarray, given: np.ndarray) -> crown.Terms:
     entries = np.where(given, packed.steps["limit"][exits] - LEAF_LIMIT, 0)
-    values = packed.table[entries] * packed.tree_weights[:, np.newaxis, np.newaxis]
-    outputs = np.add.outer(packed.first_outputs, np.arange(values.shape[2])).ravel()
+    values = packed.table[entries] * packed.members["weight"][:, np.newaxis, np.newaxis]
+    outputs = np.add.outer(packed.members["first_output"], np.arange(values.shape[2])).ravel()
     trees, places = np.divmod(np.argsort(outputs, kind="stable"), values.shape[2])
     bounds = np.append(0, np.cumsum(np.bincount(outputs)))
     return crown.Terms(bounds, trees, np.ascontiguousarray(values[trees, :, places]))

@@ -9,12 +9,10 @@ from fasttree.model.tree import Tree
 from fasttree.runtime.limits import MAX_NODES, require_at_most, require_memory
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.predict.narrow import (
-    NARROW_STEP,
     NUMBERED,
     ONE_BIT,
     ORDERED,
     SCALE,
-    narrow_steps,
 )
 from fasttree_kernels.predict.steps import (
     LEAF_LIMIT,
@@ -82,22 +80,15 @@ def _most_masked(trees: Sequence[Tree]) -> int:
     return 0 if any(tree.is_multiway for tree in trees) else MASK_LEVELS
 
 
-def narrowed_steps(
-    trees: Sequence[Tree],
-    steps: np.ndarray,
-    n_levels: np.ndarray,
-    spaces: np.ndarray,
-    column_stride: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return (narrow steps, scales), for steps on columns of so many levels, in these spaces."""
-    scales, narrow = np.empty(len(spaces), SCALE), np.empty(len(steps), NARROW_STEP)
-    has_masks = n_levels <= _most_masked(trees)
+def narrow_scales(trees: Sequence[Tree], n_levels: np.ndarray, spaces: np.ndarray) -> np.ndarray:
+    """For columns of so many levels, in these spaces. `narrow_steps` completes them."""
+    scales, has_masks = np.empty(len(spaces), SCALE), n_levels <= _most_masked(trees)
     scales["kind"] = np.where(n_levels, np.where(has_masks, ONE_BIT, NUMBERED), ORDERED)
+    scales["cell"] = np.arange(len(spaces)) + np.cumsum(~has_masks) - ~has_masks
     scales["top"] = key_limits(
         np.full(len(spaces), np.inf), np.zeros(len(spaces), np.int16), spaces
     )
-    narrow_steps(steps, scales, column_stride, narrow)
-    return narrow, scales
+    return scales
 
 
 def _pack_levels(

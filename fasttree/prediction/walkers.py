@@ -9,26 +9,26 @@ import numpy as np
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
 from fasttree.prediction.crowns import FEWEST_ROWS, Sweeper, choose_crowns
-from fasttree.prediction.packing import narrowed_steps, pack_trees
+from fasttree.prediction.packing import narrow_scales, pack_trees
 from fasttree_kernels.data.binning import sample_keys
 from fasttree_kernels.data.columns import COLUMN
-from fasttree_kernels.predict.narrow import NARROW_STEP, narrow_rows
+from fasttree_kernels.predict.narrow import NARROW_STEP, NUMBERED, narrow_rows, narrow_steps
 from fasttree_kernels.predict.sift import sift
 from fasttree_kernels.predict.spread import BLOCK, FORK, PART, Spreading, spread
-from fasttree_kernels.predict.steps import LEVEL_SET, WRITTEN_OUT, Packed
-from fasttree_kernels.predict.walk import MOST_WALKS, SCRATCH_ROWS, Cells, Source, walk
+from fasttree_kernels.predict.steps import MEMBER, WRITTEN_OUT, Packed
+from fasttree_kernels.predict.walk import SCRATCH_ROWS, Cells, Source, walk
 
 FEW_TREES = 4
 
-_BLOCK_WALKS = MOST_WALKS - 8  # no power of two, or the scratch's rows collide
-_FREQUENT_SETS = 0.05  # of the steps; with fewer, a wrong guess at each tie costs less than a list
+_BLOCK_WALKS = 2040  # no power of two, or the scratch's rows collide
+_STEPS_PER_TURN = 5
 _KEYS_PER_TREE = 65_536  # made at a time, for up to eight trees: then their steps rule the cache
 _FEWEST_ROWS, _MOST_ROWS = 256, 8192
 
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
 _LIKE_KEYS, _LIKE_NARROW = np.int64(0), np.uint32(0)
 _UNSWEPT = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int64)
-_NO_SOURCE = Source(np.zeros(0, COLUMN), 0, False, *_UNSWEPT)
+_NO_SOURCE = np.zeros(0, COLUMN), 0, *_UNSWEPT
 _NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
 
 
@@ -50,6 +50,16 @@ def _branch_shares(tree: Tree) -> np.ndarray:
     return np.append(1.0, weights[1:] / np.maximum(weights[tree.parents[1:]], 1))
 
 
+def _steps_per_turn(trees: Sequence[Tree]) -> int:
+    """The number that wastes least, where a check for a leaf costs about as much as a step."""
+    if len(trees) > 1:
+        return _STEPS_PER_TURN
+    tree, choices = trees[0].copy(), np.arange(1, 2 * _STEPS_PER_TURN + 1)
+    rows_by_depth = np.bincount(tree.depths[tree.leaves], tree.leaf_rows)
+    n_turns = np.ceil(np.arange(len(rows_by_depth)) / choices[:, np.newaxis])
+    return int(choices[np.argmin((choices + 1) * (n_turns @ rows_by_depth))])
+
+
 class Walker:
     """Its walks give [row, tree] leaves or, with `sums`, [row, output] sums."""
 
@@ -65,12 +75,12 @@ class Walker:
         entries, table, weights, first_outputs = leaf_values
         if leaf_values.width <= WRITTEN_OUT:
             table = leaf_values.by_entry()
-        firsts = np.zeros(len(trees), np.int64)
-        firsts[:] = 0 if first_outputs is None else first_outputs
         steps, level_sets, roots = pack_trees(trees, entries, n_levels, used_columns, spaces)
-        self.packed = Packed(
-            steps, np.zeros(0, NARROW_STEP), level_sets, roots, table, weights, firsts
-        )
+        members = np.empty(len(trees), MEMBER)
+        members["root"], members["weight"] = roots, weights
+        members["first_output"] = 0 if first_outputs is None else first_outputs
+        narrow = np.zeros(0, NARROW_STEP)
+        self.packed = Packed(steps, narrow, level_sets, members, table, _steps_per_turn(trees))
 
     def _walk(self, cells: Cells, like: Any, source: Source, sums: bool) -> np.ndarray:
         if sums:
@@ -122,19 +132,18 @@ class KeyWalker(Walker):
         for_few_rows: bool = False,
     ) -> None:
         super().__init__(trees, leaf_values, n_levels, used_columns, spaces)
-        self._n_columns = len(used_columns) or 1
+        self._scales = narrow_scales(trees, n_levels[used_columns], spaces)
+        self._n_cells = len(spaces) + int(np.sum(self._scales["kind"] == NUMBERED)) or 1
         self._n_levels, self._used_columns = n_levels, used_columns
-        n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._n_columns
+        n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._n_cells
         # Keys are made faster by column, and read faster by row, which many trees do often.
         self._by_column = len(trees) <= FEW_TREES and not for_few_rows
         self.most_rows = max(min(n_rows, _MOST_ROWS) if self._by_column else n_rows, _FEWEST_ROWS)
         self.most_rows |= 16  # so that the columns do not collide in the cache
         column_stride = _LIKE_NARROW.itemsize * (self.most_rows if self._by_column else 1)
-        narrow, self._scales = narrowed_steps(
-            trees, self.packed.steps, n_levels[used_columns], spaces, column_stride
-        )
+        narrow = np.empty(len(self.packed.steps), NARROW_STEP)
+        narrow_steps(self.packed.steps, self._scales, column_stride, narrow)
         self.packed = self.packed._replace(narrow_steps=narrow)
-        self._ties_often = bool(np.mean(self.packed.steps["test"] & LEVEL_SET > 0) > _FREQUENT_SETS)
 
     def walk(self, columns: np.ndarray, start: int, stop: int, sums: bool) -> np.ndarray:
         if stop - start > self.most_rows:
@@ -152,15 +161,15 @@ class KeyWalker(Walker):
                 return sweeper.sums(columns, start, stop)
             swept = sweeper.labels(columns, start, stop), sweeper.exits
         keys = self._narrow_keys(columns, start, stop)
-        source = Source(columns, start, self._ties_often, *swept)
+        source = columns, start, *swept
         return self._walk(_cells_of(keys, stop - start), _LIKE_NARROW, source, sums)
 
     def _narrow_keys(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
-        """[row, column]"""
+        """[row, cell]"""
         if self._by_column:
-            keys, block = np.empty((self.most_rows, self._n_columns), np.uint32, "F"), stop - start
+            keys, block = np.empty((self.most_rows, self._n_cells), np.uint32, "F"), stop - start
         else:
-            keys, block = np.empty((stop - start, self._n_columns), np.uint32), _FEWEST_ROWS
+            keys, block = np.empty((stop - start, self._n_cells), np.uint32), _FEWEST_ROWS
         strides = keys.strides[0] // keys.itemsize, keys.strides[1] // keys.itemsize
         scratch = np.empty((2, block), np.int64)
         narrow_rows(columns, self._scales, start, stop, scratch, keys.ravel("K"), strides)

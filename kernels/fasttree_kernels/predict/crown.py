@@ -154,20 +154,24 @@ def sweep(
 
 
 @inlined
-def _add_output(terms: Terms, output: int, labels: np.ndarray, first: int, out: np.ndarray) -> None:
-    """Four rows' sums, which stay in registers."""
-    a = b = c = d = 0.0
-    for term in range(terms.bounds[output], terms.bounds[output + 1]):
-        values, own = terms.values[term], labels[terms.trees[term]]
-        a, b = a + values[own[first]], b + values[own[first + 1]]
-        c, d = c + values[own[first + 2]], d + values[own[first + 3]]
-    out[first, output], out[first + 1, output] = a, b
-    out[first + 2, output], out[first + 3, output] = c, d
+def _add_four(sums: Any, values: np.ndarray, labels: np.ndarray, first: int) -> Any:
+    return (
+        sums[0] + values[labels[first]],
+        sums[1] + values[labels[first + 1]],
+        sums[2] + values[labels[first + 2]],
+        sums[3] + values[labels[first + 3]],
+    )
 
 
 @kernel
 def add_terms(terms: Terms, labels: np.ndarray, out: np.ndarray) -> None:
-    """Write the [row, output] sums of trees that are all crown, for a multiple of four rows."""
-    for first in range(0, len(out), 4):
+    """Write the [row, output] sums of trees that are all crown, for a multiple of eight rows."""
+    for first in range(0, len(out), 8):
         for output in range(out.shape[1]):
-            _add_output(terms, output, labels, first, out)
+            low = high = 0.0, 0.0, 0.0, 0.0  # in registers
+            for term in range(terms.bounds[output], terms.bounds[output + 1]):
+                values, own = terms.values[term], labels[terms.trees[term]]
+                low = _add_four(low, values, own, first)
+                high = _add_four(high, values, own, first + 4)
+            for i in range(4):
+                out[first + i, output], out[first + 4 + i, output] = low[i], high[i]

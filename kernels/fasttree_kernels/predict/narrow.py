@@ -2,7 +2,8 @@
 
 An ordered key becomes an odd number of 31 bits that keeps its order but may lose its last digits; a
 level becomes one bit; missing, the top bit. Where the masked key *equals* the limit, 32 bits cannot
-tell, and the walk takes the exact step. Tests of many levels are made to tie always.
+tell, and the walk takes the exact step. A column of many levels has two cells: one of all ones,
+with which its tests always tie, and the level's number.
 """
 
 from typing import Any
@@ -26,8 +27,14 @@ NARROW_STEP = record(limit=np.uint32, mask=np.uint32, child=np.uint32, offset=np
 
 # How a column's keys are narrowed. An ordered one is clipped to the range of the limits that test
 # it, and shifted. A test that no known value passes has a limit of `top` or more.
-SCALE = record(kind=np.int64, top=np.int64, low=np.int64, high=np.int64, shift=np.int64)
+SCALE = record(
+    kind=np.int64, cell=np.int64, top=np.int64, low=np.int64, high=np.int64, shift=np.int64
+)
 ORDERED, ONE_BIT, NUMBERED = range(3)
+
+# The mask and the limit of a test of many levels are its place in `level_sets`, with these flags.
+OF_SET, OF_MULTIWAY_SET = 1 << 31, 1 << 30
+SET_PLACE = OF_MULTIWAY_SET - 1
 
 _MISSING_BIT = 1 << 31
 _KNOWN_BITS = _MISSING_BIT - 1
@@ -70,7 +77,10 @@ def _fit_scales(steps: np.ndarray, scales: np.ndarray) -> None:
 def _narrow_test(step: Any, scale: Any) -> tuple[int, int]:
     """The mask and the limit."""
     if step.test & LEVEL_SET:
-        return 0, 0
+        if scale.kind != NUMBERED or step.limit > SET_PLACE:
+            return 0, 0
+        both = step.limit | OF_SET | OF_MULTIWAY_SET * (step.test & LEVEL_MASK)
+        return both, both
     if step.test & LEVEL_MASK:
         return (step.limit << 1) & (_MISSING_BIT | _KNOWN_BITS), 1
     mask, highest = (
@@ -87,11 +97,11 @@ def _narrow_test(step: Any, scale: Any) -> tuple[int, int]:
 def narrow_steps(
     steps: np.ndarray, scales: np.ndarray, column_stride: int, out: np.ndarray
 ) -> None:
-    """Complete the scales, whose `kind` and `top` are given, and narrow the steps by them."""
+    """Complete the scales, given their `kind`, `cell` and `top`, and narrow the steps."""
     _fit_scales(steps, scales)
     for node in range(len(steps)):
         step, narrow = steps[node], out[node]
-        narrow.child, narrow.offset = step.child, (step.test >> 3) * column_stride
+        narrow.child, narrow.offset = step.child, scales[step.test >> 3].cell * column_stride
         if step.child == node:
             narrow.mask, narrow.limit = 0, step.limit - LEAF_LIMIT + 1
         else:
@@ -136,6 +146,10 @@ def narrow_rows(
         for j in range(len(columns)):
             read_key_range(columns, j, start + first, words, keys)
             _narrow_keys(scales[j], keys)
-            column = out[first * strides[0] + j * strides[1] :]
+            column = out[first * strides[0] + scales[j].cell * strides[1] :]
+            if scales[j].kind == NUMBERED:
+                for i in range(len(keys)):
+                    column[i * strides[0]] = _MISSING_BIT | _KNOWN_BITS
+                column = column[strides[1] :]
             for i in range(len(keys)):
                 column[i * strides[0]] = keys[i]

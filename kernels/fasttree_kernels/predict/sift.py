@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttree_kernels.data.keys import read_keys
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.predict.steps import Packed, branch_of
+from fasttree_kernels.predict.steps import LEVEL_SET, Packed, branch_by_limit, branch_of
 
 
 @inlined
@@ -19,9 +19,15 @@ def _split(packed: Packed, step: Any, column: Any, rows: np.ndarray, keys: np.nd
     for i in range(len(rows)):
         keys[i] = rows[i]
     read_keys(column, keys)
+    if step.test & LEVEL_SET:
+        for i in range(len(rows)):
+            keys[i] = branch_of(step, keys[i], packed.level_sets)
+    else:  # in a loop of its own, this becomes SIMD
+        for i in range(len(rows)):
+            keys[i] = branch_by_limit(step, keys[i])
     n_right = 0
     for i in range(len(rows)):
-        row, goes_right = rows[i], branch_of(step, keys[i], packed.level_sets)
+        row, goes_right = rows[i], keys[i]
         rows[i - n_right] = keys[n_right] = row  # the keys that have been read make room
         n_right += goes_right
     for i in range(n_right):

@@ -128,11 +128,19 @@ def spread(
     `cells` is as for `walk`, but of floats or of whole keys, by the type of `like`.
     """
     start = spreading.stack[0]
-    for tree in range(len(packed.roots)):
+    for tree in range(len(packed.members)):
         for first_row in range(0, cells[1], BLOCK):
-            _walk_while_known(packed, packed.roots[tree], cells, like, first_row, spreading.scratch)
+            _walk_while_known(
+                packed, packed.members[tree].root, cells, like, first_row, spreading.scratch
+            )
             for i in range(min(BLOCK, cells[1] - first_row)):
-                start.node, start.weight = spreading.scratch[0, i], packed.tree_weights[tree]
+                start.node, start.weight = spreading.scratch[0, i], packed.members[tree].weight
                 _finish_row(
-                    packed, spreading, cells, like, first_row + i, packed.first_outputs[tree], out
+                    packed,
+                    spreading,
+                    cells,
+                    like,
+                    first_row + i,
+                    packed.members[tree].first_output,
+                    out,
                 )

@@ -29,6 +29,8 @@ MULTIWAY = LEVEL_SET | LEVEL_MASK
 # Where leaves have at most so many values, the table has a row for every entry: `by_entry`.
 WRITTEN_OUT = 8
 
+MEMBER = record(root=np.int64, weight=np.float64, first_output=np.int64)
+
 
 class Packed(NamedTuple):
     """Trees ready for walking."""
@@ -36,11 +38,9 @@ class Packed(NamedTuple):
     steps: np.ndarray
     narrow_steps: np.ndarray  # the same as in `narrow`; empty where the steps are for floats
     level_sets: np.ndarray
-    roots: np.ndarray
-    # For sums, as in `LeafValues`.
-    table: np.ndarray
-    tree_weights: np.ndarray
-    first_outputs: np.ndarray
+    members: np.ndarray  # one for each tree
+    table: np.ndarray  # as in `LeafValues`
+    steps_per_turn: int  # between checks for a leaf
 
 
 @inlined
@@ -57,8 +57,7 @@ def index_in_list(level_sets: np.ndarray, place: int, level: int) -> int:
 
 
 @inlined
-def branch_by_set(step: Any, level: int, level_sets: np.ndarray) -> int:
-    place, is_multiway = step.limit, step.test & MULTIWAY == MULTIWAY
+def branch_by_set(level_sets: np.ndarray, place: int, is_multiway: bool, level: int) -> int:
     if level_sets[place + 1] < 0:
         bit = (level_sets[place + 2 + (max(level, 0) >> 5)] >> (level & 31)) & 1
         return choose(level == MISSING, int(level_sets[place]), int(1 - bit))
@@ -88,7 +87,7 @@ def branch_by_limit(step: Any, value: Any) -> int:
 def branch_of(step: Any, value: Any, level_sets: np.ndarray) -> int:
     """The child that a float or a key goes to, counted from the first."""
     if step.test & LEVEL_SET:
-        return branch_by_set(step, int(value), level_sets)
+        return branch_by_set(level_sets, step.limit, step.test & MULTIWAY == MULTIWAY, int(value))
     return branch_by_limit(step, value)
 
 

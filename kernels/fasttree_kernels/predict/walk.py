@@ -3,28 +3,35 @@
 What is left is the number of instructions in a step, so floats and narrow keys each have their own.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fasttree_kernels.data.keys import read_keys
 from fasttree_kernels.jit import helper, inlined, kernel
-from fasttree_kernels.jit.native import address_of, is_float, peek, prefetch, rarely, record_at
-from fasttree_kernels.predict.narrow import numbered_level
+from fasttree_kernels.jit.native import (
+    address_of,
+    choose,
+    is_float,
+    lowest_bit,
+    peek,
+    prefetch,
+    record_at,
+)
+from fasttree_kernels.predict.narrow import OF_MULTIWAY_SET, OF_SET, SET_PLACE, numbered_level
 from fasttree_kernels.predict.steps import (
-    LEVEL_SET,
     Packed,
     add_leaf,
     branch_by_limit,
     branch_by_set,
+    branch_of,
     entry_of,
 )
 
-_WALK_BITS = 11
-MOST_WALKS = 1 << _WALK_BITS  # in a block; the scratch has a column for each
 # Enough walks to hide a miss, and few enough to keep their steps and rows in the cache.
 _FLOATS_IN_FLIGHT, _KEYS_IN_FLIGHT = 80, 192
-_STEPS_PER_TURN = 5  # between checks for a leaf
+# Walks are marked in a word, since stores to a list that grows by a test hold up later loads.
+_BITS = 64
 _STEP_SHIFT = 4  # either kind of step has 16 bytes
 
 # The rows of the scratch. A walk's place is the distance of its step from the first, in bytes.
@@ -33,17 +40,9 @@ SCRATCH_ROWS = 6
 
 # The address, rows, row stride and column stride of a matrix.
 Cells = tuple[int, int, int, int]
-
-
-class Source(NamedTuple):
-    """Where a matrix of narrow keys comes from, and how best to walk it."""
-
-    columns: np.ndarray
-    first_row: int
-    ties_often: bool
-    # If the rows have been swept through the trees' crowns, walks start at their exits.
-    labels: np.ndarray  # [tree, row]
-    exits: np.ndarray  # [tree, label]
+# For narrow keys: the columns that they were made from, and the number of their first row there.
+# Then, if the rows have been swept through crowns, [tree, row] labels and [tree, label] exits.
+Source = tuple[np.ndarray, int, np.ndarray, np.ndarray]
 
 
 @inlined
@@ -51,7 +50,7 @@ def _step_floats(
     packed: Packed, cells: Cells, like: Any, first: int, stop: int, scratch: np.ndarray
 ) -> None:
     steps, places, addresses = packed.steps, scratch[_PLACES], scratch[_ADDRESSES]
-    for i in range(first, stop):
+    for i in range(stop - 1, first - 1, -1):
         step = record_at(steps, places[i])
         value = peek(addresses[i] + int(step.test >> 3) * cells[3], like)
         place = places[i] = (int(step.child) + branch_by_limit(step, value)) << _STEP_SHIFT
@@ -59,20 +58,20 @@ def _step_floats(
 
 
 @inlined
-def _step_narrow(
-    packed: Packed, ties_often: bool, first: int, stop: int, scratch: np.ndarray
-) -> int:
-    """List the walks that tie, each with the place it came from, and return how many did."""
-    steps, places, addresses = packed.narrow_steps, scratch[_PLACES], scratch[_ADDRESSES]
-    tied, n_tied = scratch[_TIED], 0
-    for i in range(first, stop):
-        step = record_at(steps, places[i])
-        key, limit = peek(addresses[i] + step.offset, np.uint32(0)) & step.mask, step.limit
-        if ties_often or rarely(key == limit):  # a wrong guess costs more than a needless note
-            tied[n_tied] = places[i] * MOST_WALKS + i
-            n_tied += key == limit
-        place = places[i] = (int(step.child) + (limit < key)) << _STEP_SHIFT
-        prefetch(address_of(steps) + place)
+def _step_narrow(steps: np.ndarray, first: int, stop: int, scratch: np.ndarray) -> int:
+    """Walks that tie stay where they are. List them, and return how many there are."""
+    places, addresses, tied, n_tied = scratch[_PLACES], scratch[_ADDRESSES], scratch[_TIED], 0
+    for end in range(stop, first, -_BITS):
+        ties = 0
+        for i in range(max(end - _BITS, first), end):
+            step = record_at(steps, places[i])
+            key, limit = peek(addresses[i] + step.offset, np.uint32(0)) & step.mask, step.limit
+            place = (int(step.child) + (limit < key)) << _STEP_SHIFT
+            ties, place = 2 * ties + (key == limit), choose(key == limit, places[i], place)
+            places[i] = place
+            prefetch(address_of(steps) + place)
+        while ties:
+            tied[n_tied], n_tied, ties = end - 1 - lowest_bit(ties), n_tied + 1, ties & (ties - 1)
     return n_tied
 
 
@@ -80,43 +79,41 @@ def _step_narrow(
 def _break_ties(
     packed: Packed, cells: Cells, source: Source, n_tied: int, scratch: np.ndarray
 ) -> None:
-    ties = scratch[_TIED][:n_tied]
-    for tie in ties:
-        prefetch(address_of(packed.steps) + (tie >> _WALK_BITS))
-    for tie in ties:  # for a set, its header and its last bits
-        start = (
-            address_of(packed.level_sets) + 4 * record_at(packed.steps, (tie >> _WALK_BITS)).limit
-        )
+    ties, places, addresses = scratch[_TIED][:n_tied], scratch[_PLACES], scratch[_ADDRESSES]
+    steps, level_sets, (columns, first_row, _, _) = packed.narrow_steps, packed.level_sets, source
+    for i in ties:  # for a set, its header and its last bits
+        start = address_of(level_sets) + 4 * (record_at(steps, places[i]).limit & SET_PLACE)
         prefetch(start)
         prefetch(start + 64)
-    for tie in ties:
-        i, step = tie & (MOST_WALKS - 1), record_at(packed.steps, (tie >> _WALK_BITS))
-        address, column = scratch[_ADDRESSES, i], int(step.test >> 3)
-        if step.test & LEVEL_SET:
-            level = numbered_level(peek(address + column * cells[3], np.uint32(0)))
-            branch = branch_by_set(step, level, packed.level_sets)
+    for i in ties:
+        step = record_at(steps, places[i])
+        if step.limit & OF_SET:
+            level = numbered_level(peek(addresses[i] + step.offset + cells[3], np.uint32(0)))
+            is_multiway = step.limit & OF_MULTIWAY_SET > 0
+            branch = branch_by_set(level_sets, step.limit & SET_PLACE, is_multiway, level)
         else:
-            scratch[_SPARE, 0] = source.first_row + (address - cells[0]) // cells[2]
-            read_keys(source.columns[column], scratch[_SPARE, :1])
-            branch = branch_by_limit(step, scratch[_SPARE, 0])
-        place = scratch[_PLACES, i] = (int(step.child) + branch) << _STEP_SHIFT
-        prefetch(address_of(packed.narrow_steps) + place)
+            exact, key = record_at(packed.steps, places[i]), scratch[_SPARE][:1]
+            key[0] = first_row + (addresses[i] - cells[0]) // cells[2]
+            read_keys(columns[exact.test >> 3], key)
+            branch = branch_of(exact, key[0], level_sets)
+        place = places[i] = (int(step.child) + branch) << _STEP_SHIFT
+        prefetch(address_of(steps) + place)
 
 
 @inlined
 def _drop_finished(steps: np.ndarray, first: int, stop: int, scratch: np.ndarray) -> int:
-    places, addresses, walks, n_walking = (
-        scratch[_PLACES],
-        scratch[_ADDRESSES],
-        scratch[_WALKS],
-        first,
-    )
-    for i in range(first, stop):
-        place, address, walk = places[i], addresses[i], walks[i]
-        scratch[_LEAVES, walk] = place >> _STEP_SHIFT
-        places[n_walking], addresses[n_walking], walks[n_walking] = place, address, walk
-        n_walking += record_at(steps, place).child != place >> _STEP_SHIFT
-    return n_walking
+    """Note the leaves that walks have reached, and fill their gaps with the last walks."""
+    places, addresses, walks = scratch[_PLACES], scratch[_ADDRESSES], scratch[_WALKS]
+    for end in range(stop, first, -_BITS):
+        finished = 0
+        for i in range(max(end - _BITS, first), end):
+            is_leaf = record_at(steps, places[i]).child == places[i] >> _STEP_SHIFT
+            finished = 2 * finished + is_leaf
+        while finished:
+            i, finished, stop = end - 1 - lowest_bit(finished), finished & (finished - 1), stop - 1
+            scratch[_LEAVES, walks[i]] = places[i] >> _STEP_SHIFT
+            places[i], addresses[i], walks[i] = places[stop], addresses[stop], walks[stop]
+    return stop
 
 
 @inlined
@@ -129,19 +126,40 @@ def _walk_block(
     """
     while n_walking:
         first = max(n_walking - (_FLOATS_IN_FLIGHT if is_float(like) else _KEYS_IN_FLIGHT), 0)
-        for _ in range(_STEPS_PER_TURN):
+        for _ in range(packed.steps_per_turn):
             if is_float(like):
                 _step_floats(packed, cells, like, first, n_walking, scratch)
                 continue
-            if source.ties_often:  # a constant in each call, so that each has a loop of its own
-                n_tied = _step_narrow(packed, True, first, n_walking, scratch)
-            else:
-                n_tied = _step_narrow(packed, False, first, n_walking, scratch)
-            _break_ties(packed, cells, source, n_tied, scratch)
+            n_tied = _step_narrow(packed.narrow_steps, first, n_walking, scratch)
+            if n_tied:
+                _break_ties(packed, cells, source, n_tied, scratch)
         if is_float(like):
             n_walking = _drop_finished(packed.steps, first, n_walking, scratch)
         else:
             n_walking = _drop_finished(packed.narrow_steps, first, n_walking, scratch)
+
+
+@inlined
+def _start_walks(
+    packed: Packed,
+    cells: Cells,
+    source: Source,
+    tree: int,
+    rows: tuple[int, int],
+    first: int,
+    scratch: np.ndarray,
+) -> None:
+    """Give a range of rows the walks from `first` on, last row first.
+
+    So rows come into flight in the order of their memory, which the processor then reads ahead.
+    """
+    places, addresses, walks = scratch[_PLACES], scratch[_ADDRESSES], scratch[_WALKS]
+    (_, _, labels, exits), (start, stop), root = source, rows, packed.members[tree].root
+    for i in range(stop - start):
+        node = exits[tree, labels[tree, start + i]] if len(labels) else root
+        slot = first + stop - start - 1 - i
+        places[slot], walks[slot] = node << _STEP_SHIFT, first + i
+        addresses[slot] = cells[0] + (start + i) * cells[2]
 
 
 @inlined
@@ -151,11 +169,12 @@ def _entry(packed: Packed, like: Any, leaf: int) -> int:
 
 @inlined
 def _deliver(packed: Packed, like: Any, tree: int, leaves: np.ndarray, out: np.ndarray) -> None:
+    member, table = packed.members[tree], packed.table
+    root, weight, first = member.root, member.weight, member.first_output
     if not is_float(out[0, 0]):
         for i in range(len(leaves)):
-            out[i, tree] = leaves[i] - packed.roots[tree]
+            out[i, tree] = leaves[i] - root
         return
-    table, weight, first = packed.table, packed.tree_weights[tree], packed.first_outputs[tree]
     if table.shape[1] == 1:
         for i in range(len(leaves)):
             out[i, first] += weight * table[_entry(packed, like, leaves[i]), 0]
@@ -178,24 +197,19 @@ def walk(
 
     Into integers, write [row, tree] leaves; to floats, add [row, output] sums, tree by tree.
     """
-    address, n_rows, row_stride, _ = cells
-    roots, block = packed.roots, scratch.shape[1]
-    labels, exits = source.labels, source.exits
+    n_rows, n_trees, block = cells[1], len(packed.members), scratch.shape[1]
     trees_at_once = max(block // n_rows, 1)
-    for first_tree in range(0, len(roots), trees_at_once):
-        trees = range(first_tree, min(first_tree + trees_at_once, len(roots)))
+    for first_tree in range(0, n_trees, trees_at_once):
+        trees = range(first_tree, min(first_tree + trees_at_once, n_trees))
         for first_row in range(0, n_rows, block):
-            n_block, n_walks = min(block, n_rows - first_row), 0
+            n_block, n_walking = min(block, n_rows - first_row), 0
             for tree in trees:
-                for i in range(n_block):
-                    node = exits[tree, labels[tree, first_row + i]] if len(labels) else roots[tree]
-                    scratch[_PLACES, n_walks + i] = node << _STEP_SHIFT
-                    scratch[_ADDRESSES, n_walks + i] = address + (first_row + i) * row_stride
-                    scratch[_WALKS, n_walks + i] = n_walks + i
-                n_walks += n_block
-            if len(labels):
-                n_walks = _drop_finished(packed.narrow_steps, 0, n_walks, scratch)
-            _walk_block(packed, cells, like, source, n_walks, scratch)
+                rows = first_row, first_row + n_block
+                _start_walks(packed, cells, source, tree, rows, n_walking, scratch)
+                n_walking += n_block
+            if len(source[2]):  # some exits are leaves
+                n_walking = _drop_finished(packed.narrow_steps, 0, n_walking, scratch)
+            _walk_block(packed, cells, like, source, n_walking, scratch)
             for tree in trees:
                 leaves = scratch[_LEAVES, (tree - first_tree) * n_block :][:n_block]
                 _deliver(packed, like, tree, leaves, out[first_row:])
