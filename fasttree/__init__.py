@@ -1,6 +1,7 @@
 """Exact decision trees at histogram speed."""
 
 from fasttree.explain.regions import plot_regions
+from fasttree.learners.boosting import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from fasttree.learners.classic import C45Classifier, ID3Classifier
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.estimator import load
@@ -33,6 +34,8 @@ __all__ = [
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "ID3Classifier",
     "JointClassifier",
     "KNeighborsClassifier",

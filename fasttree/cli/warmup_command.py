@@ -72,6 +72,7 @@ def _models() -> list[Any]:
         fasttree.C45Classifier(),
         fasttree.OptimalTreeClassifier(time_limit=None),
         fasttree.RuleListClassifier(),
+        fasttree.HistGradientBoostingClassifier(max_iter=8),
         forest(8, max_depth=3, categorical_features=[1]),  # enough to be swept
         forest(2, max_samples=2**17, class_weight={0: 1e6}),
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import Schema, encode_labels, is_dask, read_training_table, require_paired
+from fasttree.data import Schema, Table, encode_labels, is_dask, read_training_table, require_paired
 from fasttree.data.labels import number_labels
 from fasttree.data.schema import with_levels_of
 from fasttree.data.targets import match_targets, read_targets, require_counts, require_measurable
@@ -80,16 +80,21 @@ class Training(Preparation, ABC):
             self.schema, name = earlier.schema, type(estimator).__name__
             table = self.schema.read(X, np.arange(self.schema.n_columns), estimator_name=name)
         self.head = self._read_targets(estimator, y, table.n_rows, earlier)
-        shape = table.n_rows, self.schema.n_columns
-        growth = resolve_settings(estimator, *shape, self._criteria, **fixed)
+        growth = self._resolve(estimator, table.n_rows, fixed)
         self.growth = constrained(growth, estimator.monotonic_cst, self.schema, self.head)
         self.weights = self._weigh(sample_weight)
         if earlier is None and self.schema.n_levels.any() and not self.weights.counts.all():
             self.schema = with_levels_of(self.schema, table, np.flatnonzero(self.weights.counts))
             table = self.schema.read(X, np.arange(self.schema.n_columns))
         self._read = time.perf_counter()
-        self.binned = prepare_table(table, self.schema.n_levels, self.growth, self.team)
+        self.binned = self._bin(table)
         self._binned = time.perf_counter()
+
+    def _resolve(self, estimator: Any, n_rows: int, fixed: dict[str, Any]) -> GrowthSettings:
+        return resolve_settings(estimator, n_rows, self.schema.n_columns, self._criteria, **fixed)
+
+    def _bin(self, table: Table) -> Any:
+        return prepare_table(table, self.schema.n_levels, self.growth, self.team)
 
     @abstractmethod
     def _read_targets(self, estimator: Any, y: Any, n_rows: int, earlier: Model | None) -> Head:

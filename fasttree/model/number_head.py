@@ -10,6 +10,7 @@ import numpy as np
 
 from fasttree.model.head import Summary, counted_rows
 from fasttree.model.leaf_values import LeafValues
+from fasttree.model.sums import NEWTON
 from fasttree.model.tree import Tree
 from fasttree_kernels.workspace import ABSOLUTE_ERROR, POISSON
 
@@ -79,14 +80,14 @@ class NumberNodes:
 
     @property
     def spread_name(self) -> str:
-        names = {ABSOLUTE_ERROR: "mean deviation", POISSON: "deviance"}
+        names = {ABSOLUTE_ERROR: "mean deviation", POISSON: "deviance", NEWTON: "gain"}
         return names.get(self.tree.payload.criterion, "sd")
 
     def spread_of(self, impurities: Any) -> Any:
         """Mean losses as the standard deviation, mean absolute deviation or Poisson deviance."""
         if (criterion := self.tree.payload.criterion) == POISSON:
             return 2 * impurities
-        return impurities if criterion == ABSOLUTE_ERROR else np.sqrt(impurities)
+        return impurities if criterion in (ABSOLUTE_ERROR, NEWTON) else np.sqrt(impurities)
 
     @cached_property
     def spreads(self) -> np.ndarray:

@@ -7,6 +7,9 @@ import numpy as np
 
 from fasttree.model.tree import Payload, Tree
 
+# The criterion of a boosted tree. A node's impurity is the loss that its splits would remove.
+NEWTON = 16
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sums(Payload):

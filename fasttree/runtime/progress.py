@@ -3,14 +3,14 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
-Advance = Callable[[int], object]
+Advance = Callable[..., object]
 
 
 @contextlib.contextmanager
 def progress_bar(
     shown: bool, total: int, unit: str, task: str = "Growing"
 ) -> Iterator[Advance | None]:
-    """Yield a function that any thread may call with its part of the total, or None."""
+    """Yield a function that any thread may call with its part of the total and a note, or None."""
     if not shown:
         yield None
         return
@@ -18,8 +18,10 @@ def progress_bar(
 
     with tqdm(total=total, unit=unit, unit_scale=total > 10_000, desc=task) as bar:
 
-        def advance(amount: int) -> None:
+        def advance(amount: int, note: str = "") -> None:
             with bar.get_lock():
+                if note:
+                    bar.set_postfix_str(note, refresh=False)
                 bar.update(min(amount, total - bar.n))
 
         yield advance

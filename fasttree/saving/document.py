@@ -15,6 +15,7 @@ from fasttree.saving.scalars import FORMS, form_name
 _RECORDS = {
     *("Schema", "ColumnSpec", "ColumnType", "Tree", "trees", "Bagging", "Domain"),
     *("TreeModel", "ForestModel", "RuleListModel", "JointModel", "NeighborsModel", "NetworkModel"),
+    "BoostedModel",
 }
 
 

@@ -1,4 +1,4 @@
-"""The records of a single tree and of a forest."""
+"""The records of a single tree, a forest and a booster."""
 
 from typing import Any
 
@@ -9,12 +9,20 @@ from fasttree.growth.constraints import read_directions
 from fasttree.model.class_counts import ClassCounts
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble, Model
+from fasttree.model.score_head import ScoreHead
 from fasttree.model.sums import Sums
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
 from fasttree.saving.checks import require, require_floats, require_type, require_whole
 from fasttree.saving.document import Record, fields_of, parts_of
-from fasttree.saving.models import check_thresholds, model_fields, read_any_model
+from fasttree.saving.models import (
+    check_thresholds,
+    model_fields,
+    read_any_model,
+    read_model,
+    read_number_model,
+    write_schema,
+)
 from fasttree.saving.trees import read_trees, trees_parts
 
 
@@ -88,9 +96,36 @@ def _bagging(bootstrap: Any, max_samples: Any, by_class: Any) -> Bagging:
     return Bagging(flag("bootstrap", bootstrap), draws, flag("by_class", by_class))
 
 
+def write_booster(model: Ensemble) -> Record:
+    head = model.head
+    answers = {"classes": head.classes} if isinstance(head, ScoreHead) else {"link": head.link}
+    trees, schema = Record("trees", trees_parts(model.trees)), write_schema(model.schema)
+    return Record.of("BoostedModel", schema=schema, **answers, trees=trees, base=model.base)
+
+
+def read_booster(record: Record) -> Ensemble:
+    fields = fields_of(record, "BoostedModel")
+    trees, base = read_trees(*parts_of(fields.pop("trees"), "trees")), fields.pop("base")
+    if "classes" in fields:
+        basis = read_model(**fields, prior=None, costs=None)
+        head = ScoreHead(basis.head.classes)
+        n_scores = head.n_scores
+    else:
+        basis = read_number_model(**fields, n_outputs=1, names=None)
+        head, n_scores = basis.head, 1
+        require(head.link is not None, "the link is unknown")
+    require_floats("base", base, n_scores)
+    require(np.isfinite(base).all(), "base is out of range")
+    require(len(trees) % n_scores == 0, "the last round lacks trees")
+    payload = trees[0].payload
+    fits = isinstance(payload, Sums) and payload.values.shape[1] == 1
+    require(fits, "a tree is for other outputs")
+    _check_splits_in(basis, trees)
+    return Ensemble(basis.schema, head, trees, np.ones(len(trees)), base)
+
+
 def _check_trees_in(model: Model, trees: list[Tree]) -> None:
     """The trees, which are all alike, read the model's columns and levels and suit its head."""
-    require(trees[0].n_features == model.schema.n_columns, "a tree is for other columns")
     payload, head = trees[0].payload, model.head
     if isinstance(head, ClassHead):
         fits = isinstance(payload, ClassCounts) and payload.n_classes == head.n_outputs
@@ -98,6 +133,11 @@ def _check_trees_in(model: Model, trees: list[Tree]) -> None:
     else:
         fits = isinstance(payload, Sums) and payload.values.shape[1] == head.n_outputs
         require(fits and head.link is None, "a tree is for other outputs")
+    _check_splits_in(model, trees)
+
+
+def _check_splits_in(model: Model, trees: list[Tree]) -> None:
+    require(trees[0].n_features == model.schema.n_columns, "a tree is for other columns")
     by_tree = [(t.split_columns, t.split_thresholds, t.split_n_levels, t.levels) for t in trees]
     columns, thresholds, n_listed, levels = map(np.concatenate, zip(*by_tree, strict=True))
     n_known = model.schema.n_levels.take(columns)

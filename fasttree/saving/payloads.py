@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.growth.settings import CRITERIA, REGRESSION_CRITERIA
 from fasttree.model.class_counts import ClassCounts
-from fasttree.model.sums import Sums
+from fasttree.model.sums import NEWTON, Sums
 from fasttree.model.tree import Payload
 from fasttree.runtime.limits import MAX_CLASSES, MAX_COLUMNS
 from fasttree.saving.checks import (
@@ -105,6 +105,10 @@ PAYLOADS: dict[type, PayloadForm] = {
         CRITERIA.values(),
     ),
     Sums: PayloadForm(
-        "node_values", _sum_parts, _read_sums, lambda saved: True, REGRESSION_CRITERIA.values()
+        "node_values",
+        _sum_parts,
+        _read_sums,
+        lambda saved: True,
+        {*REGRESSION_CRITERIA.values(), NEWTON},
     ),
 }

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from fasttree.learners.boosting import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from fasttree.learners.classic import C45Classifier, ID3Classifier
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.estimator import Classifier, is_fitted
@@ -20,7 +21,14 @@ from fasttree.learners.saved.joint import read_joint, write_joint
 from fasttree.learners.saved.neighbors import read_neighbors, write_neighbors
 from fasttree.learners.saved.network import read_network, write_network
 from fasttree.saving.checks import require
-from fasttree.saving.ensembles import read_forest, read_tree, write_forest, write_tree
+from fasttree.saving.ensembles import (
+    read_booster,
+    read_forest,
+    read_tree,
+    write_booster,
+    write_forest,
+    write_tree,
+)
 from fasttree.saving.files import savable, write_file
 from fasttree.saving.rule_lists import read_rule_list, write_rule_list
 
@@ -32,6 +40,8 @@ ESTIMATORS: dict[str, tuple[type, Callable[..., Any], Callable[..., Any]]] = {
     "DecisionTreeRegressor": (DecisionTreeRegressor, write_tree, read_tree),
     "ExtraTreesClassifier": (ExtraTreesClassifier, write_forest, read_forest),
     "ExtraTreesRegressor": (ExtraTreesRegressor, write_forest, read_forest),
+    "HistGradientBoostingClassifier": (HistGradientBoostingClassifier, write_booster, read_booster),
+    "HistGradientBoostingRegressor": (HistGradientBoostingRegressor, write_booster, read_booster),
     "ID3Classifier": (ID3Classifier, write_tree, read_tree),
     "JointClassifier": (JointClassifier, write_joint, read_joint),
     "KNeighborsClassifier": (KNeighborsClassifier, write_neighbors, read_neighbors),

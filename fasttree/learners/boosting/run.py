@@ -1,0 +1,181 @@
+"""One run of boosting: the rows' scores, and the threads that add rounds to them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.data.weights import Weights
+from fasttree.learners.boosting.assembly import GrownTrees
+from fasttree.learners.boosting.losses import Loss, power_of_two
+from fasttree.learners.boosting.scratch import tree_scratch
+from fasttree.learners.boosting.settings import TreeSettings
+from fasttree.learners.boosting.table import BoostingTable, padded
+from fasttree.runtime import tuning
+from fasttree.runtime.alignment import aligned
+from fasttree.runtime.limits import require_memory
+from fasttree.runtime.parameters import UNLIMITED
+from fasttree.runtime.threads import Team
+from fasttree_kernels.boost import crew
+from fasttree_kernels.boost.rounds import boost
+from fasttree_kernels.boost.state import BLOCK, GROWN, SETTINGS, Booster
+from fasttree_kernels.jit.atomics import yield_address
+
+_CELLS_PER_CALL = 100_000_000  # about a tenth of a second, so that Ctrl-C is seen
+_MIN_HESSIAN = 1e-3  # of a leaf, as a share of the mean weight
+_LEVELS_PER_CALL = 2**24
+_LEVELS_PER_TREE = 2**22  # a tree that has listed so many splits on no more categories
+_ROWS_PER_SHARD = 2 * BLOCK
+
+
+class Problem(NamedTuple):
+    """What all runs of one fit share."""
+
+    data: BoostingTable
+    loss: Loss
+    targets: np.ndarray  # or class numbers
+    weights: Weights
+    settings: TreeSettings
+    seed: int
+
+
+class Start(NamedTuple):
+    """What earlier trees leave to a run."""
+
+    base: np.ndarray
+    sums: np.ndarray  # [row, score]
+    n_trees: int
+
+
+class Run:
+    """`losses` has the mean [round, fitted or held back] loss, from before the first round on."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        team: Team,
+        is_held: np.ndarray | None = None,
+        start: Start | None = None,
+    ) -> None:
+        data, loss, targets, weights, settings, _ = self._problem = problem
+        n_rows, self._team = len(targets), team
+        n_places = int(padded(n_rows, BLOCK))
+        job, fix = "Boosting {} scores for each of {} rows", "Use fewer rows, or merge classes."
+        require_memory(8 * n_places * loss.n_scores, job, loss.n_scores, n_rows, fix=fix)
+
+        largest = power_of_two(weights.counts.max(initial=1))
+        signed = np.zeros(n_places, np.float32)
+        own = signed[:n_rows]
+        own[:] = (1 if weights.is_uniform else weights.counts) / largest
+        fitted = None if weights.is_uniform else weights.counts
+        if is_held is not None:
+            np.negative(own, out=own, where=is_held)
+            fitted = ~is_held * (1 if fitted is None else fitted)
+        self.base = loss.best_constant(targets, fitted) if start is None else start.base
+        self._scaled = scaled = loss.scaled(targets, self.base)
+        self._weight_unit = weights.unit * largest
+        parts = np.maximum(own, 0), np.maximum(-own, 0)
+        self.totals = np.array([part.sum(dtype=np.float64) for part in parts])
+        terms = scaled.loss_terms
+        self._left_out = 0.0 if terms is None else np.array([(terms * w).sum() for w in parts])
+
+        n_fitted = np.count_nonzero(parts[0])
+        self._max_leaves = min(settings.max_leaves, max(n_fitted // settings.min_rows, 2))
+        self._max_leaves = min(self._max_leaves, 2 ** min(settings.max_depth, 31))
+        self._n_trees = start.n_trees if start else 0
+        scores, padded_targets = (
+            aligned(np.zeros, (loss.n_scores, n_places), np.float64),
+            np.zeros(n_places),
+        )
+        padded_targets[:n_rows] = scaled.targets
+        if start is not None:
+            scores[:, :n_rows] = start.sums.T / scaled.score_unit
+        self._scaled = scaled._replace(targets=padded_targets, loss_terms=None)
+        n_threads, n_shards = _plan_threads(data, loss.n_scores, team.size)
+        self._shared = {
+            "settings": self._kernel_settings(n_fitted, n_threads, n_shards),
+            "columns": data.table.columns,
+            **{name: getattr(data, name) for name in data._fields if name in Booster._fields},
+            "groups": np.ascontiguousarray(settings.groups[:, data.features["column"]]),
+            "targets": padded_targets,
+            "weights": signed,
+            "counts": weights.counts,
+            "scores": scores,
+            "base": scaled.base,
+            "log_totals": np.empty(n_places, np.float32),
+            "block_losses": np.empty((n_places // BLOCK, 2)),
+        }
+        n_growers = n_threads // n_shards
+        growers = [tree_scratch(data, self._max_leaves, n_shards) for _ in range(n_growers)]
+        self._scratch = growers * n_shards
+        self.losses = np.zeros((0, 2))
+        self.advance(0)
+
+    def _kernel_settings(self, n_fitted: int, n_threads: int, n_shards: int) -> np.void:
+        data, loss, targets, _, settings, seed = self._problem
+        values = settings._asdict() | {
+            "loss": loss.code,
+            "quantile": loss.quantile,
+            "l2": settings.l2 / self._weight_unit / self._scaled.hessian_unit,
+            "min_hessian": _MIN_HESSIAN * self.totals[0] / n_fitted,
+            "max_step": loss.max_step,
+            "max_leaves": self._max_leaves,
+            "subsample": max(settings.subsample, 1 / n_fitted),
+            "seed": seed,
+            "n_rows": len(targets),
+            "n_threads": n_threads,
+            "n_shards": n_shards,
+            "yield_address": yield_address(),
+            "is_monotonic": data.features["direction"].any(),
+            "limits_columns": settings.max_features < 1
+            or settings.max_interacting < UNLIMITED
+            or len(settings.groups) > 0,
+            "has_passengers": settings.subsample < 1 or n_fitted < len(targets),
+        }
+        return np.array([tuple(values[name] for name in SETTINGS.names or ())], SETTINGS)[0]
+
+    @property
+    def _n_levels(self) -> int:
+        """The room for one tree's lists of levels."""
+        features = self._problem.data.features
+        widest = int(features["n_bins"].max(where=features["has_levels"], initial=0))
+        return min(widest * (self._max_leaves + 1), _LEVELS_PER_TREE)
+
+    @property
+    def rounds_per_call(self) -> int:
+        data, n_scores = self._problem.data, self._problem.loss.n_scores
+        n_cells = data.table.n_rows * (data.bundles.shape[1] + 10)
+        n_cells += (data.width + 200) * self._max_leaves
+        n_trees = min(_CELLS_PER_CALL // n_cells, _LEVELS_PER_CALL // (self._n_levels + 1))
+        return max(1, n_trees // n_scores)
+
+    def advance(self, n_rounds: int) -> GrownTrees:
+        n_scores, n_threads = self._problem.loss.n_scores, len(self._scratch)
+        n_trees, n_tasks = n_rounds * n_scores, max(n_scores, n_threads)
+        results = {
+            "signals": np.zeros((crew.N_SIGNALS + n_tasks) * crew.LINE, np.int64),
+            "losses": np.empty((max(n_rounds, 1), 2)),
+            "grown": np.zeros((n_trees, 2 * self._max_leaves - 1), GROWN),
+            "sizes": np.empty(n_trees, np.int64),
+            "levels": np.empty((n_trees, self._n_levels), np.uint16),
+        }
+        works = [Booster(**self._shared, **results, **own) for own in self._scratch]
+        self._team.map(boost, [(work, self._n_trees, n_rounds) for work in works])
+        self._n_trees += n_trees
+        scaled, totals = self._scaled, np.where(self.totals, self.totals, np.nan)
+        losses = (results["losses"] + self._left_out) / totals * scaled.loss_unit
+        self.losses = np.concatenate([self.losses, losses])
+        cost_unit = scaled.loss_unit * self._weight_unit / self._problem.weights.unit
+        grown = results["grown"], results["sizes"], results["levels"]
+        return GrownTrees(*grown, scaled.score_unit, cost_unit)
+
+
+def _plan_threads(data: BoostingTable, n_scores: int, n_cores: int) -> tuple[int, int]:
+    """The threads, and the shards of a tree: one, where trees of different classes run at once."""
+    n_rows, least = data.table.n_rows, tuning.TUNING.boosting_cells_per_thread
+    worth = n_rows * (data.bundles.shape[1] + 4) // least
+    n_shards = max(1, min(n_cores, worth, n_rows // _ROWS_PER_SHARD))
+    n_growers = min(n_cores, n_scores)
+    # Sharing a tree keeps every thread busy, but only about three quarters of that is of use.
+    if n_scores / -(-n_scores // n_growers) > max(1, 0.75 * n_shards):
+        return n_growers, 1
+    return n_shards, n_shards

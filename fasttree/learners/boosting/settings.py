@@ -1,0 +1,84 @@
+"""A booster's parameters, checked, with the defaults that depend on the data filled in."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.data import Schema
+from fasttree.data.sources import name_of
+from fasttree.runtime import parameters as check
+from fasttree.runtime.parameters import UNLIMITED
+
+_MOST_INTERACTING = {"no_interactions": 1, "pairwise": 2}
+_INTERACTIONS = "None, 'pairwise', 'no_interactions', or lists of columns by name or position"
+
+
+class TreeSettings(NamedTuple):
+    learning_rate: float
+    max_leaves: int
+    max_depth: int
+    min_rows: int
+    l2: float
+    max_features: float
+    subsample: float
+    max_interacting: int
+    groups: np.ndarray  # [group, column]; none where any columns may share a path
+    level_charge: float = 0.7
+    level_smoothing: float = 10.0
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def tree_settings(estimator: Any, schema: Schema, n_rows: int, n_scores: int) -> TreeSettings:
+    given = estimator.get_params(deep=False)
+    given |= {
+        k: v for k, v in _chosen(n_rows, schema.n_columns, n_scores).items() if is_auto(given[k])
+    }
+    if not math.isfinite(l2 := check.not_negative("l2_regularization", given["l2_regularization"])):
+        raise check.refuse("l2_regularization", l2, "finite")
+    return TreeSettings(
+        check.above("learning_rate", given["learning_rate"], 0, 2),
+        check.limit("max_leaf_nodes", given["max_leaf_nodes"], 2),
+        check.limit("max_depth", given["max_depth"], 1),
+        min(check.count("min_samples_leaf", given["min_samples_leaf"]), n_rows),
+        l2,
+        check.above("max_features", given["max_features"], 0, 1),
+        check.above("subsample", given["subsample"], 0, 1),
+        *_interactions(given["interaction_cst"], schema),
+    )
+
+
+def _chosen(n_rows: int, n_columns: int, n_scores: int) -> dict[str, Any]:
+    """What "auto" stands for."""
+    return {
+        "learning_rate": 0.1,
+        "max_leaf_nodes": 31,
+        "min_samples_leaf": min(20, max(1, n_rows // 50)),
+    }
+
+
+def _interactions(given: Any, schema: Schema) -> tuple[int, np.ndarray]:
+    """The columns that no list names form a group of their own."""
+    no_groups = np.zeros((0, schema.n_columns), np.bool_)
+    if given is None or (isinstance(given, str) and given in _MOST_INTERACTING):
+        return _MOST_INTERACTING.get(given or "", UNLIMITED), no_groups
+    if not _is_list(given) or not all(map(_is_list, lists := list(given))):
+        raise check.refuse("interaction_cst", given, _INTERACTIONS)
+    position_of = {schema.name(j): j for j in range(schema.n_columns)}
+    groups = np.zeros((len(lists) + 1, schema.n_columns), np.bool_)
+    for group, listed in zip(groups, lists, strict=False):
+        for column in listed:
+            position = column if check.is_whole(column) else position_of.get(name_of(column), -1)
+            if not 0 <= position < schema.n_columns:
+                raise ValueError(f"interaction_cst names a column that X lacks: {column!r}.")
+            group[position] = True
+    groups[-1] = ~groups.any(axis=0)
+    return UNLIMITED, groups
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)

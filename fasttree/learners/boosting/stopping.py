@@ -1,0 +1,92 @@
+"""How many rounds: as many as asked for, or until the loss of other rows stops falling."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.learners.boosting.settings import is_auto
+from fasttree.runtime import parameters as check
+
+_MOST_ROUNDS = 3000
+_AUTO_ROWS = 10_000  # above which "auto" stops early though `max_iter` is given
+_LEAST_ROWS = 20  # with fewer, "auto" holds none back
+_ENOUGH_HELD = 2000  # rows; a smaller share is held back several times, each time other rows
+
+
+class Schedule(NamedTuple):
+    max_rounds: int
+    stops_early: bool
+    patience: int
+    tolerance: float
+    share: float | None  # of the rows to hold back; None judges by the training loss
+
+    def best_round(self, losses: np.ndarray) -> int:
+        """The last that improved on all before it by more than the tolerance."""
+        improves = losses[1:] < np.minimum.accumulate(losses)[:-1] - self.tolerance * abs(losses[0])
+        return int(np.flatnonzero(np.append(True, improves))[-1])
+
+    def rounds_to_try(self, losses: np.ndarray) -> int:
+        """Those that are needed next whatever their losses turn out to be; 0 at the end."""
+        last = self.best_round(losses) + self.patience if self.stops_early else self.max_rounds
+        return min(last, self.max_rounds) - (len(losses) - 1)
+
+
+def plan_rounds(
+    estimator: Any, n_rows: int, learning_rate: float, has_validation: bool, n_earlier: int
+) -> Schedule:
+    """`n_earlier` rounds are kept from a fit before."""
+    is_open, share = is_auto(estimator.max_iter), _share(estimator.validation_fraction, n_rows)
+    if is_auto(estimator.early_stopping):
+        holds_back = n_rows >= _LEAST_ROWS if is_open else n_rows > _AUTO_ROWS
+        stops_early = has_validation or (holds_back and not n_earlier)
+    else:
+        stops_early = check.flag("early_stopping", estimator.early_stopping)
+    if has_validation and not stops_early:
+        raise ValueError("X_val is for early stopping. Leave it out, or set early_stopping=True.")
+    if stops_early and n_earlier and share and not has_validation:
+        raise ValueError(
+            "With warm_start, the earlier trees were fitted to every row, so none can be held back "
+            "for early stopping. Pass X_val and y_val, or set early_stopping=False."
+        )
+    if not is_open:
+        n_rounds = check.count("max_iter", estimator.max_iter)
+    else:
+        n_rounds = _MOST_ROUNDS if stops_early else min(round(10 / learning_rate), _MOST_ROUNDS)
+        n_rounds = max(n_rounds, n_earlier)
+    if n_rounds < n_earlier:
+        raise ValueError(
+            f"max_iter={n_rounds} must be at least the {n_earlier} rounds that warm_start keeps."
+        )
+    patience = estimator.n_iter_no_change
+    if is_auto(patience):
+        patience = min(max(10, round(2 / learning_rate)), _MOST_ROUNDS)
+    patience, tolerance = check.count("n_iter_no_change", patience), estimator.tol
+    tolerance = check.not_negative("tol", tolerance)
+    return Schedule(n_rounds - n_earlier, stops_early, patience, tolerance, share)
+
+
+def _share(given: Any, n_rows: int) -> float | None:
+    if given is None:
+        return None
+    if check.is_whole(given) and 0 < given < n_rows:
+        return given / n_rows
+    if check.is_real(given) and 0 < given < 1:
+        return float(given)
+    wanted = f"None, a fraction between 0 and 1, or a number of rows under {n_rows}"
+    raise check.refuse("validation_fraction", given, wanted)
+
+
+def held_back(labels: np.ndarray, rows: np.ndarray, share: float, seed: int) -> list[np.ndarray]:
+    """Masks that each hold this share of every class's `rows`, but never a class's only row."""
+    n_folds = min(math.ceil(_ENOUGH_HELD / (share * len(rows))), int(1 / share + 1e-9))
+    order = np.random.default_rng(seed).permutation(rows)
+    order = order[np.argsort(labels[order], kind="stable")]
+    sizes, folds = np.bincount(labels[order]), np.full(len(labels), -1)
+    folds[order] = ((np.arange(len(order)) + 0.5) * share % 1 / share).astype(np.int64)
+    firsts = order[(np.cumsum(sizes) - sizes)[sizes > 0]]
+    masks = [folds == fold for fold in range(n_folds)]
+    for mask in masks:
+        is_all_held = np.bincount(labels[mask], minlength=len(sizes)) == sizes
+        mask[firsts[is_all_held[sizes > 0]]] = False
+    return [mask for mask in masks if mask.any()]

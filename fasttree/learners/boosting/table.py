@@ -1,0 +1,142 @@
+"""The binned table, arranged for counting the same rows thousands of times."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.data import Table
+from fasttree.data.key_spaces import FLOAT
+from fasttree.growth.bins import bin_table, choose_bins, count_jobs, sample_rows
+from fasttree.runtime import tuning
+from fasttree.runtime.limits import require_memory
+from fasttree.runtime.threads import Team, even_ranges
+from fasttree_kernels.boost.bundles import bundle, transpose
+from fasttree_kernels.boost.state import FEATURE
+from fasttree_kernels.data.binning import MAX_BINS
+from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.jit.lanes import WIDTH
+
+_MOST_WIDE_BINS = 2**16 - 1
+_LEAST_LEVEL_ROWS = 3  # in a wide column; a rarer level counts as missing, like an unseen one
+_ROWS_PER_CELL = 64  # with fewer, taking a bundle apart costs more than its one add saves
+_BLOCK_ROWS = 512
+
+
+class BoostingTable(NamedTuple):
+    """`fasttree_kernels.boost.state.Booster` explains the arrays."""
+
+    table: Table
+    spaces: np.ndarray
+    features: np.ndarray
+    tops: np.ndarray
+    mixed: np.ndarray
+    bins: np.ndarray
+    wide_bins: np.ndarray
+    wide_levels: np.ndarray  # [wide column, bin]
+    bundles: np.ndarray
+    members: np.ndarray
+    member_ends: np.ndarray
+
+    @property
+    def width(self) -> int:
+        """Of a histogram."""
+        return int(padded(self.features["n_bins"]).sum())
+
+
+def padded(size: np.ndarray | int, unit: int = WIDTH) -> np.ndarray:
+    return -(-np.asarray(size) // unit) * unit
+
+
+def boosting_table(
+    table: Table, n_levels: np.ndarray, directions: tuple[int, ...], team: Team
+) -> BoostingTable:
+    n_rows, n_columns = table.n_rows, len(n_levels)
+    job, fix = "Boosting on {} rows of {} columns", "Fit on fewer."
+    require_memory(2 * n_rows * n_columns, job, n_rows, n_columns, fix=fix)
+    # Here the bins decide between columns, so they come from a larger sample than a tree's.
+    sampled = sample_rows(n_rows, min(n_rows, tuning.TUNING.sample_rows))
+    chosen = choose_bins(table, n_levels, team, sampled)
+    tops, mixed, n_bins = chosen
+    seemed_exact = ~mixed.any(axis=1)
+    binned, bins = bin_table(table, n_levels, team, chosen), np.empty((n_columns, n_rows), np.uint8)
+    ranges, spaces = even_ranges(0, n_rows, count_jobs(bins.size, team)), binned.spaces
+    team.map(transpose, [(binned.bins, *rows, bins) for rows in ranges])
+    del binned
+    for j in np.flatnonzero(seemed_exact & mixed.any(axis=1)):
+        _part_rare_values(table, j, bins[j], tops[j], mixed[j])
+
+    features, wide = np.zeros(n_columns, FEATURE), np.flatnonzero(n_bins == 0)
+    wide_bins, wide_levels = _bin_wide_columns(table, wide, n_levels[wide])
+    lowest, highest = bins.min(axis=1).astype(np.int64), bins.max(axis=1).astype(np.int64)
+    lowest[wide], highest[wide] = wide_bins.min(axis=1), wide_bins.max(axis=1)
+    features["column"], features["n_bins"], features["wide"] = np.arange(n_columns), highest + 1, -1
+    features["wide"][wide], features["lowest_bin"] = np.arange(len(wide)), lowest
+    features["direction"], features["has_levels"] = directions or 0, n_levels > 0
+    features["is_float"] = spaces == FLOAT
+    features = features[lowest < highest]
+    features["offset"] = np.cumsum(padded(features["n_bins"])) - padded(features["n_bins"])
+
+    members, ends = _plan_bundles(features, min(MAX_BINS, n_rows // _ROWS_PER_CELL))
+    bundles, listed = np.empty((n_rows, len(ends) - 1), np.uint8), features[members]
+    blocks = np.empty((len(ranges), _BLOCK_ROWS), np.uint8)
+    jobs = zip(ranges, blocks, strict=True)
+    team.map(bundle, [(bins, listed, ends, *rows, block, bundles) for rows, block in jobs])
+    return BoostingTable(
+        table, spaces, features, tops, mixed, bins, wide_bins, wide_levels, bundles, members, ends
+    )
+
+
+def _part_rare_values(
+    table: Table, column: int, bins: np.ndarray, tops: np.ndarray, mixed: np.ndarray
+) -> None:
+    """Give the values that the sample missed bins of their own, if there is room for all."""
+    rows = np.flatnonzero(mixed[bins])
+    keys = table.column_keys(column, rows)
+    strays = keys[keys != tops[bins[rows]]]
+    new_tops = np.union1d(tops[tops < LARGEST], strays)
+    if len(new_tops) < MAX_BINS:
+        bins[:] = np.searchsorted(new_tops, tops).astype(np.uint8)[bins]
+        bins[rows] = np.searchsorted(new_tops, keys)
+        tops[: len(new_tops)], mixed[:] = new_tops, False
+
+
+def _bin_wide_columns(
+    table: Table, columns: np.ndarray, n_levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For columns of more levels than a byte holds: each row's bin, and each bin's level."""
+    bins = np.empty((len(columns), table.n_rows), np.uint16)
+    levels = np.zeros((len(columns), 1 + min(n_levels.max(initial=0), _MOST_WIDE_BINS)), np.int64)
+    for i, (column, n) in enumerate(zip(columns, n_levels, strict=True)):
+        keys = table.column_keys(column, np.arange(table.n_rows))
+        keys[keys == MISSING] = n
+        sizes = np.bincount(keys, minlength=n + 1)[:n]
+        kept = np.argsort(-sizes, kind="stable")[:_MOST_WIDE_BINS]
+        kept = np.sort(kept[sizes[kept] >= _LEAST_LEVEL_ROWS])
+        bin_of = np.zeros(n + 1, np.uint16)
+        bin_of[kept], levels[i, 1 : 1 + len(kept)] = 1 + np.arange(len(kept)), kept
+        bins[i] = bin_of[keys]
+    return bins, levels
+
+
+def _plan_bundles(features: np.ndarray, most_cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """Set the features' digits. Return the bundles' members, then the wide ones, and the ends.
+
+    Each bundle starts with the largest feature left, and fills up with the smallest.
+    """
+    sizes, narrow = features["n_bins"] - features["lowest_bin"], features["wide"] < 0
+    order = np.flatnonzero(narrow)[np.argsort(sizes[narrow], kind="stable")].tolist()
+    members: list[int] = []
+    ends, first, radices, strides = [0], 0, sizes.tolist(), [1] * len(features)
+    while first < len(order):
+        own = [order.pop()]
+        n_cells = radices[own[0]]
+        while first < len(order) and n_cells * radices[order[first]] <= most_cells:
+            own.append(order[first])
+            strides[order[first]], n_cells = n_cells, n_cells * radices[order[first]]
+            first += 1
+        if len(own) == 1:
+            features["lowest_bin"][own[0]] = 0
+        members += reversed(own)
+        ends.append(len(members))
+    features["stride"] = strides
+    return np.array([*members, *np.flatnonzero(~narrow)], np.int64), np.array(ends, np.int64)

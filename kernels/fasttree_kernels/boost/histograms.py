@@ -1,0 +1,179 @@
+"""A node's sums by bin: counted in each shard, then merged, and subtracted from the parent's."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttree_kernels.boost.losses import unpacked
+from fasttree_kernels.boost.state import (
+    CHUNK,
+    FITTED,
+    GRADIENT,
+    HESSIAN,
+    HESSIAN_BITS,
+    ROWS,
+    ROWS_BITS,
+    TILE,
+    Booster,
+)
+from fasttree_kernels.data.binning import MAX_BINS
+from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.jit.lane_bits import shift_right
+from fasttree_kernels.jit.lanes import WIDTH
+from fasttree_kernels.jit.native import address_of, prefetch
+
+AHEAD = 24  # rows by which loads are started early; the lists of rows have room for that
+BUNDLE_CELLS = MAX_BINS + 8  # not a power of two, or like bins would share a set of the cache
+
+
+@inlined
+def place_of(work: Booster, shard: int, node: int, kind: int) -> tuple[int, int, int]:
+    """Of a node's rows: which list of `rows`, and their start and stop in it."""
+    start, stop = work.ranges[shard, node, kind, 0], work.ranges[shard, node, kind, 1]
+    return work.nodes[node].depth & 1, int(start), int(stop)
+
+
+@inlined
+def _add_rows(
+    work: Booster, shard: int, rows: np.ndarray, n_rows: int, first: int, width: int
+) -> None:
+    cells, chunk, bundles = work.cells[shard], work.chunks[shard], work.bundles
+    last_byte, stride = address_of(bundles) + first + width - 1, bundles.shape[1]
+    for i in range(n_rows):
+        prefetch(last_byte + rows[i + AHEAD] * stride)
+        row, amount = rows[i], chunk[i]
+        for j in range(width):
+            cells[j * BUNDLE_CELLS + bundles[row, first + j]] += amount
+
+
+@helper
+def _add_tile(
+    work: Booster, shard: int, rows: np.ndarray, n_rows: int, first: int, width: int
+) -> None:
+    """A constant width unrolls the inner loop."""
+    if width == 12:
+        _add_rows(work, shard, rows, n_rows, first, 12)
+    elif width == 11:
+        _add_rows(work, shard, rows, n_rows, first, 11)
+    elif width == 10:
+        _add_rows(work, shard, rows, n_rows, first, 10)
+    elif width == 9:
+        _add_rows(work, shard, rows, n_rows, first, 9)
+    elif width == 8:
+        _add_rows(work, shard, rows, n_rows, first, 8)
+    elif width == 7:
+        _add_rows(work, shard, rows, n_rows, first, 7)
+    elif width == 6:
+        _add_rows(work, shard, rows, n_rows, first, 6)
+    elif width == 5:
+        _add_rows(work, shard, rows, n_rows, first, 5)
+    elif width == 4:
+        _add_rows(work, shard, rows, n_rows, first, 4)
+    else:
+        _add_rows(work, shard, rows, n_rows, first, min(width, 3))
+
+
+@helper
+def _unpack(work: Booster, shard: int, feature: Any, cells: np.ndarray, adds: bool) -> None:
+    """Move a feature's cells to the shard's part of the histogram."""
+    part, offset = work.parts[shard], feature.offset
+    for at in range(0, feature.n_bins, WIDTH):
+        packed = lanes.load(cells, at)
+        lanes.store(0, cells, at)
+        high = lanes.convert(shift_right(packed, 32), part)
+        gradient = shift_right(high, ROWS_BITS + HESSIAN_BITS - 32)
+        hessian = lanes.convert(shift_right(packed, ROWS_BITS), part) & (2**HESSIAN_BITS - 1)
+        rows = lanes.convert(packed, part) & CHUNK
+        if adds:
+            gradient += lanes.load(part, GRADIENT, offset + at)
+            hessian += lanes.load(part, HESSIAN, offset + at)
+            rows += lanes.load(part, ROWS, offset + at)
+        lanes.store(gradient, part, GRADIENT, offset + at)
+        lanes.store(hessian, part, HESSIAN, offset + at)
+        lanes.store(rows, part, ROWS, offset + at)
+
+
+@inlined
+def _peel(cells: np.ndarray, feature: Any, marginal: np.ndarray) -> None:
+    """Sum a bundle's cells by their highest digit, and fold them into cells without it."""
+    stride, lowest, total = feature.stride, feature.lowest_bin, 0
+    for i in range(stride):
+        total += cells[i]
+    marginal[lowest] = total
+    for digit in range(1, feature.n_bins - lowest):
+        total, own = 0, cells[digit * stride :]
+        for i in range(stride):
+            total, cells[i], own[i] = total + own[i], cells[i] + own[i], 0
+        marginal[lowest + digit] = total
+
+
+@inlined
+def _unpack_bundle(work: Booster, shard: int, bundle: int, cells: np.ndarray, adds: bool) -> None:
+    first, last = work.member_ends[bundle], work.member_ends[bundle + 1]
+    if last - first == 1:
+        _unpack(work, shard, work.features[work.members[first]], cells, adds)
+        return
+    for member in range(first, last):
+        feature = work.features[work.members[member]]
+        _peel(cells, feature, work.marginals[shard])
+        _unpack(work, shard, feature, work.marginals[shard], adds)
+    cells[0] = 0
+
+
+@inlined
+def _count_chunk(work: Booster, shard: int, rows: np.ndarray, n_rows: int, adds: bool) -> int:
+    """Return the packed total."""
+    cells, chunk, total = work.cells[shard], work.chunks[shard], 0
+    for i in range(n_rows):
+        chunk[i] = amount = work.packed[rows[i]]
+        total += amount
+    n_bundles = work.bundles.shape[1]
+    n_tiles = (n_bundles + TILE - 1) // TILE
+    for tile in range(n_tiles):
+        first, last = n_bundles * tile // n_tiles, n_bundles * (tile + 1) // n_tiles
+        _add_tile(work, shard, rows, n_rows, first, last - first)
+        for bundle in range(first, last):
+            _unpack_bundle(work, shard, bundle, cells[(bundle - first) * BUNDLE_CELLS :], adds)
+    for member in range(work.member_ends[n_bundles], len(work.members)):
+        feature = work.features[work.members[member]]
+        bins = work.wide_bins[feature.wide]
+        for i in range(n_rows):
+            cells[bins[rows[i]]] += chunk[i]
+        _unpack(work, shard, feature, cells, adds)
+    return total
+
+
+@helper
+def count(work: Booster, shard: int) -> None:
+    """The shard's part of the counted node's histogram, and its totals."""
+    node, tally = work.tree.counted, work.tallies[shard]
+    parity, start, stop = place_of(work, shard, node, FITTED)
+    listed = work.rows[parity]
+    tally[GRADIENT] = tally[HESSIAN] = tally[ROWS] = 0
+    for at in range(start, max(stop, start + 1), CHUNK):
+        total = _count_chunk(work, shard, listed[at:], min(CHUNK, stop - at), at > start)
+        gradient, hessian, rows = unpacked(total)
+        tally[GRADIENT] += gradient
+        tally[HESSIAN] += hessian
+        tally[ROWS] += rows
+
+
+@inlined
+def merge(work: Booster, feature: Any) -> None:
+    """Add up the shards' parts of a feature, and take that from the parent for the sibling."""
+    tree, histograms, parts = work.tree, work.histograms, work.parts
+    slot, n_shards, is_ordered = work.nodes[tree.counted].slot, len(parts), not feature.has_levels
+    other = work.nodes[tree.sibling].slot if tree.sibling >= 0 else -1
+    for channel in range(3):
+        before = lanes.convert(0, parts)
+        for at in range(feature.offset, feature.offset + feature.n_bins, WIDTH):
+            sums = lanes.load(parts, 0, channel, at)
+            for shard in range(1, n_shards):
+                sums += lanes.load(parts, shard, channel, at)
+            if is_ordered:
+                sums = lanes.running_sum(sums)
+                sums, before = sums + before, before + lanes.spread_last(sums)
+            lanes.store(sums, histograms, slot, channel, at)
+            if other >= 0:
+                rest = lanes.load(histograms, other, channel, at) - sums
+                lanes.store(rest, histograms, other, channel, at)

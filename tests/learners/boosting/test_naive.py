@@ -1,0 +1,98 @@
+"""The booster against a slow one and scikit-learn's, and against itself on other threads."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import ensemble
+
+from fasttree.runtime import tuning
+from tests.helpers.boosters import (
+    FIXED,
+    answers,
+    booster,
+    boosting_problem,
+    each_loss,
+    loss_parameters,
+    staged_scores,
+)
+from tests.helpers.naive_boosting import NaiveBooster
+
+
+def assert_equals_naive(loss, n_rows=300, weights=None, **parameters):
+    X, y = boosting_problem(loss, n_rows, n_values=12)
+    naive = NaiveBooster(**FIXED | loss_parameters(loss) | parameters)
+    every_weight = np.ones(n_rows) if weights is None else weights
+    expected = np.array(list(naive.staged_scores(X, y, every_weight)))
+    found = staged_scores(booster(loss, **parameters).fit(X, y, weights), X)
+    assert np.ptp(expected[-1]) > 0.5
+    assert_allclose(found[:, every_weight > 0], expected[:, every_weight > 0], atol=1e-3)
+
+
+def uneven_weights(n_rows=300):
+    """They also break the ties that gradients of only two sizes would have."""
+    rng = np.random.default_rng(1)
+    return rng.exponential(size=n_rows) * (rng.random(n_rows) > 0.1)
+
+
+@each_loss
+@pytest.mark.parametrize(
+    "parameters",
+    [{}, {"categorical_features": [3, 4], "l2_regularization": 0}, {"max_depth": 2}],
+    ids=str,
+)
+def test_every_round_equals_the_naive_one(loss, parameters):
+    assert_equals_naive(loss, weights=uneven_weights(), **parameters)
+
+
+@pytest.mark.parametrize("loss", ["binary", "squared_error", "poisson", "gamma"])
+@pytest.mark.parametrize(
+    "parameters",
+    [{}, {"monotonic_cst": [1, -1, 1, 0, 0]}, {"interaction_cst": [[0, 1], [1, 2], [3, 4]]}],
+    ids=str,
+)
+def test_constraints_without_weights(loss, parameters):
+    assert_equals_naive(loss, **parameters)
+
+
+@pytest.mark.parametrize("loss", ["binary", "squared_error"])
+def test_rows_enough_for_bundles_chunks_and_shards(loss):
+    assert_equals_naive(loss, 12_000, categorical_features=[4], max_iter=2, learning_rate=0.5)
+
+
+@pytest.mark.parametrize("loss", ["binary", "multiclass", "squared_error", "poisson", "gamma"])
+def test_the_same_as_scikit_learn_on_few_values(loss):
+    X, y = boosting_problem(loss, 2000, n_values=20)
+    ours = booster(loss).fit(X, y)
+    peer = getattr(ensemble, type(ours).__name__)(**FIXED, **loss_parameters(loss)).fit(X, y)
+    assert_allclose(answers(ours, X), answers(peer, X), rtol=2e-3)
+
+
+@each_loss
+def test_threads_and_memory_change_nothing(loss, monkeypatch):
+    X, y = boosting_problem(loss, 9000)
+    X[:, 3] = np.arange(len(X)) * 7 % 400
+    options = {"subsample": 0.7, "max_features": 0.7, "categorical_features": [3, 4]}
+    options |= {"early_stopping": True, "max_iter": 3}
+    weights = uneven_weights(len(X))
+    alone = booster(loss, n_jobs=1, **options).fit(X, y, weights)
+    limits = {"boosting_cells_per_thread": 1, "boosting_histogram_bytes": 0}
+    monkeypatch.setattr(tuning, "TUNING", replace(tuning.TUNING, **limits))
+    for n_jobs in (2, 3, 7):
+        shared = booster(loss, n_jobs=n_jobs, **options).fit(X, y, weights)
+        assert_array_equal(answers(shared, X), answers(alone, X))
+        assert_array_equal(shared.validation_score_, alone.validation_score_)
+
+
+@each_loss
+@pytest.mark.parametrize("subsample", [1.0, 0.5])
+def test_the_training_score_is_the_loss_of_the_trees_predictions(loss, subsample):
+    """So rows took the ways in training that the thresholds and the lists of levels give them."""
+    X, y = boosting_problem(loss, 3000)
+    X[:, 3], weights = np.arange(len(X)) ** 2 // 9000, uneven_weights(len(X))
+    y = y + (X[:, 3] % 2) * (loss != "binary")
+    model = booster(loss, subsample=subsample, categorical_features=[3, 4], early_stopping=True)
+    model.fit(X, y, weights, X_val=X, y_val=y, sample_weight_val=weights)
+    assert model.n_iter_ == 5
+    assert_allclose(model.train_score_, model.validation_score_, rtol=2e-5)
