@@ -94,7 +94,7 @@ class Predictor:
         is_long = table.n_rows >= FEWEST_ROWS
         # Turning floats into keys pays where many trees read them.
         if matrix is not None and not (
-            is_long and len(self._trees) > max(FEW_TREES, n_columns // 32)
+            is_long and len(self._trees) > max(FEW_TREES, n_columns // 12)
         ):
             floats = self._float_walker
             return lambda start, stop: floats.walk(matrix[start:stop], sums), _WALKS_PER_CALL
