@@ -39,7 +39,7 @@ class Fit(NamedTuple):
 def fit_fasttree(split, repeats):
     model = C45Classifier().fit(split.X, split.y)  # also compiles
     seconds = best_seconds(repeats, C45Classifier().fit, split.X, split.y)
-    return Fit(seconds, model.tree_.node_count, split.accuracy(model.predict(split.X_test)))
+    return Fit(seconds, model.tree_.node_count, split.score(model.predict(split.X_test)))
 
 
 def fit_j48(split, repeats, limit, jar):

@@ -12,6 +12,11 @@ from fasttree.cli.arguments import at_least
 from fasttree.cli.contenders import FASTTREE, JOBS
 from fasttree.cli.race import REPEATS, method, race
 
+TASK_JOBS = {
+    "classify": ["tree10", "tree", "forest", "forest8"],
+    "regress": ["tree10", "tree", "forest", "absolute10"],
+}
+
 
 def main():
     args = _arguments()
@@ -28,14 +33,15 @@ def main():
             args.json.write_text(
                 json.dumps({**notes, "results": results}, indent=2, default=asdict)
             )
-    sections = [job_section(job, by_set) for job, by_set in results.items() if by_set]
+    metric = "R2" if args.task == "regress" else "accuracy"
+    sections = [job_section(job, by_set, metric) for job, by_set in results.items() if by_set]
     legend = "A ratio is the fastest peer's time over fasttree's: under 1x is a loss."
     print(*notes.values(), legend, *sections, sep="\n\n")
 
 
 def _races(args, peers):
     for name in args.sets:
-        split = sets.load(name, args.rows)
+        split = sets.load(name, args.rows, args.task == "regress")
         for job in args.jobs:
             if sets.runs_job(name, job) and any(peer.can_run(JOBS[job], split) for peer in peers):
                 print(f"{name}: {job}", file=sys.stderr)
@@ -43,11 +49,16 @@ def _races(args, peers):
 
 
 def _arguments():
-    parser = argparse.ArgumentParser(prog="python -m bench.race", description=__doc__)
+    first = argparse.ArgumentParser(add_help=False)  # The task decides what else may be chosen.
+    first.add_argument("--task", choices=TASK_JOBS, default="classify")
+    task = first.parse_known_args()[0].task
+    parser = argparse.ArgumentParser("python -m bench.race", description=__doc__, parents=[first])
     choices = {
-        "--sets": sets.set_names(),
-        "--jobs": JOBS,
-        "--peers": [peer.name for peer in RACED_PEERS],
+        "--sets": sets.set_names(task == "regress"),
+        "--jobs": TASK_JOBS[task],
+        "--peers": [
+            peer.name for peer in RACED_PEERS if task == "classify" or not peer.only_predicts
+        ],
     }
     for option, names in choices.items():
         parser.add_argument(option, nargs="+", choices=names, default=names, help="default: all")

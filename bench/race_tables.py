@@ -8,7 +8,7 @@ from fasttree.cli.tables import figure, markdown_table, ratio
 RACED_PEERS = [*PEERS, *PREDICTION_PEERS]
 
 
-def job_section(job, by_set):
+def job_section(job, by_set, metric):
     """`by_set` maps a set's name to its results, fasttree's first."""
     converters = {peer.name for peer in RACED_PEERS if peer.only_predicts}
     fits = {
@@ -16,7 +16,7 @@ def job_section(job, by_set):
         for name, results in by_set.items()
     }
     return "\n\n".join(
-        f"### {job}: seconds to {stage} (test accuracy)\n\n{_table(raced, f'{stage}_seconds')}"
+        f"### {job}: seconds to {stage} (test {metric})\n\n{_table(raced, f'{stage}_seconds')}"
         for stage, raced in [("fit", fits), ("predict", by_set)]
         if all(len(results) > 1 for results in raced.values())
     )
@@ -31,7 +31,7 @@ def _table(by_set, stage):
         fastest = min((peer.library for peer in peers), key=seconds.get)
         ratios.append(seconds[fastest] / seconds[ours.library])
         cells = {
-            result.library: f"{figure(seconds[result.library])} ({result.accuracy:.3f})"
+            result.library: f"{figure(seconds[result.library])} ({result.score:.3f})"
             for result in (ours, *peers)
         }
         times = [cells.get(library, "") for library in libraries]

@@ -1,4 +1,4 @@
-"""The data sets of the race: generated ones, and the Parquet files in $FASTTREE_DATA/large."""
+"""The data sets of the race: generated ones, and the Parquet files in $FASTTREE_DATA."""
 
 import os
 from pathlib import Path
@@ -13,33 +13,36 @@ from fasttree.cli.reading.options import ReadOptions
 # Rows, columns, dtype and jobs. The peers' forests would take many minutes on a million rows.
 GENERATED = {
     "dense-1m": (1_000_000, DENSE_COLUMNS, np.float32, {"tree10", "tree"}),
-    "dense-200k": (200_000, DENSE_COLUMNS, np.float32, {"forest", "forest8"}),
+    "dense-200k": (200_000, DENSE_COLUMNS, np.float32, {"forest", "forest8", "absolute10"}),
     "float64-500k": (500_000, 20, np.float64, {"tree10", "tree"}),
     "float64-100k": (100_000, 20, np.float64, {"forest", "forest8"}),
 }
 
 
-def set_names():
-    return [*_files(), *GENERATED]
+def set_names(regress=False):
+    return [*_files(regress), *(name for name in GENERATED if "dense" in name or not regress)]
 
 
 def runs_job(name, job):
     return name not in GENERATED or job in GENERATED[name][-1]
 
 
-def load(name, rows=None):
+def load(name, rows=None, regress=False):
     """The set as every contender gets it, with at most `rows` rows to fit."""
     if name in GENERATED:
         size, columns, dtype, _ = GENERATED[name]
-        return dense_split(min(size, rows or size), columns).converted(lambda X: X.astype(dtype))
-    return common_input(table_split(read_table(_files()[name], ReadOptions()), "target", rows))
+        split = dense_split(min(size, rows or size), columns, regress)
+        return split.converted(lambda X: X.astype(dtype))
+    table = read_table(_files(regress)[name], ReadOptions())
+    return common_input(table_split(table, "target", rows, regress))
 
 
-def _files():
+def _files(regress):
     folder = os.environ.get("FASTTREE_DATA")
     if not folder:
         return {}
-    paths = sorted(Path(folder, "large").glob("*.parquet"))
+    subfolder = "regression" if regress else "large"
+    paths = sorted(Path(folder, subfolder).glob("*.parquet"))
     if not paths:
-        raise SystemExit(f"FASTTREE_DATA is set, but {folder} holds no large/*.parquet")
+        raise SystemExit(f"FASTTREE_DATA is set, but {folder} holds no {subfolder}/*.parquet")
     return {path.stem: path for path in paths}

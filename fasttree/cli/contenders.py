@@ -6,6 +6,7 @@ A peer is imported only when it runs, since none but scikit-learn need be instal
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from math import isqrt
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,7 +16,7 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 import fasttree
-from fasttree.cli.data import Split
+from fasttree.cli.data import Split, is_regression
 from fasttree.cli.peer_inputs import (
     as_float32,
     with_codes,
@@ -31,12 +32,13 @@ _MAX_COMPILED_DEPTH = 8  # A C compiler takes many minutes over a deeper forest.
 
 @dataclass(frozen=True)
 class Job:
-    """What to grow: one tree, or a bootstrapped forest that draws sqrt(columns) at each node."""
+    """What to grow: one tree, or a bootstrapped forest. A target of floats makes it regression."""
 
     max_depth: int | None = None
     forest_trees: int | None = None
     n_jobs: int | None = None
     search_seconds: float | None = None  # set for an optimal tree alone
+    absolute_error: bool = False  # in place of squared error
 
     @property
     def threads(self) -> int:
@@ -48,12 +50,13 @@ JOBS = {
     "tree": Job(),
     "forest": Job(forest_trees=FOREST_TREES),
     "forest8": Job(max_depth=8, forest_trees=FOREST_TREES),
+    "absolute10": Job(max_depth=10, absolute_error=True),
 }
 
 
 @dataclass(frozen=True)
 class _Adapter:
-    """A model from a library whose own `predict` does not return classes."""
+    """A model from a library whose own `predict` takes or returns something else."""
 
     predict: Callable[[Any], NDArray[Any]]
 
@@ -64,7 +67,7 @@ class Contender:
 
     name: str
     module: str
-    fit: Callable[[Job, Any, NDArray[np.int64]], Any]
+    fit: Callable[[Job, Any, NDArray[Any]], Any]
     prepare: Callable[[Split], Split] = lambda split: split
     can_run: Callable[[Job, Split], bool] = lambda job, split: True
     warm_up_rows: int = 2_000
@@ -75,22 +78,38 @@ class Contender:
         return find_spec(self.module) is not None
 
 
-def _fit_estimator(library: Any, job: Job, X: Any, y: NDArray[np.int64], **extra: Any) -> Any:
+def _columns_drawn(job: Job, X: Any, y: NDArray[Any]) -> int:
+    """At each node: all, but in a forest their square root, or for regression a third."""
+    n_columns: int = X.shape[1]
+    if not job.forest_trees:
+        return n_columns
+    return max(1, n_columns // 3 if is_regression(y) else isqrt(n_columns))
+
+
+def _forest_of(library: Any, y: NDArray[Any]) -> Any:
+    return library.RandomForestRegressor if is_regression(y) else library.RandomForestClassifier
+
+
+def _fit_estimator(library: Any, job: Job, X: Any, y: NDArray[Any], **extra: Any) -> Any:
     """Fit the tree or forest of a library that uses scikit-learn's names."""
     settings = {"max_depth": job.max_depth, "random_state": 0, **extra}
     if job.forest_trees:
-        return library.RandomForestClassifier(job.forest_trees, **settings).fit(X, y)
+        settings["max_features"] = _columns_drawn(job, X, y)
+        return _forest_of(library, y)(job.forest_trees, **settings).fit(X, y)
+    if is_regression(y):
+        criterion = "absolute_error" if job.absolute_error else "squared_error"
+        return library.DecisionTreeRegressor(criterion=criterion, **settings).fit(X, y)
     return library.DecisionTreeClassifier(criterion="entropy", **settings).fit(X, y)
 
 
-def _fit_fasttree(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+def _fit_fasttree(job: Job, X: Any, y: NDArray[Any]) -> Any:
     if job.search_seconds is not None:
         model = fasttree.OptimalTreeClassifier(job.max_depth, job.search_seconds, n_jobs=job.n_jobs)
         return model.fit(X, y)
     return _fit_estimator(fasttree, job, X, y, n_jobs=job.n_jobs)
 
 
-def _fit_sklearn(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+def _fit_sklearn(job: Job, X: Any, y: NDArray[Any]) -> Any:
     from sklearn import ensemble, tree
 
     if job.forest_trees:
@@ -98,24 +117,24 @@ def _fit_sklearn(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
     return _fit_estimator(tree, job, X, y)
 
 
-def _fit_onedal(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
-    from sklearnex.ensemble import RandomForestClassifier
+def _fit_onedal(job: Job, X: Any, y: NDArray[Any]) -> Any:
+    from sklearnex import ensemble
 
-    model = RandomForestClassifier(
+    # Any criterion but the default hands the fit to scikit-learn.
+    model = _forest_of(ensemble, y)(
         job.forest_trees or 1,
-        criterion="gini",  # Any other hands the fit to scikit-learn.
         max_depth=job.max_depth,
-        max_features="sqrt" if job.forest_trees else None,
+        max_features=_columns_drawn(job, X, y),
         bootstrap=bool(job.forest_trees),
         n_jobs=job.threads,
         random_state=0,
     ).fit(X, y)
-    if model.n_classes_ > 1 and not hasattr(model, "_onedal_estimator"):
+    if not hasattr(model, "_onedal_estimator") and np.ptp(y):
         raise RuntimeError("oneDAL handed the fit to scikit-learn, so the time is not its own")
     return model
 
 
-def _fit_ydf(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+def _fit_ydf(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
     import ydf
 
     def columns(X: Any, **more: Any) -> Any:
@@ -125,9 +144,10 @@ def _fit_ydf(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
     # binning paid only in trees of limited depth.
     model = ydf.RandomForestLearner(
         label="y",
+        task=ydf.Task.REGRESSION if is_regression(y) else ydf.Task.CLASSIFICATION,
         num_trees=job.forest_trees or 1,
         bootstrap_training_dataset=bool(job.forest_trees),
-        num_candidate_attributes=0 if job.forest_trees else -1,  # The square root, or all.
+        num_candidate_attributes=_columns_drawn(job, X, y) if job.forest_trees else -1,
         max_depth=-1 if job.max_depth is None else job.max_depth + 1,  # It counts the root.
         min_examples=1,
         sorting_strategy="IN_NODE",
@@ -135,6 +155,8 @@ def _fit_ydf(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
         compute_oob_performances=False,
         num_threads=job.threads,
     ).train(columns(X, y=y), verbose=0)
+    if is_regression(y):
+        return _Adapter(lambda X: model.predict(columns(X), num_threads=job.threads))
     classes = np.array(model.label_classes(), dtype=np.int64)
 
     def predict(X: Any) -> NDArray[Any]:
@@ -144,9 +166,13 @@ def _fit_ydf(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
     return _Adapter(predict)
 
 
+def _one_round(predict: Callable[[Any], Any], y: NDArray[Any]) -> _Adapter:
+    return _Adapter(predict if is_regression(y) else lambda X: predict(X) > 0.5)
+
+
 # One unshrunk round of squared error on 0 and 1 is a Gini tree with class shares in its leaves.
 # A round of log loss costs no less, and mislabels leaves when the classes are uneven.
-def _fit_lightgbm(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+def _fit_lightgbm(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
     import lightgbm
 
     settings = {
@@ -160,10 +186,10 @@ def _fit_lightgbm(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
         "verbose": -1,
     }
     model = lightgbm.train(settings, lightgbm.Dataset(X, y), 1, keep_training_booster=True)
-    return _Adapter(lambda X: np.asarray(model.predict(X, num_threads=job.threads)) > 0.5)
+    return _one_round(lambda X: model.predict(X, num_threads=job.threads), y)
 
 
-def _fit_xgboost(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+def _fit_xgboost(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
     import xgboost
 
     settings = {
@@ -176,10 +202,10 @@ def _fit_xgboost(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
     }
     data = xgboost.QuantileDMatrix(X, y, enable_categorical=True, nthread=job.threads)
     model = xgboost.train(settings, data, 1)
-    return _Adapter(lambda X: model.inplace_predict(X) > 0.5)
+    return _one_round(model.inplace_predict, y)
 
 
-def _fit_tl2cgen(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+def _fit_tl2cgen(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
     import tl2cgen
     import treelite
 
@@ -191,7 +217,7 @@ def _fit_tl2cgen(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
     return _Adapter(lambda X: predictor.predict(tl2cgen.DMatrix(X))[:, 0].argmax(axis=1))
 
 
-def _fit_onnxruntime(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
+def _fit_onnxruntime(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
     import onnxruntime
     from skl2onnx import to_onnx
 
@@ -202,24 +228,28 @@ def _fit_onnxruntime(job: Job, X: Any, y: NDArray[np.int64]) -> _Adapter:
     return _Adapter(lambda X: session.run(["label"], {"X": X})[0])
 
 
-def _fit_contree(job: Job, X: Any, y: NDArray[np.int64]) -> Any:
+def _fit_contree(job: Job, X: Any, y: NDArray[Any]) -> Any:
     from pycontree import ConTree
 
     return ConTree(job.max_depth, time_limit=job.search_seconds).fit(X, y)
 
 
 def _has_a_split(job: Job, split: Split) -> bool:
-    return job.max_depth != 0 and split.n_classes > 1
+    return job.max_depth != 0 and split.n_classes != 1
+
+
+def _has_the_criterion(job: Job, split: Split) -> bool:
+    return _has_a_split(job, split) and not job.absolute_error
 
 
 def _is_one_boosting_round(job: Job, split: Split) -> bool:
     shallow = 0 < (job.max_depth or 0) <= _MAX_BOOSTER_DEPTH
-    return shallow and not job.forest_trees and split.n_classes == 2
+    return shallow and not (job.forest_trees or job.absolute_error) and split.n_classes in (2, None)
 
 
 def _is_shallow_forest(job: Job, split: Split) -> bool:
     shallow = 0 < (job.max_depth or 0) <= _MAX_COMPILED_DEPTH
-    return shallow and bool(job.forest_trees) and split.n_classes > 1
+    return shallow and bool(job.forest_trees) and split.n_classes not in (1, None)
 
 
 # Its warm-up must be large enough to compile the kernels that only large nodes use.
@@ -227,8 +257,8 @@ FASTTREE = Contender("fasttree", "fasttree", _fit_fasttree, warm_up_rows=120_000
 
 PEERS = [
     Contender("scikit-learn", "sklearn", _fit_sklearn, with_codes, _has_a_split),
-    Contender("oneDAL", "sklearnex", _fit_onedal, with_codes_and_no_missing, _has_a_split),
-    Contender("YDF", "ydf", _fit_ydf, can_run=_has_a_split),
+    Contender("oneDAL", "sklearnex", _fit_onedal, with_codes_and_no_missing, _has_the_criterion),
+    Contender("YDF", "ydf", _fit_ydf, can_run=_has_the_criterion),
     Contender("LightGBM", "lightgbm", _fit_lightgbm, can_run=_is_one_boosting_round),
     Contender("XGBoost", "xgboost", _fit_xgboost, can_run=_is_one_boosting_round),
 ]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fasttree.cli.reading.names import find_column
 from fasttree.data import encode_labels
+from fasttree.data.targets import read_targets
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,16 +22,20 @@ _FIT_ROWS_PER_TEST_ROW = 4
 
 @dataclass(frozen=True)
 class Split:
-    """Rows to fit and rows to predict, in random order, with classes coded from 0."""
+    """Rows to fit and rows to predict, in random order, with classes coded from 0, or floats."""
 
     X: Any
-    y: NDArray[np.int64]
+    y: NDArray[Any]
     X_test: Any
-    y_test: NDArray[np.int64]
+    y_test: NDArray[Any]
 
     @property
-    def n_classes(self) -> int:
-        return int(max(self.y.max(), self.y_test.max())) + 1
+    def n_classes(self) -> int | None:
+        return None if is_regression(self.y) else int(max(self.y.max(), self.y_test.max())) + 1
+
+    @property
+    def metric(self) -> str:
+        return "r2" if is_regression(self.y) else "accuracy"
 
     def converted(self, convert: Callable[[Any], Any]) -> "Split":
         """The same rows in another container."""
@@ -42,14 +47,26 @@ class Split:
             self.converted(lambda X: X[:rows]), y=self.y[:rows], y_test=self.y_test[:rows]
         )
 
-    def accuracy(self, predicted: NDArray[Any]) -> float:
+    def score(self, predicted: NDArray[Any]) -> float:
+        """On the test rows, by the `metric`."""
+        if is_regression(self.y):
+            return r2(float(np.mean(np.square(predicted - self.y_test))), float(self.y_test.var()))
         return float(np.mean(predicted == self.y_test))
 
 
+def is_regression(y: NDArray[Any]) -> bool:
+    return y.dtype.kind == "f"
+
+
+def r2(squared_error: float, variance: float) -> float:
+    """As in scikit-learn, a constant target gives 1 or 0."""
+    return 1 - squared_error / variance if variance > 0 else float(squared_error == 0)
+
+
 def dense(
-    n: int, d: int = DENSE_COLUMNS, seed: int = 0
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Continuous columns, some skewed, and two noisy classes that depend on nine of them."""
+    n: int, d: int = DENSE_COLUMNS, seed: int = 0, regress: bool = False
+) -> tuple[NDArray[np.float32], NDArray[Any]]:
+    """Continuous columns, some skewed, and a noisy number made of nine of them, or its sign."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, d), dtype=np.float32)
     X[:, 1::4] = np.exp(X[:, 1::4])
@@ -63,12 +80,13 @@ def dense(
         + 0.2 * X[:, 10]
         + 0.4
     )
-    return X, (z + 0.6 * rng.logistic(size=n) > 0).astype(np.int64)
+    noisy = z + 0.6 * rng.logistic(size=n)
+    return X, noisy if regress else (noisy > 0).astype(np.int64)
 
 
-def dense_split(rows: int, columns: int = DENSE_COLUMNS) -> Split:
+def dense_split(rows: int, columns: int = DENSE_COLUMNS, regress: bool = False) -> Split:
     """`rows` generated rows to fit, and a quarter as many to predict."""
-    return Split(*dense(rows, columns), *dense(_test_rows(rows), columns, seed=1))
+    return Split(*dense(rows, columns, 0, regress), *dense(_test_rows(rows), columns, 1, regress))
 
 
 def separate_target(
@@ -99,15 +117,24 @@ def target_classes(y: "pa.ChunkedArray", name: str) -> tuple[np.ndarray, np.ndar
         raise ValueError(f"the target {name!r} must hold classes. {error}") from error
 
 
-def table_split(table: "pa.Table", target: str, rows: int | None = None) -> Split:
-    return shuffled_split(*separate_target(table, target), rows)
+def target_numbers(y: "pa.ChunkedArray", name: str) -> np.ndarray:
+    try:
+        return read_targets(y, len(y)).values[0]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the target {name!r} must hold numbers. {error}") from error
 
 
-def shuffled_split(X: "pa.Table", labels: "pa.ChunkedArray", rows: int | None) -> Split:
+def table_split(
+    table: "pa.Table", target: str, rows: int | None = None, regress: bool = False
+) -> Split:
+    X, y = separate_target(table, target)
+    return shuffled_split(X, target_numbers(y, target) if regress else class_codes(y), rows)
+
+
+def shuffled_split(X: "pa.Table", y: NDArray[Any], rows: int | None) -> Split:
     """80% to fit, or `rows` if fewer, and a quarter as many to predict."""
     if len(X) < 2:
         raise ValueError("timing needs two rows or more")
-    y = _class_codes(labels)
     order = np.random.default_rng(0).permutation(len(y))
     fit, test = np.split(order, [len(y) * _FIT_ROWS_PER_TEST_ROW // (_FIT_ROWS_PER_TEST_ROW + 1)])
     if rows is not None and rows < len(fit):
@@ -119,7 +146,7 @@ def _test_rows(fit_rows: int) -> int:
     return max(1, fit_rows // _FIT_ROWS_PER_TEST_ROW)
 
 
-def _class_codes(labels: "pa.ChunkedArray") -> NDArray[np.int64]:
+def class_codes(labels: "pa.ChunkedArray") -> NDArray[np.int64]:
     encoded = labels.combine_chunks().dictionary_encode()
     _, ranks = np.unique(encoded.dictionary.to_numpy(zero_copy_only=False), return_inverse=True)
     return ranks[encoded.indices.to_numpy()].astype(np.int64)

@@ -19,12 +19,12 @@ _WARM_UP_SEARCH_ROWS = 60
 
 @dataclass
 class Result:
-    """One library's best times, and its accuracy on the test rows."""
+    """One library's best times, and its accuracy or R2 on the test rows."""
 
     library: str
     fit_seconds: float
     predict_seconds: float
-    accuracy: float
+    score: float
     fits: int = 1
 
 
@@ -78,6 +78,6 @@ def method(repeats: int) -> str:
 def _first_run(contender: Contender, job: Job, split: Split, repeats: int) -> Result:
     warm_up(contender, job, split)
     model, fit_seconds = timed(contender.fit, job, split.X, split.y)
-    accuracy = split.accuracy(model.predict(split.X_test))
+    score = split.score(model.predict(split.X_test))
     predict_seconds = best_seconds(repeats, model.predict, split.X_test)
-    return Result(contender.name, fit_seconds, predict_seconds, accuracy)
+    return Result(contender.name, fit_seconds, predict_seconds, score)

@@ -67,6 +67,13 @@ def test_every_installed_peer_learns_from_categories_and_missing_values(report, 
     assert all(result["accuracy"] == 1 for result in comparison)
 
 
+@pytest.mark.parametrize("model", ["tree", "forest"])
+def test_regression_is_scored_by_r2(report, model):
+    result = report(*f"--task regress --rows 2000 --max-depth 4 --model {model} --compare".split())
+    assert result["classes"] is None
+    assert all(0.05 < each["r2"] < 0.6 for each in [result, *result["comparison"]])
+
+
 def test_the_text_report(capsys):
     assert main(["time", "--rows", "200", "--compare"]) == 0
     text = capsys.readouterr().out
