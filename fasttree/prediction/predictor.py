@@ -20,6 +20,7 @@ from fasttree.runtime.threads import Team, count_threads, even_ranges
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
 _SUMS_PER_CALL = 4_000_000  # so that labels never need all the rows' sums at once
+_REREAD_BYTES = 2**20  # of a matrix, at a time, so that they stay in cache from tree to tree
 _SIFTED_ROWS = 16_384
 
 Finish = Callable[[np.ndarray], np.ndarray]
@@ -96,8 +97,10 @@ class Predictor:
         if matrix is not None and not (
             is_long and len(self._trees) > max(FEW_TREES, n_columns // 12)
         ):
-            floats = self._float_walker
-            return lambda start, stop: floats.walk(matrix[start:stop], sums), _WALKS_PER_CALL
+            floats, most_rows = self._float_walker, _WALKS_PER_CALL
+            if len(self._trees) > FEW_TREES:
+                most_rows = max(_REREAD_BYTES // matrix[0].nbytes, FEWEST_ROWS)
+            return lambda start, stop: floats.walk(matrix[start:stop], sums), most_rows
         columns = table.columns.take(self.used_columns)
         keys = self._key_walker(columns)
         if not sums and is_long and self._is_small_and_wide:
