@@ -358,3 +358,10 @@ def test_letters_that_the_output_cannot_encode(cli, monkeypatch, encoding):
     assert rb"\u017b" in printed("show m")
     assert "'Ż'" in printed("show m --format sql").decode()
     assert "Ż" in str(json.loads(printed("show m --format json")))
+
+
+def test_integers_that_are_one_float_are_text(column):
+    codes = ["89014103211118510720", "89014103211118510721"]
+    with pytest.warns(UserWarning, match="too long to tell apart"):
+        assert column(*codes, "NA").to_pylist() == [*codes, None]
+    assert column(codes[0], "5").to_pylist() == [float(codes[0]), 5]

@@ -88,6 +88,14 @@ class ColumnParser:
 
     def infer(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         """Numbers or dates if most cells are such, and then all must be; otherwise text."""
+        column = self._infer(cells)
+        if not _merges_integers(cells, column):
+            return column
+        message = "has integers too long to tell apart as numbers"
+        warnings.warn(f"column {self._name!r} {message}, and is text", stacklevel=1)
+        return level_column(_known_values(cells))
+
+    def _infer(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
         if (numbers := self._plain_numbers(cells)) is not None:
             return numbers
         values = _known_values(cells)
@@ -168,6 +176,14 @@ def _is_mostly(kind: str, values: pa.ChunkedArray, readings: Readings) -> bool:
     if kind == "date" and readings:
         counts.append(len(values.filter(looks_like_time(values))))
     return any(2 * count >= _count(values) for count in counts)
+
+
+def _merges_integers(cells: pa.ChunkedArray, column: pa.ChunkedArray) -> bool:
+    """Past 64 bits, they were read as floats."""
+    if not pa.types.is_floating(column.type) or not (pc.max(column).as_py() or 0) >= 2**63:
+        return False
+    is_integer = pc.utf8_is_digit(text := text_column(cells))
+    return len(pc.unique(text.filter(is_integer))) > len(pc.unique(column.filter(is_integer)))
 
 
 def _words(values: pa.ChunkedArray, readings: Readings) -> pa.Array:

@@ -31,7 +31,7 @@ def rows_of_totals(
     mark = mark or decimal_mark(recent, separator)
     numbers = as_floats(recent, mark)
     last, above = numbers[-n_last], np.nan_to_num(numbers[:-n_last])
-    is_large = abs(last) > _FAR * abs(above).max(axis=0)
+    is_large = abs(last) / _FAR > abs(above).max(axis=0)
     if n_labelled and (is_large.any() or (np.isnan(last).all() and "" in rows[-n_last])):
         return n_last
     if not (n_labelled or is_large.any()):
