@@ -10,11 +10,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fasttree.data import Schema
 from fasttree.data.column import ColumnType
+from fasttree.data.key_spaces import key_spaces, key_values
 from fasttree.data.sources import refuse_dask
 from fasttree.exports.paths import path_sums
 from fasttree.exports.refusals import refusal, refuse_spreading
@@ -23,8 +25,9 @@ from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.head import Head
 from fasttree.model.tree import Tree
-from fasttree.prediction.answers import walk_rows
+from fasttree.prediction.answers import predictor_of, walk_rows
 from fasttree.runtime.limits import require_memory
+from fasttree_kernels.data.columns import MISSING
 
 _TARGET = "scikit-learn"
 _DECIMAL_NOISE = 1e-13  # relative; in the midpoint of two decimals, which may partly cancel
@@ -58,11 +61,26 @@ def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
             _check_labels(trees[0], model.head)
         twin = _stand_in(_kind(model.head, "tree")(), model)
         twin.tree_ = _nodes(twin.tree_, trees[0], _values(trees[0], model.head))
-    _describe(twin, model, parameters)
     refuse_dask(X)
     if X is not None:
-        _follow_rows(twin, trees, X, walk_rows(model, np.asarray, False, parameters["n_jobs"], X))
+        leaves = walk_rows(model, np.asarray, False, parameters["n_jobs"], X)
+        _follow_rows(twin, trees, _as_float32(model, X), leaves)
+    _describe(twin, model, parameters)
     return twin
+
+
+def _as_float32(model: Ensemble, X: Any) -> Any:
+    """As the twin will see the rows: it finds columns by position, and reads fewer containers."""
+    if sparse.issparse(X) or type(X) is np.ndarray:
+        return X
+    used = predictor_of(model).used_columns
+    table = model.schema.read(X, used)
+    rows, spaces = np.arange(table.n_rows), key_spaces(table.columns)
+    matrix = np.zeros((table.n_rows, model.schema.n_columns), np.float32)
+    for j in used.tolist():
+        keys = table.column_keys(j, rows)
+        matrix[:, j] = np.where(keys == MISSING, np.nan, key_values(keys, spaces[j]))
+    return matrix
 
 
 def _require_room(trees: Sequence[Tree], n_outputs: int) -> None:

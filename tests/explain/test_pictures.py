@@ -122,3 +122,8 @@ def test_regions_of_numbers_that_are_levels(pyplot):
 def test_regions_need_two_columns(patients, pyplot):
     with pytest.raises(ValueError, match="2 columns, not 3"):
         plot_regions(fit(*patients), *patients)
+
+
+def test_labels_that_are_not_text_name_the_columns():
+    tree = DecisionTreeClassifier().fit(pd.DataFrame({7: 0, 2024: [0, 1]}), [0, 1])
+    assert "2024" in " ".join(texts(tree.plot()))

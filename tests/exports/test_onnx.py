@@ -95,3 +95,11 @@ def test_refused_levels_and_labels():
         fit(pd.DataFrame({"a": [1, "b"]}), [0, 1]).to_onnx()
     with pytest.raises(ValueError, match="its labels"):
         fit([[0]], [dt.date(2020, 1, 1)]).to_onnx()
+
+
+def test_labels_that_are_not_text_name_the_columns():
+    X = pd.DataFrame({2024: [0, 0, 1, 1], 7: list("abab")})
+    model = fit(X, [0, 0, 0, 1])
+    runtime = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    inputs = {"2024": X[2024].to_numpy(float), "7": X[7].to_numpy(object)}
+    assert runtime.run(["label"], inputs)[0].tolist() == [0, 0, 0, 1]

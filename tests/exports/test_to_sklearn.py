@@ -122,3 +122,13 @@ def test_values_that_float32_cannot_tell_apart():
         fit(X, [0, 1, 1]).to_sklearn()
     with pytest.raises(ValueError, match="cannot tell row 0 from"):
         fit(X, [0, 1, 1]).to_sklearn(X)
+
+
+@pytest.mark.parametrize("labels", [list("abcd"), [7, 5, 6, 1], ["a", "b", "c", 2024]])
+def test_rows_to_follow_are_matched_by_label(labels):
+    X, y = datasets.load_iris(return_X_y=True)
+    X[::9, 2] = np.nan
+    frame = pd.DataFrame(X, columns=labels)
+    model = ft.RandomForestClassifier(10, random_state=0).fit(frame, y)
+    twin = model.to_sklearn(frame.iloc[:, ::-1].assign(note="extra"))
+    assert_array_equal(twin.apply(frame if labels[3] == "d" else X), model.apply(frame))
