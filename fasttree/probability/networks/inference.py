@@ -3,6 +3,7 @@
 import collections
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from opt_einsum.paths import greedy
@@ -54,30 +55,50 @@ def _fix(factor: Factor, codes: dict[int, np.intp]) -> Factor:
 
 
 def _eliminate(factors: list[Factor], kept: list[int], sizes: list[int]) -> Factor:
-    """Multiply the factors in opt_einsum's order, summing a column out once no other has it."""
-    n_uses = collections.Counter([*kept, *(j for factor in factors for j in factor.columns)])
-
-    def multiply(chosen: list[Factor]) -> Factor:
-        n_uses.subtract(j for factor in chosen for j in factor.columns)
-        columns = sorted({j for factor in chosen for j in factor.columns})
-        n_cells, fix = math.prod(sizes[j] for j in columns), "Ask about fewer columns, or sample."
-        require_memory(24 * n_cells, "An exact answer, from {} combinations,", n_cells, fix=fix)
-        product = sum((factor.along(columns) for factor in chosen), np.zeros(()))
+    steps = _plan([factor.columns for factor in factors], kept, sizes)
+    n_cells = max(math.prod(sizes[j] for j in step.columns) for step in steps)
+    fix = "Ask about fewer columns, or sample."
+    require_memory(
+        24 * min(n_cells, 2**100), "An exact answer, from {} combinations,", n_cells, fix=fix
+    )
+    waiting = dict(enumerate(factors))
+    for number, (chosen, columns, left) in enumerate(steps, len(factors)):
+        product = sum((waiting.pop(i).along(columns) for i in chosen), np.zeros(()))
         for axis in reversed(range(len(columns))):
-            if not n_uses[columns[axis]]:
+            if columns[axis] not in left:
                 product = np.logaddexp.reduce(product, axis)
-        left = tuple(j for j in columns if n_uses[j])
-        n_uses.update(left)
-        return Factor(left, np.asarray(product))
+        waiting[number] = Factor(left, np.asarray(product))
+    return waiting.popitem()[1]
 
-    factors = [multiply([factor]) for factor in factors]
-    constants = [factor for factor in factors if not factor.columns]
-    factors = [factor for factor in factors if factor.columns]
-    if len(factors) > 2:
-        inputs: list = [frozenset(factor.columns) for factor in factors]
+
+class _Step(NamedTuple):
+    """A product. It becomes a factor itself, under the next number."""
+
+    factors: list[int]
+    columns: list[int]
+    left: tuple[int, ...]  # the columns that are not summed out of it
+
+
+def _plan(scopes: list[tuple[int, ...]], kept: list[int], sizes: list[int]) -> list[_Step]:
+    """Multiply the factors in opt_einsum's order, summing a column out once no other has it."""
+    n_uses, steps = collections.Counter([*kept, *(j for own in scopes for j in own)]), []
+
+    def multiply(chosen: list[int]) -> int:
+        n_uses.subtract(j for i in chosen for j in scopes[i])
+        columns = sorted({j for i in chosen for j in scopes[i]})
+        n_uses.update(left := tuple(j for j in columns if n_uses[j]))
+        steps.append(_Step(chosen, columns, left))
+        scopes.append(left)
+        return len(scopes) - 1
+
+    reduced = [multiply([i]) for i in range(len(scopes))]
+    constants, others = [i for i in reduced if not scopes[i]], [i for i in reduced if scopes[i]]
+    if len(others) > 2:
+        inputs: list = [frozenset(scopes[i]) for i in others]
         for step in greedy(inputs, frozenset(kept), dict(enumerate(sizes))):  # type: ignore[arg-type]
-            factors.append(multiply([factors.pop(i) for i in sorted(step, reverse=True)]))
-    return multiply(constants + factors)
+            others.append(multiply([others.pop(i) for i in sorted(step, reverse=True)]))
+    multiply(constants + others)
+    return steps
 
 
 class Posterior:
