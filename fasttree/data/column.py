@@ -35,13 +35,15 @@ class Plain:
     zone: str | None = None
     has_nat: bool = False  # the values are int64, and NAT among them means missing
     exact: Callable[[], "Coded"] | None = None  # the numbers as given, if floats may round them
+    count_distinct: Callable[[], int] | None = None  # of those, where that is faster than `exact`
 
     def is_missing(self) -> np.ndarray:
         return self.values == NAT if self.has_nat else np.isnan(self.values)
 
     def take(self, rows: np.ndarray) -> "Plain":
         exact = self.exact
-        return replace(self, values=self.values[rows], exact=exact and (lambda: exact().take(rows)))
+        taken = exact and (lambda: exact().take(rows))
+        return replace(self, values=self.values[rows], exact=taken, count_distinct=None)
 
 
 @dataclass(slots=True)
@@ -73,6 +75,9 @@ def as_readable(numbers: np.ndarray) -> np.ndarray:
     if dtype.char == "e":
         return numbers.astype(np.float32)
     if dtype.char == "g":
+        ordered = np.unique(numbers)
+        if len(merged := np.flatnonzero(ordered[1:].astype(float) == ordered[:-1].astype(float))):
+            raise merged_error(*ordered[merged[0] :][:2])
         return numbers.astype(np.float64)
     return numbers if dtype.isnative else numbers.astype(dtype.newbyteorder("="))
 
@@ -118,7 +123,7 @@ def with_missing(column: Plain, missing: np.ndarray) -> Plain:
         marked = np.where(missing, NAT, values.astype(np.int64, copy=False))
         return Plain(marked, column.type, column.unit, column.zone, has_nat=True)
     floats = Plain(np.where(missing, np.nan, values), column.type)
-    if values.dtype == np.uint64 and values.max() >= 2**63:
+    if values.dtype.kind in "iu" and values.itemsize == 8 and magnitude(values) >= 2**63:
         floats.exact = lambda: Coded(np.where(missing, -1, np.arange(len(values))), values)
     return floats
 
@@ -134,6 +139,13 @@ def _needs_int64(values: np.ndarray, missing: np.ndarray) -> bool:
 
 def magnitude(integers: np.ndarray) -> int:
     return max(-int(integers.min(initial=0)), int(integers.max(initial=0)))
+
+
+def merged_error(first: Any, second: Any) -> ValueError:
+    return ValueError(
+        f"in the 64 bits that a value is read as, {first!s} and {second!s} are one number. "
+        "Subtract an offset, round them, or cast them to float64 or to categories."
+    )
 
 
 def nested_error(dtype: object) -> TypeError:

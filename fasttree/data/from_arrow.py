@@ -89,8 +89,9 @@ def _read_runs(array: pa.Array | pa.ChunkedArray) -> Column:
 def _read_decimals(array: pa.Array | pa.ChunkedArray) -> Column:
     text = array.cast(pa.large_string())  # the direct cast does not always give the nearest float
     floats = _to_numpy(text.cast(pa.float64()))
-    is_long = pc.max(pc.binary_length(text)).as_py() > FLOAT_DIGITS
-    return read_decimals(floats, array.to_pylist) if is_long else read_numbers(floats)
+    if pc.max(pc.binary_length(text)).as_py() <= FLOAT_DIGITS:
+        return read_numbers(floats)
+    return read_decimals(floats, array.to_pylist, lambda: pc.count_distinct(text).as_py())
 
 
 def _read_text(array: pa.Array | pa.ChunkedArray) -> Coded:

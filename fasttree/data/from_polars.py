@@ -66,8 +66,9 @@ def _read_decimals(series: pl.Series) -> Column:
     """By way of text, to get the nearest float as Python does."""
     text = series.cast(pl.String)
     floats = text.cast(pl.Float64).to_numpy()
-    is_long = bool((text.str.len_bytes() > FLOAT_DIGITS).any())
-    return read_decimals(floats, series.to_list) if is_long else read_numbers(floats)
+    if not (text.str.len_bytes() > FLOAT_DIGITS).any():
+        return read_numbers(floats)
+    return read_decimals(floats, series.to_list, lambda: text.drop_nulls().n_unique())
 
 
 def _read_text(series: pl.Series) -> Coded:

@@ -60,6 +60,17 @@ def is_rounded(number: Any) -> bool:
     return not is_missing(number) and _identity(number) != float(number)
 
 
+def float32_twins(floats: np.ndarray) -> np.ndarray:
+    """Each short decimal as the other of float32 and float64 has it; any other number as it is."""
+    with np.errstate(over="ignore"):
+        narrow = floats.astype(np.float32)
+    twins, (fractions,) = floats.copy(), np.nonzero(floats != np.floor(floats))
+    own, narrow = floats[fractions], narrow[fractions]
+    wide = narrow.astype(str).astype(np.float64)
+    twins[fractions] = np.select([own == narrow, own == wide], [wide, narrow], own)
+    return twins
+
+
 def _spelling(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
@@ -72,13 +83,16 @@ class LevelKeys:
         self.key_of: dict[Any, int] = dict(zip(levels, itertools.count()))
         self._last: tuple[weakref.ref, np.ndarray] | None = None
         types = set(map(type, levels))
-        self._is_text, self._is_numbers = types == {str}, types <= {int, float, bool}
+        self._is_text, self._is_whole = types == {str}, types <= {int, bool}
 
     @cached_property
     def _key_of_identity(self) -> dict[Any, int]:
-        if self._is_text or self._is_numbers:
+        if self._is_text or self._is_whole:
             return self.key_of
-        return dict(zip(map(_identity, self._levels), itertools.count()))
+        key_of = dict(zip(map(_identity, self._levels), itertools.count()))
+        floats = {level: key for level, key in key_of.items() if type(level) is float}
+        twins = float32_twins(np.array(list(floats))).tolist()
+        return dict(zip(twins, floats.values(), strict=True)) | key_of
 
     @cached_property
     def _kinds(self) -> set[Kind]:
@@ -137,7 +151,7 @@ class LevelKeys:
         """Whether any of these that `==` does not find is simply a new level."""
         if self._is_text:
             return set(map(type, values)) <= {str, type(None)}
-        return self._is_numbers and set(map(type, values)) <= {int, float, bool, type(None)}
+        return self._is_whole and set(map(type, values)) <= {int, float, bool, type(None)}
 
 
 def _kind_error(value: Any, kind: Kind, fitted: set[Kind], example: Any) -> ValueError:

@@ -40,11 +40,13 @@ def read_objects(objects: np.ndarray) -> Column:
     return coded if first_unordered(coded.levels) is not None else decode(coded)
 
 
-def read_decimals(floats: np.ndarray, as_list: Callable[[], list[Any]]) -> Column:
+def read_decimals(
+    floats: np.ndarray, as_list: Callable[[], list[Any]], count_distinct: Callable[[], int]
+) -> Column:
     """A library's decimals of many digits, given the nearest floats."""
     if (np.abs(floats) >= EXACT_FLOAT_LIMIT).any():
         return read_objects(object_array(as_list()))
-    return Plain(floats, exact=lambda: hash_values(as_list()))
+    return Plain(floats, exact=lambda: hash_values(as_list()), count_distinct=count_distinct)
 
 
 def _hash_shared_objects(objects: np.ndarray) -> Coded | None:

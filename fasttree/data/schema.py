@@ -1,7 +1,7 @@
 """The columns that a model was fitted on, and reading tables in their terms."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +14,8 @@ from fasttree.data.categorical_features import choose_categorical
 from fasttree.data.column import Column, ColumnType, named_error
 from fasttree.data.few_rows import MOST_RECORDS, RowReader
 from fasttree.data.from_sparse import as_float_rows
+from fasttree.data.levels import as_coded
+from fasttree.data.objects import is_missing
 from fasttree.data.sources import Source, list_some, open_table
 from fasttree.data.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
 from fasttree.data.table import Arrays, Encoded, Table, build_table, is_float_matrix
@@ -88,6 +90,35 @@ class Schema:
                 if table := reader.read([row]):
                     return table
         return self.describe(self._encode(source, positions, used))
+
+    def read_exactly(self, X: Any, estimator_name: str, but: Container[int] = ()) -> Table:
+        """All columns, for a model that does more than compare times with thresholds.
+
+        Times finer than the fitted unit are refused, except in the columns at `but`.
+        """
+        every = np.arange(self.n_columns)
+        if not (times := [j for j, spec in self.specs.items() if spec.unit and j not in but]):
+            return self.read(X, every, estimator_name=estimator_name)
+        source = open_table(X)
+        positions = self._find_columns(source, estimator_name)
+        table = self.describe(self._encode(source, positions, every))
+        for j in times:
+            try:
+                self.spec(j).require_whole_units(source.read_column(positions[j]))
+            except ValueError as error:
+                raise named_error(f"Column {self.name(j)!r}", error) from error
+        return table
+
+    def has_unseen_level(self, X: Any, columns: Sequence[int]) -> np.ndarray:
+        """A mask of the rows in which `read` takes a value of these columns for missing."""
+        source = open_table(X)
+        positions, found = self._match_labels(source), np.zeros(source.n_rows, bool)
+        for j in columns:
+            coded = as_coded(column := source.read_column(positions[j] if positions else j))
+            is_known = np.array([False, *(not is_missing(one) for one in coded.levels.tolist())])
+            is_unseen = is_known & (self.spec(j).encode(column).code_keys == MISSING)
+            found |= is_unseen[coded.codes.astype(np.intp) + 1]
+        return found
 
     def _row_reader(self, used: np.ndarray) -> RowReader:
         if (reader := self._row_readers.get(key := used.tobytes())) is None:

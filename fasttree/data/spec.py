@@ -6,12 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.column import EXACT_FLOAT_LIMIT, NAT, Coded, Column, ColumnType, Plain
+from fasttree.data.column import (
+    NAT,
+    Coded,
+    Column,
+    ColumnType,
+    Plain,
+    merged_error,
+)
 from fasttree.data.levels import as_coded, distinct_levels, sort_levels, used_codes
-from fasttree.data.matching import Kind, LevelKeys
-from fasttree.data.objects import decode, first_unordered, is_missing, is_whole
+from fasttree.data.matching import Kind, LevelKeys, is_rounded
+from fasttree.data.objects import decode, first_unordered, is_missing
 from fasttree.data.table import Encoded
-from fasttree.data.times import convert_unit, period_start
+from fasttree.data.times import NANOSECONDS, convert_unit, period_start
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,16 @@ class ColumnSpec:
             f"it holds {_kind(plain).value}, but held {self.kind.value} at fit. "
             "Convert it to those."
         )
+
+    def require_whole_units(self, column: Column) -> None:
+        """Of a column that `encode` has taken, and rounded up to the fitted unit."""
+        plain = _as_plain(column, "")
+        size = NANOSECONDS[self.unit or "ns"] // NANOSECONDS[plain.unit or "D"]
+        if size > 1 and (plain.values[~plain.is_missing()] % size).any():
+            raise ValueError(
+                f"it holds times finer than {self.unit!r}, its unit at fit. "
+                f"Round them to that, or fit with the unit {plain.unit!r}."
+            )
 
     @cached_property
     def kind(self) -> Kind:
@@ -76,7 +93,7 @@ def learn_column(column: Column, is_categorical: bool | None) -> tuple[ColumnSpe
         spec = ColumnSpec(ColumnType.ORDERED, tuple(distinct_levels(column.levels.tolist())))
     else:
         column = _as_plain(column, "Fix the value, or add the column to categorical_features.")
-        _require_distinct_integers(column)
+        _require_distinct_numbers(column)
         if column.unit is not None:
             spec = ColumnSpec(column.type, None, column.unit, column.zone)
         else:
@@ -84,18 +101,19 @@ def learn_column(column: Column, is_categorical: bool | None) -> tuple[ColumnSpe
     return spec, spec.encode(column)
 
 
-def _require_distinct_integers(column: Plain) -> None:
-    if column.exact is None or not (np.abs(column.values) >= EXACT_FLOAT_LIMIT).any():
+def _require_distinct_numbers(column: Plain) -> None:
+    if column.exact is None:
+        return
+    count = column.count_distinct
+    if count and count() == len(np.unique(column.values[~column.is_missing()])):
         return
     given = column.exact()
-    numbers = given.levels[used_codes(given)].tolist()
-    first_of: dict[float, int] = {}
-    for number in (int(n) for n in numbers if not is_missing(n) and is_whole(n)):
-        if (first := first_of.setdefault(float(number), number)) != number:
-            raise ValueError(
-                f"it can only be read as float64, in which {first} and {number} are one number. "
-                "Subtract an offset, cast it to float64, or add it to categorical_features."
-            )
+    first_of: dict[float, Any] = {}
+    for number in given.levels[used_codes(given)].tolist():
+        if is_missing(number) or (first := first_of.setdefault(float(number), number)) == number:
+            continue
+        if is_rounded(first) or is_rounded(number):
+            raise merged_error(first, number)
 
 
 def _as_plain(column: Column, fix: str) -> Plain:

@@ -1,10 +1,12 @@
 """Describing columns to the kernels, by address."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from fasttree.data.column import merged_error, named_error
 from fasttree_kernels.data import columns as kinds
 from fasttree_kernels.data.binning import sample_keys
 from fasttree_kernels.data.columns import COLUMN
@@ -24,6 +26,10 @@ _KIND_OF_DTYPE: dict[np.dtype, int] = {
 }
 _FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _DENSE = -1
+_SHARING_A_KEY: dict[np.dtype, Any] = {
+    np.dtype(np.int64): (np.min, -(2**63), 1 - 2**63),
+    np.dtype(np.uint64): (np.max, 2**64 - 1, 2**64 - 2),
+}
 
 
 class Encoded(NamedTuple):
@@ -63,6 +69,7 @@ class Table:
     _buffers: object = None  # whatever keeps the addresses valid
     sparse: Any = None
     _used: tuple[bytes, np.ndarray, np.ndarray] | None = None
+    _arrays: Arrays | None = None
 
     @property
     def columns(self) -> np.ndarray:
@@ -79,6 +86,26 @@ class Table:
 
     def column_keys(self, column: int, rows: np.ndarray) -> np.ndarray:
         return keys_at(self.columns[column : column + 1], rows)[0]
+
+    def require_distinct_extremes(self, positions: Iterable[int]) -> None:
+        """Refuse the two 64-bit integers that share a key, if one of these columns has both.
+
+        That takes a pass, so callers leave out the columns that they know to lack that key.
+        """
+        if self._arrays is None:
+            return
+        numbers, encoded = self._arrays.numbers, self._arrays.encoded
+        columns = [encoded.get(j) for j in positions]
+        blocks = [
+            own.values for own in columns if own and not own.has_nat and own.code_keys is None
+        ]
+        if numbers is not None and not all(columns):
+            blocks.append(numbers if isinstance(numbers, np.ndarray) else numbers.data)
+        for values in blocks:
+            if values.dtype in _SHARING_A_KEY:
+                find, extreme, neighbour = _SHARING_A_KEY[values.dtype]
+                if find(values, initial=0) == extreme and (values == neighbour).any():
+                    raise named_error("X", merged_error(extreme, neighbour))
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A Table holds memory addresses and cannot be copied. Read X again.")
@@ -108,7 +135,7 @@ def build_table(arrays: Arrays) -> Table:
     for j, column in encoded.items():
         columns[j] = _describe_column(column)
     is_sparse = stored is not None and not encoded
-    return Table(n_rows, None, columns, (arrays, stored), numbers if is_sparse else None)
+    return Table(n_rows, None, columns, stored, numbers if is_sparse else None, _arrays=arrays)
 
 
 def describe_keys(keys: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data import Table, keys_at
-from fasttree.data.key_spaces import LEVELS, key_spaces
+from fasttree.data.key_spaces import LEVELS, SIGNED, key_spaces
 from fasttree.growth.settings import GrowthSettings
 from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
 from fasttree.runtime import tuning
@@ -57,6 +57,7 @@ def prepare_table(
     is_c45 = growth.min_cases is not None
     if growth.missing != "learn" and (not is_c45 or np.isnan(table.sparse.data).any()):
         return bin_table(table, n_levels, team)
+    table.require_distinct_extremes([0])  # the matrix is checked as a whole
     features, bins = np.zeros(len(n_levels), FEATURE), np.zeros((0, len(n_levels)), np.uint8)
     tops, mixed = np.zeros((0, MAX_BINS), np.int64), np.zeros((0, MAX_BINS), np.bool_)
     spaces, keys = key_spaces(table.columns), sparse_keys(table.sparse)
@@ -90,6 +91,9 @@ def bin_table(
     features["first_level"] = np.cumsum(n_levels) - n_levels
     features["is_exact"] = ~mixed.any(axis=1)
     spaces = np.where(n_levels, LEVELS, key_spaces(table.columns))
+    if table.matrix is None:
+        lacks_extremes = features["is_exact"] & (tops[:, 1] > MISSING + 1) & (spaces == SIGNED)
+        table.require_distinct_extremes(np.flatnonzero(~lacks_extremes).tolist())
     return BinnedTable(table, features, bins, flat_bins, tops, mixed, spaces)
 
 

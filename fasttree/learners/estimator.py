@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from fasttree.data import is_dask, require_paired
 from fasttree.data.labelled import as_mapping
+from fasttree.data.labels import encode_labels, find_classes
 from fasttree.data.sources import refuse_dask
 from fasttree.data.targets import match_targets
 from fasttree.data.weights import check_sample_weight
@@ -104,7 +105,8 @@ class Classifier(ClassifierMixin, Estimator):
         """The share of the rows of `X`, or of their `sample_weight`, that get their label `y`."""
         if not is_dask(X):
             require_paired(X, y=y, sample_weight=sample_weight)
-            return _accuracy(y, self.predict(X), sample_weight)
+            fitted = self._snapshot()
+            return _accuracy(y, fitted.predict(X), fitted.classes_, sample_weight)
         from fasttree.distributed.prediction import score_partitions
 
         self._fitted()
@@ -199,14 +201,17 @@ def require_room_for_answers(X: Any, width: int) -> None:
         require_memory(16 * n_rows * width, job, n_rows, width, fix=fix)
 
 
-def _accuracy(y: Any, predicted: np.ndarray, sample_weight: Any) -> float:
-    """scikit-learn sorts the labels to check them, which takes far longer than to predict them."""
+def _accuracy(y: Any, predicted: np.ndarray, known: np.ndarray, sample_weight: Any) -> float:
+    """`y` is read as `fit` reads it, and a class that is not `known` is never right."""
     is_alike = isinstance(y, np.ndarray) and y.shape == predicted.shape
     if is_alike and y.dtype.kind == predicted.dtype.kind in "biuU" and sample_weight is None:
         return int(np.count_nonzero(y == predicted)) / len(y)
-    from sklearn.metrics import accuracy_score
-
-    return accuracy_score(y, predicted, sample_weight=sample_weight)
+    classes, labels = encode_labels(y, len(predicted))
+    numbers = find_classes(classes, known)[labels]
+    if sample_weight is not None:
+        sample_weight = check_sample_weight(sample_weight, len(predicted))
+        sample_weight = sample_weight / sample_weight.max()  # so that their sum is finite
+    return float(np.average((numbers >= 0) & (known[numbers] == predicted), weights=sample_weight))
 
 
 def r_squared(true: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None) -> float:

@@ -30,6 +30,7 @@ class JointModel(Model):
     domains: list[Domain]
     words: np.ndarray
     weights: np.ndarray
+    cut_columns = ()
 
     @cached_property
     def combinations(self) -> Combinations:
@@ -93,8 +94,7 @@ class CodingClassifier(Classifier):
         return self._answer(model, X, np.asarray)
 
     def _answer(self, model: Any, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        name = type(self).__name__
-        table = model.schema.read(X, np.arange(model.schema.n_columns), estimator_name=name)
+        table = model.schema.read_exactly(X, type(self).__name__, model.cut_columns)
         return model.map_rows(table, finish, Team(count_threads(self.n_jobs)))
 
 
@@ -139,7 +139,7 @@ class JointClassifier(CodingClassifier):
             table = schema.read(X, np.arange(schema.n_columns))
         domains = find_domains(schema, table, weights, team)
         layout = _layout(domains, classes)
-        words, _ = Coder(domains, layout, key_spaces(table.columns)).code(table, team)
+        words, _ = Coder(domains, layout).code(table, team)
         words[-1] += labels
         seen = tally(layout, words, weights)
         self._keep(JointModel(schema, head, domains, seen.words, seen.weights))

@@ -1,6 +1,6 @@
 """The classifiers that read P(Y | X) off a Bayes network: naive Bayes, and tree-augmented."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -37,6 +37,10 @@ class NetworkModel(Model):
     parents: np.ndarray
     tables: list[np.ndarray]
 
+    @property
+    def cut_columns(self) -> Container[int]:
+        return self.codebook.middles
+
     @cached_property
     def _posterior(self) -> Posterior:
         return Posterior(self.shares, self.parents, self.tables)
@@ -62,7 +66,7 @@ class NetworkModel(Model):
         texts = tuple(map(str, names))
         schema = Schema(n + 1, texts, self.schema.specs | {n: spec}, not self.schema.feature_names)
         domains = [*own.domains, Domain(np.arange(len(self.head.classes)), SIGNED, False)]
-        codebook = Codebook(domains, np.append(own.is_cut, False), np.append(own.is_float32, False))
+        codebook = Codebook(domains, own.middles, np.append(own.is_float32, False))
         variables = Variables(codebook.variables(schema, names))
         parents = [(n,) if j < 0 else (n, j) for j in self.parents.tolist()]
         tables = [t[:, 0] if j < 0 else t for j, t in zip(self.parents, self.tables, strict=True)]

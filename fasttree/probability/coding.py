@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data import ColumnType, Schema, Table
-from fasttree.data.key_spaces import convert_keys, key_spaces, value_keys
+from fasttree.data.key_spaces import FLOAT, convert_keys, key_spaces, key_values, value_keys
+from fasttree.data.matching import float32_twins
 from fasttree.data.weights import UNWEIGHTED, check_sample_weight
 from fasttree.growth.bins import count_jobs, rank_scratch
 from fasttree.probability.combinations import Layout
@@ -28,6 +29,14 @@ class Domain(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.keys) + self.has_missing
+
+    def spelt_in(self, space: int) -> tuple[np.ndarray, np.ndarray]:
+        """The ascending keys of a new table that stand for these values, and their codes."""
+        if not space == self.space == FLOAT:
+            return convert_keys(self.keys, self.space, space)
+        twins = value_keys(float32_twins(key_values(self.keys, FLOAT)), FLOAT)
+        keys, places = np.unique(np.append(self.keys, twins), return_index=True)
+        return keys, places % max(len(twins), 1)
 
     def padded(self, keys: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These keys as a kernel's tops, and the code of each top, or -1 if it has none."""
@@ -66,15 +75,20 @@ def find_domains(
 
 
 class Coder:
-    """Codes tables whose keys are in `spaces`, which need not be those of the domains.
+    """Codes the table that gave the domains, or else new ones whose keys are in `spaces`.
 
     `layout` may have more columns than there are domains. Their digits are left 0.
     """
 
-    def __init__(self, domains: Sequence[Domain], layout: Layout, spaces: np.ndarray) -> None:
+    def __init__(
+        self, domains: Sequence[Domain], layout: Layout, spaces: np.ndarray | None = None
+    ) -> None:
         self._layout, tops, terms = layout, [], []
-        for domain, (_, worth), space in zip(domains, layout.places, spaces, strict=False):
-            own_tops, codes = domain.padded(*convert_keys(domain.keys, domain.space, space))
+        for j, (domain, (_, worth)) in enumerate(zip(domains, layout.places, strict=False)):
+            own = domain.keys, np.arange(len(domain.keys))
+            own_tops, codes = domain.padded(
+                *(own if spaces is None else domain.spelt_in(spaces[j]))
+            )
             tops.append(own_tops)
             terms.append(codes * worth)
         self._tops, self._terms = np.concatenate(tops), np.concatenate(terms)

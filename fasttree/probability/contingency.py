@@ -81,6 +81,10 @@ def _table_of_bytes(column: np.ndarray, counts: np.ndarray) -> Contingency:
     return add_tables([Contingency(keys[0], counts[used])])  # two codes may stand for one level
 
 
+def _has_extreme(keys: np.ndarray) -> bool:
+    return MISSING + 1 in keys[:2].tolist() or LARGEST in keys[-1:].tolist()
+
+
 class Counter:
     """Counts in one pass the columns of small integers, and those whose values a sample shows.
 
@@ -146,6 +150,8 @@ class Counter:
             rest = [j for j in rest if j not in found]
             calls = [(columns[j : j + 1], own_limits[j]) for j in rest]
             found.update(zip(rest, self._team.map(last_resort, calls), strict=True))
+            if any(_has_extreme(table.keys) for table in found.values()):
+                self._table.require_distinct_extremes(range(len(self._table.columns)))
             yield from (found[j] for j in range(len(columns)))
 
     def _count_bytes(self, columns: np.ndarray, limits: list[int]) -> dict[int, Contingency]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import ColumnSpec, as_table_like, read_training_table, require_paired
-from fasttree.data.key_spaces import column_values, key_spaces
+from fasttree.data.key_spaces import column_values
 from fasttree.data.sources import Source, open_table
 from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
 from fasttree.probability.combinations import Layout, tally
@@ -66,7 +66,7 @@ def learn(
     schema, table = read_training_table(source, team=team)
     domains = find_domains(schema, table, None if all_values else weights, team)
     layout = Layout(tuple(domain.size for domain in domains))
-    words, _ = Coder(domains, layout, key_spaces(table.columns)).code(table, team)
+    words, _ = Coder(domains, layout).code(table, team)
     variables = [
         variable_of(name, schema.spec(j), domains[j], table.columns["kind"][j] == FLOAT32)
         for j, name in enumerate(source.labels or ())

@@ -12,7 +12,7 @@ import numpy as np
 from fasttree.data import ColumnSpec, ColumnType
 from fasttree.data.objects import NUMBER_CLASSES, is_missing
 from fasttree.data.sources import list_some
-from fasttree.data.times import TIME_CLASSES, as_numpy_times, read_time_objects
+from fasttree.data.times import TIME_CLASSES, as_numpy_times, period_start, read_time_objects
 
 
 def _by_rank(compare: Callable[[Any, Any], Any]) -> Callable[["Ranked", Any], Any]:
@@ -126,7 +126,7 @@ class Variable:
             return self.values == value
         if kind == "M" and isinstance(value, str):
             return self._find(np.datetime64(value))
-        if kind in "mM" and isinstance(value, TIME_CLASSES):
+        if kind in "mM" and isinstance(value := period_start(value), TIME_CLASSES):
             time = read_time_objects([value])
             if bool(time.zone) != bool(self.spec.zone):
                 raise TypeError(
@@ -140,8 +140,11 @@ class Variable:
         )
 
 
+@dataclass(frozen=True, eq=False)
 class CutVariable(Variable):
-    """Each value is the highest of a quantile, and stands for all of it. The last has no end."""
+    """Each value is the middle of a quantile, and stands for all of it. The last has no end."""
+
+    tops: np.ndarray
 
     def _find(self, value: Any) -> Any:
         found = super()._find(value)  # which refuses a value of another type
@@ -149,8 +152,8 @@ class CutVariable(Variable):
             return found
         if self.values.dtype.kind in "mM":
             time = np.datetime64(value) if isinstance(value, str) else value
-            value = as_numpy_times(read_time_objects([time]))[0]
-        return np.count_nonzero(self.values[: -1 - self.has_missing] < value)
+            value = as_numpy_times(read_time_objects([period_start(time)]))[0]
+        return np.count_nonzero(self.tops[: -1 - self.has_missing] < value)
 
 
 class Variables(Sequence[Variable]):
@@ -169,7 +172,7 @@ class Variables(Sequence[Variable]):
 
     def position(self, name: Any) -> int:
         try:
-            return self._position_of[name]
+            return self._position_of[name if name in self._position_of else str(name)]
         except (KeyError, TypeError):
             listed = list_some(list(self.names))
             raise ValueError(f"There is no column {name!r}. The columns are {listed}.") from None

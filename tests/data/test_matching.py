@@ -21,6 +21,7 @@ ESTIMATORS = [
     DecisionTreeClassifier(),
     fasttree.RandomForestClassifier(5, bootstrap=False, max_features=None),
     fasttree.JointClassifier(),
+    fasttree.BayesNetworkClassifier(prior=None),
 ]
 DAYS = [dt.date(2024, 1, 1), dt.date(2024, 1, 2)]
 NANOS = [pd.Timestamp(1), pd.Timestamp(2)]
@@ -201,3 +202,60 @@ def test_a_distribution_is_not_labels(make):
         with pytest.raises(ValueError, match="p="):
             entropy(make(shares))
     assert entropy(make([0.0, 1.0])) == entropy(make([0.5, 0.25])) == 1
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("make", [pd.Categorical, np.asarray])
+def test_short_decimals_match_in_float32_and_float64(estimator, make):
+    wide, y = np.array([0.1, 0.3, 0.5, 0.7]), [0, 1, 0, 1]
+    narrow = wide.astype(np.float32)
+    for fitted, asked in (wide, narrow), (narrow, wide):
+        model = estimator.fit(pd.DataFrame({"a": make(fitted)}), y)
+        assert model.predict(pd.DataFrame({"a": asked})).tolist() == y
+        assert model.predict([{"a": value} for value in asked]).tolist() == y
+
+
+@pytest.mark.parametrize(
+    "y", [pd.cut([0, 1], 2), HALF_PAST_TWO, [Decimal(1), Decimal(2)], [b"a", b"b"], NANOS, [1, "a"]]
+)
+def test_score_takes_the_labels_that_fit_does(y):
+    model = DecisionTreeClassifier().fit([[0], [1]], y)
+    assert model.score([[0], [0]], y, sample_weight=[3, 1]) == 0.75
+
+
+def test_score_refuses_what_fit_does_and_counts_new_classes_as_wrong():
+    X = [[0], [1]]
+    model = DecisionTreeClassifier().fit(X, [1, 2])
+    assert model.score(X, [1.0, 3.0]) == 0.5
+    with pytest.raises(ValueError, match="y: it holds text"):
+        model.score(X, ["1", "2"])
+    with pytest.raises(ValueError, match="not negative"):
+        model.score(X, [1, 2], sample_weight=[2, -1])
+
+
+LONG = [Decimal("0.1"), Decimal("0.10000000000000000001")]
+MERGED = [
+    pd.DataFrame({"a": LONG}),
+    pl.DataFrame({"a": pl.Series(LONG, dtype=pl.Decimal(38, 20))}),
+    pa.table({"a": [*LONG, None]}),
+    pa.table({"a": [-(2**63), 2**60, 2**60 + 1, None]}),
+    pd.DataFrame({"b": 0.5, "a": [-(2**63), 1 - 2**63]}),
+    np.array([[2**64 - 1], [2**64 - 2]], np.uint64),
+    np.append(np.arange(5000) % 2, [-(2**63), 1 - 2**63])[:, None],
+    np.array([[1], [1 + np.finfo(np.longdouble).eps]], np.longdouble),
+][: None if np.finfo(np.longdouble).nmant > 52 else -1]
+
+
+@pytest.mark.parametrize("X", MERGED)
+def test_numbers_that_would_be_merged_are_refused(X):
+    for call in *(estimator.fit for estimator in ESTIMATORS), mutual_information:
+        with pytest.raises(ValueError, match="are one number"):
+            call(X, np.arange(len(X)) % 2)
+
+
+@pytest.mark.parametrize("estimator", [*ESTIMATORS[2:], fasttree.KNeighborsClassifier(1)])
+def test_finer_times_are_not_rounded_to_other_values(estimator):
+    model, midnights = estimator.fit(column(DAYS), [0, 1]), column(pd.to_datetime(DAYS))
+    assert model.predict(midnights).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="'a': it holds times finer than 'D'"):
+        model.predict(midnights + pd.Timedelta(hours=1))

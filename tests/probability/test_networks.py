@@ -178,7 +178,8 @@ def test_every_type_of_column_goes_out_and_comes_back():
     again = BayesNetwork.from_tables({column: net.table(column) for column in X})
     assert_allclose(again.log_probability(rows), net.log_probability(rows))
     unseen, missing = (net.log_probability(X.assign(ward=ward)) for ward in ("attic", None))
-    assert_array_equal(unseen, missing)
+    assert np.isneginf(unseen).all()
+    assert np.isfinite(missing).all()
     assert net.log_probability(X[:1].assign(visits=0.5)) == -np.inf
 
 
@@ -186,7 +187,9 @@ def test_numbers_are_cut_as_for_mutual_information():
     x = np.random.default_rng(0).normal(size=1000) * 3
     net = BayesNetwork.from_data({"x": x, "n": np.arange(1000) % 200}, [], prior=None)
     tops = ft.class_counts(x, np.zeros(1000), max_bins=6).values
-    assert_array_equal(net.values("x"), tops)
+    assert_array_equal(tops.searchsorted(net.values("x")), range(6))
+    assert net.marginal("x").expectation("x") == pytest.approx(x.mean(), abs=0.1)
+    assert net.probability({"x": lambda x: x > 0}) == pytest.approx(0.5, abs=0.002)
     assert len(net.values("n")) == 200
     assert net.probability({"x": [-99, tops[0], 0.123, 99]}) == pytest.approx(0.5, abs=0.002)
     assert len(BayesNetwork.from_data(x, max_bins=None).values(0)) == 1000
@@ -271,3 +274,29 @@ def test_the_page_prints_what_it_shows(capsys):
     exec(code, {})
     pyplot.close("all")
     assert capsys.readouterr().out == shown
+
+
+def test_a_new_level_is_impossible_though_missing_is_not():
+    net = BayesNetwork.from_tables({"a": pd.Series({"x": 0.75, None: 0.25}), "b": {1: 1}})
+    rows = pd.DataFrame({"b": 1, "a": ["x", None, "new"]})
+    for table in rows, rows.astype("category"), rows.to_dict("records"):
+        assert_allclose(np.exp(net.log_probability(table)), [0.75, 0.25, 0])
+
+
+def test_a_saved_classifier_s_network_knows_its_columns_and_bins(tmp_path):
+    months = pd.period_range("2020", periods=300, freq="M")
+    X = pd.DataFrame({7: np.arange(300) ** 2, 2024: months})
+    model = ft.BayesNetworkClassifier().fit(X, np.arange(300) < 100)
+    model.save(tmp_path / "model")
+    net = ft.load(tmp_path / "model").network_
+    assert_array_equal(net.values(7), np.arange(24, 300, 50) ** 2)
+    assert net.probability({"class": True}, {2024: months[0]}) > 0.8
+
+
+def test_a_huge_question_is_refused_before_any_of_it_is_worked_out(monkeypatch):
+    side, n = 45, 45**2
+    edges = [(j - 1, j) for j in range(n) if j % side] + [(j - side, j) for j in range(side, n)]
+    grid = BayesNetwork.from_data(np.tile([[0], [1]], n), edges)
+    monkeypatch.setenv("FASTTREE_MAX_BYTES", "1e12")  # enough for many of the steps
+    with pytest.raises(MemoryError, match="An exact answer"):
+        grid.probability({n - 1: 1})

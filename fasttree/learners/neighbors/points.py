@@ -53,7 +53,7 @@ def open_queries(
 ) -> tuple[int, Callable[[int, int], Points]]:
     """The number of rows, and a function that reads a range of them as the fit read its own."""
     source = open_table(X)
-    table = schema.read(source, np.arange(schema.n_columns), estimator_name=estimator_name)
+    table = schema.read_exactly(source, estimator_name)
     rows = _sparse_rows(source, schema) if sparse.issparse(source.numbers) else None
 
     def read(start: int, stop: int) -> Points:

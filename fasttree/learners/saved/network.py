@@ -1,14 +1,18 @@
 """The record of a naive or tree-augmented Bayes classifier."""
 
+from typing import Any
+
 import numpy as np
 
 from fasttree.learners.network import NetworkModel
 from fasttree.learners.saved.joint import read_domains, write_domains
+from fasttree.probability.coding import Domain
 from fasttree.probability.networks.codebook import Codebook
 from fasttree.probability.networks.structure import parents_first
 from fasttree.saving.checks import require, require_floats, require_indices, require_type
 from fasttree.saving.document import Record, fields_of
 from fasttree.saving.models import model_fields, read_model
+from fasttree_kernels.data.columns import MISSING
 
 
 def write_network(model: NetworkModel) -> Record:
@@ -17,6 +21,7 @@ def write_network(model: NetworkModel) -> Record:
         **model_fields(model),
         domains=write_domains(model.codebook.domains),
         is_cut=model.codebook.is_cut,
+        middles=np.concatenate([np.zeros(0, np.int64), *model.codebook.middles.values()]),
         is_float32=model.codebook.is_float32,
         shares=model.shares,
         parents=model.parents + 1,
@@ -24,16 +29,29 @@ def write_network(model: NetworkModel) -> Record:
     )
 
 
+def _middles(keys: Any, domains: list[Domain], is_cut: np.ndarray) -> dict[int, np.ndarray]:
+    tops = {j: domains[j].keys for j in np.flatnonzero(is_cut).tolist()}
+    if keys is None:
+        return tops
+    require_type("middles", keys, np.ndarray)
+    ends = np.cumsum([0, *map(len, tops.values())])
+    is_valid = keys.dtype == np.int64 and keys.shape == (ends[-1],) and MISSING not in keys
+    require(is_valid, "middles is not a key for each quantile")
+    return dict(zip(tops, np.split(keys, ends[1:-1]), strict=False))
+
+
 def read_network(record: Record) -> NetworkModel:
     fields = fields_of(record, "NetworkModel")
     domains, is_cut, is_float32 = map(fields.pop, ["domains", "is_cut", "is_float32"])
     shares, parents, tables = map(fields.pop, ["shares", "parents", "tables"])
+    middles = fields.pop("middles", None)
     basis = read_model(**fields)
     n_columns, n_classes = basis.schema.n_columns, len(basis.head.classes)
     for name, flags in [("is_cut", is_cut), ("is_float32", is_float32)]:
         require_type(name, flags, np.ndarray)
         require(flags.dtype == bool and flags.shape == (n_columns,), f"{name} is not a mask")
-    codebook = Codebook(read_domains(domains, n_columns), is_cut, is_float32)
+    domains = read_domains(domains, n_columns)
+    codebook = Codebook(domains, _middles(middles, domains, is_cut), is_float32)
     require_indices("parents", parents, n_columns, n_columns + 1)
     parents = parents.astype(np.int64) - 1
     parents_first([[j] if j >= 0 else [] for j in parents.tolist()])  # refuses a cycle

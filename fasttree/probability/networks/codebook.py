@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import Schema, Table, read_training_table
-from fasttree.data.key_spaces import convert_keys, key_limits, key_spaces, key_values
+from fasttree.data.key_spaces import key_limits, key_spaces, key_values
 from fasttree.data.schema import with_levels_of
 from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
 from fasttree.growth.bins import count_jobs, rank_scratch
@@ -41,11 +41,15 @@ def read_weighted(X: Any, sample_weight: Any, team: Team) -> tuple[Schema, Table
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
-    """Each column's values. Those of a column that is cut are the highest of each quantile."""
+    """Each column's values. Of a column that is cut, the domain has each quantile's highest."""
 
     domains: list[Domain]
-    is_cut: np.ndarray
+    middles: dict[int, np.ndarray]  # by column that is cut, the keys that stand for its quantiles
     is_float32: np.ndarray
+
+    @cached_property
+    def is_cut(self) -> np.ndarray:
+        return np.array([j in self.middles for j in range(len(self.domains))])
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -55,7 +59,11 @@ class Codebook:
         variables = []
         for j, (name, domain) in enumerate(zip(names, self.domains, strict=True)):
             own = variable_of(name, schema.spec(j), domain, self.is_float32[j])
-            variables.append(CutVariable(**vars(own)) if self.is_cut[j] else own)
+            if j in self.middles:
+                shown = domain._replace(keys=self.middles[j])
+                values = variable_of(name, own.spec, shown, self.is_float32[j]).values
+                own = CutVariable(name, values, own.has_missing, own.spec, own.values)
+            variables.append(own)
         return variables
 
     def code_rows(self, table: Table, start: int, stop: int) -> np.ndarray:
@@ -98,7 +106,7 @@ class Codebook:
         return table.columns, *self._codings[dtypes], self.is_cut
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Codebook, (self.domains, self.is_cut, self.is_float32)  # without the caches
+        return Codebook, (self.domains, self.middles, self.is_float32)  # without the caches
 
 
 def learn_codes(
@@ -112,8 +120,8 @@ def learn_codes(
         domains = [Domain(np.arange(len(schema.levels(j) or ())), own, True) for j, own in spaces]
     else:
         domains = find_domains(schema, table, None if weights.is_uniform else weights.counts, team)
-    is_cut = _cut(domains, schema, table, weights, max_bins, team)
-    codebook = Codebook(domains, is_cut, table.columns["kind"] == FLOAT32)
+    middles = _cut(domains, schema, table, weights, max_bins, team)
+    codebook = Codebook(domains, middles, table.columns["kind"] == FLOAT32)
     codes = codebook.code_training_rows(table, weights, team, n_classes)
     if are_categories:
         highest = zip(domains, codes[: len(domains)].max(axis=1).tolist(), strict=True)
@@ -123,8 +131,8 @@ def learn_codes(
 
 def _cut(
     domains: list[Domain], schema: Schema, table: Table, weights: Weights, max_bins: Any, team: Team
-) -> np.ndarray:
-    """Replace the domains of too many numbers by their quantiles, and return a mask of those."""
+) -> dict[int, np.ndarray]:
+    """Replace the domains of too many numbers by their quantiles, and return their `middles`."""
     n_rows = table.n_rows if weights.is_uniform else weights.counts.sum() * weights.unit
     if is_auto := isinstance(max_bins, str):
         parameters.one_of("max_bins", max_bins, ["auto"])
@@ -133,12 +141,16 @@ def _cut(
     for j, domain in enumerate(domains):
         if len(domain.keys) > n_bins and schema.levels(j) is None:
             is_cut[j] = not (is_auto and _looks_discrete(domain, n_rows))
+    middles = {}
     if cut := np.flatnonzero(is_cut).tolist():
         chosen = Table(table.n_rows, None, table.columns[cut], table)
         counter = Counter(chosen, np.zeros(table.n_rows, np.uint16), 1, weights, team)
         for j, (keys, _) in zip(cut, counter.tables(np.zeros(len(cut)), n_bins), strict=True):
-            domains[j] = domains[j]._replace(keys=keys[keys != MISSING])
-    return is_cut
+            distinct, tops = domains[j].keys, keys[keys != MISSING]
+            ends = distinct.searchsorted(tops, "right")
+            middles[j] = distinct[(np.append(0, ends[:-1]) + ends - 1) // 2]
+            domains[j] = domains[j]._replace(keys=tops)
+    return middles
 
 
 def _looks_discrete(domain: Domain, n_rows: float) -> bool:
@@ -154,7 +166,7 @@ def _looks_discrete(domain: Domain, n_rows: float) -> bool:
 def _tops_and_terms(domain: Domain, is_cut: bool, space: int) -> tuple[np.ndarray, np.ndarray]:
     """For a column whose keys are in `space`, which need not be the domain's."""
     if not is_cut:
-        return domain.padded(*convert_keys(domain.keys, domain.space, space))
+        return domain.padded(*domain.spelt_in(space))
     limits = domain.keys[:-1]
     if space != domain.space:
         values = key_values(limits, domain.space).astype(np.float64)

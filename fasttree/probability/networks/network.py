@@ -151,7 +151,7 @@ class BayesNetwork:
         return [(names[parent], names[j]) for j, own in enumerate(self._parents) for parent in own]
 
     def values(self, column: Any) -> np.ndarray:
-        """The values of a `column`, ascending with missing last; of a quantile, its highest."""
+        """The values of a `column`, ascending with missing last; of a quantile, its middle."""
         return self._variables[self._variables.position(column)].values.copy()
 
     def table(self, column: Any, *, name: str = "probability") -> Any:
@@ -189,11 +189,10 @@ class BayesNetwork:
     def log_probability(self, table: Any) -> np.ndarray:
         """The natural logarithm of the probability of each row of a `table`.
 
-        A level that was never seen is read as missing, as the estimators do. A row with any other
-        value that its column lacks gets -inf.
+        A row with a value that its column lacks gets -inf.
         """
         source, n_columns = open_named(table, None), len(self.columns)
-        rows = self._schema.read(source, np.arange(n_columns), estimator_name="the network")
+        rows = self._schema.read_exactly(source, "the network", self._codebook.middles)
         logs, results = list(map(log, self._tables)), np.zeros(rows.n_rows)
         n_blocks = 1 + rows.n_rows * n_columns // _CELLS_PER_BLOCK
         for start, stop in even_ranges(0, rows.n_rows, n_blocks):
@@ -201,6 +200,8 @@ class BayesNetwork:
             for j, own in enumerate(self._parents):
                 block += logs[j][tuple(codes[i] for i in (*own, j))]
             block[(codes < 0).any(axis=0)] = -np.inf
+        gapped = [j for j, own in enumerate(self._variables) if own.has_missing and own.spec.levels]
+        results[self._schema.has_unseen_level(source, gapped)] = -np.inf
         return results
 
     def sample(self, n: int, random_state: Any = None) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.labelled import as_mapping
 from fasttree.model.class_head import posterior_mode
 from fasttree.probability.estimates import check_counts, check_distribution
 from fasttree.probability.networks.counts import Counts
@@ -33,6 +34,7 @@ def read_entries(column: Any, table: Any) -> tuple[list[Any], Entries]:
     """The parents' names, and the entries, of any form that `from_tables` takes."""
     if hasattr(table, "itertuples") and list(table.columns[-2:-1]) == [column]:
         return list(table.columns[:-2]), list(table.itertuples(index=False, name=None))
+    table = as_mapping(table) if getattr(table, "ndim", None) == 1 else table
     is_pair = isinstance(table, tuple | list) and len(table) == 2
     names, rows = table if is_pair else ([], {(): table})
     names = list(names) if isinstance(names, tuple | list) else [names]
