@@ -36,7 +36,7 @@ def shared_client():
 @pytest.fixture
 def client(shared_client, no_threads):
     with shared_client.as_current(), dask.config.set(scheduler=shared_client.get):
-        shared_client.wait_for_workers(2)
+        shared_client.wait_for_workers(2, timeout=120)  # a killed one may fail to start again
         yield shared_client
 
 
