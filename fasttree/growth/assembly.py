@@ -13,8 +13,8 @@ from fasttree.model.class_counts import ClassCounts
 from fasttree.model.sums import Sums
 from fasttree.model.tree import Payload, Tree, narrowed
 from fasttree.runtime.limits import require_memory
-from fasttree_kernels.grow.arrange import Arranged, arrange, sum_up
-from fasttree_kernels.workspace import COST, FIRST_VALUE, MAX_VALUE, WEIGHT
+from fasttree_kernels.grow.arrange import Arranged, arrange, arrange_sums, sorting_keys
+from fasttree_kernels.workspace import FIRST_VALUE
 
 
 class Grown(NamedTuple):
@@ -49,17 +49,28 @@ def join_grown(pieces: list[Grown]) -> Grown:
 
 def number_nodes(nodes: np.ndarray) -> np.ndarray:
     """Their order depth by depth, left to right, which no timing of threads can change."""
-    return np.argsort(np.left_shift(nodes["depth"], 32, dtype=np.int64) | nodes["start"])
+    keys = np.empty(len(nodes), np.int64)
+    if not (n_index_bits := sorting_keys(nodes, keys)):
+        return np.argsort(keys)
+    keys.sort()  # several times as fast
+    keys &= (1 << n_index_bits) - 1
+    return keys
 
 
-def _node_sums(
-    summaries: np.ndarray, gains: np.ndarray, n_children: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each node's weight, values and impurity."""
-    costs, weights = np.where(n_children, gains, summaries[:, COST]), summaries[:, WEIGHT]
-    sum_up(n_children.astype(np.int64), costs.reshape(-1, 1))
-    values = summaries[:, FIRST_VALUE:].clip(*summaries[:, : MAX_VALUE + 1].T[:, :, np.newaxis])
-    return narrowed(weights), values, costs / weights
+def _class_counts(out: Arranged) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    classes, counts = out.cells[:, : out.leaves[1].sum()]
+    return narrowed(out.leaves[1]), narrowed(classes), narrowed(counts)
+
+
+def _node_sums(grown: Grown, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    n_nodes, n_outputs = len(order), grown.summaries.shape[1] - FIRST_VALUE
+    weights, values, costs = (
+        np.empty(n_nodes, np.int64),
+        np.empty((n_nodes, n_outputs)),
+        np.empty(n_nodes),
+    )
+    arrange_sums(grown.nodes, grown.summaries, order, weights, values, costs)
+    return narrowed(weights), values, np.divide(costs, weights, out=costs)
 
 
 def assemble_tree(
@@ -77,23 +88,20 @@ def assemble_tree(
     order = number_nodes(grown.nodes)
     n_levels = arrange(grown.nodes, grown.details, order, out)
     columns, low, high, missing, split_n_levels = out.splits
-    thresholds, remainders = thresholds_between(low, high, binned.spaces[columns])
-    summaries, common = grown.summaries.take(order, 0), (sample.unit, growth.criterion_code)
+    spaces = binned.spaces[columns]
+    thresholds, remainders = thresholds_between(low, high, spaces)
+    common = sample.unit, growth.criterion_code
     if sample.targets is None:
-        classes, counts = map(narrowed, out.cells[:, : out.leaves[1].sum()])
-        cells, limits = (
-            (narrowed(out.leaves[1]), classes, counts),
-            summaries if summaries.size else None,
-        )
-        payload: Payload = ClassCounts(*common, *cells, n_classes, limits)
+        limits = grown.summaries.take(order, 0) if growth.directions else None
+        payload: Payload = ClassCounts(*common, *_class_counts(out), n_classes, limits)
     else:
-        payload = Sums(*common, *_node_sums(summaries, grown.nodes["gain"][order], out.n_children))
+        payload = Sums(*common, *_node_sums(grown, order))
     return Tree(
         n_children=narrowed(out.n_children),
         split_columns=narrowed(columns),
         split_thresholds=thresholds,
         split_remainders=narrowed(remainders),
-        split_margins=margins_between(low, high, binned.spaces[columns]),
+        split_margins=margins_between(low, high, spaces),
         split_missing=narrowed(missing),
         split_n_levels=narrowed(split_n_levels),
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),

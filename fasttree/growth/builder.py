@@ -87,6 +87,8 @@ class Builder:
     def _adopt(self, sample: Sample) -> None:
         self._sample, n_columns = sample, len(self._binned.features)
         fill_settings(self._settings, self._growth, n_columns, self._n_sums, sample)
+        is_plain = self._growth.criterion == "squared_error" and self._n_sums == 1
+        self._settings["counts_squares"] = is_plain and sample.total < 2**28
 
     def last_net_gain(self) -> float:
         """After a stump of one column on one thread: its gain per weight, less the charges."""

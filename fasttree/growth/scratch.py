@@ -28,7 +28,7 @@ def make_workspace(
     limits, features, entries = tuning.TUNING, binned.features, sample.entries
     n_rows = max(len(entries), n_rows)
     n_columns, n_sums = len(features), int(settings["size_channel"])
-    n_channels, n_places = n_sums + 2, n_rows.bit_length() + 1
+    n_channels, n_places = n_sums + 2 + int(settings["counts_squares"]), n_rows.bit_length() + 1
     count = sample.count_dtype
     widest = int(features["n_bins"].sum()) + 2 * WIDTH * n_columns
     histogram_width = (
@@ -52,7 +52,7 @@ def make_workspace(
         layouts=np.empty((n_places, n_columns), types.LAYOUT),
         histograms=aligned(np.empty, (n_places, n_channels, histogram_width), count),
         node=np.zeros(1, types.NODE)[0],
-        channels=np.empty(n_channels, np.int64),
+        channels=np.empty(n_channels + 1, np.int64),
         statistic=statistic,
         totals=np.empty(n_channels, np.int64),
         ranges=np.empty((2, n_columns + BYTE_WIDTH), np.uint8),

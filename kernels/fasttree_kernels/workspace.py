@@ -35,6 +35,7 @@ SETTINGS = record(
     shuffles_columns=np.bool_,
     ties_by_draw=np.bool_,  # otherwise by column number
     unit_weights=np.bool_,
+    counts_squares=np.bool_,  # in a last channel, for tighter bounds
     is_light=np.bool_,  # the weights add up to less than 2^31
     weights_are_copies=np.bool_,
     max_features=np.int64,
@@ -120,6 +121,8 @@ PENDING = record(
     max_value=np.float64,
     centre=np.float64,  # the grid of its sums, which a scale of 0 leaves open
     scale=np.float64,
+    square_pivot=np.float64,  # its histogram's squares are about this, in units of 1 / the scale
+    square_scale=np.float64,
 )
 
 GROWN = record(

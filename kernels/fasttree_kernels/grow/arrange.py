@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree_kernels.jit import kernel
+from fasttree_kernels.jit import inlined, kernel
+from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.workspace import COST, FIRST_VALUE, MAX_VALUE, MIN_VALUE, WEIGHT
+
+_AHEAD = 16  # nodes between a prefetch and its use
 
 
 class Arranged(NamedTuple):
@@ -17,12 +21,35 @@ class Arranged(NamedTuple):
     cells: np.ndarray  # [class or weight; cell]
 
 
+@inlined
+def _bit_length(number: int) -> int:
+    n_bits = 1
+    while number >> n_bits:
+        n_bits += 1
+    return n_bits
+
+
+@kernel
+def sorting_keys(nodes: np.ndarray, keys: np.ndarray) -> int:
+    """By depth and start. Return how many low bits hold each node's index, or 0 if none are left."""
+    depths = starts = 0
+    for node in nodes:
+        depths, starts = depths | node.depth, starts | node.start
+    n_start_bits, n_index_bits = _bit_length(starts), _bit_length(len(nodes))
+    n_index_bits *= _bit_length(depths) + n_start_bits + n_index_bits < 64
+    for i in range(len(nodes)):
+        place = int(nodes[i].depth) << n_start_bits | nodes[i].start
+        keys[i] = place << n_index_bits | i & ((1 << n_index_bits) - 1)
+    return n_index_bits
+
+
 @kernel
 def arrange(nodes: np.ndarray, details: np.ndarray, order: np.ndarray, out: Arranged) -> int:
     """Write `nodes[order]` out. Return how many levels they list."""
     n_children, splits, leaves, levels, cells = out
     n_splits = n_leaves = n_levels = n_cells = 0
     for number in range(len(order)):
+        prefetch(address_of(nodes) + nodes.itemsize * order[min(number + _AHEAD, len(order) - 1)])
         node = nodes[order[number]]
         n_children[number] = node.n_children
         if node.n_children:
@@ -39,6 +66,30 @@ def arrange(nodes: np.ndarray, details: np.ndarray, order: np.ndarray, out: Arra
                 cells[0, n_cells + i], cells[1, n_cells + i] = detail.number, detail.weight
             n_leaves, n_cells = n_leaves + 1, n_cells + node.n_details
     return n_levels
+
+
+@kernel
+def arrange_sums(
+    nodes: np.ndarray,
+    summaries: np.ndarray,
+    order: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    costs: np.ndarray,
+) -> None:
+    """Of a binary tree, from the leaves up: a split costs what its children do, plus its gain."""
+    left = len(order)
+    for number in range(len(order) - 1, -1, -1):
+        prefetch(address_of(summaries[order[max(number - _AHEAD, 0)]]))
+        node, summary = nodes[order[number]], summaries[order[number]]
+        weights[number], costs[number] = summary[WEIGHT], summary[COST]
+        for k in range(values.shape[1]):
+            values[number, k] = min(
+                max(summary[FIRST_VALUE + k], summary[MIN_VALUE]), summary[MAX_VALUE]
+            )
+        if node.n_children:
+            left -= 2
+            costs[number] = node.gain + costs[left] + costs[left + 1]
 
 
 @kernel

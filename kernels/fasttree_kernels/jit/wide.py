@@ -1,4 +1,4 @@
-"""Operations on int64 sums that processors without AVX-512 would do one number at a time."""
+"""SIMD operations for sums of 64 bits, which not every processor has an instruction for."""
 
 from typing import Any
 
@@ -51,3 +51,19 @@ def _add_at(array: Any, index: Any, value: Any) -> Lowering:
         builder.store(builder.add(builder.load(pointer, align=4), addend), pointer, align=4)
 
     return types.none, emit
+
+
+def square_root(lanes: Lanes) -> Lanes:
+    return np.sqrt(lanes)
+
+
+@lowers(square_root)
+def _square_root(lanes: Any) -> Lowering:
+    def emit(context: Any, builder: Any, x: Any) -> Any:
+        name, declared = (
+            f"llvm.sqrt.v{WIDTH}f{lanes.dtype.bitwidth}",
+            ir.FunctionType(x.type, [x.type]),
+        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), [x])
+
+    return lanes, emit

@@ -21,6 +21,14 @@ def padded(width: int) -> int:
 
 
 @inlined
+def square_of(work: Workspace, weight: int, amount: int) -> int:
+    """Weighted, and over the truth by more than the screen's rounding. All add up to under 2^31."""
+    pending = work.stack[work.progress.top]
+    deviation = amount - weight * pending.square_pivot
+    return int(deviation * deviation * pending.square_scale / weight) + 2
+
+
+@inlined
 def _class_addend(work: Workspace, entry: int, p: int) -> int:
     return int(work.entries[entry].weight) if p < work.node.n_sums else 1
 
@@ -28,7 +36,10 @@ def _class_addend(work: Workspace, entry: int, p: int) -> int:
 @inlined
 def _sum_addends(work: Workspace, entry: int, p: int) -> tuple[int, int]:
     output, place = min(p, work.node.n_sums - 1), len(work.levels) + entry - work.node.start
-    return work.statistic.amounts[output, place], 1 if p else int(work.entries[entry].weight)
+    amount, weight = work.statistic.amounts[output, place], int(work.entries[entry].weight)
+    if work.settings.counts_squares:  # light weights leave them half of a word
+        weight += square_of(work, weight, amount) << 32
+    return amount, 1 if p else weight
 
 
 # What an entry adds to a cell in the pth pass over the rows.

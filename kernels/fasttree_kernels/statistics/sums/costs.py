@@ -11,9 +11,9 @@ import numpy as np
 
 from fasttree_kernels.jit import inlined, lanes
 from fasttree_kernels.jit.lanes import Lanes, maximum, minimum, shift_up
-from fasttree_kernels.jit.wide import to_double
+from fasttree_kernels.jit.wide import square_root, to_double
 from fasttree_kernels.statistics.cut_lanes import log2, side_sums, sums_within
-from fasttree_kernels.workspace import POISSON, Workspace
+from fasttree_kernels.workspace import NO_HISTOGRAM, POISSON, Workspace
 
 _SPARE_BITS = 9  # of a sum, beyond the 52 that the screen reads
 _TINY = 1e-30
@@ -54,6 +54,12 @@ def price(work: Workspace) -> None:
         outputs[0].average + outputs[0].below * spread,
     )
     node.highest_mean = outputs[0].average + outputs[0].above * spread
+    pending = work.stack[work.progress.top]
+    if pending.histogram == NO_HISTOGRAM:
+        pending.square_pivot, pending.square_scale = (
+            outputs[0].average,
+            2.0**30 / (node.cost + node.weight),
+        )
 
 
 @inlined
@@ -116,7 +122,7 @@ def _poisson_term(output: Any, size: Lanes, excess: Lanes) -> Lanes:
 def _gain(work: Workspace, output: Any, left: Lanes, right: Lanes, excess: Lanes) -> Lanes:
     if work.node.criterion == POISSON:
         return _poisson_term(output, left, excess) + _poisson_term(output, right, 0 - excess)
-    return excess * excess / maximum(left * right, _lightest(left))
+    return excess * excess * (1 / maximum(left * right, _lightest(left)))
 
 
 @inlined
@@ -133,6 +139,30 @@ def _most_between(work: Workspace, output: Any, left: Lanes, right: Lanes, exces
 
 
 @inlined
+def _squares_within(work: Workspace, cuts: Any, amount: Lanes, weight: Lanes) -> Lanes:
+    """The squared excesses of each position's rows, from above."""
+    node, pending = work.node, work.stack[work.progress.top]
+    mean, pivot = work.statistic.outputs[0].average, pending.square_pivot
+    counted = to_double(side_sums(work, cuts, node.n_sums + 2)[0], 0) * (1 / pending.square_scale)
+    moved = (to_double(amount, _SPARE_BITS) * 2 - weight * (mean + pivot)) * (mean - pivot)
+    squares = lanes.convert((counted - moved) * node.per_cost, cuts[3])
+    return squares - shift_up(squares) + 8 * _lightest(squares) * maximum(squares, node.cost_share)
+
+
+@inlined
+def _most_by_squares(left: Lanes, right: Lanes, excess: Lanes, squares: Lanes) -> Lanes:
+    """By Cauchy and Schwarz: the tighter of a bound for the middle, and one for the ends."""
+    per_sides, step = 1 / maximum(left * right, _lightest(left)), excess - shift_up(excess)
+    size = left - shift_up(left) + 4 * _lightest(left)
+    stray = square_root(maximum(squares * size - step * step, 0)) * 0.5
+    distance = maximum(excess, 0 - excess)
+    after, before = distance + stray, shift_up(distance) + stray
+    in_middle = maximum(after * after * per_sides, before * before * shift_up(per_sides))
+    gain = excess * excess * per_sides
+    return minimum(in_middle, shift_up(gain * right) + gain * left + squares)
+
+
+@inlined
 def costs_and_bounds(work: Workspace, cuts: Any, wants_bound: bool) -> tuple[Lanes, Lanes]:
     node, scale = work.node, cuts[3]
     weight = to_double(side_sums(work, cuts, node.n_sums)[0], 0)
@@ -144,7 +174,10 @@ def costs_and_bounds(work: Workspace, cuts: Any, wants_bound: bool) -> tuple[Lan
         excess = _excess(work, k, on_left, weight, left)
         gain = _gain(work, output, left, right, excess)
         cost = cost - gain * node.per_output
-        if wants_bound:
+        if wants_bound and work.settings.counts_squares:
+            squares = _squares_within(work, cuts, on_left, weight)
+            bound = bound - _most_by_squares(left, right, excess, squares)
+        elif wants_bound:
             most = maximum(_most_between(work, output, left, right, excess), gain)
             bound = bound - maximum(most, shift_up(gain)) * node.per_output
         if node.criterion == POISSON and output.centre == 0:  # no side may have a mean of zero

@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.jit import helper, inlined, lanes
-from fasttree_kernels.statistics.histogram import add_rows, end_channels, padded, sum_before
+from fasttree_kernels.statistics.histogram import (
+    add_rows,
+    end_channels,
+    padded,
+    square_of,
+    sum_before,
+)
 from fasttree_kernels.statistics.impurity import power_above
 from fasttree_kernels.workspace import (
     CENTRE,
@@ -113,6 +119,8 @@ def tally(work: Workspace) -> None:
         if move_pivot(work, k):
             sum_output(work, k)
     end_channels(work, len(outputs), node.stop - node.start)
+    work.channels[node.n_channels] = len(outputs) + 2
+    node.n_channels += work.settings.counts_squares
 
 
 @inlined
@@ -123,13 +131,19 @@ def mean_of(work: Workspace, k: int) -> float:
 
 
 @inlined
-def _accumulate_pairs(pairs: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
-    """Write running sums of both halves of the pairs, and leave the pairs zero."""
-    first_sum = second_sum = 0
+def _accumulate_pairs(
+    work: Workspace, pairs: np.ndarray, histogram: np.ndarray, at: int, p: int
+) -> None:
+    """Write running sums of the pairs' halves to their channels, and leave the pairs zero."""
+    n_outputs, has_squares = work.node.n_sums, work.settings.counts_squares and p == 0
+    amounts, sizes = histogram[min(p, n_outputs - 1), at:], histogram[n_outputs + min(p, 1), at:]
+    first = second = 0
     for i in range(len(pairs)):
-        first[i] = first_sum = first_sum + pairs[i, 0]
-        second[i] = second_sum = second_sum + pairs[i, 1]
+        amounts[i] = first = first + pairs[i, 0]
+        sizes[i] = second = second + pairs[i, 1]
         pairs[i, 0] = pairs[i, 1] = 0
+    for i in range(len(pairs) if has_squares else 0):
+        histogram[n_outputs + 2, at + i], sizes[i] = sizes[i] >> 32, sizes[i] & 0xFFFFFFFF
 
 
 @inlined
@@ -137,13 +151,12 @@ def count_tile(
     work: Workspace, start: int, stop: int, tile: np.ndarray, histogram: np.ndarray
 ) -> None:
     """One add fills two channels: an output's, and with the first that of size, later of rows."""
-    n_outputs, pairs, origin = work.node.n_sums, work.statistic.pairs, int(tile[0].offset)
-    for p in range(max(n_outputs, work.node.n_channels - n_outputs)):
+    pairs, origin = work.statistic.pairs, int(tile[0].offset)
+    for p in range(max(work.node.n_sums, 1 + (work.settings.min_side_rows > 0))):
         add_rows(work, start, stop, tile, p, pairs, origin)
-        amounts, sizes = histogram[min(p, n_outputs - 1)], histogram[n_outputs + min(p, 1)]
         for layout in tile:
             at, end = int(layout.offset), layout.offset + padded(layout.width)
-            _accumulate_pairs(pairs[at - origin : end - origin], amounts[at:], sizes[at:])
+            _accumulate_pairs(work, pairs[at - origin : end - origin], histogram, at, p)
 
 
 @inlined
@@ -153,16 +166,19 @@ def label_item(work: Workspace, entry: int, item: Any) -> None:
 
 @inlined
 def add_item(work: Workspace, item: Any, histogram: np.ndarray) -> None:
-    histogram[work.node.n_sums, item.position] += item.weight
-    for k in range(work.node.n_sums):
-        histogram[k, item.position] += work.statistic.amounts[k, item.place]
+    n_outputs, amounts, at = work.node.n_sums, work.statistic.amounts, item.position
+    histogram[n_outputs, at] += item.weight
+    for k in range(n_outputs):
+        histogram[k, at] += amounts[k, item.place]
+    if work.settings.counts_squares:
+        histogram[n_outputs + 2, at] += square_of(work, item.weight, amounts[0, item.place])
 
 
 @inlined
 def accumulate_sums(work: Workspace, histogram: np.ndarray, width: int) -> None:
-    for channel in range(work.node.n_sums + 1):
+    for channel in work.channels[: work.node.n_channels]:
         total = 0
-        for position in range(width):
+        for position in range(0 if channel == work.node.n_sums + 1 else width):
             histogram[channel, position] = total = total + histogram[channel, position]
 
 
