@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from scipy.special import xlogy
 
 GAIN_UNITS = 2**36
 RATIO_UNITS = 2**20
@@ -96,6 +97,7 @@ class Node:
     rows: np.ndarray
     tallies: np.ndarray  # one a row, with the part of its weight that came this way
     split: Split | None = None
+    limits: tuple[float, float] = (-math.inf, math.inf)  # of its value, from monotonic splits
     children: list["Node"] = field(default_factory=list)
 
     @cached_property
@@ -117,6 +119,8 @@ class Tree:
     max_levels_per_split: int | None = None
     categorical_split: str = "binary"
     missing: str = "learn"
+    monotonic_cst: list[int] | None = None
+    level_penalty: bool = True
 
     def fit(self, X, y, sample_weight=None):
         """Grow the tree and leave it in `nodes`, level by level and left to right."""
@@ -165,7 +169,7 @@ class Tree:
 
     def grow(self, root):
         def urgency(node):
-            return -whole(node.split.gain, self.total_weight), len(node.path), node.path
+            return -self.rounded_gain(node), len(node.path), node.path
 
         nodes, n_leaves = [root], 1
         ready = [root] if root.split else []
@@ -179,13 +183,45 @@ class Tree:
                 ready += [child for child in node.children if child.split]
         return nodes
 
+    def rounded_gain(self, node):
+        return whole(node.split.gain, self.total_weight)
+
     def children(self, node):
         x = self.values(node, node.split.column)
         for branch, shares in enumerate(node.split.shares(x, self.missing == "fractional").T):
             here = shares > 0
             tallies = node.tallies[here]
             tallies[:, :-1] = on_a_grid(tallies[:, :-1] * shares[here, None], self.total_weight)
-            yield self.new_node((*node.path, branch), node.rows[here], tallies)
+            limits = self.limits_of_branch(node, branch)
+            yield self.new_node((*node.path, branch), node.rows[here], tallies, limits)
+
+    def direction(self, column):
+        return self.monotonic_cst[column] if self.monotonic_cst else 0
+
+    def sides(self, node, split):
+        """Return the masks of the node's rows that go left and right."""
+        goes_left = split.route(self.X[node.rows, split.column]) == 0
+        return goes_left, ~goes_left
+
+    def value(self, node, rows=slice(None)):
+        """Return the share of the second class among some of a node's rows."""
+        tally = node.tallies[rows].sum(axis=0)
+        return tally[1] / weight(tally)
+
+    def obeys(self, node, split):
+        left, right = (self.value(node, side) for side in self.sides(node, split))
+        (low, high), rise = node.limits, self.direction(split.column) * (right - left)
+        return min(rise, min(left, right) - low, high - max(left, right)) >= -1e-12
+
+    def limits_of_branch(self, node, branch):
+        if not (direction := self.direction(node.split.column)):
+            return node.limits
+        values = [self.value(node, side) for side in self.sides(node, node.split)]
+        middle, is_lower = np.clip(np.mean(values), *node.limits), (direction > 0) == (branch == 0)
+        return (node.limits[0], middle) if is_lower else (middle, node.limits[1])
+
+    def is_pure(self, node):
+        return np.count_nonzero(node.tally[:-1]) == 1
 
     def values(self, node, column):
         """Return the column at a node, with missing values filled in where `missing` says so."""
@@ -198,11 +234,10 @@ class Tree:
             filled[np.isnan(filled)] = most_common(x, node.tallies)
         return filled
 
-    def new_node(self, path, rows, tallies):
+    def new_node(self, path, rows, tallies, limits=Node.limits):
         """Return a leaf that holds the split it would take, if any."""
-        node = Node(path, rows, tallies)
-        is_pure = np.count_nonzero(node.tally[:-1]) == 1
-        if is_pure or len(path) == self.max_depth or len(rows) < self.min_samples_split:
+        node = Node(path, rows, tallies, limits=limits)
+        if self.is_pure(node) or len(path) == self.max_depth or len(rows) < self.min_samples_split:
             return node
         split = self.choose_split(node)
         if split and split.gain / self.total_weight >= self.min_impurity_decrease:
@@ -261,24 +296,32 @@ class Tree:
 
         return max(finalists, key=charged_gain)
 
-    def highest_gain(self, node, splits):
+    def gains(self, node, splits):
         branches = np.array([split.branches[:, :-1] for split in splits])
-        before = cost(self.criterion, branches.sum(axis=1))
-        gains = np.maximum(before - cost(self.criterion, branches).sum(axis=1), 0.0)
+        return cost(self.criterion, branches.sum(axis=1)) - cost(self.criterion, branches).sum(
+            axis=1
+        )
+
+    def highest_gain(self, node, splits):
+        gains = np.maximum(self.gains(node, splits), 0.0)
         best = np.argmax(whole(gains, self.score_scale(node)))
         splits[best].gain = gains[best]
         return splits[best]
 
     def charge(self, node, column):
         """Return what a categorical column pays for its choice of subsets, in units of gain."""
-        if column not in self.categorical_features or self.categorical_split == "multiway":
+        is_charged = self.level_penalty and self.categorical_split == "binary"
+        if column not in self.categorical_features or not is_charged:
             return 0.0
         n_levels = len(self.searched(node, column)[0])
         observations = self.observations[node.rows].sum()
+        return math.log2(2 ** (n_levels - 1) - 1) * self.price_of_bit(node, n_levels, observations)
+
+    def price_of_bit(self, node, n_levels, observations):
         bit = weight(node.tally) / observations
         if self.criterion in ("gini", "error_rate"):
             bit *= min(0.5, cost(self.criterion, node.tally[:-1]) / weight(node.tally))
-        return bit * math.log2(2 ** (n_levels - 1) - 1) * (1 + n_levels / observations) / 2
+        return bit * (1 + n_levels / observations) / 2
 
     def searched(self, node, column):
         """Return the distinct values that a split must tell apart, and their tallies."""
@@ -294,7 +337,9 @@ class Tree:
             return []
         grouped = self.multiway if self.categorical_split == "multiway" else self.subsets
         propose = grouped if column in self.categorical_features else self.cuts
-        splits = list(propose(column, values, tallies))
+        splits = list(propose(node, column, values, tallies))
+        if self.direction(column):
+            splits = [split for split in splits if self.obeys(node, split)]
         return splits and list(compress(splits, self.are_large_enough(splits)))
 
     def are_large_enough(self, splits):
@@ -302,7 +347,7 @@ class Tree:
         enough_rows = branches[..., -1] >= max(self.min_samples_leaf, 1)
         return (enough_rows & (weight(branches) >= self.least_weight)).all(axis=1)
 
-    def cuts(self, column, values, tallies):
+    def cuts(self, node, column, values, tallies):
         has_missing = np.isnan(values[-1])
         lefts = tallies.cumsum(axis=0)
         cuts = np.stack([lefts, lefts[-1] - lefts], axis=1)
@@ -315,19 +360,22 @@ class Tree:
                 yield Split(column, sides, 1, midpoint(low, high))
                 yield Split(column, sides + np.outer([1, -1], tallies[-1]), 0, midpoint(low, high))
 
-    def multiway(self, column, levels, tallies):
+    def multiway(self, node, column, levels, tallies):
         missing_branch = len(levels) - 1 if np.isnan(levels[-1]) else None
         listed = levels[~np.isnan(levels)]
         yield Split(column, tallies, missing_branch, levels=listed, is_multiway=True)
 
-    def subsets(self, column, levels, tallies):
-        total = tallies.sum(axis=0)
-        classes = total[:-1]
+    def orderings(self, node, column, levels, tallies):
+        """Yield the keys that order the levels, one way after another."""
+        classes = tallies.sum(axis=0)[:-1]
         heaviest = np.argsort(-classes, kind="stable")[: np.count_nonzero(classes)]
-        known = ~np.isnan(levels)
-        weights = weight(tallies)
         for c in heaviest[: 1 if len(heaviest) == 2 else 4]:
-            order = np.argsort(tallies[:, c] / weights, kind="stable")
+            yield tallies[:, c] / weight(tallies)
+
+    def subsets(self, node, column, levels, tallies):
+        total, known, weights = tallies.sum(axis=0), ~np.isnan(levels), weight(tallies)
+        for keys in self.orderings(node, column, levels, tallies):
+            order = np.argsort(keys, kind="stable")
             for length in range(1, len(order)):
                 sides = [
                     side
@@ -340,3 +388,84 @@ class Tree:
                     branches = np.array([tally, total - tally])
                     missing_branch = None if known.all() else int(known[left].all())
                     yield Split(column, branches, missing_branch, levels=levels[left[known[left]]])
+
+
+def median(y, weights, averages=True):
+    """Return the lowest target with half of the weight up to it, or midway to the next at a tie."""
+    order = np.argsort(y)
+    passed, half = np.cumsum(weights[order]), weights.sum() / 2
+    middle = y[order][[np.argmax(passed >= half), np.argmax(passed > half)]]
+    return middle.mean() if averages else middle[0]
+
+
+@dataclass
+class RegressionTree(Tree):
+    """The same with numbers in `y`. All rows are of one class, so a tally is (weight, rows)."""
+
+    criterion: str = "squared_error"
+
+    def fit(self, X, y, sample_weight=None):
+        self.targets = np.asarray(y, dtype=float).reshape(len(y), -1)
+        return super().fit(X, np.zeros(len(y)), sample_weight)
+
+    def value(self, node, rows=slice(None)):
+        return self.centres(node, rows)[0]
+
+    def centres(self, node, rows=slice(None), averages=True):
+        y, weights = self.targets[node.rows[rows]], node.tallies[rows, 0]
+        if self.criterion == "absolute_error":
+            return np.array([median(output, weights, averages) for output in y.T])
+        return np.average(y, 0, weights)
+
+    def costs(self, node, rows=slice(None)):
+        """Return each output's, for some of a node's rows."""
+        y, centres = self.targets[node.rows[rows]], self.centres(node, rows)
+        if self.criterion == "poisson":
+            with np.errstate(invalid="ignore"):
+                return node.tallies[rows, 0] @ xlogy(y, y / centres)
+        return node.tallies[rows, 0] @ abs(y - centres) ** (1 + (self.criterion == "squared_error"))
+
+    def rough_costs(self, node):
+        """Return what scales scores and charges: for Poisson, Pearson's statistic."""
+        if self.criterion != "poisson":
+            return self.costs(node)
+        y, means = self.targets[node.rows], self.centres(node)
+        return node.tallies[:, 0] @ (y - means) ** 2 / means
+
+    def is_pure(self, node):
+        return not np.ptp(self.targets[node.rows], axis=0).any()
+
+    def score_scale(self, node):
+        spread = np.ptp(self.targets[node.rows], axis=0).max()
+        most = weight(node.tally) * spread ** (1 + (self.criterion == "squared_error"))
+        return most * min(2.0 ** math.frexp(4 * self.rough_costs(node).mean() / most)[1], 1)
+
+    def rounded_gain(self, node):
+        fraction, exponent = math.frexp(node.split.gain)
+        return math.ldexp(round(fraction * 2**32), exponent)
+
+    def gains(self, node, splits):
+        after = [
+            sum(self.costs(node, side) for side in self.sides(node, split)) for split in splits
+        ]
+        return np.mean(self.costs(node) - after, axis=1)
+
+    def valid_splits(self, node, column):
+        def has_no_zero_mean(split):
+            return all(self.centres(node, side).all() for side in self.sides(node, split))
+
+        splits = super().valid_splits(node, column)
+        return list(filter(has_no_zero_mean, splits)) if self.criterion == "poisson" else splits
+
+    def price_of_bit(self, node, n_levels, observations):
+        return self.rough_costs(node).mean() / observations / (1 + (self.criterion == "poisson"))
+
+    def orderings(self, node, column, levels, tallies):
+        x, y = self.X[node.rows, column], self.targets[node.rows]
+        masks = [np.isnan(x) if np.isnan(level) else x == level for level in levels]
+        centres = np.array([self.centres(node, mask, averages=False) for mask in masks])
+        costs = whole(self.rough_costs(node) / y.shape[1], self.score_scale(node)) >> 8
+        for k in np.argsort(-costs, kind="stable")[
+            : 1 if self.criterion == "absolute_error" else 4
+        ]:
+            yield np.rint((centres[:, k] - y[:, k].min()) / (np.ptp(y[:, k]) or 1) * 2**31)

@@ -99,11 +99,11 @@ def _for_statistic(sample: Sample, settings: Any, n_places: int) -> tuple[Any, n
     )
     if settings["criterion"] == types.ABSOLUTE_ERROR:
         scratch = types.MedianScratch(
-            *scratch,
             ranks=np.empty((n_sums, n_places), np.int32),
             ranked=np.empty((n_sums, n_places), types.RANKED),
             orders=np.empty((3, n_places), np.int32),
             remains=np.empty((2, n_places), types.REMAINS),
+            **scratch._asdict(),
         )
     return scratch, types.SUM_ITEM, types.FIRST_VALUE + n_sums
 

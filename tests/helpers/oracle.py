@@ -53,11 +53,31 @@ def assert_equals_oracle(model, oracle):
     assert tree.node_count == len(oracle.nodes)
     assert tree.n_leaves == sum(not node.children for node in oracle.nodes)
     assert tree.max_depth == len(oracle.nodes[-1].path)
+    if isinstance(oracle, naive.RegressionTree):
+        _assert_same_sums(tree, oracle)
+    else:
+        _assert_same_counts(tree, oracle)
+
+
+def _assert_same_sums(tree, oracle):
+    weights = np.array([node.tally[0] for node in oracle.nodes])
+    values = [np.clip(oracle.centres(node), *node.limits) for node in oracle.nodes]
+    impurities = np.array([oracle.costs(node).mean() for node in oracle.nodes]) / weights
+    assert_allclose(tree.weighted_n_node_samples, weights, rtol=1e-6)
+    assert_allclose(tree.value[:, :, 0], values, rtol=1e-9, atol=1e-9)
+    assert_allclose(tree.impurity, impurities, rtol=1e-7, atol=1e-9)
+
+
+def _assert_same_counts(tree, oracle):
     class_weights = np.array([node.tally[:-1] for node in oracle.nodes])
     weights = class_weights.sum(axis=1)
     assert_allclose(tree.class_weights, class_weights, rtol=1e-6)
     assert_allclose(tree.weighted_n_node_samples, weights, rtol=1e-6)
-    assert_allclose(tree.value[:, 0], class_weights / weights[:, None], rtol=1e-6)
+    if oracle.monotonic_cst:
+        values = [np.clip(oracle.value(node), *node.limits) for node in oracle.nodes]
+        assert_allclose(tree.value[:, 0, 1], values, atol=1e-9)
+    else:
+        assert_allclose(tree.value[:, 0], class_weights / weights[:, None], rtol=1e-6)
     assert_allclose(tree.impurity, naive.cost(oracle.criterion, class_weights) / weights, atol=1e-6)
 
 

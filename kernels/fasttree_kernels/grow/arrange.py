@@ -31,7 +31,7 @@ def _bit_length(number: int) -> int:
 
 @kernel
 def sorting_keys(nodes: np.ndarray, keys: np.ndarray) -> int:
-    """By depth and start. Return how many low bits hold each node's index, or 0 if none are left."""
+    """By depth and start. Return how many low bits hold each index, or 0 if none are left."""
     depths = starts = 0
     for node in nodes:
         depths, starts = depths | node.depth, starts | node.start
