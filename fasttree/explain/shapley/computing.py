@@ -15,7 +15,6 @@ from fasttree.runtime.limits import require_memory
 from fasttree.runtime.progress import progress_bar
 from fasttree.runtime.threads import Team, count_threads, even_ranges
 from fasttree_kernels.explain import interventional, path_dependent
-from fasttree_kernels.explain.path_dependent import BLOCK
 from fasttree_kernels.explain.routing import Rows
 from fasttree_kernels.explain.writing import write_values
 from fasttree_kernels.jit.lanes import WIDTH
@@ -23,21 +22,23 @@ from fasttree_kernels.jit.lanes import WIDTH
 # Work is counted in terms times rows, each of which takes about a nanosecond.
 _WORK_PER_THREAD = 200_000  # the least that pays for waking a thread
 _WORK_PER_CALL = 50_000_000  # about the most that is done between checks for Ctrl-C
-_MOST_ROWS = 1024  # of a batch
+_FEWEST_ROWS, _MOST_ROWS = 64, 1024  # of a batch
+_LANES_PER_DEPTH = 1024  # rows times points, so that a path stays in cache
 _MOST_MEMBERS = 256  # of the background, at a time
 
 
 class _PathDependent:
     """One thread's scratch, for batches of up to `n_rows` rows."""
 
-    MOST_SUMS = 2**16  # of a batch, so that they stay in cache
+    MOST_SUMS = 2**18  # of a batch, so that they stay in cache
 
     def __init__(self, model: PlannedModel, table: Table, n_rows: int) -> None:
         self._model, self._table = model, table
         self.sums = _zeros(len(model.used_columns), len(model.scales), n_rows, dtype=np.float64)
-        self._passes = _new_passes(model, BLOCK)
+        block = min(n_rows, max(_LANES_PER_DEPTH // (model.n_points * 64), 1) * 64)
+        self._passes = _new_passes(model, block)
         present, slopes = _zeros(2, model.depth + 1, _whole_lanes(model.n_points))
-        chances = _zeros(model.depth + 1, (model.n_points | 1) * BLOCK)
+        chances = _zeros(model.depth + 1, model.n_points * block | WIDTH)
         chances[0] = 1
         expected = _zeros(model.n_light + 2, model.width, chances.shape[1])
         self._work = path_dependent.Work(present, slopes, chances, expected, self.sums)
@@ -68,8 +69,8 @@ class _Interventional:
             tops=np.zeros((n_depths + 1, 2), np.int64),
             n_failed=_zeros(n_depths, n_rows),
             losses=_zeros(model.n_light + 2, model.width, n_rows),
-            listed=np.empty(2 * n_depths, np.int64),
-            credits=np.empty(n_depths),
+            listed=np.empty((2, n_depths), np.int64),
+            credits=np.empty(max(n_depths, n_rows)),
             sums=self.sums,
         )
 
@@ -99,7 +100,7 @@ def compute_values(
     n_sums = len(model.used_columns) * len(model.scales)
     work = table.n_rows * (len(model.plan.terms) * max(1, n_members // 16) + n_sums)
     team = Team(max(1, min(count_threads(n_jobs), work // _WORK_PER_THREAD)))
-    most_rows = min(max(method.MOST_SUMS // max(n_sums, 1), BLOCK), _MOST_ROWS) // BLOCK * BLOCK
+    most_rows = min(max(method.MOST_SUMS // max(n_sums, 1), _FEWEST_ROWS), _MOST_ROWS)
     n_batches = team.size * math.ceil(table.n_rows / (team.size * most_rows))
     step = _whole_lanes(math.ceil(table.n_rows / n_batches))
     starts, scales = range(0, table.n_rows, step), model.scales / n_members
@@ -115,7 +116,6 @@ def compute_values(
                 if advance:
                     advance(round(n_done) - round(n_before))
             write_values(batch.sums, model.used_columns, scales, model.implied, own)
-            batch.sums.fill(0)
 
     with progress_bar(verbose, table.n_rows, "row", "Explaining") as advance:
         team.map(take_batches, [(advance,)] * min(team.size, len(starts)))
@@ -136,7 +136,7 @@ def _padded(start: int, stop: int) -> np.ndarray:
 
 
 def _new_passes(model: PlannedModel, n_rows: int) -> np.ndarray:
-    passes = _zeros(2 * model.depth + 3, n_rows)
+    passes = _zeros(2 * model.depth + 3, _whole_lanes(n_rows))
     passes[0] = 1
     return passes
 
@@ -157,6 +157,6 @@ def _ranges_of_trees(model: PlannedModel, n_rows: int) -> Iterator[tuple[tuple[i
 def _portions(n_columns: int) -> np.ndarray:
     """The gain and the loss that `interventional` describes, which are beta functions."""
     a, n = np.ogrid[: n_columns + 1, : n_columns + 1]
-    portions = _zeros(n_columns + 1, n_columns + 1, 2, dtype=np.float64)
+    portions = _zeros(n_columns + 1, n_columns + 1, 2)
     portions[1:, :, 0], portions[:, 1:, 1] = beta(a[1:], n + 1), beta(a + 1, n[:, 1:])
     return portions

@@ -37,15 +37,15 @@ GROUP = record(
 class Work(NamedTuple):
     """Scratch for a path, and the result."""
 
-    portions: np.ndarray  # [a, n, 2]: the gain and the loss, as parts of a gap
+    portions: np.ndarray  # [a, n, 2], of float32: the gain and the loss, as parts of a gap
     members: np.ndarray  # the background's rows, partitioned in place
     partners: np.ndarray  # a stack of lists of rows
     groups: np.ndarray  # a stack
     tops: np.ndarray  # [depth, 2]: the sizes of both stacks before the groups of that depth
     n_failed: np.ndarray  # [depth, row], of float32
     losses: np.ndarray  # [n_light, output, row], of float32; zeros between trees
-    listed: np.ndarray  # room for two numbers a depth
-    credits: np.ndarray  # room for one
+    listed: np.ndarray  # [2, depth]
+    credits: np.ndarray  # room for a number a depth, or a row
     sums: np.ndarray  # [used column, output, row]
 
 
@@ -102,22 +102,22 @@ def _take_edge(work: Work, rows: Rows, background: Rows, split: Any, edge: int) 
 @inlined
 def _credit_gap(work: Work, split: Any, term: Any, output: int) -> None:
     """Share out the gap of a light edge, whose groups are on top of the stack."""
-    depth, columns, sums = split.depth + 1, work.listed, work.sums
+    depth, gains = split.depth + 1, work.credits
     n_failed, losses = work.n_failed[depth], work.losses[split.n_light + 1, term.output]
     for g in range(work.tops[depth, 0], work.tops[depth + 1, 0]):
         group = work.groups[g]
-        failure, n_columns = group.failure, group.n_failed
-        for j in range(n_columns):
-            columns[j], failure = work.groups[failure].column, work.groups[failure].earlier
-        gap = term.gap * np.float64(group.end_member - group.first_member)
-        portions = work.portions[n_columns]
-        for i in range(group.first_partner, group.end_partner):
-            row = work.partners[i]
+        first, n_partners = group.first_partner, group.end_partner - group.first_partner
+        gap, a = term.gap * np.float32(group.end_member - group.first_member), group.n_failed
+        for i in range(n_partners):
+            row = work.partners[first + i]
             n = int(n_failed[row])
-            losses[row] += np.float32(gap * portions[n, 1])
-            gain = gap * portions[n, 0]
-            for j in range(n_columns):
-                sums[columns[j], output, row] += gain
+            gains[i] = gap * work.portions[a, n, 0]
+            losses[row] += gap * work.portions[a, n, 1]
+        failure = group.failure
+        for _ in range(a):
+            column, failure = work.groups[failure].column, work.groups[failure].earlier
+            for i in range(n_partners):
+                work.sums[column, output, work.partners[first + i]] += gains[i]
 
 
 @inlined
@@ -170,7 +170,7 @@ def _credit_fractions(
 ) -> None:
     """In place of gains and losses, in a tree that spreads missing values. Groups are of one."""
     splits = plan.splits[tree.start : tree.stop]
-    split, columns, edges = splits[i], work.listed, work.listed[len(work.credits) :]
+    split, columns, edges = splits[i], work.listed[0], work.listed[1]
     edges = edges[: _list_last_edges(splits, i, columns, edges)]
     for g in range(work.tops[split.depth + 1, 0], work.tops[split.depth + 2, 0]):
         group = work.groups[g]

@@ -23,25 +23,26 @@ from fasttree_kernels.explain.routing import Rows, route
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel
 from fasttree_kernels.jit.lanes import WIDTH, Lanes, convert, load, store
 
-BLOCK = 4 * WIDTH  # rows that go through a tree together
 _TINY = 1e-20  # keeps chances clear of subnormal numbers, which are slow
 
 
 @by_reference
 class Work(NamedTuple):
-    """Scratch for a path, in float32, and the result."""
+    """Scratch for a path, in float32, and the result.
+
+    `chances` and `expected` have lanes for each point of the first rows, then of the next rows.
+    """
 
     present: np.ndarray  # [depth, point]
     slopes: np.ndarray  # [depth, point]: the derivative of `present`, times the point's weight
-    chances: np.ndarray  # [depth, point * BLOCK + row]; ones at depth 0
-    expected: np.ndarray  # [n_light, output, point * BLOCK + row], less the anchor's value
+    chances: np.ndarray  # [depth, lane]; ones at depth 0
+    expected: np.ndarray  # [n_light, output, lane], less the anchor's value
     sums: np.ndarray  # [used column, output, row], of float64
 
 
 @inlined
-def _pull(rows: Rows, split: Any, edge: int, row: int) -> Lanes:
-    before = load(rows.passes, split.previous, row)
-    return load(rows.passes, edge, row) - before * share_of(split, edge)
+def _pull(passes: np.ndarray, previous: int, edge: int, share: float, row: int) -> Lanes:
+    return load(passes, edge, row) - load(passes, previous, row) * share
 
 
 @inlined
@@ -56,13 +57,13 @@ def _weigh_points(work: Work, plan: Plan, tree: Any, split: Any) -> None:
 
 @inlined
 def _carry_down(work: Work, rows: Rows, split: Any, edge: int, n_points: int, n_rows: int) -> None:
-    share, present = share_of(split, edge), work.present[split.depth]
-    above, below = work.chances[split.depth], work.chances[split.depth + 1]
+    share, depth, previous, lane = share_of(split, edge), split.depth, split.previous, 0
     for row in range(0, n_rows, WIDTH):
-        pull = _pull(rows, split, edge, row)
+        pull = _pull(rows.passes, previous, edge, share, row)
         for point in range(n_points):
-            at = point * BLOCK + row
-            store(load(above, at) * (pull * present[point] + share) + _TINY, below, at)
+            taken = pull * work.present[depth, point] + share
+            store(load(work.chances, depth, lane) * taken + _TINY, work.chances, depth + 1, lane)
+            lane += WIDTH
 
 
 @inlined
@@ -77,24 +78,24 @@ def _carry_up(
     light_varies: bool,
 ) -> None:
     """The flags are constants, so that a child whose leaves agree costs nothing."""
-    share, gap, n_points = split.share, term.gap, tree.n_points
-    present, slopes = work.present[split.depth], work.slopes[split.depth]
-    chances = work.chances[split.depth]
-    heavy = work.expected[split.n_light, term.output]  # which the split's own replace
-    light = work.expected[split.n_light + 1, term.output]
-    sums = work.sums[split.column, tree.first_output + term.output]
-    for row in range(0, span[1] - span[0], WIDTH):
-        pull = _pull(rows, split, edge_below(split, True), row)
+    share, depth, previous, edge = split.share, split.depth, split.previous, edge_below(split, True)
+    gap, k, n_points, lane = term.gap, term.output, tree.n_points, 0
+    expected, heavy, light = work.expected, split.n_light, split.n_light + 1
+    column, output = split.column, tree.first_output + k
+    for row in range(span[0], span[1], WIDTH):
+        pull = _pull(rows.passes, previous, edge, share, row - span[0])
         credit = convert(0, pull)
         for point in range(n_points):
-            at = point * BLOCK + row
-            difference = load(light, at) + gap if light_varies else convert(gap, pull)
+            difference = load(expected, light, k, lane) + gap if light_varies else convert(gap, pull)
             if heavy_varies:
-                difference = difference - load(heavy, at)
-            credit = credit + load(chances, at) * slopes[point] * difference
-            expected = (pull * present[point] + share) * difference
-            store(expected + load(heavy, at) if heavy_varies else expected, heavy, at)
-        store(load(sums, span[0] + row) + credit * pull, sums, span[0] + row)
+                difference = difference - load(expected, heavy, k, lane)
+            credit += load(work.chances, depth, lane) * work.slopes[depth, point] * difference
+            own = (pull * work.present[depth, point] + share) * difference
+            if heavy_varies:
+                own += load(expected, heavy, k, lane)
+            store(own, expected, heavy, k, lane)  # in the place of the heavy child's
+            lane += WIDTH
+        store(load(work.sums, column, output, row) + credit * pull, work.sums, column, output, row)
 
 
 @inlined
@@ -131,7 +132,7 @@ def _add_tree(work: Work, plan: Plan, rows: Rows, tree: Any, start: int, stop: i
 @kernel
 def add_path_dependent(work: Work, plan: Plan, rows: Rows, first_tree: int, end_tree: int) -> None:
     """Add some trees' values to `work.sums`. The rows must fill whole lanes."""
-    n_rows = rows.keys.shape[1]
-    for start in range(0, n_rows, BLOCK):
+    n_rows, block = rows.keys.shape[1], rows.passes.shape[1]
+    for start in range(0, n_rows, block):
         for tree in range(first_tree, end_tree):
-            _add_tree(work, plan, rows, plan.trees[tree], start, min(start + BLOCK, n_rows))
+            _add_tree(work, plan, rows, plan.trees[tree], start, min(start + block, n_rows))

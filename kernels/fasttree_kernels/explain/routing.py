@@ -6,6 +6,7 @@ import numpy as np
 
 from fasttree_kernels.explain.plan import edge_below
 from fasttree_kernels.jit import by_reference, helper, inlined
+from fasttree_kernels.jit.lanes import WIDTH, from_bits, load, store, where
 from fasttree_kernels.predict.spread import EVERY_BRANCH, known_branch
 from fasttree_kernels.predict.steps import (
     LEVEL_MASK,
@@ -14,6 +15,8 @@ from fasttree_kernels.predict.steps import (
     branch_by_limit,
     branch_of,
 )
+
+_WORD = 64  # rows whose branches are gathered as bits
 
 
 @by_reference
@@ -26,7 +29,7 @@ class Rows(NamedTuple):
     keys: np.ndarray  # [used column, row]
     # [edge, row]: 1 if the row takes this edge and those above it that test the same column, else
     # 0; for a value that goes down every branch, the product of their shares. Edge 0 is all ones.
-    passes: np.ndarray
+    passes: np.ndarray  # of whole lanes
 
 
 class _Step(NamedTuple):
@@ -37,35 +40,41 @@ class _Step(NamedTuple):
 
 
 @inlined
-def _divide(passes: np.ndarray, previous: int, heavy: int, i: int, light_part: float) -> None:
-    before = passes[previous, i]
-    light = before * np.float32(light_part)
-    passes[heavy, i], passes[heavy + 1, i] = before - light, light
+def _route_by_limit(rows: Rows, split: Any, step: _Step, start: int, stop: int) -> None:
+    column, previous, heavy = split.column, split.previous, edge_below(split, False)
+    flip, passes = int(split.light_is_right) - 1, rows.passes
+    for first in range(0, stop - start, _WORD):
+        n_rows, goes_right = min(_WORD, stop - start - first), 0
+        for i in range(n_rows):
+            goes_right |= int(branch_by_limit(step, rows.keys[column, start + first + i])) << i
+        for i in range(0, n_rows, WIDTH):
+            before = load(passes, previous, first + i)
+            light = where(from_bits((goes_right ^ flip) >> i), before, 0)
+            store(before - light, passes, heavy, first + i)
+            store(light, passes, heavy + 1, first + i)
 
 
-@inlined
-def _route_by_limit(passes: np.ndarray, split: Any, step: _Step, keys: np.ndarray) -> None:
-    previous, heavy = split.previous, edge_below(split, False)
-    if_right = np.float32(split.light_is_right)
-    if_left = np.float32(1) - if_right
-    for i in range(len(keys)):
-        _divide(passes, previous, heavy, i, if_right if branch_by_limit(step, keys[i]) else if_left)
+@helper
+def _route_one_by_one(rows: Rows, split: Any, start: int, stop: int) -> None:
+    step, heavy = rows.steps[split.node], edge_below(split, False)
+    for i in range(stop - start):
+        key, before = rows.keys[split.column, start + i], rows.passes[split.previous, i]
+        if rows.spreads_missing:
+            branch = int(known_branch(step, key, rows.level_sets))
+        else:
+            branch = int(branch_of(step, key, rows.level_sets))
+        is_light = np.float32((branch >= split.cut) == split.light_is_right)
+        light = before * (split.share if branch == EVERY_BRANCH else is_light)
+        rows.passes[heavy, i], rows.passes[heavy + 1, i] = before - light, light
 
 
 @helper
 def route(rows: Rows, split: Any, start: int, stop: int) -> None:
     """Fill in `passes` for the split's two edges, from its column 0 on, for a range of rows."""
-    step, keys = rows.steps[split.node], rows.keys[split.column, start:stop]
-    if rows.spreads_missing or step.test & LEVEL_SET:
-        for i in range(len(keys)):
-            if rows.spreads_missing:
-                branch = int(known_branch(step, keys[i], rows.level_sets))
-            else:
-                branch = int(branch_of(step, keys[i], rows.level_sets))
-            is_light = np.float32((branch >= split.cut) == split.light_is_right)
-            part = split.share if branch == EVERY_BRANCH else is_light
-            _divide(rows.passes, split.previous, edge_below(split, False), i, part)
-    elif step.test & LEVEL_MASK:
-        _route_by_limit(rows.passes, split, _Step(step.limit, int(LEVEL_MASK)), keys)
+    limit, test = rows.steps[split.node].limit, int(rows.steps[split.node].test)
+    if rows.spreads_missing or test & LEVEL_SET:
+        _route_one_by_one(rows, split, start, stop)
+    elif test & LEVEL_MASK:
+        _route_by_limit(rows, split, _Step(limit, int(LEVEL_MASK)), start, stop)
     else:
-        _route_by_limit(rows.passes, split, _Step(step.limit, int(step.test) & MISSING_RIGHT), keys)
+        _route_by_limit(rows, split, _Step(limit, test & MISSING_RIGHT), start, stop)
