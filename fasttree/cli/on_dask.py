@@ -133,7 +133,7 @@ def _judge(part: Part, shared: Any) -> Contingency:
 
 
 def predict_folder(
-    model: Any, path: Path, options: ReadOptions, keep: Sequence[str], proba: bool
+    model: Any, path: Path, options: ReadOptions, keep: Sequence[str], proba: bool, n_reasons: int
 ) -> Iterator[Predicted]:
     """In order. Only the answers for one part per thread are held at a time."""
     folder, cluster = Folder(path), Cluster(None)
@@ -141,7 +141,7 @@ def predict_folder(
         names = names_in_file(model._fitted().schema, wanted_columns(folder.names, options))
         names += [find_column(folder.names, name) for name in keep]
     parts = folder.parts(list(dict.fromkeys(names)))
-    shared = cluster.share(partial(Answerer, on_one_thread(model), options, keep, proba))
+    shared = cluster.share(partial(Answerer, on_one_thread(model), options, keep, proba, n_reasons))
     for first in range(0, len(parts), cluster.n_threads):
         running = parts[first : first + cluster.n_threads]
         yield from cluster.compute([dask.delayed(_predict)(constant(p), shared) for p in running])

@@ -10,6 +10,7 @@ from fasttree.cli.arguments import (
     add_model_argument,
     add_scheduler_option,
     add_text_options,
+    at_least,
     check_output,
     runs_on_dask,
     text_options,
@@ -22,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE", help=f"{FILE_FORMS}, with the model's columns")
     add("-o", "--output", type=Path, metavar="OUT", help=".csv, .tsv or .parquet (default: print)")
     add("--proba", action="store_true", help="add each class's probability")
+    reasons = "add the N columns that moved each row's prediction most, by their SHAP values"
+    add("--explain", type=at_least(1), default=0, metavar="N", help=reasons)
     add_column_list(parser, "--keep", "copy this column to the output, as for an ID")
     add_scheduler_option(parser)
     add_text_options(parser)
@@ -34,7 +37,9 @@ def run(args: argparse.Namespace) -> None:
 
     check_output(args.output, args.model, args.file)
     model = fasttree.load(args.model)
-    request = model, args.file, text_options(args), args.keep, args.proba
+    if args.explain and not hasattr(model, "shap_values"):
+        raise ValueError(f"--explain needs a tree, forest or booster, not a {type(model).__name__}")
+    request = model, args.file, text_options(args), args.keep, args.proba, args.explain
     if not is_on_dask:
         write_tables(noted(predict_file(*request)), args.output)
         return

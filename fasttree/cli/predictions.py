@@ -15,21 +15,25 @@ from fasttree.cli.reading.fitted_columns import FittedColumns
 from fasttree.cli.reading.names import find_column
 from fasttree.cli.reading.options import ReadOptions
 from fasttree.cli.reading.parquet import decoded
+from fasttree.cli.reasons import main_reasons
 from fasttree.data.sources import Source
 
 BATCH_CELLS = 2_000_000
 
 
 class Predicted(NamedTuple):
-    table: pa.Table  # the kept columns, the prediction and, if asked for, the probabilities
+    table: pa.Table  # the kept columns, the prediction and, if asked for, probabilities and reasons
     unseen: dict[str, Any]  # as in `FittedColumns`
 
 
 class Answerer:
     """Predicts for batches of the same columns."""
 
-    def __init__(self, model: Any, options: ReadOptions, keep: Sequence[str], proba: bool) -> None:
+    def __init__(
+        self, model: Any, options: ReadOptions, keep: Sequence[str], proba: bool, n_reasons: int
+    ) -> None:
         self._model, self._options, self._keep, self._proba = model, options, keep, proba
+        self._n_reasons = n_reasons
         self._columns: FittedColumns | None = None
 
     def answer(self, path: Path, batch: Batch) -> Predicted:
@@ -37,14 +41,22 @@ class Answerer:
             if self._columns is None:
                 self._columns = FittedColumns(self._model._fitted().schema, batch, self._options)
             kept = [find_column(batch.table.column_names, name) for name in self._keep]
-            answers = _answers(self._model, self._columns.convert(batch), self._proba)
+            X = self._columns.convert(batch)
+            answers = _answers(self._model, X, self._proba)
+        if self._n_reasons:
+            answers |= main_reasons(self._model, X, self._n_reasons)
         return Predicted(_side_by_side(_copied(batch, kept), answers), self._columns.unseen)
 
 
 def predict_file(
-    model: Any, path: Path, options: ReadOptions, keep: Sequence[str], proba: bool
+    model: Any,
+    path: Path,
+    options: ReadOptions,
+    keep: Sequence[str],
+    proba: bool,
+    n_reasons: int = 0,
 ) -> Iterator[Predicted]:
-    answerer = Answerer(model, options, keep, proba)
+    answerer = Answerer(model, options, keep, proba, n_reasons)
     options = replace(options, fitted=list(map(str, getattr(model, "feature_names_in_", ()))))
     for batch in read_batches(path, options, BATCH_CELLS):
         yield answerer.answer(path, batch)

@@ -14,17 +14,15 @@ from fasttree.explain.shapley.explained_rows import ExplainedRows
 _MOST_ROWS, _MOST_VALUES = 4096, 4_000_000  # at a time
 
 
-def main_reasons(model: Any, X: Source, predictions: np.ndarray, n: int) -> dict[str, pa.Array]:
+def main_reasons(model: Any, X: Source, n: int) -> dict[str, pa.Array]:
     """For each rank a column's name, the row's value there, and its effect on the prediction."""
-    if not hasattr(model, "shap_values"):
-        raise ValueError(f"--explain needs a tree, forest or booster, not a {type(model).__name__}")
     X, ensemble = replace(X, read_column=cache(X.read_column)), model._fitted()
     step = min(_MOST_ROWS, max(64, _MOST_VALUES // (X.n_columns * ensemble.head.n_outputs)))
     parts = []
     with tqdm(total=X.n_rows, desc="Explaining", delay=1, leave=False, disable=None) as bar:
         for start in range(0, X.n_rows, step):
             rows = slice(start, min(start + step, X.n_rows))
-            effects = _effects(model, _some_rows(X, rows), predictions[rows])
+            effects = _effects(model, _some_rows(X, rows))
             order = np.argsort(-abs(effects), axis=1, kind="stable")[:, :n].copy()
             parts.append((order, np.take_along_axis(effects, order, axis=1)))
             bar.update(len(order))
@@ -42,14 +40,14 @@ def _some_rows(X: Source, rows: Any) -> Source:
     return Source(n_rows, X.n_columns, lambda j: X.read_column(j).take(rows), X.labels)
 
 
-def _effects(model: Any, X: Source, predictions: np.ndarray) -> np.ndarray:
+def _effects(model: Any, X: Source) -> np.ndarray:
     """[row, column, target]. A classifier's one target is each row's predicted class."""
     values = np.atleast_3d(model.shap_values(X).values)
     if not hasattr(model, "classes_"):
         return values
     if values.shape[2] < len(model.classes_):  # a booster scores only the second of two
         values = np.concatenate([0 - values, values], axis=2)
-    classes = np.argmax(predictions[:, np.newaxis] == model.classes_, axis=1)
+    classes = np.argmax(model.predict(X)[:, np.newaxis] == model.classes_, axis=1)
     return np.take_along_axis(values, classes[:, np.newaxis, np.newaxis], axis=2)
 
 

@@ -18,6 +18,7 @@ import fasttree as ft
 from fasttree.explain.shapley import computing
 from fasttree.explain.shapley.planning import count_points
 from tests.conftest import make_problem, smooth_problem
+from tests.helpers.boosters import booster, boosting_problem, each_loss
 from tests.helpers.model_kinds import KINDS, REGRESSORS, mixed_numbers, mixed_table
 from tests.helpers.naive_shapley import assert_follows_the_formula, outputs
 from tests.helpers.processes import output, python
@@ -81,6 +82,16 @@ def test_regressors_follow_shapleys_formula(criterion, n_outputs):
         assert_follows_the_formula(model, X[:9], X[9:30])
 
 
+@each_loss
+def test_boosters_explain_their_raw_scores(loss):
+    X, y = boosting_problem(loss, 300)
+    model = booster(loss, categorical_features=[3, 4], subsample=0.7).fit(X, y)
+    assert assert_adds_up(model, X).values.shape == (300, 5, 4)[: 2 + (loss == "multiclass")]
+    assert_follows_the_formula(model, X[:2])
+    assert_follows_the_formula(model, X[:9], X[9:30])
+    assert_adds_up(model[1], X)
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(2.0**-300, 0), (2.0**300, 0), (1, 1e12)])
 def test_the_targets_scale_and_offset_cost_no_precision(scale, offset):
     X, y = smooth_problem(300, 4, 50)[:2]
@@ -98,7 +109,8 @@ def test_values_equal_the_shap_packages(classes, has_background):
     X, y = smooth_problem(1500, 14, classes)[:2]
     X = X.astype(np.float32)
     background = X[100:200] if has_background else None
-    for model in TREE(max_depth=7).fit(X, y), FOREST(3, random_state=0).fit(X, y):
+    for model in TREE(max_depth=7), FOREST(3, random_state=0), ft.RandomForestRegressor(2):
+        model.set_params(random_state=0).fit(X, y)
         expected = shap.TreeExplainer(model.to_sklearn(X), background)(X[:20])
         result = model.shap_values(X[:20], background)
         assert_allclose(result.values, expected.values, atol=1e-6, strict=True)

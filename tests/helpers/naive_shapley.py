@@ -1,6 +1,7 @@
 """Shapley's formula, summed over all subsets of the columns."""
 
 import itertools
+from functools import partial
 from math import comb
 
 import numpy as np
@@ -22,11 +23,9 @@ def shapley(worth, n_columns):
 
 def outputs(model, X):
     """What `shap_values` explains, as [row, output]."""
-    if model._fitted().base is not None:
-        predict = getattr(model, "decision_function", model.predict)
-    else:
-        predict = getattr(model, "predict_proba", model.predict)
-    return predict(X).reshape(X.shape[0], -1)
+    name = next(filter(partial(hasattr, model), ["decision_function", "predict_proba", "predict"]))
+    found = getattr(model, name)(X).reshape(X.shape[0], -1)
+    return np.log(found) if getattr(model, "loss", None) in ("poisson", "gamma") else found
 
 
 def interventional(model, X, background):

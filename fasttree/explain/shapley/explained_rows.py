@@ -51,9 +51,20 @@ class ExplainedRows:
         levels = [None if is_missing(level) else level for level in coded.levels.tolist()]
         return object_array([*levels, None])[coded.codes]
 
+    def texts(self, j: int, rows: Any = slice(None)) -> list[str | None]:
+        """The same in words."""
+        return [None if value is None else _text(value) for value in self.values(j, rows)]
+
     def describe(self, j: int, row: int) -> str:
         """Such as "age = 37" or "ward is missing"."""
         name, (value,) = display(self.schema.name(j)), self.values(j, [row])
-        if isinstance(value, float) and not self.has_levels(j):
-            return f"{name} = {value:.7g}"
-        return f"{name} is missing" if value is None else f"{name} = {display(value)}"
+        if isinstance(value, float) and abs(value) < 1e7 and not self.has_levels(j):
+            value = float(f"{value:.7g}")
+        return f"{name} is missing" if value is None else f"{name} = {display(_text(value))}"
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    is_single = abs(value) < 1e6 and float(np.float32(value)) == value  # which needs fewer digits
+    return str(np.float32(value) if is_single else value).removesuffix(".0")

@@ -131,8 +131,8 @@ def plot_column(effects: Effects, j: int, ax: Any) -> Any:
 def _plot_levels(effects: Effects, j: int, ax: Any) -> Any:
     """A swarm for each of the commonest levels, in their order or else by their mean effects."""
     dots = effects.dots()
-    values, shown = effects.values[dots, j], effects.rows.values(j, dots)
-    texts = ["(missing)" if value is None else display(value) for value in shown]
+    values, shown = effects.values[dots, j], effects.rows.texts(j, dots)
+    texts = ["(missing)" if text is None else display(text) for text in shown]
     names, firsts, levels, counts = np.unique(np.array(texts, object), True, True, True)
     means, kept = np.bincount(levels, values) / counts, _largest(counts, _MOST_LEVELS)
     order = effects.rows.numbers(j)[dots[firsts]] if effects.rows.is_ordered(j) else -means

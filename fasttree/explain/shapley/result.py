@@ -1,5 +1,6 @@
 """SHAP values: how far each column moves each row's prediction."""
 
+import math
 import numbers
 from dataclasses import dataclass
 from typing import Any
@@ -93,7 +94,7 @@ class ShapValues:
         if rows.schema.specs:  # some are not plain numbers
             shown = data.astype(object)
             for j in rows.schema.specs:
-                shown[:, j] = ["missing" if v is None else str(v) for v in rows.values(j)]
+                shown[:, j] = ["missing" if text is None else text for text in rows.texts(j)]
         outputs = None if self.values.ndim == 2 else list(map(name_of, self._labels))
         return Explanation(
             self.values,
@@ -179,9 +180,10 @@ def shap_values(
     refuse_dask(background)
     schema, used = model.schema, predictor_of(model).used_columns
     table = schema.read(X, used, estimator_name=name)
-    shape = table.n_rows, schema.n_columns, model.head.n_outputs
+    n_outputs = model.head.n_outputs if model.base is None else len(model.base)
+    shape = table.n_rows, schema.n_columns, n_outputs
     job, fix = "The SHAP values of {} rows by {} columns", "Explain fewer rows at a time."
-    require_memory(8 * shape[0] * shape[1] * shape[2], job, *shape[:2], fix=fix)
+    require_memory(8 * math.prod(shape), job, *shape[:2], fix=fix)
     if (planned := model.derived.get("shapley")) is None:
         planned = model.derived["shapley"] = PlannedModel(model, used)
     others, base = None, planned.mean.copy()
@@ -191,15 +193,15 @@ def shap_values(
         except (TypeError, ValueError) as error:
             raise named_error("background", error) from error
         base = _mean_output(model, others, n_jobs)
-    values = np.zeros((*shape[:2], len(base)))
+    values = np.zeros(shape)
     compute_values(planned, table, others, values, n_jobs, verbose)
-    if len(base) == 1:
+    if n_outputs == 1:
         values, base = values[:, :, 0], base[0]
     return ShapValues(
         values,
         np.broadcast_to(base, (table.n_rows, *base.shape)),
         [schema.name(j) for j in range(schema.n_columns)],
-        *_name_outputs(model, len(planned.mean)),
+        *_name_outputs(model, n_outputs),
         ExplainedRows(schema, X),
     )
 

@@ -86,7 +86,9 @@ def _carry_up(
         pull = _pull(rows.passes, previous, edge, share, row - span[0])
         credit = convert(0, pull)
         for point in range(n_points):
-            difference = load(expected, light, k, lane) + gap if light_varies else convert(gap, pull)
+            difference = (
+                load(expected, light, k, lane) + gap if light_varies else convert(gap, pull)
+            )
             if heavy_varies:
                 difference = difference - load(expected, heavy, k, lane)
             credit += load(work.chances, depth, lane) * work.slopes[depth, point] * difference
