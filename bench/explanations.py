@@ -68,6 +68,15 @@ def xgboost_seconds_per_node(X, y, depth, n_trees, least_seconds):
     return seconds_per_row(explain, X, least_seconds) / n_nodes
 
 
+def twin_of(model, X):
+    """With a background, shap rounds thresholds to float32, which must not take one past a row."""
+    twin = model.to_sklearn(X)
+    for thresholds in (tree.tree_.threshold for tree in twin.estimators_):
+        near = thresholds.astype(np.float32)
+        thresholds[:] = np.where(near > thresholds, np.nextafter(near, -np.inf), near)
+    return twin
+
+
 def race(name, X, y, kind, least_seconds):
     """Return the cells that describe the job, and the ratios."""
     depth, n_trees = FORESTS[kind]
@@ -75,7 +84,7 @@ def race(name, X, y, kind, least_seconds):
     learner = fasttree.RandomForestRegressor if is_regression else fasttree.RandomForestClassifier
     model = learner(n_trees, max_depth=depth, max_features="sqrt", random_state=0).fit(X, y)
     model.set_params(n_jobs=1)
-    twin, background = model.to_sklearn(X), X[-BACKGROUND_ROWS:]
+    twin, background = twin_of(model, X), X[-BACKGROUND_ROWS:]
     n_nodes = sum(tree.tree_.node_count for tree in twin.estimators_)
     seconds, ratios = [], []
     for data in (None, background):
