@@ -294,9 +294,16 @@ def test_a_saved_classifier_s_network_knows_its_columns_and_bins(tmp_path):
 
 
 def test_a_huge_question_is_refused_before_any_of_it_is_worked_out(monkeypatch):
-    side, n = 45, 45**2
+    side, n = 28, 28**2
     edges = [(j - 1, j) for j in range(n) if j % side] + [(j - side, j) for j in range(side, n)]
     grid = BayesNetwork.from_data(np.tile([[0], [1]], n), edges)
     monkeypatch.setenv("FASTTREE_MAX_BYTES", "1e12")  # enough for many of the steps
     with pytest.raises(MemoryError, match="An exact answer"):
         grid.probability({n - 1: 1})
+
+
+def test_lists_as_evidence_on_many_children():
+    row = {0: {0: 0.2, 1: 0.3, 2: 0.5}, 1: {0: 0.4, 1: 0.1, 2: 0.5}}
+    net = BayesNetwork.from_tables({"y": {0: 0.5, 1: 0.5}} | dict.fromkeys(range(300), ("y", row)))
+    given = dict.fromkeys(range(1, 300), (0, 1)) | {0: [0, 2]}
+    assert net.probability({"y": 1}, given) == pytest.approx(0.9 / 1.6)

@@ -91,7 +91,13 @@ def _plan(scopes: list[tuple[int, ...]], kept: list[int], sizes: list[int]) -> l
         scopes.append(left)
         return len(scopes) - 1
 
-    reduced = [multiply([i]) for i in range(len(scopes))]
+    # Evidence joins a table at once, so leaves are summed out before the search, which is slow
+    # where many factors share a column.
+    home = {j: i for i, own in enumerate(scopes) if own[1:] for j in own}
+    groups: dict[int, list[int]] = {}
+    for i, own in enumerate(scopes):
+        groups.setdefault(home.get(own[0], i) if len(own) == 1 else i, []).append(i)
+    reduced = list(map(multiply, groups.values()))
     constants, others = [i for i in reduced if not scopes[i]], [i for i in reduced if scopes[i]]
     if len(others) > 2:
         inputs: list = [frozenset(scopes[i]) for i in others]
