@@ -11,6 +11,7 @@ from fasttree.data.sources import is_dask
 _SHUFFLE = re.compile(
     r"(zpartd|group-\w*shuffle|shuffle-transfer|hash-join-transfer|inter-broadcastjoin)-"
 )
+_MERGE = re.compile(r"blockwisemerge|hashjoin")  # stays in the name of what was persisted
 
 SHUFFLED = (
     "X and {0} did not go through one shuffle (merge, set_index, sort_values), so their rows may "
@@ -29,12 +30,13 @@ class RowOrder(NamedTuple):
     # The indexes of the pandas data that the rows come from, and those that Dask may have sorted.
     indexes: list[Any]
     sorted_indexes: list[Any]
+    persisted_merges: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, rows: Any) -> "RowOrder":
         if not is_dask(rows):
             return cls(frozenset(), [rows.index] if hasattr(rows, "iloc") else [], [])
-        was_sorted = {}
+        was_sorted, merges = {}, frozenset[str]()
         if hasattr(type(rows), "map_partitions"):
             rows = rows.simplify().lower_completely()
             was_sorted = {
@@ -42,6 +44,10 @@ class RowOrder(NamedTuple):
                 for step in rows.walk()
                 if type(step).__name__ == "FromPandas"
             }
+            kept = [
+                step.operand("keys") for step in rows.walk() if type(step).__name__ == "FromGraph"
+            ]
+            merges = frozenset(filter(_MERGE.search, (_name(keys[0]) for keys in kept)))
         steps, indexes, sorted_indexes = _steps_of_rows(rows), [], []
         for name, tasks in steps.items():
             if not name.startswith("frompandas-"):
@@ -55,7 +61,12 @@ class RowOrder(NamedTuple):
                 # An array's graph has only the outcome, and no longer says how it came about.
                 if was_sorted.get(name, index.is_monotonic_increasing and not is_default(index)):
                     sorted_indexes.append(index)
-        return cls(frozenset(filter(_SHUFFLE.match, steps)), indexes, sorted_indexes)
+        return cls(frozenset(filter(_SHUFFLE.match, steps)), indexes, sorted_indexes, merges)
+
+    def is_merged_apart(self, other: "RowOrder") -> bool:
+        """Whether each was persisted from a run of its own of a merge."""
+        one, two = self.persisted_merges, other.persisted_merges
+        return bool(one and two) and one.isdisjoint(two)
 
     def is_sorted_like(self, other: "RowOrder") -> bool:
         """Whether each has the index that Dask sorted in the other."""

@@ -127,3 +127,13 @@ def test_a_forest_is_repeatable_after_a_shuffle():
             f.fit(frame[["id"]], frame["y"]).predict_proba(WHOLE[["id"]]) for f in forests
         )
     assert_array_equal(one, other)
+
+
+def test_columns_that_were_persisted_apart_after_a_merge_are_refused():
+    left = pd.DataFrame({"k": np.arange(200), "x": np.arange(200) % 2})
+    right = left.rename(columns={"x": "y"})
+    merged = dd.from_pandas(left, 2).merge(dd.from_pandas(right, 2), on="k", broadcast=False)
+    with pytest.raises(ValueError, match="one shuffle"):
+        mutual_information(merged[["x"]].persist(), merged["y"].persist())
+    kept = merged.persist()
+    assert mutual_information(kept[["x"]].persist(), kept["y"].persist()) == pytest.approx([1])
