@@ -82,6 +82,8 @@ def _most_masked(trees: Sequence[Tree]) -> int:
 
 def narrow_scales(trees: Sequence[Tree], n_levels: np.ndarray, spaces: np.ndarray) -> np.ndarray:
     """For columns of so many levels, in these spaces. `narrow_steps` completes them."""
+    if not len(spaces):  # Leaves read the first column, so there is always one.
+        return np.zeros(1, SCALE)
     scales, has_masks = np.empty(len(spaces), SCALE), n_levels <= _most_masked(trees)
     scales["kind"] = np.where(n_levels, np.where(has_masks, ONE_BIT, NUMBERED), ORDERED)
     scales["cell"] = np.arange(len(spaces)) + np.cumsum(~has_masks) - ~has_masks

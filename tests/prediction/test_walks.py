@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from fasttree import DecisionTreeClassifier, RandomForestClassifier
 from fasttree.prediction.answers import predictor_of
+from fasttree.prediction.packing import narrow_scales
 from tests.conftest import pick
 from tests.helpers.columns import NUMBERS
 
@@ -66,3 +67,9 @@ def test_a_small_tree_of_many_columns_reads_them_on_demand(seed):
     expected = [leaf_of(tree, row) for row in zip(*(X[j].tolist() for j in X), strict=True)]
     assert_array_equal(tree.apply(X), expected)
     assert_array_equal(tree.apply(pd.concat([X] * 60)), expected * 60)
+
+
+def test_a_lone_leaf_has_a_scale_to_read():
+    nothing = np.zeros(0, np.int64)
+    tree = DecisionTreeClassifier().fit(np.zeros((2, 1)), [0, 1]).tree_
+    assert narrow_scales([tree], nothing, nothing)["cell"].tolist() == [0]
