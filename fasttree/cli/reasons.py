@@ -27,7 +27,8 @@ def main_reasons(model: Any, X: Source, n: int) -> dict[str, pa.Array]:
             parts.append((order, np.take_along_axis(effects, order, axis=1)))
             bar.update(len(order))
     columns, effects = map(np.concatenate, zip(*parts, strict=True))
-    shown, reasons = ExplainedRows(ensemble.schema, X), {}
+    shown = ExplainedRows(ensemble.schema, X)
+    reasons: dict[str, pa.Array] = {}
     for target, rank in np.ndindex(columns.shape[2], columns.shape[1]):
         end = f" for {ensemble.head.output_names[target]}" if columns.shape[2] > 1 else ""
         described = _described(shown, columns[:, rank, target], effects[:, rank, target])
