@@ -10,9 +10,9 @@ from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.partition import partition_node
 from fasttree_kernels.grow.search.columns import select_items
 from fasttree_kernels.grow.search.values import bucket_of
-from fasttree_kernels.grow.shards.messages import Answers
+from fasttree_kernels.grow.shards.carried import add_to_sums, list_item, tally_part
+from fasttree_kernels.grow.shards.messages import Answers, Questions
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.histogram import padded
 from fasttree_kernels.workspace import FIRST_ITEM, Workspace
 
@@ -37,15 +37,6 @@ def follow_forks(
         left.stop = right.start = node.start + node.n_left
         left.low = right.low = node.low
         left.high = right.high = node.high
-
-
-@inlined
-def _add_tally(work: Workspace, place: Any, tally: np.ndarray, neighbours: np.ndarray) -> None:
-    work.node.start, work.node.stop = place.start, place.stop
-    seam.tally(work)
-    for channel in work.channels[: work.node.n_sums + 2]:
-        tally[channel] += work.totals[channel]
-    neighbours[0], neighbours[1] = max(neighbours[0], place.low), min(neighbours[1], place.high)
 
 
 @inlined
@@ -93,7 +84,7 @@ def _count_item(work: Workspace, window: Any, item: Any, key: int, histogram: np
     at, size_channel = window.offset, work.settings.size_channel
     if key != MISSING:
         at += min(bucket_of(window.low, window.shift, key), window.width - 1)
-    histogram[item.label, at] += item.weight
+    add_to_sums(work, item, histogram, at)
     histogram[size_channel, at] += item.weight
     if work.settings.min_side_rows:
         histogram[size_channel + 1, at] += 1
@@ -111,9 +102,7 @@ def _look_through(
         if not (window.takes_missing if key == MISSING else window.low <= key <= window.high):
             continue
         if window.width == 0:
-            row = out.rows[min(n_listed, len(out.rows) - 1)]
-            row.key, row.window, row.label, row.weight = key, number, item.label, item.weight
-            n_listed += 1
+            n_listed = list_item(work, item, key, number, out.rows, n_listed)
             continue
         _count_item(work, window, item, key, out.histogram)
         if key != MISSING:
@@ -122,30 +111,39 @@ def _look_through(
     return n_listed
 
 
+@inlined
+def _answer_one(work: Workspace, asked: Questions, q: int, out: Answers, n_listed: int) -> int:
+    question, windows = asked.questions[q], asked.windows
+    first_layout = asked.questions[q - 1].layouts_end if q else 0
+    first_window = asked.questions[q - 1].windows_end if q else 0
+    tally_part(work, question, asked.grids[q], out.moments[q])
+    for channel in work.channels[: work.node.n_sums + 2]:
+        out.tallies[q, channel] += work.totals[channel]
+    if first_layout < question.layouts_end:
+        layouts = asked.layouts[first_layout : question.layouts_end]
+        _add_counts(work, layouts, out.histogram, question.offset)
+    for last in range(first_window, question.windows_end):
+        if last + 1 == question.windows_end or windows[last + 1].column != windows[last].column:
+            n_listed = _look_through(work, windows, first_window, last + 1, out, n_listed)
+            first_window = last + 1
+    return n_listed
+
+
 @kernel
 def answer(
     work: Workspace,
     places: np.ndarray,
-    questions: np.ndarray,
-    layouts: np.ndarray,
-    windows: np.ndarray,
+    asked: Questions,
     start: int,
     stop: int,
     out: Answers,
     n_listed: int,
 ) -> int:
     """Add this shard's rows to a range of the answers. Return the new number of rows listed."""
-    first_layout = questions[start - 1].layouts_end if start else 0
-    first_window = questions[start - 1].windows_end if start else 0
     for q in range(start, stop):
-        question = questions[q]
-        _add_tally(work, places[question.node], out.tallies[q], out.neighbours[q])
-        if work.node.n_sums and first_layout < question.layouts_end:
-            own = layouts[first_layout : question.layouts_end]
-            _add_counts(work, own, out.histogram, question.offset)
-        for last in range(first_window, question.windows_end):
-            if last + 1 == question.windows_end or windows[last + 1].column != windows[last].column:
-                n_listed = _look_through(work, windows, first_window, last + 1, out, n_listed)
-                first_window = last + 1
-        first_layout = question.layouts_end
+        place, neighbours = places[asked.questions[q].node], out.neighbours[q]
+        neighbours[0], neighbours[1] = max(neighbours[0], place.low), min(neighbours[1], place.high)
+        work.node.start, work.node.stop = place.start, place.stop
+        if place.start < place.stop:
+            n_listed = _answer_one(work, asked, q, out, n_listed)
     return n_listed

@@ -31,10 +31,10 @@ from fasttree_kernels.grow.search.values import (
     bucket_top,
     search_open_positions,
 )
+from fasttree_kernels.grow.shards.carried import take_rows, take_tally
 from fasttree_kernels.grow.shards.messages import Answers
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel
 from fasttree_kernels.statistics import seam
-from fasttree_kernels.statistics.histogram import end_channels
 from fasttree_kernels.workspace import CONSTANT, FIRST_ITEM, LISTED, Workspace
 
 # A window is there to find the best cut in it; the column's extremes; the sums left of a random
@@ -50,17 +50,6 @@ class Windows(NamedTuple):
     windows: np.ndarray
     before: np.ndarray  # [window, channel]: the sums left of it, missing values included
     missing: np.ndarray  # [window, channel]: those of its column's missing values
-
-
-@inlined
-def _take_tally(work: Workspace) -> None:
-    n_classes, size_channel = 0, work.settings.size_channel
-    for label in range(size_channel):
-        work.channels[n_classes] = label
-        n_classes += work.totals[label] > 0
-    work.node.weight = work.totals[size_channel]
-    end_channels(work, n_classes, work.totals[size_channel + 1])
-    work.node.is_pure = n_classes < 2
 
 
 @helper
@@ -129,7 +118,8 @@ def advance(work: Workspace, step: int, out: Windows) -> int:
         return OPEN
     if step == OPEN:
         open_node(work)
-        _take_tally(work)
+        work.node.weight = work.totals[work.settings.size_channel]
+        take_tally(work, work.node.stop - work.node.start)
         step = BEGIN
     while step not in (COUNT, PARTITION, OPEN) and not (step == DRAW and out.size[0]):
         if step == SELECT:
@@ -142,13 +132,14 @@ def advance(work: Workspace, step: int, out: Windows) -> int:
 
 @inlined
 def _search_rows(work: Workspace, split: Any, window: Any, before: Any, rows: np.ndarray) -> None:
-    """Search a window's rows, sorted by class, as the only open position of zoom 0."""
-    for i in range(len(rows)):
+    """Search a window's rows, sorted by label, as the only open position of zoom 0."""
+    n_items = take_rows(work, rows)
+    for i in range(n_items):
         item, work.keys[0, FIRST_ITEM + i] = work.items[0, FIRST_ITEM + i], rows[i].key
-        item.label, item.weight, item.rows = rows[i].label, rows[i].weight, 1
+        item.weight, item.rows = rows[i].weight, 1
     for channel in work.channels[: work.node.n_channels]:
         work.fine_histograms[0, channel, 0] = before[channel]
-    work.item_ends[0, 0], work.item_ends[0, 1] = FIRST_ITEM, FIRST_ITEM + len(rows)
+    work.item_ends[0, 0], work.item_ends[0, 1] = FIRST_ITEM, FIRST_ITEM + n_items
     work.cursors[0], work.bounds[0, 1] = 1, window.bound
     search_open_positions(work, split)
 
@@ -265,8 +256,8 @@ def _place_by(rows: np.ndarray, by_window: bool, ends: np.ndarray, out: np.ndarr
 
 @kernel
 def group_rows(
-    rows: np.ndarray, spare: np.ndarray, by_class: np.ndarray, bounds: np.ndarray
+    rows: np.ndarray, spare: np.ndarray, by_label: np.ndarray, bounds: np.ndarray
 ) -> None:
-    """Sort listed rows by window and class. `bounds` gets each window's start, and then the end."""
-    _place_by(rows, False, by_class, spare)
+    """Sort listed rows by window and label. `bounds` gets each window's start, and then the end."""
+    _place_by(rows, False, by_label, spare)
     _place_by(spare, True, bounds, rows)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree_kernels.jit import by_reference, record
-from fasttree_kernels.statistics.entries import HEAVY_ENTRY, LIGHT_ENTRY
 
 # A split, as far as it takes to send rows left or right. Its left levels are in a list apart.
 FORK = record(
@@ -42,15 +41,35 @@ WINDOW = record(
     bound=np.float64,
 )
 
-# A row of a listed window, by the dtype of its entry.
-LISTED_ROW = {
-    entry: record(key=np.int64, window=np.int32, label=np.uint16, weight=entry["weight"].type)
-    for entry in (LIGHT_ENTRY, HEAVY_ENTRY)
-}
+
+def listed_row(entry: np.dtype, has_amount: bool) -> np.dtype:
+    """A row of a listed window. One with targets is listed for each output, which is its label."""
+    fields = {"key": np.int64, "window": np.int32, "label": np.uint16}
+    fields["weight"] = entry["weight"].type
+    return record(**fields, amount=np.int64) if has_amount else record(**fields)
+
 
 # Its layouts and windows end at these places in the lists of all questions. The counts of its
 # layouts go to the answer's histogram from `offset` on.
-QUESTION = record(node=np.int64, offset=np.int64, layouts_end=np.int64, windows_end=np.int64)
+QUESTION = record(
+    node=np.int64,
+    offset=np.int64,
+    layouts_end=np.int64,
+    windows_end=np.int64,
+    wants_deviance=np.bool_,  # from the pivot, in place of the squares
+)
+
+# For each output, a question has the *grid* to sum on, and its answer the targets' *moments*.
+CENTRE, SCALE, PIVOT = range(3)
+GREATEST, LEAST, SQUARES = range(3)
+
+
+@by_reference
+class Questions(NamedTuple):
+    questions: np.ndarray
+    grids: np.ndarray  # [question, output, any]; classes have no output
+    layouts: np.ndarray
+    windows: np.ndarray
 
 
 @by_reference
@@ -58,6 +77,7 @@ class Answers(NamedTuple):
     """Of any number of shards: sums add up, extremes widen, and rows are put end to end."""
 
     tallies: np.ndarray  # [question, channel]: the node's totals
+    moments: np.ndarray  # [question, output, any]
     neighbours: np.ndarray  # [question, low or high]
     histogram: np.ndarray  # [channel, position]
     extremes: np.ndarray  # [window, highest or lowest known key]
