@@ -113,7 +113,8 @@ def _compile_shards(rng: np.random.Generator) -> None:
     # With no memory to spare, no node is small enough to be gathered.
     with dask.config.set({"scheduler": "synchronous", "fasttree.memory": 1}):
         for weights in (None, rng.random(len(y))):
-            fasttree.DecisionTreeClassifier(max_depth=2).fit(X, y, weights)
+            for tree in (fasttree.DecisionTreeClassifier, fasttree.DecisionTreeRegressor):
+                tree(max_depth=2).fit(X, y, weights)
 
 
 def _compile_shared_passes() -> None:

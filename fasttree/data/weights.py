@@ -101,13 +101,19 @@ class Weighing(NamedTuple):
 
     @classmethod
     def of(
-        cls, sums: np.ndarray, given: bool, are_whole: bool, class_weight: Any, classes: np.ndarray
+        cls,
+        sums: np.ndarray,
+        given: bool,
+        are_whole: bool,
+        class_weight: Any,
+        classes: np.ndarray,
+        unit: float | None = None,
     ) -> "Weighing":
         """`sums` are each class's sample weights, or its rows if none were `given`."""
         factors, totals = _by_class(class_weight, classes, np.arange(len(classes)), sums)
         if not (total := totals.sum()) < np.inf:
             raise ValueError(_NO_WEIGHT_LEFT)
-        unit = max(_finest_unit(total), float(are_whole and is_whole(factors)))
+        unit = max(_finest_unit(total), unit or float(are_whole and is_whole(factors)))
         copy_counts = _copy_counts(factors, unit, given and are_whole)
         return cls(factors, unit, copy_counts, not given and class_weight is None)
 

@@ -14,7 +14,8 @@ class ShardedBags:
 
     def __init__(self, census: Census, weighing: Weighing, bagging: Bagging) -> None:
         self._chances = census.sums * weighing.factors  # [shard, class]
-        n_draws = count_draws(bagging, census.totals(weighing).n_rows)
+        whole = census.totals(weighing)
+        n_draws = count_draws(bagging, whole.n_rows)
         # The cells of `_chances` that share a fixed number of draws, and that number.
         self._strata = [(self._chances.nonzero(), n_draws)]
         if bagging.by_class:
@@ -25,7 +26,7 @@ class ShardedBags:
         least_weight = min(self._chances[cells].sum() for cells, _ in self._strata)
         most_expected = n_draws * census.heaviest * weighing.factors.max() / least_weight
         no_entries = np.empty(0, entry_dtype(int(2 * most_expected), n_draws))
-        self.totals = Sample(no_entries, 0, n_draws, 1.0, UNWEIGHTED.copy_counts)
+        self.totals = Sample(no_entries, 0, n_draws, 1.0, UNWEIGHTED.copy_counts, whole.targets)
 
     def draw(self, seed: int) -> Bag:
         generator, draws = np.random.default_rng(seed), np.zeros(self._chances.shape, np.int64)

@@ -40,6 +40,7 @@ class Budget(NamedTuple):
         room = cluster.room - (int(ends[n_kept - 1]) if n_kept else 0) // cluster.n_workers
 
         limits, row_bytes = tuning.TUNING, -(-int(n_bytes.sum()) // census.n_rows)
+        row_bytes += 16 * setup.n_outputs  # a target and its amount
         pass_bytes = max(min(room // _ANSWERS_PER_ROOM, limits.pass_bytes), 1)
         job_bytes = min(room // cluster.threads_per_worker // _JOBS_PER_ROOM, limits.job_bytes)
         node_rows = job_bytes // (row_bytes + _BYTES_PER_ENTRY)

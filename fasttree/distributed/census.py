@@ -17,7 +17,15 @@ from fasttree.data.observations import Observations, observations_in
 from fasttree.data.schema import learn_columns, with_levels_of
 from fasttree.data.sources import check_row_limit
 from fasttree.data.table import Arrays
-from fasttree.data.weights import ALL_ZERO, Weighing, is_whole, read_sample_weight
+from fasttree.data.targets import Targets, read_targets, require_counts, require_not_negative
+from fasttree.data.weights import (
+    ALL_ZERO,
+    UNWEIGHTED,
+    Weighing,
+    is_whole,
+    read_sample_weight,
+    to_counts,
+)
 from fasttree.distributed.cluster import Cluster, constant
 from fasttree.distributed.columns import Columns, join_rows, take_rows
 from fasttree.distributed.pairing import Partition, compare_indexes, require_same_order
@@ -43,6 +51,9 @@ class Headcount(NamedTuple):
     heaviest: float
     is_whole: bool
     differences: np.ndarray  # between the indexes
+    # Only where the targets are numbers.
+    greatest: Targets | None = None
+    units: tuple[float, ...] = ()  # the weights' common unit, and the lightest weight
 
 
 Findings = tuple[list[Columns], list[Headcount]]
@@ -54,12 +65,14 @@ class _Orders(NamedTuple):
     categorical: Any
     weightless: tuple[Any, ...]
     n_samples: int
+    regression: str | None
 
 
 class Census:
     """Empty partitions are left out. `rows`, `sums` and `squares` are by partition and class.
 
     Levels are left out if only rows of weight 0, or of the `weightless` classes, have them.
+    With the criterion of a `regression`, y holds numbers, and all rows are of one class.
     """
 
     def __init__(
@@ -68,9 +81,10 @@ class Census:
         cluster: Cluster,
         categorical: Any = "from_dtype",
         weightless: tuple[Any, ...] = (),
+        regression: str | None = None,
     ) -> None:
         n_samples = max(tuning.TUNING.sample_rows // len(partitions), _LEAST_SAMPLE)
-        orders = _Orders(categorical, weightless, n_samples)
+        orders = _Orders(categorical, weightless, n_samples, regression)
         self.columns, counts, samples = _visit_all(partitions, orders, cluster)
         is_categorical = self.columns.schema.n_levels > 0
         if (is_categorical & ~self.columns.is_always_categorical).any():
@@ -94,10 +108,14 @@ class Census:
         heaviest = np.array([count.heaviest for count in counts])
         self.heaviest = float(heaviest.max())
         self.squares *= np.c_[heaviest / self.heaviest] ** 2
+        self.targets = _join_targets(counts, regression) if regression else None
 
     def weighing(self, has_sample_weight: bool, class_weight: Any) -> Weighing:
         sums, are_whole = self.sums.sum(axis=0), all(count.is_whole for count in self.headcounts)
-        return Weighing.of(sums, has_sample_weight, are_whole, class_weight, self.classes)
+        units = [unit for count in self.headcounts for unit in count.units]
+        # Targets are rounded by the sum of the counts, so the unit must be the one in memory.
+        unit = to_counts(np.array(units))[1] if units else None
+        return Weighing.of(sums, has_sample_weight, are_whole, class_weight, self.classes, unit)
 
     def totals(self, weighing: Weighing) -> Sample:
         """Of all rows that have any weight, without their entries."""
@@ -105,7 +123,8 @@ class Census:
         n_rows = int(self.rows[:, factors > 0].sum())
         total = round(self.sums.sum(axis=0) @ factors / unit)
         dtype = entry_dtype(math.ceil(self.heaviest * factors.max() / unit), total)
-        return Sample(np.empty(0, dtype), n_rows, total, unit, copy_counts)
+        targets = self.targets and self.targets.values
+        return Sample(np.empty(0, dtype), n_rows, total, unit, copy_counts, targets)
 
     def observations(self, weighing: Weighing) -> Observations:
         factors, unit, copy_counts, _ = weighing
@@ -144,7 +163,12 @@ def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings
         return ([], []), None
     try:
         schema, arrays = learn_columns(X, orders.categorical)
-        classes, labels = encode_labels(partition.y, n_rows)
+        targets = read_targets(partition.y, n_rows) if orders.regression else None
+        if targets and orders.regression == "poisson":
+            require_not_negative(targets)
+        classes, labels = encode_labels(
+            np.zeros(n_rows, np.uint8) if targets else partition.y, n_rows
+        )
         weights = None
         if partition.sample_weight is not None:
             weights = read_sample_weight(partition.sample_weight, n_rows)
@@ -157,6 +181,9 @@ def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings
         schema = with_levels_of(schema, schema.describe(arrays), np.flatnonzero(has_weight))
     weighed = _weigh(labels, len(classes), weights)
     count = Headcount(number, n_rows, arrays.n_bytes, classes, *weighed, differences)
+    if targets:
+        greatest = targets.values.max(axis=1, initial=0, where=has_weight)
+        count = count._replace(greatest=Targets(greatest, targets.names), units=_units(weights))
     rows = sample_rows(n_rows, min(n_rows, orders.n_samples))
     return ([Columns.of(schema, arrays)], [count]), X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
@@ -171,6 +198,23 @@ def _weigh(
     terms = weights > 0, weights, (weights / (heaviest or 1)) ** 2
     rows, sums, squares = (np.bincount(labels, term, n_classes) for term in terms)
     return rows, sums, squares, heaviest, is_whole(weights)
+
+
+def _units(weights: np.ndarray | None) -> tuple[float, ...]:
+    if weights is None or not weights.any():
+        return ()
+    return to_counts(weights)[1], weights.min(where=weights > 0, initial=np.inf)
+
+
+def _join_targets(counts: list[Headcount], criterion: str) -> Targets:
+    """Those of no rows."""
+    parts = [count.greatest for count in counts if count.greatest]
+    if len({(len(values), names) for values, names in parts}) > 1:
+        raise ValueError("The partitions of y have different columns. Give them all the same.")
+    greatest, names = np.column_stack([part.values for part in parts]), parts[0].names
+    if criterion == "poisson":
+        require_counts(Targets(greatest, names), UNWEIGHTED)
+    return Targets(np.empty((len(greatest), 0)), names)
 
 
 def _join_findings(parts: list[Findings]) -> Findings:

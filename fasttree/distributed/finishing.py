@@ -23,6 +23,7 @@ class Piece(NamedTuple):
     """One shard's part of a job. A row that several trees drew is sent once."""
 
     arrays: Arrays
+    targets: np.ndarray  # [output, row]
     entries: np.ndarray  # of each node in turn
     sizes: np.ndarray  # by node
 
@@ -53,7 +54,8 @@ class Job(NamedTuple):
             is_needed[entries["row"]] = True
             rows = np.flatnonzero(is_needed)
             entries["row"] = np.cumsum(is_needed, dtype=np.uint32)[entries["row"]] - 1
-        return Piece(take_rows(shard.arrays, rows), entries, np.array(sizes))
+        targets = shard.targets.take(rows, axis=1)
+        return Piece(take_rows(shard.arrays, rows), targets, entries, np.array(sizes))
 
     def finish(self, gathered: list[list[Piece]], setup: Setup) -> list[Grown]:
         """The nodes and all below them, placed as in their whole trees."""
@@ -62,10 +64,11 @@ class Job(NamedTuple):
         expected = [roots["stop"] - roots["start"] for roots in self.roots]
         if (sizes != np.concatenate(expected)).any():
             raise ValueError(CHANGED)
-        sample = setup.sample(_join_entries(pieces, len(setup.classes)))
+        targets = np.concatenate([piece.targets for piece in pieces], axis=1)
+        sample = setup.sample(_join_entries(pieces, len(setup.classes)), targets)
         table = schema.describe(join_rows([piece.arrays for piece in pieces]))
         binned = bin_table(table, schema.n_levels, Team(1))
-        builder, grown, first = Builder(binned, len(setup.classes), setup.growth, Team(1)), [], 0
+        builder, grown, first = Builder(binned, setup.n_sums, setup.growth, Team(1)), [], 0
         for placed in self.roots:
             roots, own_sizes = placed.copy(), placed["stop"] - placed["start"]
             roots["stop"] = first + np.cumsum(own_sizes)

@@ -141,7 +141,7 @@ class ShardedBuilder:
     def _assemble(self, tree: GrowingTree) -> Tree:
         setup, grown = self._local, join_grown(tree.grown)
         tree.grown.clear()
-        return assemble_tree(grown, self._binned, setup.growth, setup.whole, len(setup.classes))
+        return assemble_tree(grown, self._binned, setup.growth, setup.whole, setup.n_sums)
 
 
 def _on_new_shard(function: Callable[..., Any], *source: Any, **shared: Any) -> Any:

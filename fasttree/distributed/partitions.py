@@ -9,7 +9,6 @@ import numpy as np
 from dask.delayed import Delayed
 
 from fasttree.data import is_dask
-from fasttree.data.labels import require_labels
 from fasttree.data.row_order import SHUFFLED, SORTED, RowOrder
 from fasttree.distributed.pairing import Partition, in_fixed_order
 
@@ -35,7 +34,10 @@ def partitions_of(X: Any, y: Any, sample_weight: Any, fix_order: bool = False) -
 
     With `fix_order`, the rows of a shuffle come in the same order whenever they are read.
     """
-    require_labels(y)
+    if y is None:
+        raise ValueError("This method requires y to be passed, but the target y is None.")
+    if is_dask(y) and is_array(y) and y.ndim == 2:
+        y = check_table(y)
     X, columns = check_table(X), {"y": y, "sample_weight": sample_weight}
     alike = {name: column for name, column in columns.items() if _is_cut_like(X, column)}
     together = _read_together(X, alike) if alike else X

@@ -1,12 +1,14 @@
-"""Lazy predictions, a partition at a time."""
+"""Lazy predictions and scores, a partition at a time."""
 
 import copy
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 
+from fasttree.data.targets import match_targets
 from fasttree.data.weights import read_sample_weight
 from fasttree.distributed.cluster import constant
 from fasttree.distributed.pairing import Partition, compare_indexes, require_same_order
@@ -18,7 +20,7 @@ class Method(NamedTuple):
 
     predict: Callable[[Any], np.ndarray]
     no_rows: np.ndarray
-    classes: Any  # None for a model of numbers
+    names: Any  # the classes, or a regressor's names of its outputs
 
 
 def map_partitions(X: Any, method: Method) -> Any:
@@ -43,9 +45,9 @@ def _for_frame(X: Any, method: Method) -> Any:
     import pandas as pd
 
     values, dtype = _for_array(X, method), method.no_rows.dtype
-    if values.ndim == 2:  # probabilities by class, or leaves by tree
-        return pd.DataFrame(values, X.index, method.classes if dtype.kind == "f" else None)
-    dtype = _label_dtype(method.classes) if dtype.kind in "OUS" else dtype
+    if values.ndim == 2:  # by class or output, or leaves by tree
+        return pd.DataFrame(values, X.index, method.names if dtype.kind == "f" else None)
+    dtype = _label_dtype(method.names) if dtype.kind in "OUS" else dtype
     return pd.Series(values, X.index, dtype, "prediction")
 
 
@@ -68,20 +70,63 @@ def on_one_thread(estimator: Any) -> Any:
 
 
 def score_partitions(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
-    shared = constant(on_one_thread(estimator))
-    scores = [dask.delayed(_score)(part, shared) for part in partitions_of(X, y, sample_weight)]
-    sums, differences = zip(*dask.compute(*scores), strict=True)
+    right, weights = _measure(_weight_right, estimator, X, y, sample_weight)
+    return float(right.sum() / weights.sum())
+
+
+def r_squared_of_partitions(estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    """As in scikit-learn, a constant output scores 1 or 0, and a single row NaN."""
+    found, weights = _measure(_squares, estimator, X, y, sample_weight)
+    n_rows, means, squares, errors = found.swapaxes(0, 1)  # each [partition, output]
+    spread = squares.sum(axis=0) + weights @ (means - _mean(means, weights)) ** 2
+    error = errors.sum(axis=0)
+    unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0)
+    return float(1 - unexplained.mean()) if n_rows[:, 0].sum() > 1 else np.nan
+
+
+def _measure(
+    measure: Callable[..., Any], estimator: Any, X: Any, y: Any, sample_weight: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `measure` finds in each partition that has rows, and their weights."""
+    shared, task = constant(on_one_thread(estimator)), dask.delayed(_measure_one)
+    tasks = [task(measure, part, shared) for part in partitions_of(X, y, sample_weight)]
+    found, weights, differences = zip(*dask.compute(*tasks), strict=True)
     require_same_order(list(differences))
-    right, total = np.sum(sums, axis=0).tolist()
-    if not total:
+    if not any(weights):
         raise ValueError("There is no row of positive weight to score.")
-    return right / total
+    has_rows = [one is not None for one in found]
+    return np.array(list(compress(found, has_rows))), np.compress(has_rows, weights)
 
 
-def _score(partition: Partition, estimator: Any) -> tuple[tuple[float, float], np.ndarray]:
-    """The weight of the rows that are right, and of all; and how the indexes differ."""
+def _measure_one(
+    measure: Callable[..., Any], partition: Partition, estimator: Any
+) -> tuple[Any, float, np.ndarray]:
     X, y, weights, _ = partition
     differences, total = compare_indexes(partition), X.shape[0]
-    if total and weights is not None:
+    if not total:
+        return None, 0, differences
+    if weights is not None:
         total = (weights := read_sample_weight(weights, total)).sum()
-    return (total and total * estimator.score(X, y, weights), total), differences
+    return measure(estimator, X, y, weights, total), total, differences
+
+
+def _weight_right(estimator: Any, X: Any, y: Any, weights: Any, total: float) -> float:
+    return total and total * estimator.score(X, y, weights)
+
+
+def _squares(estimator: Any, X: Any, y: Any, weights: Any, total: float) -> np.ndarray:
+    """By output: the rows, their mean, and their squares about it and about the predictions."""
+    head, n_rows = estimator._model.head, X.shape[0]
+    true = match_targets(y, n_rows, head.n_outputs, head.names).values.T
+    weights = np.ones(n_rows) if weights is None else weights
+    mean = _mean(true, weights) if total else true[0]
+    centres = mean, estimator.predict(X).reshape(true.shape)
+    return np.array(
+        [np.full_like(mean, n_rows), mean, *(weights @ (true - c) ** 2 for c in centres)]
+    )
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of each column, and exact for a constant one."""
+    first = values[weights.argmax()]
+    return first + weights @ (values - first) / weights.sum()

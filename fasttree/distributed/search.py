@@ -15,8 +15,16 @@ from fasttree.runtime import tuning
 from fasttree.runtime.progress import Advance
 from fasttree_kernels.grow.grower import BRANCH, COUNT, DRAW, OPEN, SURVEY
 from fasttree_kernels.grow.shards.asking import CUTS, Windows, advance, search_windows
-from fasttree_kernels.grow.shards.messages import FORK, WINDOW
-from fasttree_kernels.workspace import HAS_HISTOGRAM, NO_HISTOGRAM, PENDING, Workspace
+from fasttree_kernels.grow.shards.carried import settle_sums
+from fasttree_kernels.grow.shards.messages import FORK, PIVOT, SCALE, SQUARES, WINDOW
+from fasttree_kernels.workspace import (
+    COST,
+    FIRST_VALUE,
+    HAS_HISTOGRAM,
+    NO_HISTOGRAM,
+    PENDING,
+    Workspace,
+)
 
 # The part of a workspace that a node keeps while it waits. All nodes share the rest.
 _OWN = ("channels", "totals", "swapped", "drawn", "counted", "splits", "left_levels")
@@ -48,22 +56,29 @@ class Node(NamedTuple):
     tree: GrowingTree
     number: int
     pending: np.ndarray  # of one record
+    # What it was asked on and what was answered; they change if its sums are taken again.
+    grid: np.ndarray
     tally: np.ndarray  # by channel
+    moments: np.ndarray
     inherited: tuple[np.ndarray, np.ndarray] | None = None  # its parent's layouts, and its counts
 
     @property
     def depth(self) -> int:
         return int(self.pending["depth"][0])
 
+    def question(self, **wanted: Any) -> Question:
+        return Question(self.number, self.depth, self.grid, **wanted)
+
 
 # It is sent the answers to what it yields, and returns the nodes to search next.
 Search = Generator[list[Question], list[Answer], list[Node]]
+Asking = Generator[list[Question], list[Answer]]
 
 
 class Searcher:
     def __init__(self, setup: Setup, binned: BinnedTable, sizes: Sizes, budget: Budget) -> None:
         self._growth, self._small_rows = setup.growth, budget.node_rows
-        self._pass_bytes = budget.pass_bytes
+        self._pass_bytes, self._n_outputs = budget.pass_bytes, setup.n_outputs
         self._n_rows = setup.whole.n_rows or setup.whole.total  # a bag has at most its draws
         self.sizes = sizes
         n_cells = (int(binned.features["n_levels"].max()) + 1) * len(setup.classes)
@@ -74,13 +89,16 @@ class Searcher:
         self._histogram_bytes = work.histograms[0].nbytes
 
     def root(self, tree: GrowingTree, seed: int) -> Search:
-        (answer,) = yield [Question(0, 0)]
-        pending = np.zeros(1, PENDING)
+        grid, pending = np.zeros((self._n_outputs, 3)), np.zeros(1, PENDING)
+        (answer,) = yield [Question(0, 0, grid)]
+        pending["min_value"], pending["max_value"] = -np.inf, np.inf
         pending["stop"], pending["seed"] = answer.tally[-1], seed
-        return [Node(tree, 0, pending, answer.tally)]
+        return [Node(tree, 0, pending, grid, answer.tally, answer.moments)]
 
     def search(self, node: Node, on_rows: Advance | None) -> Search:
         work, children = self._workspace_at(node), []
+        if self._n_outputs:
+            yield from self._settle(node, work)
         step = advance(work, OPEN, self._opened)
         if step != OPEN and self._is_small(node.tally[-1], node.depth):
             node.tree.small.append((node.number, node.pending))
@@ -90,13 +108,31 @@ class Searcher:
                 step = advance(work, SURVEY if step == COUNT else DRAW, self._opened)
             if step != OPEN:
                 children = yield from self._branch(node, work)
-            elif on_rows is not None:
-                on_rows(int(node.tally[-1]))
+            else:
+                yield from self._close(node, work, on_rows)
             details = work.details[: work.progress["n_details"]]
-            grown = Grown(work.grown.copy(), details.copy(), work.summaries[:1].copy())
+            grown = Grown(work.grown.copy(), details.copy(), work.summaries.copy())
             node.tree.grown.append(grown)
         self._free.append(work)
         return children
+
+    def _settle(self, node: Node, work: Workspace) -> Asking:
+        """Sum the targets again where the grower would: on a finer grid, or about their mean."""
+        n_asked = 0
+        while settle_sums(work, node.grid, node.moments, n_asked == 0) and n_asked < 2:
+            (answer,) = yield [node.question()]
+            _check_same(answer.tally[-2:], node.tally[-2:])
+            work.totals[:] = node.tally[:] = answer.tally
+            node.moments[:], n_asked = answer.moments, n_asked + 1
+
+    def _close(self, node: Node, work: Workspace, on_rows: Advance | None) -> Asking:
+        """A leaf's deviance is from its mean, so it could not come with its sums."""
+        if self._growth.criterion == "poisson" and not work.node["is_pure"]:
+            node.grid[:, PIVOT] = work.summaries[0, FIRST_VALUE:]
+            (answer,) = yield [node.question(wants_deviance=True)]
+            work.summaries[0, COST] = max(answer.moments[:, SQUARES].mean(), 0)
+        if on_rows is not None:
+            on_rows(int(node.tally[-1]))
 
     def _is_small(self, n_rows: float, depth: int) -> bool:
         """Whether one worker can take the rows, and they are fewer bytes than the counts below."""
@@ -115,8 +151,12 @@ class Searcher:
         return work
 
     def _new_workspace(self) -> Workspace:
-        work = self._shared
+        work, statistic = self._shared, self._shared.statistic
+        if self._n_outputs:
+            statistic = statistic._replace(outputs=np.zeros_like(statistic.outputs))
         return work._replace(
+            statistic=statistic,
+            summaries=np.zeros((1, work.summaries.shape[1])),
             **{name: np.empty_like(getattr(work, name)) for name in _OWN},
             node=np.zeros(1, work.node.dtype)[0],
             progress=np.zeros(1, work.progress.dtype)[0],
@@ -128,19 +168,19 @@ class Searcher:
             details=np.empty(len(work.levels) + len(work.channels), work.details.dtype),
         )
 
-    def _count(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
+    def _count(self, node: Node, work: Workspace) -> Asking:
         width = int(work.stack["histogram_width"][0])
         layouts = work.counted[: work.node["n_counted"]]
-        (answer,) = yield [Question(node.number, node.depth, layouts, width)]
+        (answer,) = yield [node.question(layouts=layouts, width=width)]
         _check_same(answer.tally, node.tally)
         work.histograms[0, : len(answer.counts), :width] = answer.counts
 
-    def _look(self, node: Node, work: Workspace) -> Generator[list[Question], list[Answer]]:
+    def _look(self, node: Node, work: Workspace) -> Asking:
         """Search the windows that were just opened, and the finer ones that they open in turn."""
         waiting = self._in_batches(self._opened, node)
         while waiting:
             asked = waiting.pop()
-            (answer,) = yield [Question(node.number, node.depth, windows=asked.windows)]
+            (answer,) = yield [node.question(windows=asked.windows)]
             _check_same(answer.tally, node.tally)
             finer = self._room_for_windows(int(asked.windows["width"].sum()))
             asked = asked._replace(windows=answer.windows)
@@ -178,13 +218,16 @@ class Searcher:
         levels = work.left_levels[feature["first_level"] :][:n_levels]
         left = node.tree.fork(node.number, split, levels)
         left_share, depth = split["left_weight"] / work.node["weight"], node.depth + 1
-        lighter, questions = int(left_share > 0.5), [Question(left + i, depth) for i in (0, 1)]
+        lighter, grid = int(left_share > 0.5), node.grid.copy()
+        grid[:, PIVOT] = work.summaries[0, FIRST_VALUE:]
+        questions = [Question(left + i, depth, grid) for i in (0, 1)]
         subtracts = pending["histogram"] == HAS_HISTOGRAM and depth < self._growth.max_depth
+        subtracts &= self._n_outputs < 2  # or each node has a grid of its own
         heavier_rows = node.tally[-1] * max(left_share, 1 - left_share)
         if subtracts and not self._is_small(heavier_rows, depth):
             layouts = work.layouts[0, : pending["n_laid_out"]]
             counted, width = layouts.compress(layouts["width"] > 0), int(pending["histogram_width"])
-            questions[lighter] = Question(left + lighter, depth, counted, width)
+            questions[lighter] = Question(left + lighter, depth, grid, counted, width)
 
         answers = yield questions
         _check_same(answers[0].tally + answers[1].tally, node.tally)
@@ -198,9 +241,10 @@ class Searcher:
         advance(work, BRANCH, self._opened)
         places = work.stack.take(np.argsort(work.stack["start"]))
         places["histogram"] = NO_HISTOGRAM
+        grid[:, SCALE] = places["scale"][0]
+        sums = [(grid.copy(), answer.tally.copy(), answer.moments.copy()) for answer in answers]
         return [
-            Node(node.tree, left + i, places[i : i + 1], answers[i].tally.copy(), inherited[i])
-            for i in (0, 1)
+            Node(node.tree, left + i, places[i : i + 1], *sums[i], inherited[i]) for i in (0, 1)
         ]
 
 

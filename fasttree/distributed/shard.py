@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.data.table import Arrays
+from fasttree.data.targets import read_targets
 from fasttree.data.weights import Weighing
-from fasttree.distributed.census import read_labels
+from fasttree.distributed.census import CHANGED, read_labels
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.pairing import Partition
 from fasttree.growth.bags import Bagging, Bags
@@ -32,7 +33,16 @@ class Setup(NamedTuple):
     weighing: Weighing
     bins: Bins
     growth: GrowthSettings
-    whole: Sample  # a tree's rows in all shards: their totals, and no entries
+    whole: Sample  # a tree's rows in all shards: their totals, and no entries or targets
+
+    @property
+    def n_outputs(self) -> int:
+        """0 for classes."""
+        return 0 if self.whole.targets is None else len(self.whole.targets)
+
+    @property
+    def n_sums(self) -> int:
+        return self.n_outputs or len(self.classes)
 
     def bin(self, arrays: Arrays) -> BinnedTable:
         schema = self.columns.schema
@@ -40,15 +50,17 @@ class Setup(NamedTuple):
 
     def workspace(self, binned: BinnedTable, n_rows: int) -> Workspace:
         """With room for so many rows, and no entries yet."""
-        settings, whole = np.zeros(1, SETTINGS)[0], self.sample(self.whole.entries.copy())
-        fill_settings(settings, self.growth, len(binned.features), len(self.classes), whole)
+        whole = self.sample(self.whole.entries.copy(), np.empty((self.n_outputs, 0)))
+        settings, n_idle = np.zeros(1, SETTINGS)[0], np.zeros(1, np.int64)
+        fill_settings(settings, self.growth, len(binned.features), self.n_sums, whole)
         if not settings["unit_weights"]:  # what may travel goes by rows, so they are counted too
             settings["min_side_rows"] = self.growth.min_samples_leaf
-        return make_workspace(binned, settings, whole, np.zeros(1, np.int64), n_rows)
+        return make_workspace(binned, settings, whole, n_idle, n_rows, self.growth.directions)
 
-    def sample(self, entries: np.ndarray) -> Sample:
+    def sample(self, entries: np.ndarray, targets: np.ndarray) -> Sample:
         # What a worker receives may be read-only, for which kernels would be compiled again.
-        return self.whole._replace(entries=entries, copy_counts=self.whole.copy_counts.copy())
+        sample = self.whole._replace(entries=entries, copy_counts=self.whole.copy_counts.copy())
+        return sample._replace(targets=targets) if self.n_outputs else sample
 
 
 class Bag(NamedTuple):
@@ -82,7 +94,15 @@ class Shard:
     ) -> None:
         self.arrays, self.setup = setup.columns.encode(partition.X), setup
         self._number, self._n_remembered = number, n_remembered
-        self._labels = read_labels(partition, setup.classes)
+        n_rows = self.arrays.n_rows
+        if setup.n_outputs:
+            self._labels = np.zeros(n_rows, np.uint16)
+            self.targets = read_targets(partition.y, n_rows).values
+        else:
+            self._labels = read_labels(partition, setup.classes)
+            self.targets = np.empty((0, n_rows))
+        if len(self.targets) != setup.n_outputs:
+            raise ValueError(CHANGED)
         self._weights = setup.weighing.weights(self._labels, partition.sample_weight)
         self._start()
 
@@ -97,7 +117,7 @@ class Shard:
         return {name: value for name, value in vars(self).items() if name not in made_anew}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _labels=state["_labels"].copy())
+        vars(self).update(state, _labels=state["_labels"].copy(), targets=state["targets"].copy())
         self._weights = self._weights._replace(counts=self._weights.counts.copy())
         self._start()
 
@@ -126,6 +146,8 @@ class Shard:
                 entries = self._draw(bag)
                 known = _Placement(entries, np.array([(0, len(entries), 0, 0)], PLACE))
             work = scratch._replace(entries=known.entries, **table_fields(self.binned))
+            if len(self.targets):
+                work = work._replace(statistic=work.statistic._replace(targets=self.targets))
             places = np.empty(2 * len(top.forks) + 1, PLACE)
             places[: len(known.places)] = known.places
             follow_forks(work, top.forks.copy(), len(known.places) // 2, top.levels.copy(), places)
@@ -156,7 +178,7 @@ def scratch_for(shards: list[Shard]) -> AbstractContextManager[Workspace]:
 
 
 def bytes_per_row(setup: Setup, n_remembered: int) -> int:
-    """What a shard holds beside the values: bins, labels, weights and entries."""
+    """What a shard holds beside the values: bins, labels, targets, weights and entries."""
     for_weights = 0 if setup.weighing.is_uniform else 24
     for_entries = setup.whole.entries.itemsize * (n_remembered + (n_remembered > 1))
-    return setup.columns.schema.n_columns + 2 + for_weights + for_entries
+    return setup.columns.schema.n_columns + 2 + 8 * setup.n_outputs + for_weights + for_entries

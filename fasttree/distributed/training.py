@@ -6,6 +6,7 @@ from typing import Any
 
 import dask
 import numpy as np
+from sklearn.base import is_regressor
 
 from fasttree.data import Schema
 from fasttree.data.table import Arrays
@@ -17,10 +18,12 @@ from fasttree.distributed.partitions import partitions_of
 from fasttree.distributed.shard import Setup
 from fasttree.growth.bags import Bagging, tree_seeds
 from fasttree.growth.bins import Bins, choose_bins
+from fasttree.growth.constraints import constrained
 from fasttree.growth.sample import Sample
-from fasttree.growth.settings import resolve_settings
+from fasttree.growth.settings import CRITERIA, REGRESSION_CRITERIA, resolve_settings
 from fasttree.growth.training import Preparation, class_head
 from fasttree.model.ensemble import Ensemble
+from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from fasttree.runtime.progress import progress_bar
 from fasttree.runtime.threads import Team
@@ -37,25 +40,40 @@ _DISTRIBUTED = {
     "voting": ("soft", "hard"),
     "warm_start": (False,),
 }
+_FOR_NUMBERS = {"criterion": ("squared_error", "poisson"), "pruning": (None,)}
 
 
 class ShardedTraining(Preparation):
-    """Takes the arguments of `ClassTraining`."""
+    """Takes the arguments of `ClassTraining`. A regressor has no `class_weight`."""
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: Any, **fixed: Any
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        class_weight: Any = None,
+        **fixed: Any,
     ) -> None:
         super().__init__(estimator)
+        regression = estimator.criterion if is_regressor(estimator) else None
+        fixed["criteria"] = REGRESSION_CRITERIA if is_regressor(estimator) else CRITERIA
         _check_parameters(estimator, fixed)
         draws_rows = getattr(estimator, "bootstrap", False)  # by their positions
         partitions = partitions_of(X, y, sample_weight, fix_order=draws_rows)
         self._cluster = Cluster(estimator.n_jobs)
         categorical, weightless = estimator.categorical_features, _weightless(class_weight)
-        self._census = census = Census(partitions, self._cluster, categorical, weightless)
+        self._census = census = Census(
+            partitions, self._cluster, categorical, weightless, regression
+        )
         LOG.debug("census")
         self.schema, self.classes = census.columns.schema, census.classes
-        self.head = class_head(estimator, self.classes)
-        self.growth = resolve_settings(estimator, census.n_rows, self.schema.n_columns, **fixed)
+        if census.targets is None:
+            self.head = class_head(estimator, self.classes)
+        else:
+            self.head = NumberHead(len(census.targets.values), census.targets.names)
+        growth = resolve_settings(estimator, census.n_rows, self.schema.n_columns, **fixed)
+        self.growth = constrained(growth, estimator.monotonic_cst, self.schema, self.head)
         self._weighing = census.weighing(sample_weight is not None, class_weight)
         self._read = time.perf_counter()
 
@@ -92,9 +110,9 @@ def _weightless(class_weight: Any) -> tuple[Any, ...]:
 
 def _check_parameters(estimator: Any, fixed: dict[str, Any]) -> None:
     resolve_settings(estimator, 1, 1, **fixed)
-    if estimator.monotonic_cst is not None:
-        raise ValueError("monotonic_cst cannot be distributed. Fit on data in memory.")
-    for name, allowed in _DISTRIBUTED.items():
+    for name, allowed in (
+        _DISTRIBUTED | _FOR_NUMBERS if is_regressor(estimator) else _DISTRIBUTED
+    ).items():
         if (value := getattr(estimator, name, allowed[0])) not in allowed:
             raise ValueError(
                 f"{name}={value!r} cannot be distributed. Use {' or '.join(map(repr, allowed))}, "

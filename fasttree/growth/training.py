@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import Schema, Table, encode_labels, is_dask, read_training_table, require_paired
+from fasttree.data import Schema, Table, encode_labels, read_training_table, require_paired
 from fasttree.data.labels import number_labels
 from fasttree.data.schema import with_levels_of
 from fasttree.data.targets import match_targets, read_targets, require_counts, require_measurable
@@ -151,14 +151,6 @@ class ClassTraining(Training):
 
 class NumberTraining(Training):
     _criteria = REGRESSION_CRITERIA
-
-    def __init__(self, estimator: Any, X: Any, *arguments: Any, **options: Any) -> None:
-        if is_dask(X):
-            raise TypeError(
-                f"{type(estimator).__name__} cannot be fitted on Dask. Collect X first, with "
-                "compute()."
-            )
-        super().__init__(estimator, X, *arguments, **options)
 
     def _read_targets(self, estimator: Any, y: Any, n_rows: int, earlier: Model | None) -> Head:
         if earlier is None:

@@ -46,7 +46,8 @@ class EnsembleEstimator(SqlMixin, Estimator):
 
         no_rows = finish(predictor_of(model).no_rows(sums))
         predict = partial(walk_rows, model, finish, sums, 1, name=name)
-        return map_partitions(X, Method(predict, no_rows, getattr(model.head, "classes", None)))
+        names = model.head.classes if hasattr(model.head, "classes") else model.head.names
+        return map_partitions(X, Method(predict, no_rows, names))
 
     def predict(self, X: Any) -> np.ndarray:
         """For each row of `X`: its number, or its likeliest label or cheapest by `cost_matrix`."""

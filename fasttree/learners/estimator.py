@@ -11,7 +11,6 @@ from sklearn.exceptions import NotFittedError
 from fasttree.data import is_dask, require_paired
 from fasttree.data.labelled import as_mapping
 from fasttree.data.labels import encode_labels, find_classes
-from fasttree.data.sources import refuse_dask
 from fasttree.data.targets import match_targets
 from fasttree.data.weights import check_sample_weight
 from fasttree.model.ensemble import Model
@@ -132,7 +131,11 @@ class Regressor(RegressorMixin, Estimator):
 
         Rows count by their `sample_weight`, and several outputs' scores are averaged.
         """
-        refuse_dask(X)
+        if is_dask(X):
+            from fasttree.distributed.prediction import r_squared_of_partitions
+
+            self._fitted()
+            return r_squared_of_partitions(self, X, y, sample_weight)
         require_paired(X, y=y, sample_weight=sample_weight)
         fitted = self._snapshot()
         predicted, head = fitted.predict(X), fitted._model.head

@@ -2,12 +2,13 @@
 
 from typing import Any, Self
 
+from fasttree.data import is_dask
 from fasttree.growth.training import NumberTraining
 from fasttree.learners.ensemble_estimator import EnsembleRegressor
 from fasttree.learners.prune_fitted import Request
 from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.ensemble import Ensemble
-from fasttree.pruning.fitting import METHODS_FOR_NUMBERS, Plan, grow_and_prune
+from fasttree.pruning.fitting import METHODS_FOR_NUMBERS, Plan, grow_and_prune, prune_without_rows
 from fasttree.runtime import parameters
 
 
@@ -76,7 +77,7 @@ class DecisionTreeRegressor(TreeEstimator, EnsembleRegressor):
 
         Parameters
         ----------
-        X : array, list of rows, sparse matrix, or pandas, Polars or Arrow table
+        X : array, list of rows, sparse matrix, or pandas, Polars, Arrow or Dask table
             docs/inputs.md lists the types of columns.
         y : a number for each row, or a table of several
         sample_weight : a weight for each row, or None
@@ -84,6 +85,11 @@ class DecisionTreeRegressor(TreeEstimator, EnsembleRegressor):
         """
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
         plan = Plan.of(self).check(self._methods)
+        if is_dask(X):
+            from fasttree.distributed.training import ShardedTraining
+
+            shards = ShardedTraining(self, X, y, sample_weight, random_cuts=is_random)
+            return self._keep_fit(shards, prune_without_rows(shards.grow_model(), plan))
         data = NumberTraining(self, X, y, sample_weight, random_cuts=is_random)
         model, attributes = grow_and_prune(data, plan)
         return self._keep_fit(data, model, **attributes)

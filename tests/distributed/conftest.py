@@ -16,6 +16,30 @@ SHARD_CHOICES = {
     "listed_rows": [0, 5, 500],
 }
 
+# Those that classifiers and regressors share.
+OPTIONS = [
+    {},
+    {},
+    {"min_samples_leaf": 7},
+    {"min_samples_split": 0.2},
+    {"min_weight_fraction_leaf": 0.05},
+    {"min_impurity_decrease": 0.01},
+    {"max_levels_per_split": 2},
+    {"max_features": 2},
+    {"splitter": "random"},
+    {"splitter": "random", "max_features": 1},
+    {"ccp_alpha": 0.01},
+    {"monotonic_cst": {}},  # for `constrained` to fill in
+]
+
+
+def constrained(options, problem, rng):
+    if "monotonic_cst" not in options:
+        return options
+    directions = rng.integers(-1, 2, problem.X.shape[1])
+    directions[problem.categorical] = 0
+    return options | {"monotonic_cst": directions}
+
 
 @pytest.fixture(autouse=True)
 def no_threads():

@@ -4,22 +4,9 @@ import numpy as np
 import pytest
 
 from tests.conftest import CRITERIA, Problem, assert_identical, fit_problem, make_problem, pick
-from tests.distributed.conftest import in_chunks, uneven_sizes
+from tests.distributed.conftest import OPTIONS, constrained, in_chunks, uneven_sizes
 
-OPTIONS = [
-    {},
-    {},
-    {"min_samples_leaf": 7},
-    {"min_samples_split": 0.2},
-    {"min_weight_fraction_leaf": 0.05},
-    {"min_impurity_decrease": 0.01},
-    {"max_levels_per_split": 2},
-    {"max_features": 2},
-    {"splitter": "random"},
-    {"splitter": "random", "max_features": 1},
-    {"ccp_alpha": 0.01},
-    {"pruning": "pessimistic"},
-]
+CHOICES = [*OPTIONS, {"pruning": "pessimistic"}]
 
 
 def sharded(problem, rng):
@@ -29,11 +16,11 @@ def sharded(problem, rng):
 
 @pytest.mark.parametrize("seed", range(96))
 def test_any_partitions_give_the_tree_of_one_table(seed, retune_shards):
-    rng = np.random.default_rng(seed)
+    rng, options = np.random.default_rng(seed), CHOICES[seed % len(CHOICES)]
     problem = make_problem(
         seed,
         pick(rng, [150, 600]),
-        classes=pick(rng, [2, 3, 6]),
+        classes=2 if "monotonic_cst" in options else pick(rng, [2, 3, 6]),
         levels=pick(rng, [(), (2, 9), (300,)]),
         missing=pick(rng, [0, 0.2]),
         weights=pick(rng, ["none", "none", "whole"]),
@@ -41,7 +28,7 @@ def test_any_partitions_give_the_tree_of_one_table(seed, retune_shards):
     if seed % 5 == 0:  # so that partitions lack classes
         order = np.argsort(problem.y)
         problem = Problem(*(a if a is None else a[order] for a in problem[:3]), problem.categorical)
-    options = OPTIONS[seed % len(OPTIONS)] | {"criterion": pick(rng, CRITERIA)}
+    options = constrained(options, problem, rng) | {"criterion": pick(rng, CRITERIA)}
     options |= {"max_depth": pick(rng, [2, 5]), "random_state": seed}
     expected = fit_problem(problem, **options)
     retune_shards(seed)

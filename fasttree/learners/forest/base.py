@@ -74,7 +74,8 @@ class Forest(EnsembleEstimator):
         if is_dask(X):
             trees = gather_trees(data, data.grow_trees(n_trees, bagging), n_trees, alpha)
             model = Ensemble(data.schema, data.head, trees, np.ones(n_trees))
-            return self._keep_fit(data, model, _record=ForestRecord(data.seed, bagging, None))
+            record = ForestRecord(data.seed, bagging, None, directions=data.growth.directions)
+            return self._keep_fit(data, model, _record=record)
         bags, trees = data.bags(bagging), list(earlier.trees) if earlier else []
         fingerprint = bags.fingerprint()
         first = ForestRecord(data.seed, bagging, fingerprint, directions=data.growth.directions)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data import is_dask
 from fasttree.data.targets import match_targets
 from fasttree.data.weights import plain_weights
 from fasttree.growth.bags import Bagging, Bags, ForestRecord
@@ -59,6 +60,10 @@ class ForestRegressor(Forest, EnsembleRegressor):
         earlier: Ensemble | None,
         **fixed: Any,
     ) -> Any:
+        if is_dask(X):
+            from fasttree.distributed.training import ShardedTraining
+
+            return ShardedTraining(self, X, y, sample_weight, **fixed)
         data = NumberTraining(self, X, y, sample_weight, earlier, **fixed)
         if self.oob_score:
             require_room_for_scores(len(data.labels), data.head.n_outputs, "outputs")
