@@ -17,7 +17,13 @@ from fasttree.data.observations import Observations, observations_in
 from fasttree.data.schema import learn_columns, with_levels_of
 from fasttree.data.sources import check_row_limit
 from fasttree.data.table import Arrays
-from fasttree.data.targets import Targets, read_targets, require_counts, require_not_negative
+from fasttree.data.targets import (
+    Targets,
+    read_targets,
+    require_counts,
+    require_measurable,
+    require_not_negative,
+)
 from fasttree.data.weights import (
     ALL_ZERO,
     UNWEIGHTED,
@@ -52,7 +58,7 @@ class Headcount(NamedTuple):
     is_whole: bool
     differences: np.ndarray  # between the indexes
     # Only where the targets are numbers.
-    greatest: Targets | None = None
+    sizes: Targets | None = None  # by output: the largest of any row, and of any that has weight
     units: tuple[float, ...] = ()  # the weights' common unit, and the lightest weight
 
 
@@ -182,8 +188,8 @@ def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings
     weighed = _weigh(labels, len(classes), weights)
     count = Headcount(number, n_rows, arrays.n_bytes, classes, *weighed, differences)
     if targets:
-        greatest = targets.values.max(axis=1, initial=0, where=has_weight)
-        count = count._replace(greatest=Targets(greatest, targets.names), units=_units(weights))
+        sizes = [abs(targets.values).max(1, initial=0, where=some) for some in (True, has_weight)]
+        count = count._replace(sizes=Targets(np.array(sizes), targets.names), units=_units(weights))
     rows = sample_rows(n_rows, min(n_rows, orders.n_samples))
     return ([Columns.of(schema, arrays)], [count]), X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
@@ -207,14 +213,15 @@ def _units(weights: np.ndarray | None) -> tuple[float, ...]:
 
 
 def _join_targets(counts: list[Headcount], criterion: str) -> Targets:
-    """Those of no rows."""
-    parts = [count.greatest for count in counts if count.greatest]
-    if len({(len(values), names) for values, names in parts}) > 1:
+    """Check what no one partition can tell, and return the targets of no rows."""
+    parts = [count.sizes for count in counts if count.sizes]
+    if len({(values.shape, names) for values, names in parts}) > 1:
         raise ValueError("The partitions of y have different columns. Give them all the same.")
-    greatest, names = np.column_stack([part.values for part in parts]), parts[0].names
+    (largest, weighed), names = np.dstack([part.values for part in parts]), parts[0].names
+    require_measurable(Targets(largest, names))
     if criterion == "poisson":
-        require_counts(Targets(greatest, names), UNWEIGHTED)
-    return Targets(np.empty((len(greatest), 0)), names)
+        require_counts(Targets(weighed, names), UNWEIGHTED)
+    return Targets(np.empty((len(largest), 0)), names)
 
 
 def _join_findings(parts: list[Findings]) -> Findings:

@@ -127,6 +127,7 @@ def test_a_constant_target_scores_one_or_zero(value, score):
         (np.nan, "squared_error", "Partition 1.*is missing"),
         (np.inf, "squared_error", "Partition 1.*infinity"),
         ("high", "squared_error", "Partition 1.*'high', which is not a number"),
+        (1e-200, "squared_error", "too small to square"),
         (-1, "poisson", "Partition 1.*no negative target"),
         (5, "poisson", "0 in every row that has weight"),
     ],

@@ -279,3 +279,15 @@ def test_shards(seed, params, tighten):
     tighten()
     shards = Problem(*(in_chunks(array, (15, 25)) for array in problem[:3]), problem.categorical)
     assert_identical(fit_problem(shards, **params), expected)
+
+
+@pytest.mark.parametrize(("criterion", "n_outputs"), [("squared_error", 2), ("poisson", 1)])
+def test_shards_of_numbers(criterion, n_outputs, tighten):
+    X, y = smooth_problem(40, columns=3, classes=9)
+    y = np.c_[y, X[:, 1]][:, :n_outputs]
+    model = ft.DecisionTreeRegressor(criterion=criterion, max_depth=2)
+    expected = model.fit(X, y).tree_
+    tighten()
+    tree = model.fit(in_chunks(X, (15, 25)), y).tree_
+    assert_array_equal(tree.value, expected.value)
+    assert_allclose(tree.impurity, expected.impurity)
