@@ -14,7 +14,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin, get_worker, wait
 from numpy.testing import assert_array_equal
 
-from fasttree import RandomForestClassifier
+from fasttree import DecisionTreeRegressor, RandomForestClassifier
 from fasttree.distributed.cluster import LOG, Cluster
 from fasttree.distributed.partitions import partitions_of
 from tests.conftest import assert_identical, fit, smooth_problem
@@ -65,6 +65,15 @@ def after_each_pass(function):
     finally:
         LOG.removeHandler(handler)
         LOG.setLevel(level)
+
+
+def test_the_regression_tree_is_the_one_in_memory(client, data, tune):
+    tune(job_bytes=1_000_000)
+    data = data[0], data[1] + np.random.default_rng(0).random(ROWS)
+    (X, y), expected = lazy(data, 5), DecisionTreeRegressor().fit(*data)
+    model = DecisionTreeRegressor().fit(X, y)
+    assert_array_equal(model.tree_.value, expected.tree_.value)
+    assert model.score(X, y) == 1
 
 
 @pytest.mark.parametrize(("n_partitions", "max_depth"), [(1, 4), (7, None)])
