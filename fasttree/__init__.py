@@ -5,12 +5,8 @@ from fasttree.learners.boosting import HistGradientBoostingClassifier, HistGradi
 from fasttree.learners.classic import C45Classifier, ID3Classifier
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.estimator import load
-from fasttree.learners.forest import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
+from fasttree.learners.forest.classifiers import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.learners.forest.regressors import ExtraTreesRegressor, RandomForestRegressor
 from fasttree.learners.joint import JointClassifier
 from fasttree.learners.neighbors.estimator import KNeighborsClassifier
 from fasttree.learners.network import BayesNetworkClassifier

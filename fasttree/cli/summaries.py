@@ -20,7 +20,7 @@ def preview(model: Any) -> str:
         return _first_lines(forest_summary(model))
     if not hasattr(model, "tree_"):
         return _first_lines(f"Rules: {len(model.rules_):,}.\n{model.to_text()}")
-    # The most levels that fit, and always the first split.
+    # The greatest depth that fits, and always the first split.
     depth = max(1, int(np.count_nonzero(np.bincount(model.tree_.depths).cumsum() < _LINES)) - 1)
     size = f"Leaves: {model.get_n_leaves():,}. Depth: {model.get_depth()}."
     if hasattr(model, "is_optimal_"):

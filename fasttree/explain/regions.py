@@ -6,14 +6,8 @@ import narwhals as nw
 import numpy as np
 from sklearn.base import is_regressor
 
-from fasttree.data import (
-    ColumnType,
-    Schema,
-    Table,
-    encode_labels,
-    read_training_table,
-    require_paired,
-)
+from fasttree.data import Schema, Table, encode_labels, read_training_table, require_paired
+from fasttree.data.column import ColumnType
 from fasttree.data.key_spaces import key_spaces, key_values
 from fasttree.data.targets import read_targets
 from fasttree.explain.colours import class_colour, class_tint
@@ -129,9 +123,8 @@ def _grid_like(X: Any, axes: list[_Axis]) -> Any:
             return np.column_stack([part for part, _ in parts])
         array = X.toarray() if hasattr(X, "toarray") else X
         array = array if isinstance(array, np.ndarray) else np.array(array, object)
-        return np.column_stack(
-            [p if is_number else array[p, j] for j, (p, is_number) in enumerate(parts)]
-        )
+        values = [p if is_number else array[p, j] for j, (p, is_number) in enumerate(parts)]
+        return np.column_stack(values)
     backend = nw.get_native_namespace(frame)
     columns = {
         name: nw.new_series(name, part, backend=backend)
@@ -160,9 +153,8 @@ def _numbered(model: Any, labelled: list[tuple[Any, int]]) -> tuple[list[Any], l
 def _edges(grid: np.ndarray) -> np.ndarray:
     """Of the cells around ascending places."""
     half_step = (grid[-1] - grid[0]) / (len(grid) - 1) / 2 if len(grid) > 1 else 0.5
-    return np.concatenate(
-        [[grid[0] - half_step], grid[:-1] / 2 + grid[1:] / 2, [grid[-1] + half_step]]
-    )
+    between = grid[:-1] / 2 + grid[1:] / 2
+    return np.concatenate([[grid[0] - half_step], between, [grid[-1] + half_step]])
 
 
 def _one_output(y: Any, n_rows: int) -> np.ndarray:
@@ -176,10 +168,8 @@ def _draw_classes(ax: Any, axes: list[_Axis], classes: list[Any], numbered: list
     from matplotlib.colors import ListedColormap, NoNorm
 
     ax, (surface, labels) = new_axes() if ax is None else ax, numbered
-    tints, colours = (
-        ListedColormap(list(map(shade, range(len(classes)))))
-        for shade in (class_tint, class_colour)
-    )
+    tints = ListedColormap(list(map(class_tint, range(len(classes)))))
+    colours = ListedColormap(list(map(class_colour, range(len(classes)))))
     _draw_surface(ax, axes, surface, cmap=tints, norm=NoNorm())
     _draw_rows(ax, axes, labels, colours)
     _draw_legend(ax, classes, np.flatnonzero(np.bincount(np.append(surface, labels))))

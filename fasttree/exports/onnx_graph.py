@@ -60,9 +60,8 @@ class Graph:
 
     def model(self, metadata: dict[str, Any]) -> ModelProto:
         """Each value of `metadata` is written as JSON."""
-        graph = helper.make_graph(
-            self._nodes, "fasttree", self._inputs, self._outputs, self._constants
-        )
+        parts = self._inputs, self._outputs, self._constants
+        graph = helper.make_graph(self._nodes, "fasttree", *parts)
         model = helper.make_model_gen_version(
             graph, opset_imports=_OPSETS, producer_name="fasttree"
         )

@@ -42,9 +42,8 @@ def to_onnx(model: Ensemble) -> ModelProto:
     trees, values = model.copies_of_trees(), model.leaf_values()
     refuse_spreading("ONNX", trees)
     features = Features(model.schema, trees, _room_left(trees, values))
-    graph = Graph(
-        map(model.schema.name, range(model.schema.n_columns)) if model.schema.specs else ()
-    )
+    names = map(model.schema.name, range(model.schema.n_columns))
+    graph = Graph(names if model.schema.specs else ())
     sums = _sums(graph, _entries(graph, features, trees, values), values)
     answer = _answer_numbers if isinstance(model.head, NumberHead) else _answer_classes
     described = answer(graph, _outputs(graph, model, sums), model.head)

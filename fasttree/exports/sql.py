@@ -50,10 +50,7 @@ def _trees_sql(model: Ensemble, predicates: Predicates, output: str) -> str | li
         cases = [_by_leaf(t, predicates, list(map(str, t.leaves.tolist()))) for t in trees]
         return cases[0] if is_lone else cases
     if output == "label" and is_lone and not first.spreads_missing:
-        labels, numbers = (
-            _labels(model.head.classes, dialect),
-            model.head.leaf_classes(first),
-        )
+        labels, numbers = _labels(model.head.classes, dialect), model.head.leaf_classes(first)
         return _by_leaf(first, predicates, [labels[k] for k in numbers.tolist()])
     if output == "label" and values.width > dialect.most_columns:
         raise dialect.refusal(f"it compares at most {dialect.most_columns:,} classes.")
@@ -88,9 +85,8 @@ def _sums(trees: Sequence[Tree], values: LeafValues, predicates: Predicates) -> 
         writer = TreeWriter(tree, predicates)
         for output, leaf_values in _added_by(tree, values, number).items():
             terms[output].append(writer.value(leaf_values))
-    is_whole = not (
-        trees[0].spreads_missing or len(values.table) or (values.tree_weights % 1).any()
-    )
+    has_fractions = len(values.table) or (values.tree_weights % 1).any()
+    is_whole = not (trees[0].spreads_missing or has_fractions)
     zero = [predicates.dialect.double(0.0)]
     # Whole numbers add up alike in any order.
     return [
@@ -141,9 +137,8 @@ def _in_order(terms: Sequence[str], predicates: Predicates) -> str:
     total, steps, source = f"{predicates.prefix}sum", [], ""
     for start in range(0, len(terms), LONGEST_CHAIN):
         part = " + ".join([total] * bool(start) + list(terms[start : start + LONGEST_CHAIN]))
-        steps.append(
-            f"{total}{start} AS (SELECT {part} AS {total}{source}{predicates.dialect.fence})"
-        )
+        query = f"SELECT {part} AS {total}{source}{predicates.dialect.fence}"
+        steps.append(f"{total}{start} AS ({query})")
         source = f" FROM {total}{start}"
     return f"(WITH {', '.join(steps)} SELECT {total}{source})"
 

@@ -101,7 +101,7 @@ class TreeWriter:
     def _mixture(self, leaf_values: Mapping[int, str]) -> str:
         """For a tree that spreads missing values: the sum of each leaf's part times its value.
 
-        The lowest levels nest as the tree does. Above them, each path is a product of its own.
+        The lowest subtrees nest as the tree does. Above them, each path is a product of its own.
         """
         if self._n_factors > _MOST_FACTORS:
             raise self._dialect.refusal(

@@ -9,7 +9,7 @@ from fasttree.data.key_spaces import margins_between, thresholds_between
 from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
 from fasttree.growth.settings import GrowthSettings
-from fasttree.model.class_counts import ClassCounts
+from fasttree.model.class_counts import LeafCounts
 from fasttree.model.sums import Sums
 from fasttree.model.tree import Payload, Tree, narrowed
 from fasttree.runtime.limits import require_memory
@@ -93,7 +93,7 @@ def assemble_tree(
     common = sample.unit, growth.criterion_code
     if sample.targets is None:
         limits = grown.summaries.take(order, 0) if growth.directions else None
-        payload: Payload = ClassCounts(*common, *_class_counts(out), n_classes, limits)
+        payload: Payload = LeafCounts(*common, *_class_counts(out), n_classes, limits)
     else:
         payload = Sums(*common, *_node_sums(grown, order))
     return Tree(

@@ -6,13 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree.data.key_spaces import (
-    ABOVE_ONLY,
-    LEVELS,
-    key_limits,
-    margins_between,
-    thresholds_between,
-)
+from fasttree.data import key_spaces
 from fasttree.data.weights import Weights
 from fasttree.growth.bins import count_jobs
 from fasttree.growth.empty_leaves import with_empty_leaves
@@ -81,9 +75,9 @@ def _with_training_thresholds(tree: Tree, data: ClassTraining) -> Tree:
     """Lower each threshold to the largest training value that is not above it."""
     table, spaces, weights = data.binned.table, data.binned.spaces[tree.split_columns], data.weights
     rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
-    limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces)
+    limits = key_spaces.key_limits(tree.split_thresholds, tree.split_remainders, spaces)
     next_keys = limits.copy()
-    used = np.unique(tree.split_columns[spaces != LEVELS]).tolist()
+    used = np.unique(tree.split_columns[spaces != key_spaces.LEVELS]).tolist()
 
     def lower(start: int, stop: int) -> None:
         keys = np.empty((1, len(rows)), np.int64)
@@ -97,8 +91,8 @@ def _with_training_thresholds(tree: Tree, data: ClassTraining) -> Tree:
     # Sorting a value costs several times as much as binning one.
     n_jobs = count_jobs(5 * len(used) * len(rows), data.team)
     data.team.map(lower, even_ranges(0, len(used), n_jobs))
-    thresholds, remainders = thresholds_between(limits, limits, spaces)
-    margins = margins_between(limits, next_keys, spaces) + ABOVE_ONLY
+    thresholds, remainders = key_spaces.thresholds_between(limits, limits, spaces)
+    margins = key_spaces.margins_between(limits, next_keys, spaces) + key_spaces.ABOVE_ONLY
     return replace(
         tree,
         split_thresholds=thresholds,

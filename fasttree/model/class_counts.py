@@ -27,7 +27,7 @@ def within_limits(shares: np.ndarray, limits: np.ndarray | None) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassCounts(Payload):
+class LeafCounts(Payload):
     """The weight of each class that a leaf has. The splits' follow from those."""
 
     leaf_n_classes: np.ndarray

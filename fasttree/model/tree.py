@@ -12,7 +12,7 @@ import numpy as np
 from fasttree_kernels.grow.arrange import sum_up
 
 if TYPE_CHECKING:
-    from fasttree.model.class_counts import ClassCounts
+    from fasttree.model.class_counts import LeafCounts
 
 # As in scikit-learn.
 LEAF = -1
@@ -276,9 +276,9 @@ class Tree(_ReadOnly):
         return sums / sums.sum() if sums.any() else sums
 
     @property
-    def class_counts(self) -> "ClassCounts":
+    def class_counts(self) -> "LeafCounts":
         """The payload of a classifier's tree. Only such a tree has the next four properties."""
-        return cast("ClassCounts", self.payload)
+        return cast("LeafCounts", self.payload)
 
     @property
     def n_classes(self) -> int:

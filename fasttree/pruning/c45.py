@@ -9,14 +9,9 @@ from fasttree.growth.empty_leaves import lacks_levels, ranges, with_empty_leaves
 from fasttree.growth.training import ClassTraining
 from fasttree.model.tree import Tree, narrowed
 from fasttree.prediction.predictor import Predictor
+from fasttree.pruning import pessimistic
 from fasttree.pruning.held_out import training_rows
 from fasttree.pruning.losses import regrets
-from fasttree.pruning.pessimistic import (
-    check_confidence,
-    error_costs,
-    make_pessimism,
-    prune_pessimistic,
-)
 from fasttree_kernels.prune.raising import (
     DONE,
     FULL,
@@ -41,7 +36,7 @@ def collapse(tree: Tree, costs: np.ndarray | None = None) -> Tree:
         errors = weights.sum(axis=1) - weights.max(axis=1)
     else:
         errors = (weights @ regrets(costs)).min(axis=1)
-        margin *= error_costs(tree, costs).min()
+        margin *= pessimistic.error_costs(tree, costs).min()
     below = tree.summed_up(np.where(tree.n_children == 0, errors, 0.0)[:, None])[:, 0]
     return tree.keeping(below < errors - margin)
 
@@ -60,9 +55,11 @@ def prune_c45(tree: Tree, data: ClassTraining, confidence: float, subtree_raisin
     subtree_raising : bool
         Let a node's heaviest child replace it, and take over all its rows.
     """
-    confidence = check_confidence(confidence)
+    confidence = pessimistic.check_confidence(confidence)
     if not subtree_raising or tree.max_depth < 2:
-        return prune_pessimistic(tree, confidence, data.head.costs, tree.payload.weight_unit)
+        return pessimistic.prune_pessimistic(
+            tree, confidence, data.head.costs, tree.payload.weight_unit
+        )
     n_levels = data.schema.n_levels
     while True:  # Raising brings new rows to a split, and so may fill leaves that were left out.
         work = _prune_and_raise(_start_raising(tree, data, confidence))
@@ -95,7 +92,7 @@ def _start_raising(tree: Tree, data: ClassTraining, confidence: float) -> Raisin
         steps=packed.steps,
         level_sets=packed.level_sets,
         columns=table.columns.take(predictor.used_columns),
-        pessimism=make_pessimism(tree, confidence, data.head.costs),
+        pessimism=pessimistic.make_pessimism(tree, confidence, data.head.costs),
         nodes=nodes,
         class_weights=np.zeros((len(nodes), tree.n_classes)),
         parts=parts,

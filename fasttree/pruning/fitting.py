@@ -11,14 +11,8 @@ from fasttree.data.observations import count_observations
 from fasttree.data.weights import Weights
 from fasttree.growth.training import ClassTraining, Training
 from fasttree.model.ensemble import Ensemble
+from fasttree.pruning import held_out
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
-from fasttree.pruning.held_out import (
-    check_folds,
-    folds,
-    hold_out,
-    prune_reduced_error,
-    training_rows,
-)
 from fasttree.pruning.losses import LOSSES
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, prune_pessimistic
 from fasttree.pruning.significance import cut_insignificant, stopping_early
@@ -62,7 +56,7 @@ class Plan:
         parameters.fraction("validation_fraction", self.validation_fraction)
         # A look at an iterator would use it up.
         if not (_is_default("cv", self.cv) or isinstance(self.cv, Iterator)):
-            check_folds(self.cv)
+            held_out.check_folds(self.cv)
         for name, methods in _READERS.items():
             if self.pruning not in methods and not _is_default(name, getattr(self, name)):
                 wanted = " or ".join(map(repr, methods))
@@ -81,19 +75,19 @@ def _is_default(name: str, value: Any) -> bool:
 def grow_and_prune(data: Training, plan: Plan) -> tuple[Ensemble, dict[str, float]]:
     """Return the model, and the attributes that say what pruning chose."""
     if plan.pruning == "reduced_error":
-        rows = training_rows(data)
-        is_held = hold_out(rows, plan.validation_fraction, data.seed)
+        rows = held_out.training_rows(data)
+        is_held = held_out.hold_out(rows, plan.validation_fraction, data.seed)
         model = _grow(data, plan, _only(data.weights, ~is_held))
-        tree = prune_reduced_error(model, rows.only(is_held), plan.loss, data.team.size)
+        tree = held_out.prune_reduced_error(model, rows.only(is_held), plan.loss, data.team.size)
         return model.with_tree(tree.without_margins()), {}
     model = _grow(data, plan, data.weights)
     if plan.pruning == "pessimistic":
         return _pessimistic(model), {}
     if plan.pruning == "cost_complexity":
-        rows = training_rows(data)
+        rows = held_out.training_rows(data)
         trials = (
             (_grow(data, plan, _only(data.weights, grows)), rows.only(judges))
-            for grows, judges in folds(plan.cv, rows)
+            for grows, judges in held_out.folds(plan.cv, rows)
         )
         tree, alpha = prune_by_trials(model, trials, plan.loss, data.team.size)
         return model.with_tree(tree), {"ccp_alpha_": max(alpha, plan.ccp_alpha)}
@@ -124,10 +118,8 @@ def prune_without_rows(model: Ensemble, plan: Plan) -> Ensemble:
 
 
 def _pessimistic(model: Ensemble) -> Ensemble:
-    scale = model.observations_per_count
-    return model.with_tree(
-        prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, model.head.costs, scale)
-    )
+    costs, scale = model.head.costs, model.observations_per_count
+    return model.with_tree(prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, costs, scale))
 
 
 def _at_alpha(model: Ensemble, plan: Plan) -> Ensemble:

@@ -75,8 +75,7 @@ def _smoothed_probabilities(model: Ensemble) -> np.ndarray:
     """With imagined rows in the root's shares, so that one surprise does not cost infinitely."""
     tree, probabilities = model.tree, model.nodes.outputs
     sizes = tree.deciding_counts.sum(axis=1, keepdims=True) * model.observations_per_count
-    smoothed = (sizes * probabilities + _IMAGINED_ROWS * probabilities[0]) / (
-        sizes + _IMAGINED_ROWS
-    )
+    weights = sizes * probabilities + _IMAGINED_ROWS * probabilities[0]
+    smoothed = weights / (sizes + _IMAGINED_ROWS)
     # A class that the root lacks costs the same in every subtree.
     return np.where(probabilities[0] > 0, smoothed, 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.growth.bags import Bagging, ForestRecord
 from fasttree.growth.constraints import read_directions
-from fasttree.model.class_counts import ClassCounts
+from fasttree.model.class_counts import LeafCounts
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble, Model
 from fasttree.model.score_head import ScoreHead
@@ -47,6 +47,7 @@ def read_tree(record: Record) -> Ensemble:
 
 def write_forest(model: Ensemble, record: ForestRecord) -> Record:
     bootstrap, max_samples, by_class = record.bagging
+    bagging = Record.of("Bagging", bootstrap=bootstrap, max_samples=max_samples, by_class=by_class)
     voting = {"is_soft": model.head.is_soft} if isinstance(model.head, ClassHead) else {}
     return Record.of(
         "ForestModel",
@@ -55,9 +56,7 @@ def write_forest(model: Ensemble, record: ForestRecord) -> Record:
         **voting,
         tree_weights=model.tree_weights,
         seed=record.seed,
-        bagging=Record.of(
-            "Bagging", bootstrap=bootstrap, max_samples=max_samples, by_class=by_class
-        ),
+        bagging=bagging,
         fingerprint=record.fingerprint,
         accuracies=record.accuracies,
         directions=record.directions,
@@ -128,7 +127,7 @@ def _check_trees_in(model: Model, trees: list[Tree]) -> None:
     """The trees, which are all alike, read the model's columns and levels and suit its head."""
     payload, head = trees[0].payload, model.head
     if isinstance(head, ClassHead):
-        fits = isinstance(payload, ClassCounts) and payload.n_classes == head.n_outputs
+        fits = isinstance(payload, LeafCounts) and payload.n_classes == head.n_outputs
         require(fits, "a tree is for other classes")
     else:
         fits = isinstance(payload, Sums) and payload.values.shape[1] == head.n_outputs

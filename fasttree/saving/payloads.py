@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.growth.settings import CRITERIA, REGRESSION_CRITERIA
-from fasttree.model.class_counts import ClassCounts
+from fasttree.model.class_counts import LeafCounts
 from fasttree.model.sums import NEWTON, Sums
 from fasttree.model.tree import Payload
 from fasttree.runtime.limits import MAX_CLASSES, MAX_COLUMNS
@@ -33,7 +33,7 @@ class PayloadForm(NamedTuple):
     criteria: Collection[int]
 
 
-def _count_parts(payload: ClassCounts) -> dict[str, Any]:
+def _count_parts(payload: LeafCounts) -> dict[str, Any]:
     return {
         "leaf_n_classes": payload.leaf_n_classes,
         "leaf_classes": payload.leaf_classes,
@@ -56,7 +56,7 @@ def _read_counts(saved: dict[str, Any], nodes: np.ndarray, leaves: np.ndarray) -
     limits = _read_limits(saved["limits"], nodes, n_classes) if "limits" in saved else repeat(None)
     own = saved["weight_unit"], saved["criterion"], pairwise(leaves), pairwise(cells)
     return [
-        ClassCounts(unit, criterion, sizes[a:b], classes[c:d], counts[c:d], n_classes, next(limits))
+        LeafCounts(unit, criterion, sizes[a:b], classes[c:d], counts[c:d], n_classes, next(limits))
         for unit, criterion, (a, b), (c, d) in zip(*own, strict=True)
     ]
 
@@ -97,7 +97,7 @@ def _read_sums(saved: dict[str, Any], nodes: np.ndarray, leaves: np.ndarray) -> 
 
 
 PAYLOADS: dict[type, PayloadForm] = {
-    ClassCounts: PayloadForm(
+    LeafCounts: PayloadForm(
         "leaf_counts",
         _count_parts,
         _read_counts,

@@ -10,12 +10,7 @@ from fasttree.data.key_spaces import ABOVE_ONLY
 from fasttree.model.conditions import Condition
 from fasttree.model.ensemble import Model
 from fasttree.prediction.rules import Rule, RuleList, RuleListModel
-from fasttree.saving.checks import (
-    require,
-    require_floats,
-    require_type,
-    require_whole,
-)
+from fasttree.saving.checks import require, require_floats, require_type, require_whole
 from fasttree.saving.document import Record, parts_of
 from fasttree.saving.models import check_thresholds, model_fields, read_model
 
@@ -81,6 +76,5 @@ def _condition(
     lower, upper = margins
     for margin in margins:
         require_whole("a condition's margin", margin, 0, 2 * ABOVE_ONLY)
-    return Condition(
-        schema, column, above, up_to, frozenset(levels), excludes, missing, (lower, upper)
-    )
+    test = above, up_to, frozenset(levels), excludes, missing
+    return Condition(schema, column, *test, (lower, upper))

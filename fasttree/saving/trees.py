@@ -90,9 +90,8 @@ def read_trees(sizes: Any, arrays: Any, settings: Any) -> list[Tree]:
     levels, leaves = running_sums(joined.split_n_levels)[splits], nodes - splits
     require_indices("leaf_rows", joined.leaf_rows, leaves[-1], 2**32)
     ranges = (starmap(slice, pairwise(ends.tolist())) for ends in (nodes, splits, levels, leaves))
-    trees = [
-        _tree(saved, *own) for own in zip(form.read(saved, nodes, leaves), *ranges, strict=True)
-    ]
+    payloads = form.read(saved, nodes, leaves)
+    trees = [_tree(saved, *own) for own in zip(payloads, *ranges, strict=True)]
     require(saved.keys() == _parts(trees[0]).keys(), "a tree has parts that this version lacks")
     for tree in () if form.has_weight(saved) else trees:
         require(tree.copy().node_weights[tree.n_children > 0].all(), "a split has no weight")

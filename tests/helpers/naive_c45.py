@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from fasttree.model.class_counts import ClassCounts
+from fasttree.model.class_counts import LeafCounts
 from fasttree.model.tree import Tree, narrowed
 from fasttree_kernels.workspace import ENTROPY
 from tests.naive import midpoint
@@ -257,7 +257,7 @@ class C45:
         def numbers(values):
             return narrowed(np.array(list(values), dtype=np.int64))
 
-        no_counts = ClassCounts(unit, ENTROPY, None, None, None, len(self.classes))
+        no_counts = LeafCounts(unit, ENTROPY, None, None, None, len(self.classes))
         return Tree(
             n_children=numbers(len(node.children) for node in nodes),
             split_columns=numbers(node.split.column for node in inner),

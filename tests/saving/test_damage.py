@@ -11,7 +11,7 @@ import pytest
 import fasttree as ft
 from fasttree.data.column import ColumnType
 from fasttree.data.spec import ColumnSpec
-from fasttree.model.class_counts import ClassCounts
+from fasttree.model.class_counts import LeafCounts
 from fasttree.model.class_head import ClassHead
 from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
@@ -19,7 +19,7 @@ from tests.helpers.damage import assert_refused, kept
 from tests.helpers.model_kinds import KINDS, mixed_table
 from tests.saving.keep import answers
 
-ARRAYS = [field.name for field in fields(Tree) + fields(ClassCounts) if field.type is np.ndarray]
+ARRAYS = [field.name for field in fields(Tree) + fields(LeafCounts) if field.type is np.ndarray]
 
 
 @pytest.fixture

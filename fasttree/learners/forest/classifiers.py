@@ -108,9 +108,8 @@ class ForestClassifier(Forest, EnsembleClassifier):
         seeds = record.bag_seeds(len(model.trees))
         if self.voting == "weighted":
             new = slice(len(record.accuracies), None)
-            accuracies = np.append(
-                record.accuracies, judge.accuracies(model.trees[new], seeds[new])
-            )
+            judged = judge.accuracies(model.trees[new], seeds[new])
+            accuracies = np.append(record.accuracies, judged)
             model = replace(model, tree_weights=_vote_weights(accuracies))
             record = record._replace(accuracies=accuracies)
         if not self.oob_score:
@@ -186,6 +185,6 @@ class ExtraTreesClassifier(ForestClassifier):
 def _vote_weights(accuracies: np.ndarray) -> np.ndarray:
     """A tree that could not be judged counts as average; if none is ever right, all alike."""
     judged = accuracies[~np.isnan(accuracies)]
-    return (
-        np.nan_to_num(accuracies, nan=judged.mean()) if judged.any() else np.ones(len(accuracies))
-    )
+    if not judged.any():
+        return np.ones(len(accuracies))
+    return np.nan_to_num(accuracies, nan=judged.mean())

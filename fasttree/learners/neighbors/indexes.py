@@ -164,9 +164,8 @@ def _split_by_depth(points: np.ndarray, order: np.ndarray, team: Team) -> list[n
     spare, n_columns = np.empty_like(order), points.shape[1]
 
     def split(nodes: np.ndarray) -> None:
-        build.split_nodes(
-            points, order, nodes, leaf_rows(n_columns), spare, np.empty((2, n_columns))
-        )
+        sums = np.empty((2, n_columns))
+        build.split_nodes(points, order, nodes, leaf_rows(n_columns), spare, sums)
 
     by_depth, frontier, n_nodes = [], np.zeros(1, build.NODE), 0
     frontier["stop"] = len(order)

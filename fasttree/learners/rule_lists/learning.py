@@ -111,7 +111,6 @@ def _rules(
     tied = np.flatnonzero((own == shares.max(axis=1)) & (shares.argmax(axis=1) != labels))
     shares[tied, np.take(labels, tied)] = np.nextafter(own[tied], 1)
     numbers = cheapest_classes(shares, data.head.costs).tolist()
-    columns = zip(
-        premises, numbers, shares, counts * data.weights.unit, n_rows.tolist(), strict=True
-    )
+    weights = counts * data.weights.unit
+    columns = zip(premises, numbers, shares, weights, n_rows.tolist(), strict=True)
     return [Rule(basis, *fields) for fields in columns]
