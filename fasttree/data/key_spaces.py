@@ -10,9 +10,7 @@ from fasttree.data.objects import object_array
 from fasttree.data.spec import ColumnSpec
 from fasttree_kernels.data import columns as kinds
 from fasttree_kernels.data.columns import LARGEST, MISSING
-
-# How a column's keys stand for its values. UNSIGNED keys are uint64 values less 2^63 - 1.
-FLOAT, SIGNED, UNSIGNED, LEVELS = range(4)
+from fasttree_kernels.data.midpoints import FLOAT, SIGNED, UNSIGNED, midpoints
 
 _SPACE_OF_KIND = np.full(kinds.TIME + 1, SIGNED, np.uint8)
 _SPACE_OF_KIND[[kinds.FLOAT32, kinds.FLOAT64]] = FLOAT
@@ -21,7 +19,6 @@ _SPACE_OF_KIND[kinds.UINT64] = UNSIGNED
 ABOVE_ONLY = 64  # added to a margin whose threshold is itself a training value
 _WIDEST_GAP = 2**39  # of floats; a margin beyond it would save no digit
 _UNSIGNED_ORIGIN = np.uint64(LARGEST)
-_SPARE_BITS = 2**11 - 1  # of a 64-bit integer, those that a float64 may not hold
 
 
 def key_spaces(columns: np.ndarray) -> np.ndarray:
@@ -80,19 +77,10 @@ def thresholds_between(
 
     The threshold is infinite where `high` is MISSING, and NaN for levels.
     """
-    below, above = key_values(low, FLOAT), key_values(high, FLOAT)
-    with np.errstate(all="ignore"):
-        middle = below / 2 + above / 2
-    threshold = np.where((below <= middle) & (middle < above), middle, below)
-    remainder = np.zeros(len(low), np.int16)
-    for space in (SIGNED, UNSIGNED):
-        if len(chosen := np.flatnonzero(spaces == space)):
-            midpoints = _integer_midpoints(low[chosen], high[chosen], space)
-            threshold[chosen], remainder[chosen] = midpoints
-    is_open = high == MISSING
-    threshold[is_open], remainder[is_open] = np.inf, 0
-    threshold[spaces == LEVELS] = np.nan
-    return threshold, remainder
+    thresholds, remainders = np.empty(len(low)), np.empty(len(low), np.int16)
+    low, high = (np.require(side, np.int64, "CW") for side in (low, high))
+    midpoints(low, high, spaces.astype(np.uint8), thresholds, remainders)
+    return thresholds, remainders
 
 
 def margins_between(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> np.ndarray:
@@ -103,18 +91,6 @@ def margins_between(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> np
     """
     gaps = np.clip((high - low).view(np.uint64), 1, _WIDEST_GAP)
     return np.frexp(gaps.astype(np.float64))[1].astype(np.uint8) * (spaces == FLOAT)
-
-
-def _integer_midpoints(
-    low: np.ndarray, high: np.ndarray, space: int
-) -> tuple[np.ndarray, np.ndarray]:
-    low, high = key_values(low, space), key_values(high, space)
-    floor = (low >> 1) + (high >> 1) + (low & high & 1)
-    spare = (floor & _SPARE_BITS).astype(np.float64) + ((low ^ high) & 1) / 2
-    base = (floor - (floor & _SPARE_BITS)).astype(np.float64)
-    nearest = base + spare
-    threshold = np.where(nearest - base > spare, np.nextafter(nearest, -np.inf), nearest)
-    return threshold, np.floor(spare - (threshold - base)).astype(np.int16)
 
 
 def key_limits(threshold: np.ndarray, remainder: np.ndarray, spaces: np.ndarray) -> np.ndarray:

@@ -7,12 +7,13 @@ import numpy as np
 
 from fasttree.data import ColumnSpec, ColumnType, Schema
 from fasttree.data.column import EXACT_FLOAT_LIMIT, NAT, magnitude
-from fasttree.data.key_spaces import FLOAT, SIGNED, UNSIGNED, key_spaces
+from fasttree.data.key_spaces import key_spaces
 from fasttree.data.levels import sort_levels
 from fasttree.data.table import Arrays, Encoded
 from fasttree.data.times import NANOSECONDS
 from fasttree.model.tree import narrowed
 from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.data.midpoints import FLOAT, SIGNED, UNSIGNED
 
 _DTYPES = {FLOAT: np.float64, SIGNED: np.int64, UNSIGNED: np.uint64}
 

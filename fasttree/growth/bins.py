@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data import Table, keys_at
-from fasttree.data.key_spaces import LEVELS, SIGNED, key_spaces
+from fasttree.data.key_spaces import key_spaces
 from fasttree.growth.settings import GrowthSettings
 from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
 from fasttree.runtime import tuning
@@ -15,6 +15,7 @@ from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.data.binning import MAX_BINS, assign_bins, place_bins
 from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.data.midpoints import LEVELS, SIGNED
 from fasttree_kernels.jit.lanes import BYTE_WIDTH
 from fasttree_kernels.workspace import FEATURE
 

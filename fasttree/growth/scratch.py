@@ -64,6 +64,7 @@ def make_workspace(
         left_levels=np.empty(n_all_levels, np.int32),
         moved=np.zeros((2, n_channels), np.int64),
         costs=np.empty(COLUMN_ROOM),
+        survey_bounds=np.empty(histogram_width),
         bin_positions=np.empty(COLUMN_ROOM, np.uint8),
         items=np.empty((3, n_items), item),
         keys=np.empty((3, n_items), np.int64),
@@ -120,6 +121,7 @@ def _small_scratch(entry: np.dtype, n_places: int, n_columns: int) -> types.Smal
         parts=lists[:2],
         keys=lists[2],
         numbers=lists[3],
+        bins=np.zeros(WIDTH, np.int32),
     )
 
 

@@ -20,6 +20,7 @@ from fasttree.pruning.pessimistic import check_confidence
 from fasttree.runtime import parameters
 from fasttree.runtime.threads import even_ranges
 from fasttree_kernels.data.binning import sample_keys
+from fasttree_kernels.data.midpoints import LEVELS
 
 _FEW_CASES = 100.001  # as percentages add up
 
@@ -77,7 +78,7 @@ def _with_training_thresholds(tree: Tree, data: ClassTraining) -> Tree:
     rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
     limits = key_spaces.key_limits(tree.split_thresholds, tree.split_remainders, spaces)
     next_keys = limits.copy()
-    used = np.unique(tree.split_columns[spaces != key_spaces.LEVELS]).tolist()
+    used = np.unique(tree.split_columns[spaces != LEVELS]).tolist()
 
     def lower(start: int, stop: int) -> None:
         keys = np.empty((1, len(rows)), np.int64)

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.data import ColumnSpec, ColumnType, Schema, Table, encode_labels, require_paired
-from fasttree.data.key_spaces import SIGNED
 from fasttree.learners.joint import CodingClassifier
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
@@ -24,6 +23,7 @@ from fasttree.probability.variables import Variables
 from fasttree.runtime import parameters
 from fasttree.runtime.progress import progress_bar
 from fasttree.runtime.threads import Team, count_threads, even_ranges
+from fasttree_kernels.data.midpoints import SIGNED
 
 _CELLS_PER_JOB = 2**19  # of codes and probabilities
 

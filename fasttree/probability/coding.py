@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data import ColumnType, Schema, Table
-from fasttree.data.key_spaces import FLOAT, convert_keys, key_spaces, key_values, value_keys
+from fasttree.data.key_spaces import convert_keys, key_spaces, key_values, value_keys
 from fasttree.data.matching import float32_twins
 from fasttree.data.weights import UNWEIGHTED, check_sample_weight
 from fasttree.growth.bins import count_jobs, rank_scratch
@@ -16,6 +16,7 @@ from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.contingency import pack_codes
+from fasttree_kernels.data.midpoints import FLOAT
 from fasttree_kernels.jit.lanes import WIDTH
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.data import Schema, encode_labels, read_training_table, require_paired
-from fasttree.data.key_spaces import FLOAT, column_values, key_spaces, key_values
+from fasttree.data.key_spaces import column_values, key_spaces, key_values
 from fasttree.data.sources import as_table_like, is_dask, open_series
 from fasttree.data.weights import combine_weights, to_counts
 from fasttree.probability.contingency import ONE_CLASS, Contingency, Counter
@@ -14,6 +14,7 @@ from fasttree.probability.estimates import check_distribution
 from fasttree.runtime import parameters
 from fasttree.runtime.threads import Team, count_threads
 from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.data.midpoints import FLOAT
 from fasttree_kernels.statistics.impurity import impurities
 from fasttree_kernels.workspace import ENTROPY
 

@@ -281,6 +281,7 @@ class SmallScratch(NamedTuple):
     parts: np.ndarray  # [by value or by ordering, any]: the node's groups
     keys: np.ndarray
     numbers: np.ndarray
+    bins: np.ndarray  # of a lane's rows
 
 
 @by_reference
@@ -321,6 +322,7 @@ class Workspace(NamedTuple):
     # The column being searched.
     moved: np.ndarray  # [0]: zeros; [1]: the missing values' sums, by channel
     costs: np.ndarray  # by position
+    survey_bounds: np.ndarray  # by position of the node's histogram
     bin_positions: np.ndarray  # 0 for a bin that stays closed
     items: np.ndarray  # [buffer, item]
     keys: np.ndarray  # [buffer, item]

@@ -10,18 +10,10 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from fasttree.data import read_training_table
-from fasttree.data.key_spaces import (
-    FLOAT,
-    LEVELS,
-    SIGNED,
-    UNSIGNED,
-    key_limits,
-    key_spaces,
-    key_values,
-    thresholds_between,
-)
+from fasttree.data.key_spaces import key_limits, key_spaces, key_values, thresholds_between
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import read_key_range
+from fasttree_kernels.data.midpoints import FLOAT, LEVELS, SIGNED, UNSIGNED
 from fasttree_kernels.jit import kernel
 from tests.helpers.columns import gathered_keys
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data import Table
-from fasttree.data.key_spaces import FLOAT
 from fasttree.growth.bins import bin_table, choose_bins, count_jobs, sample_rows
 from fasttree.runtime import tuning
 from fasttree.runtime.limits import require_memory
@@ -14,6 +13,7 @@ from fasttree_kernels.boost.bundles import bundle, transpose
 from fasttree_kernels.boost.state import FEATURE
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.data.midpoints import FLOAT
 from fasttree_kernels.jit.lanes import WIDTH
 
 _MOST_WIDE_BINS = 2**16 - 1

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.key_spaces import LEVELS, key_limits, margins_between, thresholds_between
+from fasttree.data.key_spaces import key_limits, margins_between, thresholds_between
 from fasttree.growth.bins import BinnedTable
 from fasttree.model.tree import Tree, narrowed
 from fasttree_kernels.data.columns import LARGEST, MISSING
+from fasttree_kernels.data.midpoints import LEVELS
 
 
 class Split(NamedTuple):

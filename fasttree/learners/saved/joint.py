@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data.key_spaces import LEVELS
 from fasttree.learners.joint import JointModel
 from fasttree.probability.coding import Domain
 from fasttree.probability.combinations import as_scalars
@@ -12,6 +11,7 @@ from fasttree.saving.checks import require, require_floats, require_type, requir
 from fasttree.saving.document import Record, fields_of
 from fasttree.saving.models import model_fields, read_model
 from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.data.midpoints import LEVELS
 
 
 def write_domains(domains: list[Domain]) -> list[Record]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.jit.native import address_of, choose, prefetch
 from fasttree_kernels.workspace import COST, FIRST_VALUE, MAX_VALUE, MIN_VALUE, WEIGHT
 
 _AHEAD = 16  # nodes between a prefetch and its use
@@ -78,18 +78,19 @@ def arrange_sums(
     costs: np.ndarray,
 ) -> None:
     """Of a binary tree, from the leaves up: a split costs what its children do, plus its gain."""
-    left = len(order)
-    for number in range(len(order) - 1, -1, -1):
+    left, last = len(order), len(order) - 1
+    for number in range(last, -1, -1):
+        prefetch(address_of(nodes) + nodes.itemsize * order[max(number - _AHEAD, 0)])
         prefetch(address_of(summaries[order[max(number - _AHEAD, 0)]]))
         node, summary = nodes[order[number]], summaries[order[number]]
-        weights[number], costs[number] = summary[WEIGHT], summary[COST]
+        weights[number] = summary[WEIGHT]
         for k in range(values.shape[1]):
             values[number, k] = min(
                 max(summary[FIRST_VALUE + k], summary[MIN_VALUE]), summary[MAX_VALUE]
             )
-        if node.n_children:
-            left -= 2
-            costs[number] = node.gain + costs[left] + costs[left + 1]
+        left -= node.n_children  # half are leaves, so a branch would be guessed wrong
+        of_split = node.gain + costs[min(left, last)] + costs[min(left + 1, last)]
+        costs[number] = choose(node.n_children > 0, of_split, summary[COST])
 
 
 @kernel

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.grow.layout import is_classic, is_mixed, position_of, top_bin
+from fasttree_kernels.data.binning import MAX_BINS
+from fasttree_kernels.grow.layout import is_classic, is_mixed, top_bin
 from fasttree_kernels.grow.partition import read_column
 from fasttree_kernels.grow.search.categories import (
     charge_for,
@@ -19,7 +20,7 @@ from fasttree_kernels.grow.search.values import (
 )
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.jit.native import address_of, lowest_bit, prefetch
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.histogram import occupied_positions
 from fasttree_kernels.workspace import BALANCE, CONSTANT, FIRST_ITEM, LISTED, SELECTED, Workspace
@@ -43,7 +44,8 @@ def _survey_cuts(work: Workspace, split: Any, histogram: np.ndarray, layout: Any
         # A frequent lowest value, such as zero, would have a low bound and nothing behind it.
         first_open = 2 if layout.low > 0 and not work.mixed[column, layout.low] else 1
     note_missing(work, split, histogram, offset)
-    won, split.bound = examine(work, split, histogram, offset, width, first_open, work.bounds[0])
+    bounds = work.survey_bounds[offset:]
+    won, split.bound = examine(work, split, histogram, offset, width, first_open, bounds)
     if won:
         split.key = work.tops[column, top_bin(layout, won)]
 
@@ -64,25 +66,33 @@ def survey(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> N
         _survey_cuts(work, split, histogram, layout)
 
 
+@inlined
+def _open_bins(work: Workspace, layout: Any, position: int) -> None:
+    first = top_bin(layout, position - 1) + 1 if position > 1 else max(layout.low, 1)
+    for number in range(first, top_bin(layout, position) + 1):
+        work.bin_positions[number] = position
+
+
 @helper
 def plan_opening(work: Workspace, split: Any, histogram: np.ndarray, layout: Any) -> bool:
-    """Make a surveyed column zoom 0, and mark the bins to open. Return whether any are."""
-    fine, bounds, width = work.fine_histograms[0], work.bounds[0], int(layout.width)
-    for channel in work.channels[: work.node.n_channels]:
-        for at in range(0, width, WIDTH):
-            lanes.store(lanes.load(histogram, channel, layout.offset + at), fine, channel, at)
-    note_missing(work, split, fine, 0)
-    examine(work, split, fine, 0, width, 1, bounds)  # the survey kept only the lowest bound
+    """Mark a surveyed column's bins to open, and make it zoom 0. Return whether any are."""
+    fine, offset, width = work.fine_histograms[0], int(layout.offset), int(layout.width)
     limit, is_any_open = cutoff(work, split), False
-    for position in range(1, width):
-        if bounds[position] <= limit and is_mixed(work, layout, position):
-            is_any_open = True
-        else:
-            bounds[position] = np.inf
-    if is_any_open:
-        for number in range(layout.low, layout.high + 1):
-            position = position_of(layout, number)
-            work.bin_positions[number] = position * (bounds[position] <= limit)
+    for number in range(MAX_BINS):
+        work.bin_positions[number] = 0
+    for at in range(0, width, WIDTH):
+        lanes.store(np.inf, work.bounds, 0, at)
+        is_low = lanes.load(work.survey_bounds, offset + at) <= limit
+        bits = lanes.to_bits(is_low & (lanes.positions() < width - at) & (lanes.positions() > -at))
+        while bits:
+            position, bits = at + lowest_bit(bits), bits & (bits - 1)
+            if is_mixed(work, layout, position):
+                work.bounds[0, position], is_any_open = work.survey_bounds[offset + position], True
+                _open_bins(work, layout, position)
+    for channel in work.channels[: work.node.n_channels if is_any_open else 0]:
+        for at in range(0, width, WIDTH):
+            lanes.store(lanes.load(histogram, channel, offset + at), fine, channel, at)
+    note_missing(work, split, histogram, offset)
     return is_any_open
 
 

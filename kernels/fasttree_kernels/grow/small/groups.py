@@ -33,6 +33,20 @@ def _number_by_keys(work: Workspace, column: int, entries: np.ndarray) -> bool:
     return has_missing
 
 
+@inlined
+def _number_by_bins(work: Workspace, column: int, entries: np.ndarray) -> bool:
+    """As `_number_by_keys`, but return False if rows share a mixed bin. It reads no user's data."""
+    bins, numbers, is_unsure = work.small.bins, work.small.numbers, False
+    for i in range(len(entries)):
+        bins[i] = work.bins[entries[i].row, column]
+    some, is_row = lanes.load(bins, 0), lanes.positions() < len(entries)
+    for i in range(len(entries)):
+        numbers[i] = n_lower = lanes.count(is_row & (some < bins[i]))
+        is_shared = lanes.count(is_row & (some <= bins[i])) > n_lower + 1
+        is_unsure |= is_shared & work.mixed[column, bins[i]]
+    return not is_unsure
+
+
 @helper
 def group_rows(work: Workspace, column: int, rows: int) -> None:
     """For the node and all below it. Most columns are first drawn deep down, where it is cheap."""
@@ -45,7 +59,9 @@ def group_rows(work: Workspace, column: int, rows: int) -> None:
         low == 0,
     )
     if not by_bins:
-        grouping.n_groups, has_missing = len(entries), _number_by_keys(work, column, entries)
+        grouping.n_groups, is_few = len(entries), len(entries) <= WIDTH
+        if not (is_few and work.features[column].n_bins and _number_by_bins(work, column, entries)):
+            has_missing = _number_by_keys(work, column, entries)
     for at in range(0, grouping.n_groups, WIDTH):
         lanes.store(0, members, at)
     for i in range(len(entries)):

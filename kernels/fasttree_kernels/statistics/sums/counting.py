@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.jit.native import address_of, prefetch
 from fasttree_kernels.statistics.histogram import (
     add_rows,
     end_channels,
@@ -26,6 +27,7 @@ from fasttree_kernels.workspace import (
     Workspace,
 )
 
+_AHEAD = 32  # rows between a prefetch and its use
 # A node keeps its parent's grid, and so can use its histogram, while it spans this many units.
 _FEWEST_UNITS, _MOST_UNITS = 2.0**49, 2.0**61
 
@@ -53,11 +55,13 @@ def sum_output(work: Workspace, k: int) -> None:
     entries, targets = work.entries[node.start : node.stop], statistic.targets[k]
     amounts, centre, scale = statistic.amounts[k, len(work.levels) :], output.centre, node.scale
     least, greatest, weight, total, squares = np.inf, -np.inf, 0, 0, 0.0
+    pivot, last = output.pivot, len(entries) - 1
     for i in range(len(entries)):
+        prefetch(address_of(targets) + 8 * entries[min(i + _AHEAD, last)].row)
         target, own_weight = targets[entries[i].row], int(entries[i].weight)
         least, greatest = min(least, target), max(greatest, target)
         amounts[i] = amount = amount_of(work, (target - centre) * scale, own_weight)
-        deviation = (target - output.pivot) * scale
+        deviation = (target - pivot) * scale
         weight, total = weight + own_weight, total + amount
         squares += own_weight * deviation * deviation
     node.weight, work.totals[k] = weight, total
