@@ -37,8 +37,8 @@ class Tuning:
     sparse_share: float = 0.1
     # A booster keeps so many bytes of its leaves' histograms, and counts the others again.
     boosting_histogram_bytes: int = 100_000_000
-    # The least work, in rows times columns, for which a booster takes another thread.
-    boosting_cells_per_thread: int = 30_000
+    # What merging the shards of a boosted tree costs, in counted values for each bin.
+    boosting_shard_cost: float = 18.0
     # On Dask: the most that the answers of one pass take, and the rows of one worker's job.
     pass_bytes: int = 200_000_000
     job_bytes: int = 256_000_000

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 from fasttree import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from tests.helpers.naive_boosting import NaiveBooster
 
 FIXED = {
     "max_iter": 5,
@@ -23,7 +25,7 @@ def loss_parameters(loss):
     return {"loss": loss} | ({"quantile": 0.75} if loss == "quantile" else {})
 
 
-def booster(loss, **parameters):
+def booster(loss, /, **parameters):
     is_classifier = loss in ("binary", "multiclass")
     kind = HistGradientBoostingClassifier if is_classifier else HistGradientBoostingRegressor
     return kind(**FIXED | _PLAIN | loss_parameters(loss) | parameters)
@@ -59,3 +61,19 @@ def staged_scores(model, X):
 
 def answers(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
+
+
+def assert_equals_naive(loss, n_rows=300, weights=None, **parameters):
+    X, y = boosting_problem(loss, n_rows, n_values=12)
+    naive = NaiveBooster(**FIXED | loss_parameters(loss) | parameters)
+    every_weight = np.ones(n_rows) if weights is None else weights
+    expected = np.array(list(naive.staged_scores(X, y, every_weight)))
+    found = staged_scores(booster(loss, **parameters).fit(X, y, weights), X)
+    assert np.ptp(expected[-1]) > 0.5
+    assert_allclose(found[:, every_weight > 0], expected[:, every_weight > 0], atol=1e-3)
+
+
+def uneven_weights(n_rows=300):
+    """They also break the ties that gradients of only two sizes would have."""
+    rng = np.random.default_rng(1)
+    return rng.exponential(size=n_rows) * (rng.random(n_rows) > 0.1)

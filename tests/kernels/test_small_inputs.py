@@ -31,6 +31,14 @@ from tests.conftest import (
 )
 from tests.distributed.conftest import in_chunks
 from tests.helpers import naive_c45
+from tests.helpers.boosters import (
+    answers,
+    assert_equals_naive,
+    booster,
+    boosting_problem,
+    each_loss,
+    uneven_weights,
+)
 from tests.helpers.c45 import assert_same_tree, fit_c45
 from tests.helpers.columns import assert_holds, codes
 from tests.helpers.forests import SAMPLING, bags_of, grow
@@ -233,6 +241,35 @@ def test_nearest_neighbors(convert, shape, k, monkeypatch):
     for queries in X[:1], X, np.rint(X[:2]).astype(np.int16):
         expected = measure_every_pair(X, queries, k)
         assert_same(model.kneighbors(convert(queries)), expected)
+
+
+@each_loss
+def test_boosting(loss):
+    options = {"max_iter": 2, "learning_rate": 0.6, "max_leaf_nodes": 4, "min_samples_leaf": 3}
+    if loss in ("binary", "gamma"):
+        options |= {"monotonic_cst": [1, -1, 0, 0, 0], "interaction_cst": [[0, 1, 4], [2, 3]]}
+    assert_equals_naive(loss, 60, uneven_weights(60), categorical_features=[3, 4], **options)
+
+
+@pytest.mark.parametrize(("loss", "rows"), [("quantile", 2100), ("multiclass", 800)])
+def test_boosting_in_bins_bundles_and_threads(loss, rows, tighten):
+    X, y = boosting_problem(loss, rows)
+    X[:, 2] = 2 * (np.arange(rows) % 130) + (y > 0)
+    X = np.column_stack([X, X[:, 3] > 0, X[:, 3] > 1])
+    options = {"max_iter": 1, "max_leaf_nodes": 5, "subsample": 0.6, "early_stopping": True}
+    options |= {"categorical_features": [2], "max_features": 0.7, "n_jobs": 2}
+    tighten(max_bins=12, sample_rows=200, boosting_shard_cost=0, boosting_histogram_bytes=0)
+    model = booster(loss, **options).fit(X, y, X_val=X, y_val=y)
+    assert_allclose(model.train_score_, model.validation_score_, rtol=2e-5)
+    assert model.train_score_[1] > model.train_score_[0]
+
+
+@pytest.mark.parametrize("columns", [*range(1, 13), 25])
+def test_boosting_finds_a_step_in_the_last_of_any_number_of_columns(columns, tighten):
+    X = np.random.default_rng(0).permuted(np.tile(np.arange(40), (columns, 1)), axis=1).T
+    tighten(max_bins=10, sample_rows=40)
+    y, options = X[:, -1] > 16, {"max_iter": 1, "learning_rate": 1, "l2_regularization": 0}
+    assert_allclose(answers(booster("squared_error", **options).fit(X, y), X), y, atol=1e-5)
 
 
 def test_networks_count_and_code():

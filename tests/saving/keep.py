@@ -11,6 +11,8 @@ from sklearn.base import is_regressor
 from fasttree import (
     BayesNetworkClassifier,
     DecisionTreeClassifier,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     JointClassifier,
     KNeighborsClassifier,
 )
@@ -39,6 +41,8 @@ def answers(model):
 if __name__ == "__main__":
     others = {"joint": JointClassifier, "neighbors": KNeighborsClassifier}
     others["monotonic"] = lambda: DecisionTreeClassifier(monotonic_cst={"dose": 1}, prior=2)
+    others["booster"] = lambda: HistGradientBoostingClassifier(max_iter=3, random_state=0)
+    others["regression_booster"] = lambda: HistGradientBoostingRegressor(max_iter=3, random_state=0)
     for kind, make in (KINDS | REGRESSORS | others | {"network": BayesNetworkClassifier}).items():
         path = KEPT / f"{kind}-format{FORMAT_VERSION}.fasttree"
         if not path.exists():

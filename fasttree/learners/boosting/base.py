@@ -69,7 +69,7 @@ class BoostingEstimator(EnsembleEstimator):
         n_rows = (
             len(data.labels) if data.weights.is_uniform else np.count_nonzero(data.weights.counts)
         )
-        settings = tree_settings(self, data.schema, int(n_rows), loss.n_scores)
+        settings = tree_settings(self, data.schema, int(n_rows))
         if earlier is not None and is_auto(self.learning_rate):
             settings = settings._replace(learning_rate=fitted.learning_rate_)
         n_earlier = fitted.n_iter_ if earlier else 0

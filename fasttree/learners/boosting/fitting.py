@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.learners.boosting.assembly import assemble_trees
-from fasttree.learners.boosting.run import Problem, Run, Start
+from fasttree.learners.boosting.run import Problem, Run, Start, plan_threads
 from fasttree.learners.boosting.stopping import Schedule, held_back
 from fasttree.model.tree import Tree
 from fasttree.runtime.progress import progress_bar
@@ -16,7 +16,7 @@ from fasttree.runtime.threads import Team
 # no trees, their loss before any.
 Judge = Callable[[np.ndarray, list[Tree]], list[float]]
 
-_SHARED_ROWS = 20_000  # from which threads share one run rather than take a run each
+_PAIRED_CELLS = 10_000_000  # up to which there is memory to spare for runs side by side
 
 
 class Boosted(NamedTuple):
@@ -26,64 +26,81 @@ class Boosted(NamedTuple):
     validation_losses: np.ndarray  # the same, or empty
 
 
+class _Growth:
+    """The run on all rows, and its trees."""
+
+    def __init__(self, problem: Problem, team: Team, start: Start | None = None) -> None:
+        self._problem, self.run = problem, Run(problem, team, None, start)
+        self.trees: list[Tree] = []
+
+    def advance(self, n_rounds: int) -> list[Tree]:
+        data, _, _, weights, settings, _ = self._problem
+        new = assemble_trees(
+            self.run.advance(n_rounds), data, weights.unit, settings.subsample == 1
+        )
+        self.trees += new
+        return new
+
+    def first(self, n_rounds: int, validation_losses: Any) -> Boosted:
+        trees, kept = self.trees[: n_rounds * len(self.run.base)], slice(n_rounds + 1)
+        losses = self.run.losses[kept, 0], np.array(validation_losses[kept])
+        return Boosted(self.run.base, trees, *losses)
+
+
 def boost(
     problem: Problem, schedule: Schedule, data: Any, start: Start | None, judge: Judge | None
 ) -> Boosted:
-    """Held-back rows only tell the number of rounds. The trees are then fitted to all rows."""
-    held_losses = None
-    if schedule.stops_early and schedule.share and judge is None:
-        rows = np.arange(len(data.labels))
-        rows = rows if data.weights.is_uniform else rows[data.weights.counts > 0]
-        if not (masks := held_back(data.labels, rows, schedule.share, problem.seed)):
-            raise ValueError(
-                f"Early stopping finds no row to hold back among {len(rows)}. Raise "
-                "validation_fraction, or set early_stopping=False."
-            )
-        held_losses = _try_rounds(problem, schedule, masks, data.team, data.verbose)
-        # More rows bear more rounds.
-        n_rounds = round(schedule.best_round(held_losses) / (1 - schedule.share))
-        n_rounds = min(max(n_rounds, 1), len(held_losses) - 1)
-        schedule = schedule._replace(max_rounds=n_rounds, stops_early=False)
-    grown = _grow(problem, Run(problem, data.team, None, start), schedule, judge, data.verbose)
-    if held_losses is None:
-        return grown
-    return grown._replace(validation_losses=held_losses[: len(grown.train_losses)])
+    """Held-back rows only tell the number of rounds. The trees are those fitted to all rows."""
+    if not (schedule.stops_early and schedule.share and judge is None):
+        growth = _Growth(problem, data.team, start)
+        return growth.first(*_grow(growth, schedule, judge, data.verbose))
+    masks = held_back(data.labels, data.weights, schedule.share, problem.seed)
+    held_losses, begun = _try_rounds(problem, schedule, masks, data.team, data.verbose)
+    n_rounds = round(schedule.best_round(held_losses) / (1 - schedule.share))  # more rows bear more
+    n_rounds = min(max(n_rounds, 1), len(held_losses) - 1)
+    if (growth := begun) is None:
+        growth = _Growth(problem, data.team)
+        _grow(growth, schedule._replace(max_rounds=n_rounds, stops_early=False), None, data.verbose)
+    return growth.first(n_rounds, held_losses)
 
 
 def _try_rounds(
     problem: Problem, schedule: Schedule, masks: list[np.ndarray], team: Team, verbose: bool
-) -> np.ndarray:
-    """The loss of the held-back rows before the first round and after each."""
-    is_shared = len(masks) == 1 or len(problem.targets) >= _SHARED_ROWS
-    outer, inner = (Team(1), team) if is_shared else (team, Team(1))
-    runs = [Run(problem, inner, mask) for mask in masks]
-    weights = [run.totals[1] for run in runs]
+) -> tuple[np.ndarray, _Growth | None]:
+    """The loss of the held-back rows before the first round and after each.
+
+    Where threads gain little from sharing a run, they take a run each, that on all rows included.
+    """
+    n_runs, n_scores = len(masks) + 1, problem.loss.n_scores
+    share = max(1, team.size // n_runs)
+    apart = n_runs / -(-n_runs // team.size) * plan_threads(problem.data, n_scores, share)[2]
+    is_small = len(problem.targets) * (n_scores + 8) * n_runs <= _PAIRED_CELLS
+    is_apart = is_small and 0.85 * apart > plan_threads(problem.data, n_scores, team.size)[2]
+    runs = [Run(problem, Team(share) if is_apart else team, mask) for mask in masks]
+    growth, outer = (_Growth(problem, Team(share)), team) if is_apart else (None, Team(1))
+    jobs, weights = [growth, *runs] if growth else runs, [run.totals[1] for run in runs]
     with progress_bar(verbose, schedule.max_rounds, "round", "Validating") as advance:
-        while True:
+        losses = np.average([run.losses[:, 1] for run in runs], 0, weights)
+        while n_rounds := min(schedule.rounds_to_try(losses), runs[0].rounds_per_call):
+            outer.map(lambda job, n: job.advance(n), [(job, n_rounds) for job in jobs])
             losses = np.average([run.losses[:, 1] for run in runs], 0, weights)
-            if not (n_rounds := min(schedule.rounds_to_try(losses), runs[0].rounds_per_call)):
-                return losses
-            outer.map(Run.advance, [(run, n_rounds) for run in runs])
             if advance:
-                advance(n_rounds, f"loss {runs[0].losses[-1, 1]:.5g}")
+                advance(n_rounds, f"loss {losses[-1]:.5g}")
+    return losses, growth
 
 
 def _grow(
-    problem: Problem, run: Run, schedule: Schedule, judge: Judge | None, verbose: bool
-) -> Boosted:
-    trees: list[Tree] = []
+    growth: _Growth, schedule: Schedule, judge: Judge | None, verbose: bool
+) -> tuple[int, list[float]]:
+    """Return the rounds to keep, and what the judge said."""
+    run = growth.run
     judged = judge(run.base, []) if judge else []
     losses = np.array(judged) if judge else run.losses[:, 0]
-    unit, saw_all_rows = problem.weights.unit, problem.settings.subsample == 1
     with progress_bar(verbose, schedule.max_rounds, "round", "Boosting") as advance:
         while n_rounds := min(schedule.rounds_to_try(losses), run.rounds_per_call):
-            trees += (
-                new := assemble_trees(run.advance(n_rounds), problem.data, unit, saw_all_rows)
-            )
+            new = growth.advance(n_rounds)
             judged += judge(run.base, new) if judge else []
             losses = np.array(judged) if judge else run.losses[:, 0]
             if advance:
                 advance(n_rounds, f"loss {losses[-1]:.5g}")
-    n_kept = max(schedule.best_round(losses), 1) if schedule.stops_early else len(losses) - 1
-    trees = trees[: n_kept * problem.loss.n_scores]
-    return Boosted(run.base, trees, run.losses[: n_kept + 1, 0], np.array(judged[: n_kept + 1]))
+    return max(schedule.best_round(losses), 1) if schedule.stops_early else len(losses) - 1, judged

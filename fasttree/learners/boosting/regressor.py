@@ -46,7 +46,7 @@ class HistGradientBoostingRegressor(BoostingEstimator, Regressor):
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
         l2_regularization: float = 1.0,
-        max_features: float = 1.0,
+        max_features: float | str = "auto",
         subsample: float = 1.0,
         categorical_features: Any = "from_dtype",
         monotonic_cst: Any = None,

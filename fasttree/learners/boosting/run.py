@@ -90,7 +90,7 @@ class Run:
         if start is not None:
             scores[:, :n_rows] = start.sums.T / scaled.score_unit
         self._scaled = scaled._replace(targets=padded_targets, loss_terms=None)
-        n_threads, n_shards = _plan_threads(data, loss.n_scores, team.size)
+        n_threads, n_shards, _ = plan_threads(data, loss.n_scores, team.size)
         self._shared = {
             "settings": self._kernel_settings(n_fitted, n_threads, n_shards),
             "columns": data.table.columns,
@@ -169,13 +169,16 @@ class Run:
         return GrownTrees(*grown, scaled.score_unit, cost_unit)
 
 
-def _plan_threads(data: BoostingTable, n_scores: int, n_cores: int) -> tuple[int, int]:
-    """The threads, and the shards of a tree: one, where trees of different classes run at once."""
-    n_rows, least = data.table.n_rows, tuning.TUNING.boosting_cells_per_thread
-    worth = n_rows * (data.bundles.shape[1] + 4) // least
-    n_shards = max(1, min(n_cores, worth, n_rows // _ROWS_PER_SHARD))
-    n_growers = min(n_cores, n_scores)
-    # Sharing a tree keeps every thread busy, but only about three quarters of that is of use.
-    if n_scores / -(-n_scores // n_growers) > max(1, 0.75 * n_shards):
-        return n_growers, 1
-    return n_shards, n_shards
+def plan_threads(data: BoostingTable, n_scores: int, n_cores: int) -> tuple[int, int, float]:
+    """The threads, the shards of a tree, and the speed that they should give against one thread.
+
+    There is one shard where trees of different classes grow at once.
+    """
+    n_rows, cost = data.table.n_rows, tuning.TUNING.boosting_shard_cost
+    n_cells = n_rows * (data.bundles.shape[1] + 4)
+    shards = np.arange(1, max(1, min(n_cores, n_rows // _ROWS_PER_SHARD)) + 1)
+    speeds = n_cells / (n_cells / shards + cost * (data.width + 4000) * np.log2(shards))
+    n_growers, best = min(n_cores, n_scores), int(speeds.argmax())
+    if (speed := n_scores / -(-n_scores // n_growers)) > speeds[best]:
+        return n_growers, 1, speed
+    return best + 1, best + 1, speeds[best]

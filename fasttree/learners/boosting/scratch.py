@@ -38,10 +38,11 @@ def tree_scratch(data: BoostingTable, max_leaves: int, n_shards: int) -> dict[st
         "free_slots": np.empty(n_slots, np.int64),
         "allowed": np.ones((2, n_features), np.bool_),
         "on_path": np.empty(n_features, np.bool_),
-        "sides": np.empty(widest, np.uint8),
+        "sides": aligned(np.empty, (widest,), np.uint16),
         "packed": packed,
         "slopes": packed.view(np.float32),
         "block_sums": np.empty((n_places // BLOCK, N_BLOCK_SUMS)),
+        # Zeros, since the bundles of a row past the end are loaded too.
         "rows": aligned(np.zeros, (2, n_places + 2 * AHEAD), np.uint32),
         "picked": np.empty(n_places, np.uint32),
         "keys": keys,

@@ -25,19 +25,15 @@ class TreeSettings(NamedTuple):
     subsample: float
     max_interacting: int
     groups: np.ndarray  # [group, column]; none where any columns may share a path
-    level_charge: float = 0.7
-    level_smoothing: float = 10.0
 
 
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def tree_settings(estimator: Any, schema: Schema, n_rows: int, n_scores: int) -> TreeSettings:
+def tree_settings(estimator: Any, schema: Schema, n_rows: int) -> TreeSettings:
     given = estimator.get_params(deep=False)
-    given |= {
-        k: v for k, v in _chosen(n_rows, schema.n_columns, n_scores).items() if is_auto(given[k])
-    }
+    given |= {k: v for k, v in _chosen(n_rows, schema.n_columns).items() if is_auto(given[k])}
     if not math.isfinite(l2 := check.not_negative("l2_regularization", given["l2_regularization"])):
         raise check.refuse("l2_regularization", l2, "finite")
     return TreeSettings(
@@ -52,12 +48,14 @@ def tree_settings(estimator: Any, schema: Schema, n_rows: int, n_scores: int) ->
     )
 
 
-def _chosen(n_rows: int, n_columns: int, n_scores: int) -> dict[str, Any]:
+def _chosen(n_rows: int, n_columns: int) -> dict[str, Any]:
     """What "auto" stands for."""
+    size = n_rows / 16_000
     return {
-        "learning_rate": 0.1,
-        "max_leaf_nodes": 31,
-        "min_samples_leaf": min(20, max(1, n_rows // 50)),
+        "learning_rate": round(min(max(0.05 * size**0.3, 0.05), 0.2), 3),
+        "max_leaf_nodes": round(min(max(31 * size**0.4, 6), 127)),
+        "min_samples_leaf": round(min(max(8 * size**0.3, 1), 20)),
+        "max_features": min(max(0.3 if size < 1 else 0.4, 4 / n_columns), 1.0),
     }
 
 

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.data.weights import Weights
 from fasttree.learners.boosting.settings import is_auto
 from fasttree.runtime import parameters as check
 
-_MOST_ROUNDS = 3000
+_MOST_ROUNDS = 1000
 _AUTO_ROWS = 10_000  # above which "auto" stops early though `max_iter` is given
 _LEAST_ROWS = 20  # with fewer, "auto" holds none back
 _ENOUGH_HELD = 2000  # rows; a smaller share is held back several times, each time other rows
@@ -77,8 +78,9 @@ def _share(given: Any, n_rows: int) -> float | None:
     raise check.refuse("validation_fraction", given, wanted)
 
 
-def held_back(labels: np.ndarray, rows: np.ndarray, share: float, seed: int) -> list[np.ndarray]:
-    """Masks that each hold this share of every class's `rows`, but never a class's only row."""
+def held_back(labels: np.ndarray, weights: Weights, share: float, seed: int) -> list[np.ndarray]:
+    """Masks that each hold this share of every class's weighted rows, but never all of them."""
+    rows = np.arange(len(labels)) if weights.is_uniform else np.flatnonzero(weights.counts)
     n_folds = min(math.ceil(_ENOUGH_HELD / (share * len(rows))), int(1 / share + 1e-9))
     order = np.random.default_rng(seed).permutation(rows)
     order = order[np.argsort(labels[order], kind="stable")]
@@ -89,4 +91,9 @@ def held_back(labels: np.ndarray, rows: np.ndarray, share: float, seed: int) -> 
     for mask in masks:
         is_all_held = np.bincount(labels[mask], minlength=len(sizes)) == sizes
         mask[firsts[is_all_held[sizes > 0]]] = False
-    return [mask for mask in masks if mask.any()]
+    if not (masks := [mask for mask in masks if mask.any()]):
+        raise ValueError(
+            f"Early stopping finds no row to hold back among {len(rows)} samples. Raise "
+            "validation_fraction, or set early_stopping=False."
+        )
+    return masks

@@ -7,9 +7,11 @@ import numpy as np
 from fasttree.data import Table
 from fasttree.growth.bins import bin_table, choose_bins, count_jobs, sample_rows
 from fasttree.runtime import tuning
+from fasttree.runtime.alignment import aligned
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.boost.bundles import bundle, transpose
+from fasttree_kernels.boost.histograms import TILE_ROOM
 from fasttree_kernels.boost.state import FEATURE
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.data.columns import LARGEST, MISSING
@@ -77,13 +79,20 @@ def boosting_table(
     features["offset"] = np.cumsum(padded(features["n_bins"])) - padded(features["n_bins"])
 
     members, ends = _plan_bundles(features, min(MAX_BINS, n_rows // _ROWS_PER_CELL))
-    bundles, listed = np.empty((n_rows, len(ends) - 1), np.uint8), features[members]
+    bundles, listed = _room_for_bundles(n_rows, len(ends) - 1), features[members]
     blocks = np.empty((len(ranges), _BLOCK_ROWS), np.uint8)
     jobs = zip(ranges, blocks, strict=True)
     team.map(bundle, [(bins, listed, ends, *rows, block, bundles) for rows, block in jobs])
     return BoostingTable(
         table, spaces, features, tops, mixed, bins, wide_bins, wide_levels, bundles, members, ends
     )
+
+
+def _room_for_bundles(n_rows: int, n_bundles: int) -> np.ndarray:
+    """Rows are padded a little where that keeps each in one cache line."""
+    stride = next((size for size in (16, 32, 64) if 0.75 * size < n_bundles < size), n_bundles)
+    memory = aligned(np.empty, (n_rows * stride + TILE_ROOM,), np.uint8)
+    return memory[:-TILE_ROOM].reshape(n_rows, stride)
 
 
 def _part_rare_values(

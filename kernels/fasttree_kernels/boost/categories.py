@@ -3,6 +3,7 @@
 Levels offer many ways to split, so noise gains in proportion to their number. That is charged.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,20 +16,41 @@ from fasttree_kernels.jit.native import lowest_bit
 
 N_RANKS = 64  # more levels than this are ranked among so many of them, and then share ranks
 FREE_LEVELS = 8  # whose splits gain no more from noise than an ordered column's
+# In dispersions, of which a level of pure noise gains 1 on its own and 0.64 in two groups.
+_CHARGE, _MARGIN = 0.55, 1.5
+_MISSED = 0.3  # by two groups; it rules most columns out before their levels are ranked
+_SMOOTHING = 10  # rows at the node's mean that are added to each of many levels
 _LEVEL, _RANK = range(2)
 
 
 @inlined
-def survey_levels(work: Booster, histogram: np.ndarray, feature: Any) -> tuple[float, float]:
-    """A worth that no two groups can pass, and the charge."""
+def survey_levels(work: Booster, histogram: np.ndarray, feature: Any) -> tuple[float, int]:
+    """What the levels would be worth each on its own, and how many are present."""
     worths, n_present = lanes.convert(0, work.ratios), 0
     for at in range(feature.offset, feature.offset + feature.n_bins, WIDTH):
         gradient = lanes.convert(lanes.load(histogram, GRADIENT, at), worths)
         hessian = lanes.convert(lanes.load(histogram, HESSIAN, at), worths)
         worths += gradient * gradient / lanes.maximum(hessian, 1)
         n_present += lanes.count(hessian > 0)
-    charge = max(n_present - FREE_LEVELS, 0) * work.settings.level_charge * work.tree.dispersion
-    return 1.001 * lanes.total(worths) if n_present > 1 else -np.inf, charge
+    return 1.001 * lanes.total(worths), n_present
+
+
+@inlined
+def merit_of_levels(
+    work: Booster, node: Any, gain: float, gain_apart: float, n_present: int
+) -> float:
+    """What a gain counts for against those of other columns.
+
+    What noise would gain is charged. Below the root the rest is shared out among the levels, since
+    a split that fits many of them to a part of the rows fits that part's noise as well.
+    """
+    if n_present <= FREE_LEVELS:
+        return gain
+    n_charged, dispersion = n_present - FREE_LEVELS, work.tree.dispersion
+    gain = min(gain, gain_apart - _MISSED * n_charged * dispersion)
+    charge = (_CHARGE * n_charged + _MARGIN * math.sqrt(n_charged)) * dispersion
+    share = node.rows / work.nodes[0].rows
+    return (gain - charge) * max(FREE_LEVELS / n_present, share * share * share)
 
 
 @inlined
@@ -36,9 +58,7 @@ def _list_ratios(work: Booster, node: Any, feature: Any, shard: int) -> int:
     """Of the levels present. In a column of many, small levels count as nearer to the node."""
     histogram, levels = work.histograms[node.slot], work.present[shard, _LEVEL]
     ratios, n_present, mean = work.ratios[shard], 0, node.gradient / node.hessian
-    smoothing = work.settings.level_smoothing * node.hessian / node.rows
-    if feature.n_bins <= FREE_LEVELS + 1:
-        smoothing = 0.0
+    smoothing = _SMOOTHING * node.hessian / node.rows * (feature.n_bins > FREE_LEVELS + 1)
     for first in range(0, feature.n_bins, WIDTH):
         bits = lanes.to_bits(lanes.load(histogram, ROWS, feature.offset + first) > 0)
         while bits:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fasttree_kernels.boost.state import GRADIENT, HESSIAN, ROWS, Booster
 from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.jit.hints import keep_apart
 from fasttree_kernels.jit.lanes import WIDTH, Lanes
 
 Sums = tuple[int, int, int]
@@ -53,6 +54,7 @@ def best_cut(
     `span` is the offset and the width in `sums`. What is `moved` goes right though the sums include
     it. `left_rows` are the least and the most.
     """
+    keep_apart()
     (offset, width), least_hessian = span, work.tree.min_hessian
     fewest = max(left_rows[0], work.settings.min_rows) + moved[ROWS]
     most = min(left_rows[1], node.rows - work.settings.min_rows) + moved[ROWS]

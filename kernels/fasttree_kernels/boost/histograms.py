@@ -18,12 +18,17 @@ from fasttree_kernels.boost.state import (
 )
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.jit.hints import keep_apart, prefetch_to_write
 from fasttree_kernels.jit.lane_bits import shift_right
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.jit.native import address_of, prefetch
+from fasttree_kernels.jit.native import address_of, peek, prefetch
 
-AHEAD = 24  # rows by which loads are started early; the lists of rows have room for that
+AHEAD = 48  # rows by which loads are started early; the lists of rows have room for that
 BUNDLE_CELLS = MAX_BINS + 8  # not a power of two, or like bins would share a set of the cache
+_RECLAIMED = 16_384  # the widest histogram that would stay in the cache until it is written
+TILE_ROOM = 16  # bytes after the last row's bundles, which are read and not used
+
+Tile = tuple[np.ndarray, np.ndarray, np.ndarray, int, int]  # cells, amounts, rows, address, stride
 
 
 @inlined
@@ -34,48 +39,51 @@ def place_of(work: Booster, shard: int, node: int, kind: int) -> tuple[int, int,
 
 
 @inlined
-def _add_rows(
-    work: Booster, shard: int, rows: np.ndarray, n_rows: int, first: int, width: int
-) -> None:
-    cells, chunk, bundles = work.cells[shard], work.chunks[shard], work.bundles
-    last_byte, stride = address_of(bundles) + first + width - 1, bundles.shape[1]
-    for i in range(n_rows):
-        prefetch(last_byte + rows[i + AHEAD] * stride)
-        row, amount = rows[i], chunk[i]
+def _add_rows(tile: Tile, width: int) -> None:
+    """A row's bytes are loaded as two words, a turn early."""
+    cells, amounts, rows, address, stride = tile
+    at = address + rows[0] * stride
+    next_words = peek(at, np.int64(0)), peek(at + 8, np.int64(0))
+    for i in range(len(amounts)):
+        ahead, at = address + rows[i + AHEAD] * stride, address + rows[i + 1] * stride
+        prefetch(ahead)
+        prefetch(ahead + width - 1)
+        (low, high), amount = next_words, amounts[i]
+        next_words = peek(at, np.int64(0)), peek(at + 8, np.int64(0))
         for j in range(width):
-            cells[j * BUNDLE_CELLS + bundles[row, first + j]] += amount
+            cells[j * BUNDLE_CELLS + (((low if j < 8 else high) >> 8 * (j & 7)) & 255)] += amount
 
 
 @helper
-def _add_tile(
-    work: Booster, shard: int, rows: np.ndarray, n_rows: int, first: int, width: int
-) -> None:
+def _add_tile(tile: Tile, width: int) -> None:
     """A constant width unrolls the inner loop."""
+    keep_apart()
     if width == 12:
-        _add_rows(work, shard, rows, n_rows, first, 12)
+        _add_rows(tile, 12)
     elif width == 11:
-        _add_rows(work, shard, rows, n_rows, first, 11)
+        _add_rows(tile, 11)
     elif width == 10:
-        _add_rows(work, shard, rows, n_rows, first, 10)
+        _add_rows(tile, 10)
     elif width == 9:
-        _add_rows(work, shard, rows, n_rows, first, 9)
+        _add_rows(tile, 9)
     elif width == 8:
-        _add_rows(work, shard, rows, n_rows, first, 8)
+        _add_rows(tile, 8)
     elif width == 7:
-        _add_rows(work, shard, rows, n_rows, first, 7)
+        _add_rows(tile, 7)
     elif width == 6:
-        _add_rows(work, shard, rows, n_rows, first, 6)
+        _add_rows(tile, 6)
     elif width == 5:
-        _add_rows(work, shard, rows, n_rows, first, 5)
+        _add_rows(tile, 5)
     elif width == 4:
-        _add_rows(work, shard, rows, n_rows, first, 4)
+        _add_rows(tile, 4)
     else:
-        _add_rows(work, shard, rows, n_rows, first, min(width, 3))
+        _add_rows(tile, min(width, 3))
 
 
 @helper
 def _unpack(work: Booster, shard: int, feature: Any, cells: np.ndarray, adds: bool) -> None:
     """Move a feature's cells to the shard's part of the histogram."""
+    keep_apart()
     part, offset = work.parts[shard], feature.offset
     for at in range(0, feature.n_bins, WIDTH):
         packed = lanes.load(cells, at)
@@ -125,13 +133,15 @@ def _count_chunk(work: Booster, shard: int, rows: np.ndarray, n_rows: int, adds:
     """Return the packed total."""
     cells, chunk, total = work.cells[shard], work.chunks[shard], 0
     for i in range(n_rows):
+        prefetch(address_of(work.packed) + 8 * rows[i + AHEAD])
         chunk[i] = amount = work.packed[rows[i]]
         total += amount
-    n_bundles = work.bundles.shape[1]
+    n_bundles, stride = len(work.member_ends) - 1, work.bundles.shape[1]
     n_tiles = (n_bundles + TILE - 1) // TILE
     for tile in range(n_tiles):
         first, last = n_bundles * tile // n_tiles, n_bundles * (tile + 1) // n_tiles
-        _add_tile(work, shard, rows, n_rows, first, last - first)
+        address = address_of(work.bundles) + first
+        _add_tile((cells, chunk[:n_rows], rows, address, stride), last - first)
         for bundle in range(first, last):
             _unpack_bundle(work, shard, bundle, cells[(bundle - first) * BUNDLE_CELLS :], adds)
     for member in range(work.member_ends[n_bundles], len(work.members)):
@@ -143,19 +153,38 @@ def _count_chunk(work: Booster, shard: int, rows: np.ndarray, n_rows: int, adds:
     return total
 
 
+@inlined
+def _reclaim_part(work: Booster, shard: int) -> None:
+    """Other cores have read it. Asking for it early hides the wait behind the counting."""
+    part = work.parts[shard]
+    for channel in range(3 if len(work.parts) > 1 and part.shape[1] <= _RECLAIMED else 0):
+        for at in range(0, part.shape[1], WIDTH):
+            prefetch_to_write(address_of(part[channel]) + 4 * at)
+
+
 @helper
 def count(work: Booster, shard: int) -> None:
     """The shard's part of the counted node's histogram, and its totals."""
+    keep_apart()
     node, tally = work.tree.counted, work.tallies[shard]
     parity, start, stop = place_of(work, shard, node, FITTED)
     listed = work.rows[parity]
     tally[GRADIENT] = tally[HESSIAN] = tally[ROWS] = 0
+    _reclaim_part(work, shard)
     for at in range(start, max(stop, start + 1), CHUNK):
         total = _count_chunk(work, shard, listed[at:], min(CHUNK, stop - at), at > start)
         gradient, hessian, rows = unpacked(total)
         tally[GRADIENT] += gradient
         tally[HESSIAN] += hessian
         tally[ROWS] += rows
+
+
+@inlined
+def fetch_parts(work: Booster, feature: Any) -> None:
+    for shard in range(len(work.parts) if len(work.parts) > 1 else 0):
+        for channel in range(3):
+            for at in range(feature.offset, feature.offset + min(feature.n_bins, MAX_BINS), WIDTH):
+                prefetch(address_of(work.parts[shard, channel]) + 4 * at)
 
 
 @inlined

@@ -9,6 +9,7 @@ from fasttree_kernels.boost.histograms import place_of
 from fasttree_kernels.boost.state import FITTED, QUANTILE, Booster
 from fasttree_kernels.data.draws import below
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.hints import keep_apart
 
 
 @inlined
@@ -113,6 +114,7 @@ def set_values(work: Booster) -> None:
 
 @helper
 def add_values(work: Booster, shard: int) -> None:
+    keep_apart()
     scores = work.scores[work.tree.output]
     for number in range(work.tree.n_nodes):
         value = work.nodes[number].value

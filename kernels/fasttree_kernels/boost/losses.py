@@ -19,6 +19,7 @@ from fasttree_kernels.boost.state import (
     Booster,
 )
 from fasttree_kernels.jit import helper, inlined, lanes
+from fasttree_kernels.jit.hints import keep_apart
 from fasttree_kernels.jit.lane_bits import exp, nearest, shift_left
 from fasttree_kernels.jit.lanes import WIDTH, Lanes
 from fasttree_kernels.jit.native import reinterpret
@@ -96,6 +97,7 @@ def _derivatives(work: Booster, k: int, at: int) -> tuple[Lanes, Lanes, Lanes]:
 @helper
 def differentiate(work: Booster, k: int, task: int, n_tasks: int) -> None:
     """Write the weighted slopes of output k, and each block's sums and losses."""
+    keep_apart()
     first, last = block_range(work, task, n_tasks)
     for block in range(first, last):
         sizes = steepest = hessians = sharpest = squares = lanes.convert(0, work.weights)

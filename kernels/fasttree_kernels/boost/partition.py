@@ -8,7 +8,15 @@ from fasttree_kernels.boost.state import FITTED, PASSENGERS, Booster
 from fasttree_kernels.boost.thresholds import UNSURE, first_row, read_picked
 from fasttree_kernels.data.draws import fraction
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.bits import count_ones
+from fasttree_kernels.jit.hints import keep_apart
 from fasttree_kernels.jit.native import rarely
+from fasttree_kernels.jit.octets import copy_in_order
+
+# For each mask of eight rows, the order that puts those of its set bits first.
+_LEFT_FIRST = np.argsort(~np.arange(256)[:, np.newaxis] >> np.arange(8) & 1, kind="stable").astype(
+    np.uint32
+)
 
 
 @inlined
@@ -42,17 +50,40 @@ def plant(work: Booster, shard: int) -> None:
 
 
 @helper
+def _send_eights(
+    rows: np.ndarray, bins: np.ndarray, sides: np.ndarray, sent: np.ndarray, left: int, right: int
+) -> tuple[int, int]:
+    """As `_place`, for eight rows at a time, until one is unsure or few are left."""
+    keep_apart()
+    for at in range(0, len(rows) - 15, 8):
+        mask = 0
+        for i in range(8):
+            mask = 2 * mask + sides[bins[rows[at + 7 - i]]]
+        if rarely(mask >= UNSURE):
+            break
+        copy_in_order(rows, at, _LEFT_FIRST[mask], sent, (left, right - 8))
+        n_left = count_ones(mask)
+        left, right = left + n_left, right - 8 + n_left
+    return left, right
+
+
+@helper
 def _send(work: Booster, shard: int, kind: int, bins: np.ndarray) -> None:
+    """Rows in a bin that the threshold cuts are put aside, and then go by their values."""
     number, sides, first = work.tree.node, work.sides, first_row(work, shard)
     parity, start, stop = place_of(work, shard, number, kind)
-    sent, left, right, last = work.rows[1 - parity], start, stop, first
-    for row in work.rows[parity][start:stop]:
-        side = sides[bins[row]]
-        if rarely(side == UNSURE):
-            work.picked[last] = row
-            last += 1
-        else:
-            left, right = _place(sent, int(row), left, right, int(side))
+    rows, sent, left, right, last = work.rows[parity], work.rows[1 - parity], start, stop, first
+    at = start
+    while at < stop:
+        left, right = _send_eights(rows[at:stop], bins, sides, sent, left, right)
+        at = left + (stop - right) + (last - first)
+        for row in rows[at : min(at + 8, stop)]:
+            side, at = sides[bins[row]], at + 1
+            if rarely(side == UNSURE):
+                work.picked[last] = row
+                last += 1
+            else:
+                left, right = _place(sent, int(row), left, right, int(side))
     if last > first:
         read_picked(work, first, last)
     for i in range(first, last):

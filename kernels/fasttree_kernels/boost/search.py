@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.boost.categories import N_RANKS, rank_levels, survey_levels
-from fasttree_kernels.boost.cuts import best_cut, sums_at, take_left, worth, worth_of_sides
-from fasttree_kernels.boost.histograms import merge
+from fasttree_kernels.boost.categories import N_RANKS, merit_of_levels, rank_levels, survey_levels
+from fasttree_kernels.boost.cuts import best_cut, sums_at, take_left, worth_of_sides
+from fasttree_kernels.boost.histograms import fetch_parts, merge
 from fasttree_kernels.boost.state import ROWS, Booster
 from fasttree_kernels.data.draws import below, mix
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.hints import keep_apart
 
 _ROUNDING = 1e-9  # of a node's worth; a smaller gain is none
 
@@ -18,18 +19,16 @@ _ROUNDING = 1e-9  # of a node's worth; a smaller gain is none
 @inlined
 def _search_levels(work: Booster, node: Any, f: int, shard: int, split: Any) -> None:
     feature, ranked = work.features[f], work.ranked[shard]
-    bound, charge = survey_levels(work, work.histograms[node.slot], feature)
-    if bound - charge <= split.score or work.tree.n_levels + feature.n_bins > work.levels.shape[1]:
+    apart, n_present = survey_levels(work, work.histograms[node.slot], feature)
+    apart -= node.worth
+    has_room = work.tree.n_levels + feature.n_bins <= work.levels.shape[1]
+    if not has_room or merit_of_levels(work, node, apart, apart, n_present) <= split.merit:
         return
     width = min(rank_levels(work, node, feature, shard), N_RANKS)
     score, position = best_cut(work, node, ranked, (0, width), (0, 0, 0), (0, node.rows), 0)
-    if score - charge > split.score:
-        split.score, split.charge, split.feature, split.position = (
-            score - charge,
-            charge,
-            f,
-            position,
-        )
+    merit = merit_of_levels(work, node, min(score - node.worth, apart), apart, n_present)
+    if merit > split.merit:
+        split.merit, split.feature, split.position = merit, f, position
         take_left(split, ranked, position, (0, 0, 0))
 
 
@@ -42,8 +41,8 @@ def _search_ordered(work: Booster, node: Any, f: int, split: Any) -> None:
         moved = (0, 0, 0) if missing_left else sums_at(histogram, feature.offset)
         left_rows = (1 + missing_left * n_missing, node.rows)
         score, position = best_cut(work, node, histogram, span, moved, left_rows, feature.direction)
-        if score > split.score:
-            split.score, split.charge, split.feature, split.position = score, 0.0, f, position
+        if score - node.worth > split.merit:
+            split.merit, split.feature, split.position = score - node.worth, f, position
             split.missing_left = missing_left
             take_left(split, histogram, feature.offset + position, moved)
 
@@ -51,10 +50,14 @@ def _search_ordered(work: Booster, node: Any, f: int, split: Any) -> None:
 @helper
 def search(work: Booster, shard: int) -> None:
     """Finish some features' histograms of the counted node and its sibling, and search them."""
+    keep_apart()
     tree = work.tree
     for side in range(2):
-        work.found[shard, side].feature, work.found[shard, side].score = -1, -np.inf
-    for f in range(work.feature_ends[shard], work.feature_ends[shard + 1]):
+        work.found[shard, side].feature, work.found[shard, side].merit = -1, 0.0
+    first, last = work.feature_ends[shard], work.feature_ends[shard + 1]
+    for f in range(first, last):
+        for ahead in range(f + 2 * (f > first), min(f + 3, last)):
+            fetch_parts(work, work.features[ahead])
         merge(work, work.features[f])
         for side in range(1 + (tree.sibling >= 0)):
             node = work.nodes[tree.sibling if side else tree.counted]
@@ -71,15 +74,14 @@ def adopt_best(work: Booster, number: int, side: int) -> bool:
     """Take the best that any thread found, the first column on ties. Return whether it gains."""
     best = 0
     for shard in range(1, len(work.found)):
-        if work.found[shard, side].score > work.found[best, side].score:
+        if work.found[shard, side].merit > work.found[best, side].merit:
             best = shard
     if work.found[best, side].feature < 0:
         return False
     work.splits[number] = work.found[best, side]
     node, split = work.nodes[number], work.splits[number]
-    before = worth(work, node, node.gradient, node.hessian)
-    split.gain = worth_of_sides(work, node, split.gradient, split.hessian) - before - split.charge
-    return split.gain > _ROUNDING * abs(before)
+    split.gain = worth_of_sides(work, node, split.gradient, split.hessian) - node.worth
+    return split.gain > _ROUNDING * abs(node.worth)
 
 
 @inlined

@@ -17,7 +17,7 @@ from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import float_key, key_float, read_keys
 from fasttree_kernels.jit import helper, inlined
 
-RIGHT, LEFT, UNSURE = range(3)
+UNSURE = 256  # in place of 1 for left or 0 for right; it stands out in a mask of eight sides
 
 _BUCKETS = 32  # on each side of the cut
 # Bins are opened if sending their rows the wrong way would cost so many times what noise gains.

@@ -4,7 +4,7 @@ import numpy as np
 
 from fasttree_kernels.boost import steps
 from fasttree_kernels.boost.categories import group_levels
-from fasttree_kernels.boost.cuts import Sums, value_of
+from fasttree_kernels.boost.cuts import Sums, value_of, worth
 from fasttree_kernels.boost.leaves import bound_children, set_values, write_tree
 from fasttree_kernels.boost.losses import choose_scales
 from fasttree_kernels.boost.search import adopt_best, allow_columns
@@ -41,13 +41,13 @@ def _release(work: Booster, number: int) -> None:
 
 @helper
 def _take_slot(work: Booster) -> int:
-    """Where none is free, the waiting leaf of least gain gives up its own."""
+    """Where none is free, the waiting leaf of least merit gives up its own."""
     tree = work.tree
     if tree.n_free == 0:
         weakest, least = 0, np.inf
         for number in work.waiting[: tree.n_waiting]:
-            if work.nodes[number].slot >= 0 and work.splits[number].gain <= least:
-                weakest, least = number, work.splits[number].gain
+            if work.nodes[number].slot >= 0 and work.splits[number].merit <= least:
+                weakest, least = number, work.splits[number].merit
         _release(work, weakest)
     tree.n_free -= 1
     return work.free_slots[tree.n_free]
@@ -57,8 +57,12 @@ def _take_slot(work: Booster) -> int:
 def _examine(work: Booster) -> None:
     """Search the node that was counted and its sibling, and let those that have a split wait."""
     tree = work.tree
-    for side in range(1 + (tree.sibling >= 0) if work.settings.limits_columns else 0):
-        allow_columns(work, tree.sibling if side else tree.counted, work.allowed[side])
+    for side in range(1 + (tree.sibling >= 0)):
+        number = tree.sibling if side else tree.counted
+        node = work.nodes[number]
+        node.worth = worth(work, node, node.gradient, node.hessian)
+        if work.settings.limits_columns:
+            allow_columns(work, number, work.allowed[side])
     share(work, steps.SEARCH)
     for side in range(1 + (tree.sibling >= 0)):
         number = tree.sibling if side else tree.counted
@@ -93,11 +97,11 @@ def _plant_root(work: Booster) -> None:
 
 @inlined
 def _take_best(work: Booster) -> int:
-    """The waiting leaf of highest gain, the oldest on ties."""
+    """The waiting leaf of highest merit, the oldest on ties."""
     tree, waiting, best = work.tree, work.waiting, 0
     for i in range(1, tree.n_waiting):
-        gain, highest = work.splits[waiting[i]].gain, work.splits[waiting[best]].gain
-        if gain > highest or (gain == highest and waiting[i] < waiting[best]):
+        merit, highest = work.splits[waiting[i]].merit, work.splits[waiting[best]].merit
+        if merit > highest or (merit == highest and waiting[i] < waiting[best]):
             best = i
     tree.n_waiting -= 1
     number, waiting[best] = waiting[best], waiting[tree.n_waiting]

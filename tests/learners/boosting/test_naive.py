@@ -11,29 +11,13 @@ from fasttree.runtime import tuning
 from tests.helpers.boosters import (
     FIXED,
     answers,
+    assert_equals_naive,
     booster,
     boosting_problem,
     each_loss,
     loss_parameters,
-    staged_scores,
+    uneven_weights,
 )
-from tests.helpers.naive_boosting import NaiveBooster
-
-
-def assert_equals_naive(loss, n_rows=300, weights=None, **parameters):
-    X, y = boosting_problem(loss, n_rows, n_values=12)
-    naive = NaiveBooster(**FIXED | loss_parameters(loss) | parameters)
-    every_weight = np.ones(n_rows) if weights is None else weights
-    expected = np.array(list(naive.staged_scores(X, y, every_weight)))
-    found = staged_scores(booster(loss, **parameters).fit(X, y, weights), X)
-    assert np.ptp(expected[-1]) > 0.5
-    assert_allclose(found[:, every_weight > 0], expected[:, every_weight > 0], atol=1e-3)
-
-
-def uneven_weights(n_rows=300):
-    """They also break the ties that gradients of only two sizes would have."""
-    rng = np.random.default_rng(1)
-    return rng.exponential(size=n_rows) * (rng.random(n_rows) > 0.1)
 
 
 @each_loss
@@ -77,7 +61,7 @@ def test_threads_and_memory_change_nothing(loss, monkeypatch):
     options |= {"early_stopping": True, "max_iter": 3}
     weights = uneven_weights(len(X))
     alone = booster(loss, n_jobs=1, **options).fit(X, y, weights)
-    limits = {"boosting_cells_per_thread": 1, "boosting_histogram_bytes": 0}
+    limits = {"boosting_shard_cost": 0, "boosting_histogram_bytes": 0}
     monkeypatch.setattr(tuning, "TUNING", replace(tuning.TUNING, **limits))
     for n_jobs in (2, 3, 7):
         shared = booster(loss, n_jobs=n_jobs, **options).fit(X, y, weights)
