@@ -55,6 +55,7 @@ TIGHT = {
     "max_bins": 4,
     "sample_rows": 5,
     "pairwise_rows": 2,
+    "small_rows": 0,
     "max_buckets": 3,
     "subtract_ratio": 0.0,
     "shared_cells": 0,
@@ -97,6 +98,31 @@ def test_the_grower(seed, tighten):
     limits = [{}, {"min_samples_leaf": 3}, {"max_levels_per_split": 2}, {"max_leaf_nodes": 5}]
     params = {"criterion": CRITERIA[seed // 4], "max_depth": 4, **limits[(seed + seed // 4) % 4]}
     assert_grows_the_oracles_tree(small_problem(seed), **params)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_regression_and_constraints(seed, tighten):
+    if seed % 2:
+        tighten(small_rows=8)
+    X, y, weights, categorical = small_problem(seed, rows=30)
+    y = y + np.random.default_rng(seed).integers(3, size=len(y)) * (y > 0)
+    y = np.column_stack([y, 5 - y % 3]) if seed % 5 == 4 else y
+    directions = [0 if j in categorical else 1 - 2 * (j % 2) for j in range(X.shape[1])]
+    params = [{}, {"min_samples_leaf": 3}, {"monotonic_cst": directions}, {"max_leaf_nodes": 5}, {}]
+    criterion = ["squared_error", "poisson", "absolute_error"][seed % 3]
+    params = {"criterion": criterion, "categorical_features": categorical, **params[seed % 5]}
+    model = ft.DecisionTreeRegressor(max_depth=4, **params).fit(X, y, weights)
+    assert_equals_oracle(model, naive.RegressionTree(max_depth=4, **params).fit(X, y, weights))
+
+
+@pytest.mark.parametrize("direction", [0, 1, -1])
+def test_numbers_in_a_sparse_matrix(direction, tighten):
+    tighten(sparse_share=1.0)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 3)) * (rng.random((30, 3)) < 0.5)
+    y, params = X.sum(axis=1), {"max_depth": 3, "monotonic_cst": [direction] * 3}
+    model = ft.DecisionTreeRegressor(**params).fit(sparse.csr_array(X), y)
+    assert_equals_oracle(model, naive.RegressionTree(**params).fit(X, y))
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
