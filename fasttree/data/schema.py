@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,12 +33,14 @@ class Schema:
 
     `specs` leaves out the columns of plain numbers, so that wide arrays cost nothing. Where a
     frame had `nontext_labels`, `names` has them as text, or is None if they only counted from 0.
+    `incomplete` are the columns in which a training row lacked a value, or None if not known.
     """
 
     n_columns: int
     names: tuple[str, ...] | None
     specs: dict[int, ColumnSpec]
     nontext_labels: bool = False
+    incomplete: frozenset[int] | None = None
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -67,6 +69,15 @@ class Schema:
     def levels(self, j: int) -> tuple[Any, ...] | None:
         """The levels of an ordered or unordered category column, in key order."""
         return self.spec(j).levels
+
+    def is_complete(self, j: int) -> bool:
+        """Whether every training row is known to have had a value."""
+        return self.incomplete is not None and j not in self.incomplete
+
+    def with_incomplete(self, has_missing: np.ndarray) -> "Schema":
+        """Add the columns in this mask to the `incomplete` ones."""
+        found = frozenset(np.flatnonzero(has_missing).tolist())
+        return replace(self, incomplete=found.union(self.incomplete or ()))
 
     def format_threshold(self, j: int, threshold: int | float) -> str:
         """The right side of `column <= threshold`, for people. Times count the fitted unit."""
@@ -212,7 +223,7 @@ class Schema:
         return [position_of[name] for name in fitted]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.n_columns, self.names, self.specs, self.nontext_labels)  # no caches
+        return Schema, tuple(getattr(self, field.name) for field in fields(self))  # no caches
 
 
 def read_training_table(

@@ -107,6 +107,15 @@ class Table:
                 if find(values, initial=0) == extreme and (values == neighbour).any():
                     raise named_error("X", merged_error(extreme, neighbour))
 
+    def has_missing(self, suspects: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+        """Which columns of this mask lack a value in some row, of those with positive `counts`."""
+        found = np.zeros_like(suspects)
+        if suspects.any():
+            rows = np.arange(self.n_rows) if counts is None else np.flatnonzero(counts)
+            for j in np.flatnonzero(suspects).tolist():
+                found[j] = self.column_keys(j, rows).min(initial=0) == kinds.MISSING
+        return found
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("A Table holds memory addresses and cannot be copied. Read X again.")
 

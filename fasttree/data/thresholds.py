@@ -79,12 +79,16 @@ def _instant(nanoseconds: int, zone: str | None) -> str:
     return f"{clock}{_fraction(fraction)}{suffix}"
 
 
+def time_zone(zone: str) -> dt.tzinfo | None:
+    fixed = _FIXED_OFFSET.fullmatch(zone)
+    return dt.datetime.strptime(fixed[1], "%z").tzinfo if fixed else ZoneInfo(zone)
+
+
 def _local_offset(seconds: int, zone: str) -> tuple[int, str]:
     """A zone's seconds ahead of UTC at an instant, and what to print after its clock time."""
     fixed = _FIXED_OFFSET.fullmatch(zone)
     try:
-        tzinfo = dt.datetime.strptime(fixed[1], "%z").tzinfo if fixed else ZoneInfo(zone)
-        local = dt.datetime.fromtimestamp(seconds, tzinfo)
+        local = dt.datetime.fromtimestamp(seconds, time_zone(zone))
     except (KeyError, OSError, OverflowError, ValueError):  # a zone or year unknown to Python
         return 0, " UTC"
     offset = int((local.utcoffset() or dt.timedelta()).total_seconds())

@@ -40,8 +40,8 @@ class ShardedBuilder:
         sources = [(partition, i, self._setup) for i, partition in enumerate(census.partitions)]
         kept, self._reread = sources[: budget.n_kept], sources[budget.n_kept :]
         self._kept = cluster.keep_each(Shard, [(*one, budget.n_remembered) for one in kept])
-        tasks = self._for_all_shards(_mixed_bins)
-        bins = setup.bins._replace(mixed=cluster.reduce(tasks, np.logical_or.reduce))
+        findings = cluster.reduce(self._for_all_shards(_findings), np.logical_or.reduce)
+        bins, self.has_missing = setup.bins._replace(mixed=findings[:, :-1].copy()), findings[:, -1]
         LOG.debug("binning")
         self._local = setup._replace(bins=bins)
         self._binned = self._local.bin(setup.columns.no_rows())
@@ -148,5 +148,5 @@ def _on_new_shard(function: Callable[..., Any], *source: Any, **shared: Any) -> 
     return function([Shard(*source)], **shared)
 
 
-def _mixed_bins(shards: list[Shard]) -> np.ndarray:
-    return np.logical_or.reduce([shard.binned.mixed for shard in shards])
+def _findings(shards: list[Shard]) -> np.ndarray:
+    return np.logical_or.reduce([shard.findings() for shard in shards])

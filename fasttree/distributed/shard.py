@@ -15,7 +15,7 @@ from fasttree.distributed.census import CHANGED, read_labels
 from fasttree.distributed.columns import Columns
 from fasttree.distributed.pairing import Partition
 from fasttree.growth.bags import Bagging, Bags
-from fasttree.growth.bins import BinnedTable, Bins, bin_table
+from fasttree.growth.bins import BinnedTable, Bins, bin_table, missing_among
 from fasttree.growth.sample import Sample, all_rows
 from fasttree.growth.scratch import make_workspace, table_fields
 from fasttree.growth.settings import GrowthSettings, fill_settings
@@ -124,6 +124,10 @@ class Shard:
     def __sizeof__(self) -> int:
         extra = bytes_per_row(self.setup, self._n_remembered)
         return self.arrays.n_bytes + self.arrays.n_rows * extra
+
+    def findings(self) -> np.ndarray:
+        """By column: which of its bins are mixed, and last whether it has a missing value."""
+        return np.c_[self.binned.mixed, missing_among(self.binned, self._weights.counts)]
 
     @contextmanager
     def lend_scratch(self, n_rows: int) -> Iterator[Workspace]:

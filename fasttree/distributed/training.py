@@ -99,6 +99,7 @@ class ShardedTraining(Preparation):
         (bins,) = cluster.compute([task])
         setup = Setup(census.columns, self.classes, self._weighing, bins, self.growth, whole)
         builder = ShardedBuilder(census, setup, cluster, n_trees)
+        self.schema = self.schema.with_incomplete(builder.has_missing)
         self._binned = time.perf_counter()
         return builder
 

@@ -1,7 +1,8 @@
 """A tree in Graphviz's DOT language."""
 
-from fasttree.explain.colours import LINE, class_tint
-from fasttree.explain.outline import Card, Room, outline
+from fasttree.explain.colours import LINE
+from fasttree.explain.outline import Card, Room, outline, wrapped
+from fasttree.explain.scale import Scale
 from fasttree.model.ensemble import Ensemble
 from fasttree.runtime.plotting import dot_label
 
@@ -13,22 +14,31 @@ _HEADER = f"""digraph Tree {{
 
 
 def tree_to_dot(model: Ensemble, max_depth: int | None, node: int) -> str:
-    cards, notes = outline(model, _ROOM, max_depth, node)
+    shown = outline(model, _ROOM, max_depth, node)
+    cards, notes, scale = shown
     lines = [_HEADER, f"  label={dot_label(notes)};"] if notes else [_HEADER]
     for card in cards:
-        lines.append(f"  {_name(card)} [{_attributes(card)}];")
+        lines.append(f"  {_name(card)} [{_attributes(card, shown.fill(card))}];")
         if card.parent >= 0:
             lines.append(f"  {_name(cards[card.parent])} -> {_name(card)};")
-    return "\n".join([*lines, "}\n"])
+    return "\n".join([*lines, *_key(scale), "}\n"])
+
+
+def _key(scale: Scale) -> list[str]:
+    swatches = [
+        f'    key{i} [label={dot_label([text])}, style=filled, fillcolor="{fill}", height=0.2];'
+        for i, (text, fill) in enumerate(scale.key())
+    ]
+    title = f"    label={dot_label(wrapped(scale.name))}; fontsize=10; peripheries=0;"
+    return ["  subgraph cluster_key {", title, *swatches, "  }"]
 
 
 def _name(card: Card) -> str:
     return "others" if card.node is None else str(card.node)
 
 
-def _attributes(card: Card) -> str:
+def _attributes(card: Card, fill: str) -> str:
     number = [] if card.node is None else [f"#{card.node}"]
     label = dot_label([*number, *(line for _, line in card.lines())])
-    fill = class_tint(card.label) if card.is_leaf and card.label is not None else "white"
     style = "rounded,filled,dashed" if card.mark else "rounded,filled"
     return f'label={label}, style="{style}", fillcolor="{fill}"'

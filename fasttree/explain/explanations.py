@@ -1,14 +1,16 @@
 """Why a row gets its prediction: the conditions that it met, and the outputs after each."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.data.sources import refuse_dask
+from fasttree.explain.own_values import OwnValues
 from fasttree.explain.report import Report
-from fasttree.model.conditions import Condition, branch_condition
+from fasttree.model.conditions import Condition, display, shown_condition
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.number_head import NumberHead
 from fasttree.prediction.answers import predictor_of, walk_rows
@@ -23,11 +25,15 @@ class Step(NamedTuple):
     Those are the class probabilities, or a regressor's value for each column of y.
     The first step is the root, with no condition. A step with no node is the last: the row lacks
     the value and went down every branch, and the outputs are the mixture.
+    `value` is the row's own in the tested column, None if missing. It `is_unseen` if it is a level
+    that no training row had.
     """
 
     node: int | None
     condition: Condition | None
     outputs: np.ndarray
+    value: Any = None
+    is_unseen: bool = False
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -40,6 +46,21 @@ class Step(NamedTuple):
         if self.condition is None:
             return "all rows"
         return f"{self.condition}: every branch" if self.node is None else str(self.condition)
+
+    @property
+    def value_text(self) -> str:
+        """The row's value in words."""
+        value, condition = self.value, self.condition
+        if condition is None or value is None:
+            return "" if condition is None else "missing"
+        if self.is_unseen or self.node is None:
+            return f"{display(value)} ({'unseen level' if self.is_unseen else 'has no branch'})"
+        if not isinstance(value, float) or condition.schema.levels(condition.column):
+            return display(value)
+        limit = condition.up_to if condition.above is None else condition.above
+        is_close = limit is not None and math.isclose(value, limit, rel_tol=1e-6)
+        needs_all = is_close or value.is_integer()
+        return repr(value).removesuffix(".0") if needs_all else f"{value:.7g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,11 +89,12 @@ class Explanation:
 
     def to_table(self) -> Report:
         """A row for each step."""
-        (numbers, _, outputs), nodes = zip(*self.steps, strict=True), self._model.nodes
+        (numbers, _, outputs, *_), nodes = zip(*self.steps, strict=True), self._model.nodes
         columns = {
             "node": list(numbers),
             **dict(zip(nodes.headings, np.transpose(outputs), strict=True)),
             "condition": [step.text for step in self.steps],
+            "row's value": [step.value_text for step in self.steps],
         }
         title = f"row {self.row} -> {nodes.in_words(self.prediction)}"
         return Report(columns, title, isinstance(self._model.head, NumberHead))
@@ -90,6 +112,7 @@ class Explanations(Sequence[Any]):
     def __init__(self, model: Ensemble, X: Any, n_jobs: int | None) -> None:
         refuse_dask(X)
         self._model, self._leaves = model, walk_rows(model, np.ravel, False, n_jobs, X)
+        self._own = OwnValues(model.schema, X, len(self._leaves), predictor_of(model).used_columns)
         if not model.needs_sums:
             self._predictions = model.predictions(self._leaves)
             return
@@ -125,13 +148,19 @@ class Explanations(Sequence[Any]):
             path.append(int(tree.parents[path[-1]]))
         path.reverse()
         for node, outputs in zip(path, model.nodes.outputs[path], strict=True):
-            yield Step(node, branch_condition(tree, model.schema, node) if node else None, outputs)
+            yield self._step(row, node, outputs) if node else Step(node, None, outputs)
             if tree.spreads_missing and tree.n_children[node] and self._is_spread(row, node):
-                lack = Condition(
-                    model.schema, int(tree.feature[node]), excludes=False, missing=True
-                )
-                yield Step(None, lack, self._mixtures[row])
+                column = tree.feature.item(node)
+                lack = Condition(model.schema, column, excludes=False, missing=True)
+                yield Step(None, lack, self._mixtures[row], *self._own.at(row, column))
                 return
+
+    def _step(self, row: int, node: int, outputs: np.ndarray) -> Step:
+        condition = shown_condition(self._model.tree, self._model.schema, node)
+        value, is_unseen = self._own.at(row, condition.column)
+        if value is None or is_unseen:  # that is why the row came here, so it is said
+            condition = replace(condition, is_implied=False)
+        return Step(node, condition, outputs, value, is_unseen)
 
     def _is_spread(self, row: int, node: int) -> bool:
         """Whether the row's value is missing, or a level that has no branch at this split."""

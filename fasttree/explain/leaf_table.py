@@ -15,6 +15,8 @@ from fasttree.prediction.rules import premises, tree_rules
 from fasttree.pruning.held_out import Rows, read_rows
 from fasttree.pruning.losses import row_losses
 
+_PARTS_NOTE = "This tree divides rows among its branches, so `rows` holds their weight."
+
 
 def leaf_table(model: Ensemble, X: Any, y: Any, sample_weight: Any, n_jobs: int | None) -> Report:
     tree, judged, is_of_numbers = model.tree, None, isinstance(model.head, NumberHead)
@@ -41,7 +43,8 @@ def leaf_table(model: Ensemble, X: Any, y: Any, sample_weight: Any, n_jobs: int 
         **{name: by_node[leaves] for name, by_node in details.items()},
         "rule": list(premises(rules)),
     }
-    return Report(columns, any_scale=is_of_numbers)
+    is_by_weight = X is None and tree.spreads_missing and model.nodes.is_weighted[0]
+    return Report(columns, "", is_of_numbers, _PARTS_NOTE if is_by_weight else rules.note)
 
 
 def _shares(

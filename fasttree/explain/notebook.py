@@ -2,8 +2,8 @@
 
 from html import escape
 
-from fasttree.explain.colours import LINE, class_colour
-from fasttree.explain.outline import Card, Room, outline
+from fasttree.explain.colours import INK, LINE, class_colour
+from fasttree.explain.outline import Card, Outline, Room, outline
 from fasttree.model.ensemble import Ensemble
 
 _ROOM = Room(ends=200, depth=30)
@@ -18,9 +18,11 @@ def tree_to_html(model: Ensemble, title: str) -> str:
     blocks = [""] * len(cards)
     for place in reversed(range(len(cards))):
         below = "".join(blocks[child] for child in children[place])
-        blocks[place] = _block(cards[place], below, cards[place].depth < open_depth)
+        blocks[place] = _block(_line(shown, cards[place]), below, cards[place].depth < open_depth)
     size = f"leaves: {tree.n_leaves:,}, depth: {tree.max_depth:,}"
     notes = "".join(f"<div><i>{escape(note)}</i></div>" for note in shown.notes)
+    key = " ".join(_swatch(text, fill) for text, fill in shown.scale.key())
+    notes = f"<div>{escape(shown.scale.name)}: {key}</div>{notes}"
     # The classes keep MathJax from reading text between dollar signs as a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.6;text-align:left">'
@@ -28,21 +30,26 @@ def tree_to_html(model: Ensemble, title: str) -> str:
     )
 
 
-def _block(card: Card, below: str, is_open: bool) -> str:
+def _block(line: str, below: str, is_open: bool) -> str:
     if not below:
-        return f'<div style="padding-left:1.05em">{_line(card)}</div>'
-    summary = f'<summary style="display:list-item;cursor:pointer">{_line(card)}</summary>'
+        return f'<div style="padding-left:1.05em">{line}</div>'
+    summary = f'<summary style="display:list-item;cursor:pointer">{line}</summary>'
     return f"<details{' open' * is_open}>{summary}{_BRANCHES}{below}</div></details>"
 
 
-def _line(card: Card) -> str:
+def _line(shown: Outline, card: Card) -> str:
     mark = f"<i>{escape(card.mark)}</i>" if card.mark else ""
     if card.node is None:
         return mark
+    outcome = _swatch(f"{card.share} {card.outcome}".lstrip(), shown.fill(card))
     return (
-        f"{_bar(card)} <b>{escape(card.condition)}</b> {escape(card.outcome)} "
+        f"{_bar(card) if card.shares else ''} <b>{escape(card.condition)}</b> {outcome} "
         f'<span style="opacity:.7">{escape(card.counts)} #{card.node}</span> {mark}'
     )
+
+
+def _swatch(text: str, fill: str) -> str:
+    return f'<span style="background:{fill};color:{INK};padding:0 .3em">{escape(text)}</span>'
 
 
 def _bar(card: Card) -> str:

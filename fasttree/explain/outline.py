@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.explain.text import SPREAD_NOTE
-from fasttree.model.conditions import branch_condition, display
+from fasttree.explain.scale import Scale
+from fasttree.model.conditions import Condition, display, missing_note, shown_condition
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
@@ -35,22 +35,26 @@ class Card:
     depth: int  # below the first card
     condition: str
     node: int | None = None
-    label: int | None = None
+    label: int | None = None  # among many classes
+    share: str = ""
     outcome: str = ""
     counts: str = ""
-    shares: tuple[tuple[int, float], ...] = ()  # (class, share of the weight)
-    is_leaf: bool = False
+    shares: tuple[tuple[int, float], ...] = ()  # (class, share of the weight), among many classes
     mark: str = ""  # says what is cut off below it
 
     def lines(self) -> list[tuple[str, str]]:
         """Its text in short lines, each with the name of the field that it comes from."""
-        roles = ("condition", "outcome", "counts", "mark")
+        roles = ("condition", "share", "outcome", "counts", "mark")
         return [(role, line) for role in roles for line in wrapped(getattr(self, role))]
 
 
 class Outline(NamedTuple):
     cards: list[Card]  # depth by depth
     notes: list[str]
+    scale: Scale
+
+    def fill(self, card: Card) -> str:
+        return "#ffffff" if card.node is None else self.scale.fill(card.node)
 
     def children(self) -> list[list[int]]:
         """For each card, the positions of those right below it."""
@@ -96,13 +100,14 @@ def outline(model: Ensemble, room: Room, max_depth: int | None, node: int = 0) -
         depth, widest = _depth_that_fits(tree, top, room), room.ends
     else:
         depth, widest = parameters.limit("max_depth", max_depth, 0), tree.node_count
-    cards = _cards(model, top, depth, widest)
-    notes = [SPREAD_NOTE] if tree.spreads_missing and len(cards) > 1 else []
+    writer = _Writer(model)
+    cards = _cards(tree, writer, top, depth, widest)
+    shown = [card.node for card in cards if card.node is not None]
+    notes = [note] if (note := missing_note(tree, writer.conditions)) else []
     if any(card.mark for card in cards):
-        n_shown = sum(card.node is not None for card in cards)
         cut = f"Cut at depth {tree.depths[top] + cards[-1].depth} of {tree.max_depth}"
-        notes.insert(0, f"{cut}: {n_shown:,} of {tree.node_count:,} nodes are shown.")
-    return Outline(cards, notes)
+        notes.insert(0, f"{cut}: {len(shown):,} of {tree.node_count:,} nodes are shown.")
+    return Outline(cards, notes, Scale(writer.shading, shown))
 
 
 def _depth_that_fits(tree: Tree, top: int, room: Room) -> int:
@@ -117,8 +122,7 @@ def _depth_that_fits(tree: Tree, top: int, room: Room) -> int:
     return room.depth
 
 
-def _cards(model: Ensemble, top: int, max_depth: int, widest: int) -> list[Card]:
-    tree, writer = model.tree, _Writer(model)
+def _cards(tree: Tree, writer: "_Writer", top: int, max_depth: int, widest: int) -> list[Card]:
     cards: list[Card] = []
     waiting = deque([(top, -1, 0)])
     while waiting:
@@ -152,29 +156,36 @@ def _first_counts(counts: str) -> str:
     return f"{whole[0]} …" if whole else shortened(counts, _LONGEST_COUNTS)
 
 
+def _shares(weights: np.ndarray) -> tuple[tuple[int, float], ...]:
+    present = np.flatnonzero(weights)
+    return tuple(zip(present.tolist(), (weights[present] / weights.sum()).tolist(), strict=True))
+
+
 class _Writer:
     """Makes a tree's cards."""
 
     def __init__(self, model: Ensemble) -> None:
-        self._model = model
+        self._model, self.shading = model, model.nodes.shading
+        self.conditions: list[Condition] = []  # of the cards so far
         is_leaf = (model.tree.n_children == 0).astype(np.int64)
         self._n_leaves = model.tree.summed_up(is_leaf[:, None].copy())[:, 0]
 
     def card(self, node: int, parent: int, depth: int, is_last: bool) -> Card:
         tree, nodes = self._model.tree, self._model.nodes
-        prediction, size, counts = nodes.summary(node, is_brief=True)
-        (label, shares), is_leaf = nodes.colours(node), not tree.n_children[node]
-        condition = branch_condition(tree, self._model.schema, node) if node else "all rows"
-        is_cut = is_last and not is_leaf
+        prediction, size, counts, share = nodes.summary(node, is_brief=True)
+        if node:
+            self.conditions.append(shown_condition(tree, self._model.schema, node))
+        is_cut, hues = is_last and tree.n_children[node], self.shading.hues
+        longest = _LONGEST_LABEL if share else _LONGEST_COUNTS  # numbers may be several
         return Card(
             parent,
             depth,
-            shortened(str(condition), _LONGEST_CONDITION),
+            shortened(str(self.conditions[-1]) if node else "all rows", _LONGEST_CONDITION),
             node,
-            label,
-            outcome=f"→ {shortened(prediction, _LONGEST_LABEL)}, {size}",
+            None if hues is None else hues.item(node),
+            shortened(share, _LONGEST_LABEL + 12),
+            outcome=f"→ {shortened(prediction, longest)}, {size}",
             counts=_first_counts(counts),
-            shares=shares,
-            is_leaf=is_leaf,
+            shares=() if hues is None else _shares(tree.class_weights[node]),
             mark=f"… splits into {self._n_leaves[node]:,} leaves" if is_cut else "",
         )

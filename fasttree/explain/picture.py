@@ -10,20 +10,22 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from fasttree.explain.colours import FAINT_INK, INK, LINE, class_colour, class_tint
+from fasttree.explain.colours import FAINT_INK, INK, LINE, class_colour
 from fasttree.explain.layout import COLUMN_GAP, Box, place_boxes
-from fasttree.explain.outline import Card, Outline, Room, outline, shortened
+from fasttree.explain.outline import Card, Outline, Room, class_name, outline, shortened
+from fasttree.explain.scale import Scale
 from fasttree.model.ensemble import Ensemble
 from fasttree.runtime.plotting import LITERAL, new_axes
 
 _ROOM = Room(ends=40, depth=16)
 _MAX_CARDS = 1000
 _MAX_INCHES = 100
-_MAX_IN_LEGEND, _LONGEST_IN_LEGEND = 30, 40
+_MAX_IN_LEGEND, _LONGEST_IN_KEY = 30, 60
 _LINE_HEIGHT, _PADDING, _BAR, _MARGIN, _SWATCH = 11.5, 4.0, 4.0, 8.0, 8.0
 _SLACK = 1.04  # hinting can make text on a screen wider than its outline
 _STYLES: dict[str, tuple[dict[str, Any], str]] = {
     "condition": ({"size": 9, "weight": "bold"}, INK),
+    "share": ({"size": 9}, INK),
     "outcome": ({"size": 9}, INK),
     "counts": ({"size": 8}, FAINT_INK),
     "mark": ({"size": 9, "style": "italic"}, INK),
@@ -54,10 +56,12 @@ def draw_tree(model: Ensemble, max_depth: int | None, node: int, ax: Any) -> Any
     ax = new_axes() if is_own else ax
     _draw_edges(ax, shown, boxes)
     for card, box in zip(shown.cards, boxes, strict=True):
-        _draw_card(ax, card, box)
+        _draw_card(ax, card, box, shown.fill(card))
     _draw_bars(ax, shown, boxes)
     width = max(240.0, *(box.right for box in boxes))
-    y = _draw_legend(ax, model, shown, max(box.bottom for box in boxes) + _MARGIN, width)
+    y, key_width = _draw_key(ax, shown.scale, max(box.bottom for box in boxes) + _MARGIN)
+    width = max(width, key_width)
+    y = _draw_legend(ax, model, shown, y, width)
     _frame(ax, width, _draw_notes(ax, shown.notes, y, width), is_own)
     return ax
 
@@ -74,7 +78,8 @@ def _number(card: Card) -> str:
 def _size(card: Card) -> tuple[float, float]:
     widths = [_width(line, role) for role, line in card.lines()]
     widths[-1] += _PADDING + _width(_number(card), "number")
-    return max(widths) + 2 * _PADDING, len(widths) * _LINE_HEIGHT + 2 * _PADDING + _BAR
+    bar = _BAR if card.shares else -_PADDING / 2
+    return max(widths) + 2 * _PADDING, len(widths) * _LINE_HEIGHT + 2 * _PADDING + bar
 
 
 def _write(ax: Any, x: float, top: float, text: str, role: str, align: str = "left") -> None:
@@ -85,13 +90,13 @@ def _write(ax: Any, x: float, top: float, text: str, role: str, align: str = "le
     ax.add_artist(artist)
 
 
-def _draw_card(ax: Any, card: Card, box: Box) -> None:
+def _draw_card(ax: Any, card: Card, box: Box, fill: str) -> None:
     patch = FancyBboxPatch(
         (box.left, box.top),
         box.width,
         box.height,
         "round,pad=0,rounding_size=3",
-        facecolor=class_tint(card.label) if card.is_leaf and card.label is not None else "white",
+        facecolor=fill,
         edgecolor=LINE,
         linewidth=0.7,
         linestyle="--" if card.mark else "-",
@@ -112,14 +117,13 @@ def _draw_edges(ax: Any, shown: Outline, boxes: list[Box]) -> None:
     ax.add_collection(LineCollection(elbows, colors=LINE, linewidths=0.8, zorder=0))
 
 
-def _fill(ax: Any, parts: list[tuple[Box, int]]) -> None:
-    """Paint boxes in the colours of their classes."""
+def _fill(ax: Any, parts: list[tuple[Box, str]], outline: float = 0.0) -> None:
     corners = [
         [(box.left, box.top), (box.right, box.top), (box.right, box.bottom), (box.left, box.bottom)]
         for box, _ in parts
     ]
-    colours = [class_colour(number) for _, number in parts]
-    ax.add_collection(PolyCollection(corners, facecolors=colours, linewidths=0, zorder=2))
+    style = {"facecolors": [colour for _, colour in parts], "edgecolors": LINE, "zorder": 2}
+    ax.add_collection(PolyCollection(corners, linewidths=outline, **style))
 
 
 def _draw_bars(ax: Any, shown: Outline, boxes: list[Box]) -> None:
@@ -127,24 +131,38 @@ def _draw_bars(ax: Any, shown: Outline, boxes: list[Box]) -> None:
     for card, box in zip(shown.cards, boxes, strict=True):
         left, width = box.left + _PADDING, box.width - 2 * _PADDING
         for number, share in card.shares:
-            parts.append((Box(left, box.bottom - _PADDING - _BAR, share * width, _BAR), number))
+            part = Box(left, box.bottom - _PADDING - _BAR, share * width, _BAR)
+            parts.append((part, class_colour(number)))
             left += share * width
     _fill(ax, parts)
 
 
+def _draw_key(ax: Any, scale: Scale, y: float) -> tuple[float, float]:
+    """A strip of the scale's colours with their values. Return the y below it, and its width."""
+    name, key = shortened(scale.name, _LONGEST_IN_KEY), scale.key()
+    _write(ax, 0, y, name, "condition")
+    left = _width(name, "condition") + 2 * _PADDING
+    step = max(_width(text, "outcome") for text, _ in key) + 3 * _PADDING
+    cells = [Box(left + i * step, y - 1, step, _LINE_HEIGHT + 2) for i in range(len(key))]
+    for cell, (text, _) in zip(cells, key, strict=True):
+        _write(ax, cell.left + step / 2, y, text, "outcome", "center")
+    _fill(ax, [(cell, fill) for cell, (_, fill) in zip(cells, key, strict=True)], outline=0.5)
+    return cells[-1].bottom + _PADDING, cells[-1].right
+
+
 def _draw_legend(ax: Any, model: Ensemble, shown: Outline, y: float, width: float) -> float:
-    """Return the y below it."""
+    """The colours of many classes. Return the y below it."""
     numbers = {number for number, _ in shown.cards[0].shares}
     numbers |= {card.label for card in shown.cards if card.label is not None}
-    if len(numbers) > _MAX_IN_LEGEND:
+    if not 0 < len(numbers) <= _MAX_IN_LEGEND:
         return y
     x, swatches = 0.0, []
     for number in sorted(numbers):
-        name = shortened(model.nodes.colour_name(number), _LONGEST_IN_LEGEND)
+        name = class_name(model.head.classes[number])
         needed = _SWATCH + _PADDING + _width(name, "outcome")
         if x and x + needed > width:
             x, y = 0.0, y + _LINE_HEIGHT
-        swatches.append((Box(x, y + 1.5, _SWATCH, _SWATCH), number))
+        swatches.append((Box(x, y + 1.5, _SWATCH, _SWATCH), class_colour(number)))
         _write(ax, x + _SWATCH + _PADDING, y, name, "outcome")
         x += needed + 3 * _PADDING
     _fill(ax, swatches)

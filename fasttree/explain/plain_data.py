@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import ColumnType
-from fasttree.model.conditions import Condition, branch_condition
+from fasttree.model.conditions import Condition, shown_condition
 from fasttree.model.ensemble import Ensemble
 
 
@@ -30,7 +30,7 @@ def _node(model: Ensemble, node: int, max_depth: int) -> dict[str, Any]:
         "node": node,
         "parent": int(tree.parents[node]) if node else None,
         "depth": depth,
-        "condition": _condition(branch_condition(tree, model.schema, node)) if node else None,
+        "condition": _condition(shown_condition(tree, model.schema, node)) if node else None,
         **{name: _plain(value) for name, value in model.nodes.data(node).items()},
         "column": model.schema.name(int(tree.feature[node])) if is_split else None,
         "children": list(children) if is_split and depth < max_depth else [],

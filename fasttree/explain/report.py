@@ -9,9 +9,11 @@ import narwhals as nw
 import numpy as np
 
 from fasttree.explain.outline import shortened
+from fasttree.model.head import weight_in_words
 from fasttree.model.number_head import rounded
 
 _MAX_ROWS, _MAX_CELL = 60, 300
+_WEIGHTS = ("rows", "weight")  # the columns whose floats are sums of weights
 
 
 class Report(Sequence[Any]):
@@ -22,10 +24,12 @@ class Report(Sequence[Any]):
     `to_text()` has everything.
     """
 
-    def __init__(self, columns: dict[str, Any], title: str = "", any_scale: bool = False) -> None:
+    def __init__(
+        self, columns: dict[str, Any], title: str = "", any_scale: bool = False, note: str = ""
+    ) -> None:
         self._any_scale = any_scale  # its floats are in a user's units, and not shares or bits
         self._columns = {name: _as_column(values) for name, values in columns.items()}
-        self.title = title
+        self.title, self.note = title, note
 
     @property
     def columns(self) -> list[str]:
@@ -42,7 +46,7 @@ class Report(Sequence[Any]):
             return self._columns[key]
         chosen = {name: values[key] for name, values in self._columns.items()}
         is_row = isinstance(key, int | np.integer)
-        return chosen if is_row else Report(chosen, self.title, self._any_scale)
+        return chosen if is_row else Report(chosen, self.title, self._any_scale, self.note)
 
     def to_dict(self) -> dict[str, list[Any]]:
         """A list for each column."""
@@ -77,7 +81,8 @@ class Report(Sequence[Any]):
         body = "".join(row("td", cells) for cells in self._some_cells())
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><div>{escape(self.title)}</div><table>'
-            f"<thead>{row('th', self.columns)}</thead><tbody>{body}</tbody></table></div>"
+            f"<thead>{row('th', self.columns)}</thead><tbody>{body}</tbody></table>"
+            f"<div><i>{escape(self.note)}</i></div></div>"
         )
 
     def _are_numbers(self) -> list[bool]:
@@ -85,7 +90,7 @@ class Report(Sequence[Any]):
 
     def _cells(self, rows: Iterable[int]) -> list[list[str]]:
         spans = [_span(values) if self._any_scale else None for values in self._columns.values()]
-        return [list(map(_cell, self[row].values(), spans)) for row in rows]
+        return [list(map(_cell, self.columns, self[row].values(), spans)) for row in rows]
 
     def _some_cells(self) -> list[list[str]]:
         n_rows, half = len(self), _MAX_ROWS // 2
@@ -106,7 +111,7 @@ class Report(Sequence[Any]):
             ).rstrip()
             for cells in rows
         ]
-        return "\n".join([self.title, *lines] if self.title else lines)
+        return "\n".join([self.title] * bool(self.title) + lines + [self.note] * bool(self.note))
 
 
 def _as_column(values: Any) -> np.ndarray:
@@ -120,7 +125,9 @@ def _span(values: np.ndarray) -> float:
     return float(np.ptp(known)) if len(known) else 0.0
 
 
-def _cell(value: Any, span: float | None) -> str:
+def _cell(name: str, value: Any, span: float | None) -> str:
+    if isinstance(value, float) and name in _WEIGHTS:
+        return weight_in_words(value)
     if isinstance(value, float) and span is not None and not math.isnan(value):
         return rounded(value, span)
     if isinstance(value, float):

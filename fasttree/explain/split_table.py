@@ -18,7 +18,7 @@ from fasttree.growth.builder import Builder
 from fasttree.growth.sample import Sample
 from fasttree.growth.settings import GrowthSettings
 from fasttree.growth.training import Training
-from fasttree.model.conditions import branch_condition
+from fasttree.model.conditions import shown_condition
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.head import counted_rows
 from fasttree.model.leaf_values import LeafValues
@@ -158,7 +158,7 @@ def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sa
     if data.growth.criterion == "error_rate" and right == stump.counts[0].max():
         net_gain = 0.0  # the grower has gone on to score the split by its balance
     score = net_gain / bits if data.growth.criterion == "gain_ratio" else net_gain
-    split = branch_condition(stump, data.schema, 1) if n_branches == 2 else f"{n_branches} branches"
+    split = shown_condition(stump, data.schema, 1) if n_branches == 2 else f"{n_branches} branches"
     return _Offer(name, gain, gain / bits, 1 - right / total, score, split=str(split))
 
 
@@ -167,7 +167,7 @@ def _number_offer(
 ) -> _NumberOffer:
     if stump.node_count == 1:
         return _NumberOffer(data.schema.name(column))
-    gain, split = stump.payload.gains(stump).item(), branch_condition(stump, data.schema, 1)
+    gain, split = stump.payload.gains(stump).item(), shown_condition(stump, data.schema, 1)
     after = float(stump.impurity[1:] @ stump.payload.weight_shares(stump)[1:])
     return _NumberOffer(data.schema.name(column), gain, after, net_gain, split=str(split))
 

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class BinnedTable:
     tops: np.ndarray
     mixed: np.ndarray
     spaces: np.ndarray  # of each column's keys
+    has_missing: np.ndarray  # by column
     sparse: SparseKeys | None = None  # in place of the bins, whose arrays are then empty
 
 
@@ -62,7 +63,9 @@ def prepare_table(
     features, bins = np.zeros(len(n_levels), FEATURE), np.zeros((0, len(n_levels)), np.uint8)
     tops, mixed = np.zeros((0, MAX_BINS), np.int64), np.zeros((0, MAX_BINS), np.bool_)
     spaces, keys = key_spaces(table.columns), sparse_keys(table.sparse)
-    return BinnedTable(table, features, bins, bins.ravel(), tops, mixed, spaces, keys)
+    has_missing, csc = np.zeros(len(n_levels), np.bool_), table.sparse
+    has_missing[np.searchsorted(csc.indptr, np.flatnonzero(np.isnan(csc.data)), "right") - 1] = True
+    return BinnedTable(table, features, bins, bins.ravel(), tops, mixed, spaces, has_missing, keys)
 
 
 def bin_table(
@@ -81,12 +84,16 @@ def bin_table(
     bins = flat_bins[:-BYTE_WIDTH].reshape(n_rows, n_columns)
     may_be_exact = np.count_nonzero(mixed, axis=1) == 0
 
-    def bin_rows(start: int, stop: int) -> None:
+    def bin_rows(start: int, stop: int) -> np.ndarray:
         assign_bins(
             table.columns, tops, n_bins, may_be_exact, start, stop, rank_scratch(), bins, mixed
         )
+        return _lowest_bins(bins[start:stop])
 
-    team.map(bin_rows, even_ranges(0, n_rows, count_jobs(n_rows * n_columns, team)))
+    lowest = team.map(bin_rows, even_ranges(0, n_rows, count_jobs(n_rows * n_columns, team)))
+    has_missing = table.has_missing(n_bins == 0)  # those columns have no bytes
+    for some in lowest:
+        has_missing |= (some == 0) & (n_bins > 0)
     features = np.zeros(n_columns, FEATURE)
     features["n_bins"], features["n_levels"] = n_bins, n_levels
     features["first_level"] = np.cumsum(n_levels) - n_levels
@@ -95,7 +102,24 @@ def bin_table(
     if table.matrix is None:
         lacks_extremes = features["is_exact"] & (tops[:, 1] > MISSING + 1) & (spaces == SIGNED)
         table.require_distinct_extremes(np.flatnonzero(~lacks_extremes).tolist())
-    return BinnedTable(table, features, bins, flat_bins, tops, mixed, spaces)
+    return BinnedTable(table, features, bins, flat_bins, tops, mixed, spaces, has_missing)
+
+
+def _lowest_bins(bins: np.ndarray) -> np.ndarray:
+    """By column. NumPy is slow on short rows, so many are laid side by side."""
+    n_rows, n_columns = bins.shape
+    n_folded = n_rows - n_rows % _BLOCK_ROWS
+    if n_folded:
+        folded = bins[:n_folded].reshape(-1, _BLOCK_ROWS * n_columns).min(axis=0)
+        bins = np.vstack([folded.reshape(-1, n_columns), bins[n_folded:]])
+    return bins.min(axis=0, initial=MAX_BINS - 1)
+
+
+def missing_among(binned: Any, counts: np.ndarray) -> np.ndarray:
+    """By column, whether a row of positive weight lacks its value."""
+    if not binned.has_missing.any() or counts.all():
+        return binned.has_missing
+    return binned.table.has_missing(binned.has_missing, counts)
 
 
 def rank_scratch(n_rows: int = _BLOCK_ROWS) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from fasttree.data.schema import with_levels_of
 from fasttree.data.targets import match_targets, read_targets, require_counts, require_measurable
 from fasttree.data.weights import Weights, combine_weights, plain_weights
 from fasttree.growth.bags import Bagging, Bags
-from fasttree.growth.bins import prepare_table
+from fasttree.growth.bins import missing_among, prepare_table
 from fasttree.growth.builder import Builder
 from fasttree.growth.constraints import constrained
 from fasttree.growth.sample import Sample, all_rows
@@ -88,6 +88,9 @@ class Training(Preparation, ABC):
             table = self.schema.read(X, np.arange(self.schema.n_columns))
         self._read = time.perf_counter()
         self.binned = self._bin(table)
+        if earlier is None or earlier.schema.incomplete is not None:
+            has_missing = missing_among(self.binned, self.weights.counts)
+            self.schema = self.schema.with_incomplete(has_missing)
         self._binned = time.perf_counter()
 
     def _resolve(self, estimator: Any, n_rows: int, fixed: dict[str, Any]) -> GrowthSettings:

@@ -7,6 +7,7 @@ from fasttree.explain.explanations import Explanations
 from fasttree.explain.leaf_table import leaf_table
 from fasttree.explain.notebook import tree_to_html
 from fasttree.explain.plain_data import tree_to_dict
+from fasttree.explain.renaming import renamed
 from fasttree.explain.report import Report
 from fasttree.explain.split_table import split_table
 from fasttree.explain.text import tree_to_text
@@ -19,9 +20,21 @@ from fasttree.runtime.plotting import require_pyplot
 
 
 class TreeViews(EnsembleEstimator):
-    def to_text(self, max_depth: int | None = None) -> str:
-        """A line per node, down to `max_depth`: its condition, prediction and training rows."""
-        return tree_to_text(self._fitted(), parameters.limit("max_depth", max_depth, 0))
+    def to_text(
+        self, max_depth: int | None = None, *, feature_names: Any = None, class_names: Any = None
+    ) -> str:
+        """A line per node: its condition, prediction and training rows.
+
+        Parameters
+        ----------
+        max_depth : int or None
+            Leave out the nodes below this depth.
+        feature_names, class_names : list, dict or None
+            Names to show in place of the fitted ones: one for each column, or for each of
+            `classes_`, in order; or a dict from some of those to their new names.
+        """
+        model = renamed(self._fitted(), feature_names, class_names)
+        return tree_to_text(model, parameters.limit("max_depth", max_depth, 0))
 
     def to_rules(self) -> RuleList:
         """A rule for each leaf, from left to right, with its conditions on one column merged."""
@@ -37,7 +50,14 @@ class TreeViews(EnsembleEstimator):
         """
         return tree_to_dict(self._fitted(), parameters.limit("max_depth", max_depth, 0))
 
-    def to_graphviz(self, max_depth: int | None = None, *, node: int = 0) -> str:
+    def to_graphviz(
+        self,
+        max_depth: int | None = None,
+        *,
+        node: int = 0,
+        feature_names: Any = None,
+        class_names: Any = None,
+    ) -> str:
         """The tree as the text of a DOT file.
 
         Parameters
@@ -47,10 +67,20 @@ class TreeViews(EnsembleEstimator):
             A cut is marked.
         node : int
             Show only the branch from this node down.
+        feature_names, class_names
+            As for `to_text`.
         """
-        return tree_to_dot(self._fitted(), max_depth, node)
+        return tree_to_dot(renamed(self._fitted(), feature_names, class_names), max_depth, node)
 
-    def plot(self, max_depth: int | None = None, ax: Any = None, *, node: int = 0) -> Any:
+    def plot(
+        self,
+        max_depth: int | None = None,
+        ax: Any = None,
+        *,
+        node: int = 0,
+        feature_names: Any = None,
+        class_names: Any = None,
+    ) -> Any:
         """Draw the tree from left to right with matplotlib, and return the Axes.
 
         Parameters
@@ -62,15 +92,17 @@ class TreeViews(EnsembleEstimator):
             The tree and its text are scaled to fit it. None makes a figure as large as needed.
         node : int
             Show only the branch from this node down.
+        feature_names, class_names
+            As for `to_text`.
         """
-        model = self._fitted()
+        model = renamed(self._fitted(), feature_names, class_names)
         require_pyplot()
         from fasttree.explain.picture import draw_tree
 
         return draw_tree(model, max_depth, node, ax)
 
     def explain(self, X: Any) -> Explanations:
-        """For each row, the conditions that it met and the probabilities or values after each.
+        """For each row, the conditions that it met, its own values, and the outputs after each.
 
         Parameters
         ----------

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isclose
-from typing import Any, Self
+from math import ceil, log10
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fasttree.data.labelled import in_order
 from fasttree.model.class_counts import within_limits, zero_counts
 from fasttree.model.conditions import display
-from fasttree.model.head import Summary, counted_rows
+from fasttree.model.head import Shading, Summary, counted_rows, weight_in_words
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree, narrowed
 from fasttree.runtime import parameters
@@ -19,6 +19,7 @@ from fasttree.runtime.limits import require_memory
 
 COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
 _CLASSES_IN_ORDER = 4  # of more, a brief summary has the heaviest first
+_RARE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,21 +120,33 @@ class ClassHead:
     def _names(self) -> list[str]:
         return [display(label) for label in self.classes]
 
-    def summary(
-        self, label: int, n_rows: int | None, weights: np.ndarray, is_brief: bool = False
-    ) -> Summary:
-        """Of a class's number, and the rows and class weights behind it."""
+    def summary(self, label: int, support: "Support", is_brief: bool = False) -> Summary:
+        """Of a class's number, and what stands behind it."""
+        n_rows, weights, probabilities, focus, is_weighted = support
         names, parts = self._names, [(k, w) for k, w in enumerate(weights.tolist()) if w]
         if is_brief and len(parts) > _CLASSES_IN_ORDER:
             parts.sort(key=lambda part: -part[1])
-        total, number = sum(w for _, w in parts), _rounded if n_rows is None else "{:.10g}".format
-        details = ", ".join([f"{names[k]}: {number(w)}" for k, w in parts])
+        focus, total = label if focus is None else focus, sum(w for _, w in parts)
+        share = f"P({names[focus]}) = {percent(probabilities.item(focus))}" * (len(names) > 1)
         if not total:
-            return Summary(names[label], "no rows")
+            return Summary(names[label], "no rows", "", share)
+        are_rows = total == n_rows and not is_weighted and all(w % 1 == 0 for _, w in parts)
+        number = "{:.0f}".format if are_rows else weight_in_words
+        details = ", ".join([f"{names[k]}: {number(w)}" for k, w in parts])
         if n_rows is None:
-            return Summary(names[label], f"weight {number(total)}", details)
-        size = counted_rows(n_rows)
-        return Summary(names[label], size, "weights " * (not isclose(total, n_rows)) + details)
+            return Summary(names[label], f"weight {number(total)}", details, share)
+        details = details if are_rows else f"weights {details}"
+        return Summary(names[label], counted_rows(n_rows), details, share)
+
+
+class Support(NamedTuple):
+    """The training rows behind a node or a rule."""
+
+    n_rows: int | None
+    class_weights: np.ndarray
+    probabilities: np.ndarray
+    focus: int | None  # the class whose probability is shown; by default, the predicted one
+    is_weighted: bool  # even if the weights are whole and add up to the rows, as balanced ones may
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,18 +179,34 @@ class ClassNodes:
     def in_words(self, prediction: Any) -> str:
         return display(prediction)
 
+    @cached_property
+    def focus(self) -> int | None:
+        """Of two classes, the one that readers ask about: the second, unless the first is rare."""
+        return int(self.outputs[0, 0] >= _RARE) if self.head.n_outputs == 2 else None
+
+    @cached_property
+    def is_weighted(self) -> np.ndarray:
+        """By node, whether some row there weighs other than 1."""
+        tree = self.tree
+        if not tree.spreads_missing and tree.payload.weight_unit != 1:
+            return np.ones(tree.node_count, np.bool_)
+        differs = tree.weighted_n_node_samples != tree.n_node_samples
+        return (
+            tree.summed_up((differs & (tree.n_children == 0)).astype(np.int64)[:, None])[:, 0] > 0
+        )
+
     def summary(self, node: int, is_brief: bool = False) -> Summary:
-        n_rows, weights = self.tree.whole_rows(node), self.tree.class_weights[node]
-        return self.head.summary(self.class_numbers.item(node), n_rows, weights, is_brief)
+        counts = self.tree.whole_rows(node), self.tree.class_weights[node]
+        support = Support(*counts, self.outputs[node], self.focus, self.is_weighted.item(node))
+        return self.head.summary(self.class_numbers.item(node), support, is_brief)
 
-    def colours(self, node: int) -> tuple[int, tuple[tuple[int, float], ...]]:
-        weights = self.tree.class_weights[node]
-        present = np.flatnonzero(weights)
-        shares = zip(present.tolist(), (weights[present] / weights.sum()).tolist(), strict=True)
-        return self.class_numbers.item(node), tuple(shares)
-
-    def colour_name(self, number: int) -> str:
-        return display(self.head.classes[number])
+    @property
+    def shading(self) -> Shading:
+        basis = ", by weight" if self.is_weighted[0] else ""
+        if self.focus is not None:
+            return Shading(self.headings[self.focus] + basis, self.outputs[:, self.focus], percent)
+        own = self.outputs[np.arange(self.tree.node_count), self.class_numbers]
+        return Shading(f"P(the box's label){basis}", own, percent, self.class_numbers)
 
     def data(self, node: int) -> dict[str, Any]:
         return {
@@ -208,6 +237,8 @@ def cheapest_classes(
     return (expected - rounding <= expected.min(axis=1, keepdims=True)).argmax(axis=1)
 
 
-def _rounded(weight: float) -> str:
-    """Two decimals of a sum of fractions, or two digits of a small one."""
-    return f"{round(weight, 2):.10g}" if weight >= 0.1 else f"{weight:.2g}"
+def percent(share: float) -> str:
+    """With one decimal, or as many as tell it from 0% and 100%."""
+    gap = min(share, 1 - share)
+    decimals = max(1, ceil(-log10(gap)) - 1) if gap > 1e-9 else 1
+    return f"{100 * share:.{decimals}f}".rstrip("0").rstrip(".") + "%"

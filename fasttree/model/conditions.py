@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -46,6 +46,8 @@ class Condition:
         Whether a missing value, or a level unseen in training, is accepted.
     margins : pair of int
         How far `above` and `up_to` may be rounded in print, as in `Tree.split_margins`.
+    is_implied : bool
+        Whether the wording leaves `missing` to a note, as for a column that training had complete.
     """
 
     schema: Schema = field(compare=False)
@@ -56,6 +58,7 @@ class Condition:
     excludes: bool = True
     missing: bool = False
     margins: tuple[int, int] = field(default=(0, 0), compare=False)
+    is_implied: bool = field(default=False, compare=False)
 
     @property
     def name(self) -> str:
@@ -69,7 +72,7 @@ class Condition:
     @property
     def has_alternative(self) -> bool:
         """Whether it is worded "... or missing"."""
-        return self.missing and (self.excludes or bool(self.level_numbers))
+        return self.missing and not self.is_implied and (self.excludes or bool(self.level_numbers))
 
     def __and__(self, other: "Condition") -> "Condition":
         """What both accept. They are on the same column."""
@@ -85,9 +88,9 @@ class Condition:
         if not excludes:
             above = up_to = None
         missing = self.missing and other.missing
-        return _shortest(
-            Condition(self.schema, self.column, above, up_to, numbers, excludes, missing, margins)
-        )
+        accepted = above, up_to, numbers, excludes, missing
+        is_implied = self.is_implied and other.is_implied
+        return _shortest(Condition(self.schema, self.column, *accepted, margins, is_implied))
 
     def __str__(self) -> str:
         name = display(self.name)
@@ -97,7 +100,7 @@ class Condition:
             return f"{name} is missing" if self.missing else f"{name} in {{}}"
         else:
             text = self._limit_text(name)
-        return f"{text} or missing" if self.missing else text
+        return f"{text} or missing" if self.has_alternative else text
 
     def __repr__(self) -> str:
         return f"<Condition {self}>"
@@ -157,6 +160,35 @@ def branch_condition(tree: Tree, schema: Schema, node: int) -> Condition:
         listed, excludes = np.delete(listed, own) if missing else listed[own], missing
     numbers = frozenset(listed.tolist())
     return _shortest(Condition(schema, column, None, None, numbers, excludes, missing))
+
+
+def shown_condition(tree: Tree, schema: Schema, node: int) -> Condition:
+    """The same for readers. It says "or missing" only where `missing_note` does not cover that."""
+    condition = branch_condition(tree, schema, node)
+    if not (condition.missing and schema.is_complete(condition.column)):
+        return condition
+    parent = tree.parents.item(node)
+    first, last = tree.children_left.item(parent), tree.children_right.item(parent)
+    weights = tree.weighted_n_node_samples[first : last + 1].tolist()
+    if tree.is_multiway and schema.n_levels[condition.column]:
+        heaviest = first + weights.index(max(weights))
+    else:
+        heaviest = last if weights[1] >= weights[0] else first
+    return replace(condition, is_implied=True) if node == heaviest else condition
+
+
+def missing_note(tree: Tree, conditions: Iterable[Condition]) -> str:
+    """Where missing values go, if these conditions of the tree leave that unsaid."""
+    if not any(tree.spreads_missing or condition.is_implied for condition in conditions):
+        return ""
+    if tree.spreads_missing:
+        return "A missing value goes down every branch, in the shares of the training weight."
+    size = "rows" if np.array_equal(tree.weighted_n_node_samples, tree.n_node_samples) else "weight"
+    tie = "the first level or the higher numbers" if tree.is_multiway else "the last"
+    return (
+        "Where no branch names them, missing values and unseen levels take the one with most "
+        f"{size} (on a tie, {tie})."
+    )
 
 
 def merged(conditions: dict[int, Condition], condition: Condition) -> dict[int, Condition]:

@@ -1,6 +1,6 @@
 """A head says what a model's trees mean. All that differs between classes and numbers is here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -15,13 +15,31 @@ class Summary(NamedTuple):
     prediction: str
     size: str
     details: str = ""
+    share: str = ""  # such as "P(yes) = 12%"
 
     def __str__(self) -> str:
-        return f"{self.prediction} ({self.size}{'; ' * bool(self.details)}{self.details})"
+        support = "; ".join(filter(None, [self.size, self.details]))
+        return f"{self.prediction} ({support}) {self.share}".rstrip()
+
+
+class Shading(NamedTuple):
+    """The number by which pictures colour each node."""
+
+    name: str
+    values: np.ndarray
+    in_words: Callable[[float], str]
+    hues: np.ndarray | None = None  # each node's class, where the number is that one's probability
 
 
 def counted_rows(n_rows: int) -> str:
     return f"{n_rows} {'row' if n_rows == 1 else 'rows'}"
+
+
+def weight_in_words(weight: float) -> str:
+    """Two decimals at most, and fewer as it grows; a tiny or huge one has an exponent."""
+    if not 0.1 <= weight < 1e7:
+        return f"{weight:.{2 if weight < 1 else 4}g}"
+    return f"{round(weight, 2 if weight < 100 else 1 if weight < 1000 else 0):.8g}"
 
 
 class Nodes(Protocol):
@@ -45,11 +63,8 @@ class Nodes(Protocol):
     def summary(self, node: int, is_brief: bool = False) -> Summary:
         """If it `is_brief`, the end of the details may be cut off, so the main ones come first."""
 
-    def colours(self, node: int) -> tuple[int | None, tuple[tuple[int, float], ...]]:
-        """The number of the node's colour, and the (colour, share) parts of its bar."""
-
-    def colour_name(self, number: int) -> str:
-        """For a legend."""
+    @property
+    def shading(self) -> Shading: ...
 
     def data(self, node: int) -> dict[str, Any]:
         """The node's prediction and statistics by name, for `to_dict`."""

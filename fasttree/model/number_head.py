@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from fasttree.model.head import Summary, counted_rows
+from fasttree.model.head import Shading, Summary, counted_rows, weight_in_words
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.sums import NEWTON
 from fasttree.model.tree import Tree
@@ -109,17 +109,14 @@ class NumberNodes:
         n_rows = self.tree.n_node_samples.item(node)
         details = f"{self.spread_name} {rounded(self.spreads.item(node))}"
         if not math.isclose(weight := self.tree.weighted_n_node_samples.item(node), n_rows):
-            details += f", weight {rounded(weight)}"
+            details += f", weight {weight_in_words(weight)}"
         return Summary(self.in_words(self.outputs[node]), counted_rows(n_rows), details)
 
-    def colours(self, node: int) -> tuple[None, tuple[tuple[int, float], ...]]:
-        """The bar is as long as the first output is high, among the tree's values."""
+    @property
+    def shading(self) -> Shading:
+        """By the first output."""
         low, high = self._ranges[0]
-        return None, ((0, (self.outputs.item(node, 0) - low) / (high - low) if high > low else 1),)
-
-    def colour_name(self, number: int) -> str:
-        low, high = self._ranges[0]
-        return f"{self.headings[0]}, {rounded(low, high - low)} to {rounded(high, high - low)}"
+        return Shading(self.headings[0], self.outputs[:, 0], partial(rounded, span=high - low))
 
     def data(self, node: int) -> dict[str, Any]:
         return {

@@ -7,7 +7,8 @@ from typing import Any, overload
 
 import numpy as np
 
-from fasttree.model.conditions import Condition, branch_condition, leaf_paths, merged
+from fasttree.model.class_head import Support
+from fasttree.model.conditions import Condition, leaf_paths, merged, missing_note, shown_condition
 from fasttree.model.ensemble import Ensemble, Model
 from fasttree.model.head import Summary
 from fasttree.model.number_head import NumberHead
@@ -63,6 +64,8 @@ class Rule(BaseRule):
     class_weights: np.ndarray
     n_rows: int | None
     leaf: int | None = None
+    _focus: int | None = None  # these two are as in `Support`
+    _is_weighted: bool = False
 
     @property
     def label(self) -> Any:
@@ -70,7 +73,9 @@ class Rule(BaseRule):
         return self.basis.head.classes[self.class_number]
 
     def _outcome(self) -> Summary:
-        return self.basis.head.summary(self.class_number, self.n_rows, self.class_weights)
+        counts = self.n_rows, self.class_weights, self.probabilities
+        support = Support(*counts, self._focus, self._is_weighted)
+        return self.basis.head.summary(self.class_number, support)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,8 +119,8 @@ def premises(rules: Sequence[Any]) -> Iterator[str]:
 class RuleList(Sequence[Rule]):
     """Rules in order, which print one to a line. The first that a row matches decides."""
 
-    def __init__(self, basis: Model, rules: Iterable[Any]) -> None:
-        self.basis, self._rules = basis, tuple(rules)
+    def __init__(self, basis: Model, rules: Iterable[Any], note: str = "") -> None:
+        self.basis, self._rules, self.note = basis, tuple(rules), note
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...
@@ -123,7 +128,7 @@ class RuleList(Sequence[Rule]):
     def __getitem__(self, index: slice) -> "RuleList": ...
     def __getitem__(self, index: int | slice) -> "Rule | RuleList":
         if isinstance(index, slice):
-            return RuleList(self.basis, self._rules[index])
+            return RuleList(self.basis, self._rules[index], self.note)
         return self._rules[index]
 
     def __iter__(self) -> Iterator[Rule]:
@@ -134,10 +139,11 @@ class RuleList(Sequence[Rule]):
 
     def __repr__(self) -> str:
         pairs = zip(premises(self._rules), self._rules, strict=True)
-        return "\n".join(f"{premise} -> {rule._outcome()}" for premise, rule in pairs)
+        lines = [f"{premise} -> {rule._outcome()}" for premise, rule in pairs]
+        return "\n".join([*lines, self.note] if self.note else lines)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RuleList, (self.basis, self._rules)  # without the cache
+        return RuleList, (self.basis, self._rules, self.note)  # without the cache
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -175,17 +181,20 @@ def tree_rules(model: Ensemble) -> RuleList:
     rule = _number_rule if isinstance(model.head, NumberHead) else _class_rule
 
     def extended(path: dict[int, Condition], node: int) -> dict[int, Condition]:
-        return merged(path, branch_condition(tree, model.schema, node))
+        return merged(path, shown_condition(tree, model.schema, node))
 
     paths = leaf_paths(tree, extended, np.ones(tree.node_count, np.bool_))
-    nodes = model.nodes
-    return RuleList(basis, [rule(basis, tuple(path.values()), nodes, leaf) for leaf, path in paths])
+    rules = [rule(basis, tuple(path.values()), model.nodes, leaf) for leaf, path in paths]
+    note = missing_note(tree, (c for one in rules for c in one.conditions if c.missing))
+    return RuleList(basis, rules, note)
 
 
 def _class_rule(basis: Model, conditions: Any, nodes: Any, leaf: int) -> BaseRule:
     outcome = int(nodes.class_numbers[leaf]), nodes.outputs[leaf].copy()
     support = nodes.tree.class_weights[leaf], nodes.tree.whole_rows(leaf)
-    return Rule(basis, conditions, *outcome, *support, leaf)
+    return Rule(
+        basis, conditions, *outcome, *support, leaf, nodes.focus, nodes.is_weighted.item(leaf)
+    )
 
 
 def _number_rule(basis: Model, conditions: Any, nodes: Any, leaf: int) -> BaseRule:

@@ -69,10 +69,13 @@ def write_schema(schema: Schema) -> Record:
         names=schema.names,
         specs=specs,
         nontext_labels=schema.nontext_labels,
+        incomplete=None if schema.incomplete is None else tuple(sorted(schema.incomplete)),
     )
 
 
-def read_schema(n_columns: Any, names: Any, specs: Any, nontext_labels: Any = False) -> Schema:
+def read_schema(
+    n_columns: Any, names: Any, specs: Any, nontext_labels: Any = False, incomplete: Any = None
+) -> Schema:
     require_whole("n_columns", n_columns, 1, MAX_COLUMNS + 1)
     _check_names(names, n_columns, "columns")
     require_type("nontext_labels", nontext_labels, bool)
@@ -80,7 +83,11 @@ def read_schema(n_columns: Any, names: Any, specs: Any, nontext_labels: Any = Fa
     for column in specs:
         require_whole("a spec's column", column, 0, n_columns)
     specs = {column: _read_spec(**fields_of(spec, "ColumnSpec")) for column, spec in specs.items()}
-    return Schema(n_columns, names, specs, nontext_labels)
+    require_type("incomplete", incomplete, tuple, NoneType)
+    for column in incomplete or ():
+        require_whole("an incomplete column", column, 0, n_columns)
+    incomplete = None if incomplete is None else frozenset(incomplete)
+    return Schema(n_columns, names, specs, nontext_labels, incomplete)
 
 
 def _write_spec(spec: ColumnSpec) -> Record:

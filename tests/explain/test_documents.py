@@ -81,7 +81,7 @@ def test_dot_has_the_trees_edges(fitted):
 
 
 def test_an_empty_leaf_says_so(with_empty_leaf):
-    assert "second = c\\l→ yes, no rows" in with_empty_leaf[0].to_graphviz()
+    assert "second = c\\lP(yes) = 62.5%\\l→ yes, no rows" in with_empty_leaf[0].to_graphviz()
 
 
 def test_dot_escapes_text(awkward):

@@ -25,9 +25,9 @@ def test_an_explanation_prints_its_steps():
     model = fit(pd.DataFrame({"age": [1, 2, 3, 4]}), list("abbb"))
     assert repr(model.explain(pd.DataFrame({"age": [0]}))).splitlines() == [
         "row 0 -> a",
-        "node    P(a)    P(b)  condition",
+        "node    P(a)    P(b)  condition   row's value",
         "   0  0.2500  0.7500  all rows",
-        "   1  1.0000  0.0000  age <= 1.5",
+        "   1  1.0000  0.0000  age <= 1.5  0",
     ]
 
 
@@ -52,7 +52,7 @@ def test_leaf_table_of_the_training_rows_is_the_trees_own(fitted):
 def test_leaf_table_of_new_rows():
     model, X = fit([[0], [1], [2]], list("aba")), [[0], [0], [0], [0], [1]]
     table = model.leaf_table(X, ["a", "a", "b", "new", "b"])
-    assert table["rule"].tolist() == ["x0 <= 0.5", "0.5 < x0 <= 1.5", "x0 > 1.5 or missing"]
+    assert table["rule"].tolist() == ["x0 <= 0.5", "0.5 < x0 <= 1.5", "x0 > 1.5"]
     assert table["rows"].tolist() == [4, 1, 0]
     assert_array_equal(table["share a"], [0.5, 0, np.nan])
     assert model.leaf_table(X).columns == ["leaf", "label", "rows", "rule"]

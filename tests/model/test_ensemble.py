@@ -12,7 +12,7 @@ import fasttree as ft
 from fasttree.explain.dot import tree_to_dot
 from fasttree.explain.text import tree_to_text
 from fasttree.model.ensemble import Ensemble
-from fasttree.model.head import Summary
+from fasttree.model.head import Shading, Summary
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Payload
 from fasttree.prediction.answers import walk_rows
@@ -59,7 +59,7 @@ class SumHead:
         return SimpleNamespace(
             leaf_predictions=tree.value.ravel(),
             summary=lambda node, is_brief=False: Summary(f"{tree.value.item(node):g}", "some"),
-            colours=lambda node: (None, ()),
+            shading=Shading("sum", tree.value.ravel(), str),
         )
 
 

@@ -38,6 +38,7 @@ class BoostingTable(NamedTuple):
     bundles: np.ndarray
     members: np.ndarray
     member_ends: np.ndarray
+    has_missing: np.ndarray  # by column
 
     @property
     def width(self) -> int:
@@ -63,6 +64,7 @@ def boosting_table(
     binned, bins = bin_table(table, n_levels, team, chosen), np.empty((n_columns, n_rows), np.uint8)
     ranges, spaces = even_ranges(0, n_rows, count_jobs(bins.size, team)), binned.spaces
     team.map(transpose, [(binned.bins, *rows, bins) for rows in ranges])
+    has_missing = binned.has_missing
     del binned
     for j in np.flatnonzero(seemed_exact & mixed.any(axis=1)):
         _part_rare_values(table, j, bins[j], tops[j], mixed[j])
@@ -83,9 +85,8 @@ def boosting_table(
     blocks = np.empty((len(ranges), _BLOCK_ROWS), np.uint8)
     jobs = zip(ranges, blocks, strict=True)
     team.map(bundle, [(bins, listed, ends, *rows, block, bundles) for rows, block in jobs])
-    return BoostingTable(
-        table, spaces, features, tops, mixed, bins, wide_bins, wide_levels, bundles, members, ends
-    )
+    arrays = tops, mixed, bins, wide_bins, wide_levels, bundles, members, ends
+    return BoostingTable(table, spaces, features, *arrays, has_missing)
 
 
 def _room_for_bundles(n_rows: int, n_bundles: int) -> np.ndarray:

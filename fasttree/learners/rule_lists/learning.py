@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
@@ -29,6 +30,8 @@ def unpruned_list(data: ClassTraining, tree: Tree) -> RuleList:
     """The tree's own rules, and a default for the rows that a missing value keeps from them all."""
     tree = with_empty_leaves(tree, data.schema.n_levels)
     rules = tree_rules(Ensemble.of_tree(data.schema, data.head, tree))
+    # As any list's rules, these show their own class's probability.
+    rules = RuleList(rules.basis, [replace(r, _focus=None, _is_weighted=False) for r in rules])
     if len(rules) == 1:
         return rules
     is_left = rules.matcher.map_rows(data.binned.table, np.ravel, data.team.size) < 0

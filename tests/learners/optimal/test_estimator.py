@@ -41,7 +41,7 @@ def test_it_can_be_read_pruned_and_saved(tmp_path):
     X, y = mixed_table()
     model = OptimalTreeClassifier().fit(X, y)
     assert len(model.to_rules()) == len(model.leaf_table()) == model.get_n_leaves()
-    assert len(model.to_text().splitlines()) == model.tree_.node_count
+    assert model.to_text().count(" -> ") == model.tree_.node_count
     assert sum(row["chosen"] for row in model.split_table(X, y)) == 1
     stump = model.prune("cost_complexity", ccp_alpha=0.1)
     assert model.is_optimal_

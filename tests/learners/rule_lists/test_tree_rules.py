@@ -46,7 +46,7 @@ def test_play_tennis(load_data):
     model = ID3Classifier().fit(*load_data("small/weather.nominal"))
     rules = [str(rule).lower() for rule in model.to_rules()]
     assert len(rules) == 5
-    assert "outlook = overcast -> yes (4 rows; yes: 4)" in rules
+    assert "outlook = overcast -> yes (4 rows; yes: 4) p(yes) = 100%" in rules
 
 
 def test_limits_on_one_column_merge():
@@ -67,7 +67,7 @@ def test_levels_of_one_column_merge():
 
 
 def test_an_alternative_among_other_conditions_is_bracketed():
-    model = fit(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 0, 0, 1])
+    model = fit(np.array([[0, 0], [0, 1], [1, 0], [1, 1], [np.nan, np.nan]]), [0, 0, 0, 1, 1])
     assert premises(model)[-1] == "(x0 > 0.5 or missing) and (x1 > 0.5 or missing)"
 
 
@@ -114,9 +114,11 @@ def test_a_tree_5000_deep():
 def test_multiway_text_says_where_other_levels_and_missing_values_go():
     X = pd.DataFrame({"c": [*"aabbbc"]})
     assert ID3Classifier().fit(X, [0, 0, 1, 1, 1, 2]).to_text().splitlines()[1:] == [
-        "|   c = a -> 0 (2 rows; 0: 2)",
-        "|   c = b or missing -> 1 (3 rows; 1: 3)",
-        "|   c = c -> 2 (1 row; 2: 1)",
+        "|   c = a -> 0 (2 rows; 0: 2) P(0) = 100%",
+        "|   c = b -> 1 (3 rows; 1: 3) P(1) = 100%",
+        "|   c = c -> 2 (1 row; 2: 1) P(2) = 100%",
+        "Where no branch names them, missing values and unseen levels take the one with most rows "
+        "(on a tie, the first level or the higher numbers).",
     ]
     X.loc[5, "c"] = None
     assert premises(ID3Classifier().fit(X, [0, 0, 1, 1, 1, 2]))[-1] == "c is missing"
@@ -126,12 +128,12 @@ def test_empty_leaves_and_fractions_of_rows():
     X = pd.DataFrame({"x": [0] * 8 + [1] * 12, "c": [*"aaaabbb", None, *"aaaabbbbcccc"]})
     model = C45Classifier(prune=False).fit(X, [0] * 4 + [1] * 3 + [0] + [2] * 12)
     assert model.to_text().splitlines()[2:] == [
-        "|   |   c = a -> 0 (weight 4.57; 0: 4.57)",
-        "|   |   c = b -> 1 (weight 3.43; 0: 0.43, 1: 3)",
-        "|   |   c = c -> 0 (no rows)",
-        "|   x > 0 -> 2 (12 rows; 2: 12)",
+        "|   |   c = a -> 0 (weight 4.57; 0: 4.57) P(0) = 100%",
+        "|   |   c = b -> 1 (weight 3.43; 0: 0.43, 1: 3) P(1) = 87.5%",
+        "|   |   c = c -> 0 (no rows) P(0) = 62.5%",
+        "|   x > 0 -> 2 (12 rows; 2: 12) P(2) = 100%",
         "A missing value goes down every branch, in the shares of the training weight.",
     ]
-    assert str(model.to_rules()[2]) == "x <= 0 and c = c -> 0 (no rows)"
+    assert str(model.to_rules()[2]) == "x <= 0 and c = c -> 0 (no rows) P(0) = 62.5%"
     assert model.to_rules().apply(X)[7] == -1
     assert_rules_are_the_leaves(model, X.dropna().assign(x=0))
