@@ -10,6 +10,7 @@ import numpy as np
 NAT = np.iinfo(np.int64).min
 EXACT_FLOAT_LIMIT = 2**53  # float64 holds every integer up to here
 _FEW_VALUES = 32  # Python looks at so many before NumPy has started
+_SHORT_VALUES = 2**16  # `argmin` starts sooner than `min`, but may copy the array
 NO_COMPLEX = "Complex data not supported. Pass the real and imaginary parts apart."
 
 
@@ -65,6 +66,16 @@ class Coded:
 Column = Plain | Coded
 
 
+def list_values(values: Any) -> list[Any]:
+    """Of an array or a pandas Index, whose own `tolist` is slow for text that Arrow holds."""
+    stored = getattr(values, "array", None)
+    if type(stored).__name__ == "ArrowStringArray":
+        text = stored.__arrow_array__()
+        if not text.null_count:
+            return text.to_pylist()
+    return values.tolist()
+
+
 def as_readable(numbers: np.ndarray) -> np.ndarray:
     """The numbers in the nearest dtype that kernels read; the same array if they read its own."""
     dtype = numbers.dtype
@@ -96,6 +107,8 @@ def are_within(indices: np.ndarray, start: int, stop: int) -> bool:
     if len(indices) <= _FEW_VALUES:
         listed = indices.tolist()
         return not listed or (start <= min(listed) and max(listed) < stop)
+    if len(indices) <= _SHORT_VALUES:
+        return start <= indices.item(indices.argmin()) and indices.item(indices.argmax()) < stop
     return bool(start <= indices.min() and indices.max() < stop)
 
 

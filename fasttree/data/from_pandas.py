@@ -1,18 +1,28 @@
 """Reading pandas columns. Imported only once the user has passed a pandas object."""
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fasttree.data import from_numpy
-from fasttree.data.column import Coded, Column, checked_codes, read_numbers, with_missing
+from fasttree.data.column import (
+    Coded,
+    Column,
+    checked_codes,
+    list_values,
+    read_numbers,
+    with_missing,
+)
 from fasttree.data.times import read_times, zone_name
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _TIMES = (pd.arrays.DatetimeArray, pd.arrays.TimedeltaArray, pd.arrays.PeriodArray)
 # Building a Series takes 27 µs a column, against 0.7 for this private method.
 _stored_array = getattr(pd.DataFrame, "_get_column_array", lambda frame, j: frame.iloc[:, j].array)
+# The public codes are a read-only view, which `argmin` would copy.
+_stored_codes = attrgetter("_codes" if hasattr(pd.Categorical, "_codes") else "codes")
 
 
 def read_frame_column(frame: pd.DataFrame, j: int) -> Column:
@@ -20,10 +30,8 @@ def read_frame_column(frame: pd.DataFrame, j: int) -> Column:
 
 
 def read_labels(frame: pd.DataFrame) -> tuple[Any, ...]:
-    labels: Any = frame.columns.array if frame.columns.nlevels == 1 else None
-    if type(labels) is pd.arrays.ArrowStringArray:  # whose `tolist` is three times slower
-        return tuple(labels.__arrow_array__().to_pylist())
-    return tuple(frame.columns.tolist())
+    labels = frame.columns
+    return tuple(list_values(labels) if labels.nlevels == 1 else labels.tolist())
 
 
 def can_read_only_row(frame: pd.DataFrame) -> bool:
@@ -66,9 +74,9 @@ def read_column(array: Any) -> Column:
     if isinstance(array, np.ndarray):
         return from_numpy.read_column(array)
     if isinstance(array, pd.Categorical):
-        dtype = array.dtype
+        dtype, codes = array.dtype, _stored_codes(array)
         levels = dtype.categories
-        return Coded(checked_codes(array.codes, len(levels)), levels, bool(dtype.ordered))
+        return Coded(checked_codes(codes, len(levels)), levels, bool(dtype.ordered))
     if isinstance(array, _NULLABLE):
         dtype = array.dtype.numpy_dtype
         filled = array.to_numpy(dtype, na_value=dtype.type())

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.data.column import list_values
 from fasttree.data.objects import NUMBER_CLASSES, is_missing, is_whole
 from fasttree.data.times import DURATION_CLASSES, TIME_CLASSES, count_nanoseconds, period_start
 from fasttree_kernels.data.columns import MISSING
@@ -129,7 +130,7 @@ class LevelKeys:
         last = self._last
         if last is not None and last[0]() is levels:
             return last[1]
-        values = [None, *levels.tolist()]
+        values = [None, *list_values(levels)]
         keys = map(self.key_of.get, values, itertools.repeat(MISSING))
         code_keys, is_reusable = np.fromiter(keys, np.int64, len(values)), True
         if not self._are_plainly_unseen(values):

@@ -1,5 +1,6 @@
 """What a fit learns about one column, and putting later data in the same terms."""
 
+import operator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from fasttree.data.column import (
     Column,
     ColumnType,
     Plain,
+    list_values,
     merged_error,
 )
 from fasttree.data.levels import as_coded, distinct_levels, sort_levels, used_codes
@@ -19,6 +21,7 @@ from fasttree.data.matching import Kind, LevelKeys, is_rounded
 from fasttree.data.objects import decode, first_unordered, is_missing
 from fasttree.data.table import Encoded
 from fasttree.data.times import NANOSECONDS, convert_unit, period_start
+from fasttree_kernels.data.columns import MISSING
 
 
 @dataclass(frozen=True)
@@ -81,9 +84,11 @@ def learn_column(column: Column, is_categorical: bool | None) -> tuple[ColumnSpe
         is_categorical = isinstance(column, Coded) and not column.ordered
     if is_categorical:
         column = as_coded(column)
-        levels = column.levels.tolist()
-        seen = distinct_levels([levels[code] for code in used_codes(column).tolist()])
-        spec = ColumnSpec(ColumnType.CATEGORY, tuple(sort_levels(seen)))
+        levels, used = list_values(column.levels), used_codes(column).tolist()
+        seen = sort_levels(distinct_levels([levels[code] for code in used]))
+        spec = ColumnSpec(ColumnType.CATEGORY, tuple(seen))
+        if len(seen) == len(used) and all(map(operator.is_, seen, map(levels.__getitem__, used))):
+            return spec, Encoded(column.codes, False, _ascending_keys(used, len(levels)))
     elif isinstance(column, Coded) and column.ordered:
         if not column.is_order_known:
             raise ValueError(
@@ -114,6 +119,13 @@ def _require_distinct_numbers(column: Plain) -> None:
             continue
         if is_rounded(first) or is_rounded(number):
             raise merged_error(first, number)
+
+
+def _ascending_keys(used: list[int], n_levels: int) -> np.ndarray:
+    """The key of each code from -1 on, where the used levels are in order already."""
+    code_keys = np.full(n_levels + 1, MISSING)
+    code_keys[1:][used] = np.arange(len(used))
+    return code_keys
 
 
 def _as_plain(column: Column, fix: str) -> Plain:

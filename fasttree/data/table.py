@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from fasttree.data.column import merged_error, named_error
+from fasttree.runtime.alignment import address_of
 from fasttree_kernels.data import columns as kinds
 from fasttree_kernels.data.binning import sample_keys
 from fasttree_kernels.data.columns import COLUMN
@@ -157,8 +158,8 @@ def describe_keys(keys: np.ndarray) -> np.ndarray:
 def _describe_column(column: Encoded) -> tuple[int, ...]:
     values, has_nat, code_keys = column
     kind = kinds.TIME if has_nat else _KIND_OF_DTYPE[values.dtype]
-    keys_address = 0 if code_keys is None else code_keys.ctypes.data
-    return values.ctypes.data, values.strides[0], kind, keys_address, 0, _DENSE
+    keys_address = 0 if code_keys is None else address_of(code_keys)
+    return address_of(values), values.strides[0], kind, keys_address, 0, _DENSE
 
 
 def _describe_array(array: np.ndarray) -> np.ndarray:

@@ -13,13 +13,20 @@ from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_k
 from fasttree.runtime import tuning
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team, even_ranges
-from fasttree_kernels.data.binning import MAX_BINS, assign_bins, place_bins
+from fasttree_kernels.data.assigning import (
+    EMPTY_SLOT,
+    FULL_CREDIT,
+    MEMO_SLOTS,
+    Scratch,
+    assign_bins,
+)
+from fasttree_kernels.data.binning import MAX_BINS, place_bins
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.midpoints import LEVELS, SIGNED
 from fasttree_kernels.jit.lanes import BYTE_WIDTH
 from fasttree_kernels.workspace import FEATURE
 
-_CELLS_PER_THREAD = 100_000  # the least that pays for waking a thread
+_CELLS_PER_THREAD = 50_000  # the least that pays for waking a thread
 _CELLS_PER_JOB = 20_000_000  # the most that is done between checks for Ctrl-C
 _BLOCK_ROWS = 256
 _BYTES_PER_ROW = 16  # its entry, and room to move it
@@ -82,18 +89,8 @@ def bin_table(
     tops, mixed, n_bins = chosen
     flat_bins = np.empty(n_rows * n_columns + BYTE_WIDTH, np.uint8)
     bins = flat_bins[:-BYTE_WIDTH].reshape(n_rows, n_columns)
-    may_be_exact = np.count_nonzero(mixed, axis=1) == 0
-
-    def bin_rows(start: int, stop: int) -> np.ndarray:
-        assign_bins(
-            table.columns, tops, n_bins, may_be_exact, start, stop, rank_scratch(), bins, mixed
-        )
-        return _lowest_bins(bins[start:stop])
-
-    lowest = team.map(bin_rows, even_ranges(0, n_rows, count_jobs(n_rows * n_columns, team)))
-    has_missing = table.has_missing(n_bins == 0)  # those columns have no bytes
-    for some in lowest:
-        has_missing |= (some == 0) & (n_bins > 0)
+    has_missing = _assign(table.columns, chosen, team, bins)
+    has_missing |= table.has_missing(n_bins == 0)  # those columns have no bytes
     features = np.zeros(n_columns, FEATURE)
     features["n_bins"], features["n_levels"] = n_bins, n_levels
     features["first_level"] = np.cumsum(n_levels) - n_levels
@@ -105,21 +102,33 @@ def bin_table(
     return BinnedTable(table, features, bins, flat_bins, tops, mixed, spaces, has_missing)
 
 
-def _lowest_bins(bins: np.ndarray) -> np.ndarray:
-    """By column. NumPy is slow on short rows, so many are laid side by side."""
-    n_rows, n_columns = bins.shape
-    n_folded = n_rows - n_rows % _BLOCK_ROWS
-    if n_folded:
-        folded = bins[:n_folded].reshape(-1, _BLOCK_ROWS * n_columns).min(axis=0)
-        bins = np.vstack([folded.reshape(-1, n_columns), bins[n_folded:]])
-    return bins.min(axis=0, initial=MAX_BINS - 1)
-
-
 def missing_among(binned: Any, counts: np.ndarray) -> np.ndarray:
     """By column, whether a row of positive weight lacks its value."""
     if not binned.has_missing.any() or counts.all():
         return binned.has_missing
     return binned.table.has_missing(binned.has_missing, counts)
+
+
+def _assign(columns: np.ndarray, chosen: Bins, team: Team, bins: np.ndarray) -> np.ndarray:
+    """Write the bins, and return which columns have a missing value in them."""
+    n_threads = max(1, min(team.size, bins.size // _CELLS_PER_THREAD))
+    n_rows, may_be_exact = len(bins) // n_threads, ~chosen.mixed.any(axis=1)
+    stretch = min(_BLOCK_ROWS * min(1 + n_rows // (16 * _BLOCK_ROWS), 16), 1 + n_rows)
+    # Trying a memo on a column of many values costs more, and pays less often.
+    has_memo = n_rows >= tuning.TUNING.memo_rows * np.where(may_be_exact, 1, 8)
+    has_memo &= (columns["stride"] > 0) & (columns["n_stored"] < 0)
+    has_missing = np.zeros(len(columns), np.bool_)
+    by_column = *chosen, may_be_exact, has_missing
+
+    def assign(cursor: np.ndarray, stop: int) -> None:
+        missed, credits = np.empty(_BLOCK_ROWS, np.int64), FULL_CREDIT * has_memo
+        memos = np.full((len(columns) * has_memo.any(), MEMO_SLOTS), EMPTY_SLOT, np.uint64)
+        scratch = Scratch(*rank_scratch(), missed, memos, credits)
+        assign_bins(columns, by_column, cursor, stop, stretch, scratch, bins)
+
+    for start, stop in even_ranges(0, len(bins), 1 + bins.size // (n_threads * _CELLS_PER_JOB)):
+        team.map(assign, [(np.array([start], np.int64), stop)] * n_threads)
+    return has_missing
 
 
 def rank_scratch(n_rows: int = _BLOCK_ROWS) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

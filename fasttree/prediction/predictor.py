@@ -18,6 +18,7 @@ from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, read_
 from fasttree.runtime.threads import Team, count_threads, even_ranges
 
 _WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
+_HEAD_START = 2_500  # the caller's walks while others wake; if it ended first, it too would sleep
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
 _SUMS_PER_CALL = 4_000_000  # so that labels never need all the rows' sums at once
 _REREAD_BYTES = 2**20  # of a matrix, at a time, so that they stay in cache from tree to tree
@@ -63,7 +64,9 @@ class Predictor:
         team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
         walk, most_rows = self._choose_walk(table, sums)
         n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, least_calls)
-        ranges = even_ranges(0, n_rows, team.size * (1 + n_calls // team.size))
+        head_start = _HEAD_START // len(self._trees) if team.size > 1 else 0
+        ranges = even_ranges(head_start, n_rows, team.size * (1 + n_calls // team.size))
+        ranges[0] = 0, ranges[0][1]
         parts = team.map(lambda start, stop: finish(walk(start, stop)), ranges)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 

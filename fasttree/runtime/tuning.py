@@ -9,6 +9,8 @@ class Tuning:
     max_bins: int = 256
     # The most rows that are sampled to place the bins.
     sample_rows: int = 16_384
+    # A thread that bins so many rows remembers the bins of values that repeat.
+    memo_rows: int = 3_000
     # Up to this many values are compared pairwise, not counted into bins or buckets.
     pairwise_rows: int = 45
     # Subtrees of up to this many rows, and at most 64, are grown on masks of bits.

@@ -30,6 +30,7 @@ def bin_and_check(X, categorical=None, n_threads=1):
     schema, table = read_training_table(X, categorical or "from_dtype")
     binned = bin_table(table, schema.n_levels, Team(n_threads))
     for j, keys in enumerate(gathered_keys(table, np.arange(len(X))).T):
+        assert binned.has_missing[j] == (keys == MISSING).any()
         if binned.features[j]["n_bins"] == 0:
             assert binned.mixed[j].all()
             continue
@@ -111,3 +112,16 @@ def test_counts_by_value(seed, is_weighted):
         np.add.at(expected, (places, y[rows]), counts[rows])
         assert_array_equal(found.keys, values)
         assert_array_equal(found.counts, expected)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "f4", "i8", "u8", "f8"])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, np.flipud])
+def test_columns_that_repeat_their_values_or_stop_doing_so(dtype, layout):
+    rng, n_rows = np.random.default_rng(0), 50_000
+    n_values = [2, 2**62, 100, 2**62, 3, 250, 5, 2]
+    X = np.column_stack([rng.integers(n, size=n_rows) for n in n_values]).astype(dtype)
+    X[: n_rows // 2, 3] = 0
+    X[[7, 30_000], 4] = 99  # which the sample lacks
+    if X.dtype.kind == "f":
+        X[::5, 6], X[::7, 6] = np.nan, -0.0
+    bin_and_check(layout(X), n_threads=2)

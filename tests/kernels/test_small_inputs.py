@@ -15,9 +15,11 @@ from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
 import fasttree as ft
-from fasttree.data import from_arrow, objects
+from fasttree.data import from_arrow, objects, read_training_table
+from fasttree.growth.bins import bin_table
 from fasttree.learners.neighbors import indexes
 from fasttree.prediction import crowns, predictor
+from fasttree.runtime.threads import Team
 from tests import naive
 from tests.conftest import (
     CRITERIA,
@@ -354,3 +356,13 @@ def test_shards_of_numbers(criterion, n_outputs, tighten):
     tree = model.fit(in_chunks(X, (15, 25)), y).tree_
     assert_array_equal(tree.value, expected.value)
     assert_allclose(tree.impurity, expected.impurity)
+
+
+def test_bins_from_memos(tighten):
+    tighten(memo_rows=0, max_bins=256, sample_rows=100)
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(3, size=800), rng.normal(size=800)].astype(np.float32)
+    binned = bin_table(read_training_table(X)[1], np.zeros(2, np.int64), Team(1))
+    for j, tops in enumerate(binned.tops):
+        keys = binned.table.column_keys(j, np.arange(len(X)))
+        assert_array_equal(binned.bins[:, j], np.searchsorted(tops, keys))
