@@ -1,5 +1,6 @@
 """Which walk takes a table's rows down one tree or many, and on how many threads."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,12 +18,16 @@ from fasttree.prediction.sparse_rows import map_blocks
 from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, read_keys
 from fasttree.runtime.threads import Team, count_threads, even_ranges
 
-_WALKS_PER_THREAD = 8_000  # the least that pays for waking a thread
-_HEAD_START = 2_500  # the caller's walks while others wake; if it ended first, it too would sleep
+_FEW_WALKS = 16_000  # are done at once, with no plan
+_STEPS_PER_THREAD = 80_000  # the least that pays for waking a thread
+_HEAD_START = 30_000  # the caller's steps while others wake; if it ended first, it too would sleep
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
 _SUMS_PER_CALL = 4_000_000  # so that labels never need all the rows' sums at once
 _REREAD_BYTES = 2**20  # of a matrix, at a time, so that they stay in cache from tree to tree
-_SIFTED_ROWS = 16_384
+_SIFTED_ROWS = 32_768
+# In steps of a walk: starting and ending one, making a key, sifting at a node, and coming back to
+# a row of a matrix, per byte of it.
+_START_COST, _KEY_COST, _NODE_COST, _REREAD_COST = 2, 0.7, 25, 1 / 100
 
 Finish = Callable[[np.ndarray], np.ndarray]
 
@@ -55,20 +60,20 @@ class Predictor:
         """`finish` of the rows' [row, tree] leaves or [row, output] sums, a part at a time."""
         n_rows, n_walks = table.n_rows, table.n_rows * len(self._trees)
         least_calls = n_rows * self._n_outputs // _SUMS_PER_CALL if sums else 0
-        if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and table.matrix is not None:
+        if n_walks < _FEW_WALKS and not least_calls and table.matrix is not None:
             return finish(self._float_walker.walk(table.matrix, sums))
-        if n_walks < 2 * _WALKS_PER_THREAD and not least_calls and n_rows < FEWEST_ROWS:
+        if n_walks < _FEW_WALKS and not least_calls and n_rows < FEWEST_ROWS:
             columns, spaces = table.columns_at(self.used_columns)
             walker = self._key_walker(columns, spaces, for_few_rows=True)
             return finish(walker.walk(columns, 0, n_rows, sums))
-        team = Team(max(1, min(count_threads(n_jobs), n_walks // _WALKS_PER_THREAD)))
-        walk, most_rows = self._choose_walk(table, sums)
+        steps_per_row = len(self._trees) * round(self._mean_depth + 1)
+        team = Team(max(1, min(count_threads(n_jobs), n_rows * steps_per_row // _STEPS_PER_THREAD)))
+        walk, most_rows = self._choose_walk(table, sums, team.size)
         n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, least_calls)
-        head_start = _HEAD_START // len(self._trees) if team.size > 1 else 0
+        head_start = _HEAD_START // steps_per_row if team.size > 1 else 0
         ranges = even_ranges(head_start, n_rows, team.size * (1 + n_calls // team.size))
         ranges[0] = 0, ranges[0][1]
-        parts = team.map(lambda start, stop: finish(walk(start, stop)), ranges)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return team.fill_rows(lambda start, stop: finish(walk(start, stop)), ranges)
 
     def map_sparse_rows(
         self, csr: Any, finish: Finish, n_jobs: int | None, sums: bool
@@ -91,35 +96,43 @@ class Predictor:
         return FloatWalker(trees, leaf_values, n_levels[used], places, None), place_of
 
     def _choose_walk(
-        self, table: Table, sums: bool
+        self, table: Table, sums: bool, n_threads: int
     ) -> tuple[Callable[[int, int], np.ndarray], int]:
         """A function of a range of rows, and the most rows that it should get."""
         matrix, n_columns = table.matrix, len(self.used_columns)
-        is_long = table.n_rows >= FEWEST_ROWS
+        sifts = not sums and self._sifting_pays(table.n_rows // n_threads, matrix)
         # Turning floats into keys pays where many trees read them.
-        if matrix is not None and not (
-            is_long and len(self._trees) > max(FEW_TREES, n_columns // 12)
-        ):
+        has_many = table.n_rows >= FEWEST_ROWS and len(self._trees) > max(
+            FEW_TREES, n_columns // 12
+        )
+        if matrix is not None and not (sifts or has_many):
             floats, most_rows = self._float_walker, _WALKS_PER_CALL
             if len(self._trees) > FEW_TREES:
                 most_rows = max(_REREAD_BYTES // matrix[0].nbytes, FEWEST_ROWS)
             return lambda start, stop: floats.walk(matrix[start:stop], sums), most_rows
         columns = table.columns.take(self.used_columns)
         keys = self._key_walker(columns)
-        if not sums and is_long and self._is_small_and_wide:
+        if sifts:
             return lambda start, stop: keys.sift(columns, start, stop), _SIFTED_ROWS
         return lambda start, stop: keys.walk(columns, start, stop, sums), keys.most_rows
 
-    @cached_property
-    def _is_small_and_wide(self) -> bool:
-        """Whether it is one binary tree, in which a row meets under half of the used columns."""
-        tree = self._trees[0]
-        if len(self._trees) > 1 or tree.is_multiway or tree.node_count > _SIFTED_ROWS // 4:
+    def _sifting_pays(self, n_rows: int, matrix: np.ndarray | None) -> bool:
+        """For the leaves of so many rows. It saves making keys, and pays for each node reached."""
+        tree, n_rows = self._trees[0], min(n_rows, _SIFTED_ROWS)
+        if len(self._trees) > 1 or tree.is_multiway or n_rows < FEWEST_ROWS:
             return False
-        return (
-            2 * (tree.depths[tree.leaves] @ tree.leaf_rows)
-            < len(self.used_columns) * tree.leaf_rows.sum()
-        )
+        n_reached = min(tree.node_count, 0.65 * math.sqrt(tree.node_count * n_rows))
+        cost = _NODE_COST * n_reached / n_rows
+        if matrix is None:
+            return cost < _START_COST + _KEY_COST * len(self.used_columns)
+        # A walk reads a matrix in place too, and each row from the cache once it is there.
+        return cost + _REREAD_COST * self._mean_depth * abs(matrix.strides[0]) < _START_COST
+
+    @cached_property
+    def _mean_depth(self) -> float:
+        """Of the first tree's training rows."""
+        tree = self._trees[0].copy()
+        return float(tree.depths[tree.leaves] @ (tree.leaf_rows / max(tree.leaf_rows.sum(), 1)))
 
     @cached_property
     def _float_walker(self) -> FloatWalker:

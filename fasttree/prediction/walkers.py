@@ -181,7 +181,7 @@ class KeyWalker(Walker):
         return Sweeper(self.packed, crowns, self._n_levels[self._used_columns]) if crowns else None
 
     def sift(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
-        """The same leaves as `walk` gives, faster for one small binary tree of many columns."""
+        """The same leaves as `walk` gives, faster for many rows and one binary tree."""
         stack = np.empty((self._trees[0].max_depth + 1, 3), np.int64)
         leaves, scratch = np.empty(stop - start, np.int64), np.empty((2, stop - start), np.int64)
         sift(self.packed, columns, start, scratch, stack, leaves)

@@ -98,6 +98,24 @@ class Team:
         self._work_on([functools.partial(call_one, i) for i in range(len(calls))], _Group())
         return results
 
+    def fill_rows(
+        self, function: Callable[[int, int], np.ndarray], ranges: list[tuple[int, int]]
+    ) -> np.ndarray:
+        """One array of the function's rows for each range. A part is copied while in the cache."""
+        if len(ranges) == 1:
+            return function(*ranges[0])
+        out: list[np.ndarray] = []
+
+        def fill(start: int, stop: int) -> None:
+            part = function(start, stop)
+            with self._changed:
+                if not out:
+                    out.append(np.empty((ranges[-1][1], *part.shape[1:]), part.dtype))
+            out[0][start:stop] = part
+
+        self.map(fill, ranges)
+        return out[0]
+
     def check(self) -> None:
         if self._error is not None:
             raise CancelledError

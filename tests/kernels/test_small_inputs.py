@@ -222,7 +222,7 @@ def test_what_is_read_off_a_small_tree_of_many_columns(monkeypatch):
     X, y = smooth_problem(70, columns=20)
     frame = pd.DataFrame(X).assign(level=list("abcdefg") * 10).rename(columns=str)
     model = fit(frame, y, max_depth=4, max_features=1, random_state=0)
-    monkeypatch.setattr(predictor.Predictor, "_is_small_and_wide", True)
+    monkeypatch.setattr(predictor.Predictor, "_sifting_pays", lambda *_: True)
     tree, paths = model.tree_, model.decision_path(frame)
     assert_array_equal(paths.sum(axis=0).A1, tree.n_node_samples)
     costs = tree.impurity * tree.n_node_samples

@@ -63,10 +63,23 @@ def test_a_small_tree_of_many_columns_reads_them_on_demand(seed):
     X = pd.DataFrame(dict(enumerate(columns)))
     tree = DecisionTreeClassifier(max_depth=6, max_features=1, splitter="random", random_state=seed)
     tree.fit(X, rng.integers(2, size=ROWS))
-    assert predictor_of(tree._fitted())._is_small_and_wide
+    assert predictor_of(tree._fitted())._sifting_pays(ROWS, None)
     expected = [leaf_of(tree, row) for row in zip(*(X[j].tolist() for j in X), strict=True)]
     assert_array_equal(tree.apply(X), expected)
     assert_array_equal(tree.apply(pd.concat([X] * 60)), expected * 60)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("seed", range(4))
+def test_many_rows_of_floats_are_sifted_as_they_would_walk(seed, dtype):
+    rng = np.random.default_rng(seed)
+    values = [-np.inf, -3e38, -1.1, -1e-45, -0.0, 0.0, 1e-45, 0.1, 3e38, np.inf, np.nan]
+    X = rng.choice(values, (60, 2)).astype(dtype)
+    tree = DecisionTreeClassifier(max_depth=5).fit(X, rng.integers(2, size=len(X)))
+    rows = rng.choice([*values, *tree.tree_.split_thresholds], (ROWS, 2)).astype(dtype)
+    many = np.tile(rows, (200, 1))
+    assert predictor_of(tree._fitted())._sifting_pays(len(many) // 2, many)
+    assert_array_equal(tree.apply(many), [leaf_of(tree, row) for row in rows.tolist()] * 200)
 
 
 def test_a_lone_leaf_has_a_scale_to_read():

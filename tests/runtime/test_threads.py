@@ -24,6 +24,14 @@ def test_map_keeps_the_order(size, n_calls):
 
 
 @any_size
+@pytest.mark.parametrize("n_ranges", [1, 7])
+def test_rows_are_filled_in_place(size, n_ranges):
+    rows = np.arange(60).astype(str).reshape(20, 3)
+    filled = Team(size).fill_rows(lambda a, b: rows[a:b], even_ranges(0, 20, n_ranges))
+    np.testing.assert_array_equal(filled, rows, strict=True)
+
+
+@any_size
 def test_all_threads_work_at_once_and_no_more(size):
     meeting, lock, running, most = threading.Barrier(size), threading.Lock(), set(), []
 

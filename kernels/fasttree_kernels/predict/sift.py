@@ -1,4 +1,4 @@
-"""Leaves of one small binary tree that tests many columns, of which a row meets only a few.
+"""Leaves of one binary tree, for many more rows than it has nodes.
 
 Rather than turn every column into keys, it takes lists of rows down the tree, as growing does, and
 reads a column only for the rows that come to a test of it.
@@ -8,14 +8,47 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.data.keys import read_keys
+from fasttree_kernels.data.columns import FLOAT32, FLOAT64
+from fasttree_kernels.data.keys import key_float, read_keys
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.predict.steps import LEVEL_SET, Packed, branch_by_limit, branch_of
+from fasttree_kernels.jit.native import peek
+from fasttree_kernels.predict.steps import (
+    LEVEL_MASK,
+    LEVEL_SET,
+    MISSING_RIGHT,
+    Packed,
+    branch_by_limit,
+    branch_of,
+)
 
 
 @inlined
-def _split(packed: Packed, step: Any, column: Any, rows: np.ndarray, keys: np.ndarray) -> int:
-    """Move the rows that go left to the front, and return how many do."""
+def _put(
+    row: int, i: int, goes_right: int, n_right: int, rows: np.ndarray, keys: np.ndarray
+) -> int:
+    """Rows that go right wait in the place of keys that have been read."""
+    rows[i - n_right] = keys[n_right] = row
+    return n_right + goes_right
+
+
+@inlined
+def _split_floats(like: Any, step: Any, column: Any, rows: np.ndarray, keys: np.ndarray) -> int:
+    address, stride, n_right = column["address"], column["stride"], 0
+    if step.test & MISSING_RIGHT:
+        limit = key_float(step.limit + 1)
+        for i in range(len(rows)):
+            is_left = peek(address + rows[i] * stride, like) <= limit
+            n_right = _put(rows[i], i, not is_left, n_right, rows, keys)
+    else:
+        limit = key_float(step.limit)
+        for i in range(len(rows)):
+            is_right = peek(address + rows[i] * stride, like) > limit
+            n_right = _put(rows[i], i, is_right, n_right, rows, keys)
+    return n_right
+
+
+@inlined
+def _split_keys(packed: Packed, step: Any, column: Any, rows: np.ndarray, keys: np.ndarray) -> int:
     for i in range(len(rows)):
         keys[i] = rows[i]
     read_keys(column, keys)
@@ -27,9 +60,20 @@ def _split(packed: Packed, step: Any, column: Any, rows: np.ndarray, keys: np.nd
             keys[i] = branch_by_limit(step, keys[i])
     n_right = 0
     for i in range(len(rows)):
-        row, goes_right = rows[i], keys[i]
-        rows[i - n_right] = keys[n_right] = row  # the keys that have been read make room
-        n_right += goes_right
+        n_right = _put(rows[i], i, keys[i], n_right, rows, keys)
+    return n_right
+
+
+@inlined
+def _split(packed: Packed, step: Any, column: Any, rows: np.ndarray, keys: np.ndarray) -> int:
+    """Move the rows that go left to the front, and return how many do."""
+    is_plain = column["n_stored"] < 0 and not step.test & (LEVEL_SET | LEVEL_MASK)
+    if is_plain and column["kind"] == FLOAT32:
+        n_right = _split_floats(np.float32(0), step, column, rows, keys)
+    elif is_plain and column["kind"] == FLOAT64:
+        n_right = _split_floats(np.float64(0), step, column, rows, keys)
+    else:
+        n_right = _split_keys(packed, step, column, rows, keys)
     for i in range(n_right):
         rows[len(rows) - n_right + i] = keys[i]
     return len(rows) - n_right

@@ -29,7 +29,9 @@ from fasttree_kernels.predict.steps import (
 )
 
 # Enough walks to hide a miss, and few enough to keep their steps and rows in the cache.
-_FLOATS_IN_FLIGHT, _KEYS_IN_FLIGHT = 80, 192
+_IN_FLIGHT = 192
+# A walk reads most lines of a short row of floats. They are fetched early, so fewer walks will do.
+_CACHE_LINE, _SHORT_ROW, _FEW_IN_FLIGHT = 64, 320, 48
 # Walks are marked in a word, since stores to a list that grows by a test hold up later loads.
 _BITS = 64
 _STEP_SHIFT = 4  # either kind of step has 16 bytes
@@ -55,6 +57,12 @@ def _step_floats(
         value = peek(addresses[i] + int(step.test >> 3) * cells[3], like)
         place = places[i] = (int(step.child) + branch_by_limit(step, value)) << _STEP_SHIFT
         prefetch(address_of(steps) + place)  # for this walk's next turn
+
+
+@inlined
+def _fetch_line(addresses: np.ndarray, line: int) -> None:
+    for i in range(len(addresses) - 1, -1, -1):
+        prefetch(addresses[i] + line * _CACHE_LINE)
 
 
 @inlined
@@ -124,10 +132,17 @@ def _walk_block(
 
     Only the last few walks are in flight, and each that ends lets in an earlier one.
     """
+    row_stride, fetched = cells[2], n_walking
+    has_short_rows = is_float(like) and _CACHE_LINE <= row_stride <= _SHORT_ROW
+    n_in_flight = _FEW_IN_FLIGHT if has_short_rows else _IN_FLIGHT
     while n_walking:
-        first = max(n_walking - (_FLOATS_IN_FLIGHT if is_float(like) else _KEYS_IN_FLIGHT), 0)
-        for _ in range(packed.steps_per_turn):
+        first = max(n_walking - n_in_flight, 0)
+        next_up = scratch[_ADDRESSES, max(first - n_in_flight, 0) : min(first, fetched)]
+        fetched = max(first - n_in_flight, 0)
+        for step in range(packed.steps_per_turn):
             if is_float(like):
+                if has_short_rows and step * _CACHE_LINE < row_stride:
+                    _fetch_line(next_up, step)
                 _step_floats(packed, cells, like, first, n_walking, scratch)
                 continue
             n_tied = _step_narrow(packed.narrow_steps, first, n_walking, scratch)
