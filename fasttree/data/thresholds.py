@@ -54,9 +54,12 @@ def _roundings(value: float, upwards: bool) -> Iterator[float]:
     # The midpoint of two short decimals is short too, but for noise in the last bits.
     if (denoised := float(f"{value:.15g}")) == float(f"{value:.12g}"):
         yield denoised
-    way = decimal.ROUND_CEILING if upwards else decimal.ROUND_HALF_EVEN
     for digits in range(7, 17):
-        yield float(decimal.Context(digits, way).create_decimal_from_float(value))
+        if upwards:
+            context = decimal.Context(digits, decimal.ROUND_CEILING)
+            yield float(context.create_decimal_from_float(value))
+        else:
+            yield float(f"{value:.{digits}g}")
 
 
 def _fraction(nanoseconds: int) -> str:

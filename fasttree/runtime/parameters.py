@@ -16,11 +16,11 @@ def refuse(name: str, value: Any, wanted: str) -> ValueError:
 
 
 def is_whole(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return isinstance(value, (int, Integral)) and not isinstance(value, bool)  # int is quicker
 
 
 def is_real(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, (float, int, Real)) and not isinstance(value, bool)
 
 
 def one_of(name: str, value: Any, options: Any) -> str:
@@ -30,7 +30,7 @@ def one_of(name: str, value: Any, options: Any) -> str:
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, Integral | np.bool_):
+    if not isinstance(value, (int, Integral, np.bool_)):
         raise refuse(name, value, "True or False")
     return bool(value)
 
