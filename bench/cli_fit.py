@@ -41,8 +41,8 @@ with open(sys.argv[2], "wb") as file:
 """
 
 
-def write_csv(path: Path, rows: int) -> Path:
-    X, y = dense(rows)
+def write_csv(path: Path, rows: int, regress: bool = False) -> Path:
+    X, y = dense(rows, regress=regress)
     csv.write_csv(pa.table({f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}), path)
     return path
 

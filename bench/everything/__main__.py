@@ -97,7 +97,11 @@ def measure(options: argparse.Namespace, folder: Path):
         case = Case(shape, rows, folder)
         for name in names:
             operation, key = OPERATIONS[name], f"{name} {shape} {rows}"
-            ours = seconds(operation.ours, case)
+            try:
+                ours = seconds(operation.ours, case)
+            except MemoryError as refusal:
+                print(key, refusal, sep="\t", file=sys.stderr)
+                continue
             if operation.peer and key not in known:
                 known[key] = time_peer(operation, case, ours)
                 path.write_text(json.dumps(known, indent=0))
@@ -141,7 +145,7 @@ def main() -> None:
     warnings.simplefilter("ignore", UserWarning)  # about tables too small for their classes
     with TemporaryDirectory() as folder:
         timings = list(measure(options, Path(folder)))
-    peers = [peer for peer in PEERS if peer.module == "sklearn"]
+    peers = [peer for peer in PEERS if peer.module in ("sklearn", "lightgbm")]
     print(machine.describe([FASTTREE, *peers]), table(timings), sep="\n\n")
 
 

@@ -9,14 +9,16 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import scipy.stats
+import shap
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from sklearn import ensemble, neighbors, tree
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.inspection import DecisionBoundaryDisplay
@@ -29,7 +31,7 @@ from bench import cli_fit
 from bench.everything.shapes import SHAPES
 
 _PREDICTORS_ROWS = 5_000  # what the models that predict are fitted on
-_TREES = 10
+_TREES, _ROUNDS = 10, 20
 _GRID = {"max_depth": [1, 2, 3, 5, None], "min_samples_leaf": [1, 5]}
 
 OUR_TREE = fasttree.DecisionTreeClassifier()
@@ -37,6 +39,25 @@ OUR_FOREST = fasttree.RandomForestClassifier(_TREES, random_state=0)
 PEER_TREE = tree.DecisionTreeClassifier(criterion="entropy", random_state=0)
 _PEER_FORESTS = {"n_estimators": _TREES, "criterion": "entropy", "n_jobs": -1, "random_state": 0}
 PEER_FOREST = ensemble.RandomForestClassifier(**_PEER_FORESTS)
+OUR_REGRESSOR, PEER_REGRESSOR = fasttree.DecisionTreeRegressor(), tree.DecisionTreeRegressor()
+_NUMBER_FORESTS = {"n_estimators": _TREES, "max_features": 1 / 3, "random_state": 0}
+OUR_NUMBER_FOREST = fasttree.RandomForestRegressor(**_NUMBER_FORESTS)
+PEER_NUMBER_FOREST = ensemble.RandomForestRegressor(n_jobs=-1, **_NUMBER_FORESTS)
+_OUR_BOOSTERS = {
+    "max_iter": _ROUNDS,
+    "learning_rate": 0.1,
+    "max_leaf_nodes": 31,
+    "min_samples_leaf": 20,
+    "l2_regularization": 1,
+    "max_features": 1.0,
+    "subsample": 1.0,
+    "early_stopping": False,
+}
+_PEER_BOOSTERS = {"n_estimators": _ROUNDS, "reg_lambda": 1, "verbose": -1}
+OUR_BOOSTER = fasttree.HistGradientBoostingClassifier(**_OUR_BOOSTERS)
+PEER_BOOSTER = lightgbm.LGBMClassifier(**_PEER_BOOSTERS)
+OUR_NUMBER_BOOSTER = fasttree.HistGradientBoostingRegressor(**_OUR_BOOSTERS)
+PEER_NUMBER_BOOSTER = lightgbm.LGBMRegressor(**_PEER_BOOSTERS)
 
 
 class Case:
@@ -51,21 +72,28 @@ class Case:
         return self if rows >= self.rows else Case(self.shape, rows, self.folder)
 
     def fit(self, estimator, **parameters):
-        """scikit-learn's estimators get their text as ordinal codes, and pay for that."""
+        """The peers get their text as ordinal codes, and pay for that."""
         estimator = clone(estimator).set_params(**parameters)
         weights = {} if self.weights is None else {"sample_weight": self.weights}
-        if self.text and type(estimator).__module__.startswith("sklearn"):
+        y = self.numbers if is_regressor(estimator) else self.y
+        if self.text and not type(estimator).__module__.startswith("fasttree"):
             encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
             columns = make_column_transformer((encoder, list(self.text)), remainder="passthrough")
             is_arrow = isinstance(self.X, pa.Table)  # which a ColumnTransformer refuses
             steps = [FunctionTransformer(lambda X: X.to_pandas())] if is_arrow else []
             estimator = make_pipeline(*steps, columns, estimator)
-        return partial(estimator.fit, self.X, self.y, **weights)
+        return partial(estimator.fit, self.X, y, **weights)
 
     def predictor(self, estimator):
         if estimator not in self._predictors:
             self._predictors[estimator] = self.with_rows(_PREDICTORS_ROWS).fit(estimator)()
         return self._predictors[estimator]
+
+    @cached_property
+    def numbers(self):
+        """A target for regression: the class's number, with noise."""
+        noise = np.random.default_rng(2).normal(size=len(self.y))
+        return np.unique(self.y, return_inverse=True)[1] + noise / 2
 
     @cached_property
     def _tree(self):
@@ -89,6 +117,10 @@ class Case:
     @cached_property
     def csv(self):
         return cli_fit.write_csv(self.folder / f"{self.rows}.csv", self.rows)
+
+    @cached_property
+    def numbers_csv(self):
+        return cli_fit.write_csv(self.folder / f"{self.rows}-numbers.csv", self.rows, regress=True)
 
 
 Side = Callable[[Case], Callable[[], object]]
@@ -115,12 +147,36 @@ def _fit_and_predict(estimator):
     return side
 
 
+def _poisson_fit(estimator):
+    def side(case):
+        poisson = clone(estimator).set_params(criterion="poisson", max_depth=10)
+        return partial(poisson.fit, case.X, np.floor(np.exp(case.numbers)))
+
+    return side
+
+
 def _predict(method, ours, peer, *sizes, rows=None):
     def side(estimator, case):
         X = case.X if rows is None else case.X[:rows]
         return partial(getattr(case.predictor(estimator), method), X)
 
     return Operation(partial(side, ours), None if peer is None else partial(side, peer), *sizes)
+
+
+def _shap_package(estimator, with_background=False):
+    """Both explain the same model, which the shap package gets as its scikit-learn twin."""
+
+    def background(case):
+        return case.X[:100] if with_background else None
+
+    def ours(case):
+        return partial(case.predictor(estimator).shap_values, case.X, background(case))
+
+    def peer(case):
+        explainer = shap.TreeExplainer(case.predictor(estimator).to_sklearn(), background(case))
+        return partial(explainer.shap_values, case.X, check_additivity=False)
+
+    return Operation(ours, peer, _SMALL, has_slow_peer=True)
 
 
 def _of_tree(ours, peer=None, *sizes):
@@ -187,25 +243,25 @@ def _peer_regions(model, X, y, ax):
 
 
 def _command(*arguments):
-    """{csv} and {model} stand for a file of the case's rows and a tree fitted on them."""
+    """{case} stands for the case, and {model} for a tree that was fitted on its rows."""
 
     def side(case):
         model = case.folder / "command"
         few = case.with_rows(_PREDICTORS_ROWS)
         clone(OUR_TREE).fit(pd.DataFrame(few.X).add_prefix("x"), few.y).save(model)
-        filled = [part.format(csv=case.csv, model=model) for part in arguments]
+        filled = [part.format(case=case, model=model) for part in arguments]
         command = [sys.executable, "-m", "fasttree", *filled]
         return partial(subprocess.run, command, check=True, capture_output=True)
 
     return side
 
 
-def _script(text):
+def _script(text, file="csv"):
     """A program that is given a CSV file and a pickled tree."""
 
     def side(case):
         _pickle(case.predictor(PEER_TREE), case)
-        command = [sys.executable, "-c", text, case.csv, case.folder / "pickled"]
+        command = [sys.executable, "-c", text, getattr(case, file), case.folder / "pickled"]
         return partial(subprocess.run, command, check=True, capture_output=True)
 
     return side
@@ -222,6 +278,23 @@ from sklearn.feature_selection import mutual_info_classif
 X = pd.read_csv(sys.argv[1])
 y = X.pop("y")
 print(mutual_info_classif(X.rank(pct=True) // (1 / 255), y, discrete_features=True))
+"""
+_FIT_SCRIPT = """
+import pickle, sys, pandas as pd, {module}
+from sklearn.model_selection import train_test_split
+X = pd.read_csv(sys.argv[1])
+y = X.pop("y")
+X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
+model = {module}.{estimator}().fit(X, y)
+print(model.score(X_test, y_test))
+pickle.dump(model, open(sys.argv[2], "wb"))
+"""
+_EXPLAIN_SCRIPT = """
+import pickle, sys, pandas as pd, shap
+X = pd.read_csv(sys.argv[1]).drop(columns="y").to_numpy()
+model = pickle.load(open(sys.argv[2], "rb"))
+reasons = abs(shap.TreeExplainer(model).shap_values(X)[..., 1]).argsort()[:, -3:]
+pd.DataFrame(reasons).assign(y=model.predict(X)).to_csv(sys.stdout, index=False)
 """
 _SHOW_SCRIPT = """
 import pickle, sys
@@ -241,6 +314,32 @@ OPERATIONS = {
     "predict-one": _predict("predict", OUR_TREE, PEER_TREE, _SMALL, 150, rows=1),
     "forest-fit": _fit(OUR_FOREST, PEER_FOREST, _SMALL, _SMALL),
     "forest-predict": _predict("predict", OUR_FOREST, PEER_FOREST, _LARGE, _SMALL),
+    "regression10-fit": _fit(OUR_REGRESSOR, PEER_REGRESSOR, _HUGE, _LARGE, max_depth=10),
+    "regression-fit": _fit(OUR_REGRESSOR, PEER_REGRESSOR, _LARGE, _SMALL),
+    "regression-predict": _predict("predict", OUR_REGRESSOR, PEER_REGRESSOR, _HUGE, _SMALL),
+    "regression-poisson-fit": Operation(
+        *map(_poisson_fit, (OUR_REGRESSOR, PEER_REGRESSOR)), has_slow_peer=True
+    ),
+    "regression-absolute-fit": _fit(
+        OUR_REGRESSOR, PEER_REGRESSOR, criterion="absolute_error", max_depth=10
+    ),
+    "regression-forest-fit": _fit(OUR_NUMBER_FOREST, PEER_NUMBER_FOREST, _SMALL, _SMALL),
+    "regression-forest-predict": _predict("predict", OUR_NUMBER_FOREST, PEER_NUMBER_FOREST),
+    "boost-fit": _fit(OUR_BOOSTER, PEER_BOOSTER, _HUGE, _SMALL),
+    "boost-predict": _predict("predict_proba", OUR_BOOSTER, PEER_BOOSTER, _HUGE, _SMALL),
+    "boost-predict-one": _predict("predict_proba", OUR_BOOSTER, PEER_BOOSTER, _SMALL, rows=1),
+    "boost-regression-fit": _fit(OUR_NUMBER_BOOSTER, PEER_NUMBER_BOOSTER),
+    "boost-regression-predict": _predict("predict", OUR_NUMBER_BOOSTER, PEER_NUMBER_BOOSTER),
+    "shap-tree": _shap_package(OUR_TREE),
+    "shap-regression-forest": _shap_package(OUR_NUMBER_FOREST),
+    "shap-background": _shap_package(OUR_TREE, with_background=True),
+    "shap-boost": Operation(
+        lambda case: partial(case.predictor(OUR_BOOSTER).shap_values, case.X),
+        lambda case: partial(case.predictor(PEER_BOOSTER).predict, case.X, pred_contrib=True),
+        _LARGE,
+        _SMALL,
+        has_slow_peer=True,
+    ),
     "id3-fit": _fit(fasttree.ID3Classifier(), PEER_TREE, _LARGE, 0),
     "c45-fit": _fit(fasttree.C45Classifier(), PEER_TREE, _SMALL, _SMALL),
     "grid-search": Operation(_grid_search(OUR_TREE), _grid_search(PEER_TREE), 150, 0),
@@ -337,9 +436,29 @@ OPERATIONS = {
     "cli-fit": _of_case(
         lambda case: cli_fit.run_fasttree(case.csv), lambda case: cli_fit.run_peer(case.csv), _SMALL
     ),
-    "cli-predict": Operation(_command("predict", "{model}", "{csv}"), _script(_PREDICT_SCRIPT)),
+    "cli-regression-fit": Operation(
+        _command("fit", "{case.numbers_csv}", "--target", "y", "-o", "{model}"),
+        _script(
+            _FIT_SCRIPT.format(module="sklearn.tree", estimator="DecisionTreeRegressor"),
+            "numbers_csv",
+        ),
+        _SMALL,
+    ),
+    "cli-boost-fit": Operation(
+        _command("fit", "{case.csv}", "--target", "y", "--model", "boost", "-o", "{model}"),
+        _script(_FIT_SCRIPT.format(module="lightgbm", estimator="LGBMClassifier")),
+        _SMALL,
+    ),
+    "cli-explain": Operation(
+        _command("predict", "{model}", "{case.csv}", "--explain", "3"),
+        _script(_EXPLAIN_SCRIPT),
+        _SMALL,
+    ),
+    "cli-predict": Operation(
+        _command("predict", "{model}", "{case.csv}"), _script(_PREDICT_SCRIPT)
+    ),
     "cli-rank": Operation(
-        _command("rank", "{csv}", "--target", "y"), _script(_RANK_SCRIPT), has_slow_peer=True
+        _command("rank", "{case.csv}", "--target", "y"), _script(_RANK_SCRIPT), has_slow_peer=True
     ),
     "cli-show": Operation(_command("show", "{model}"), _script(_SHOW_SCRIPT), 100),
 }
