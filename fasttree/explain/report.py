@@ -127,7 +127,7 @@ def _span(values: np.ndarray) -> float:
 
 def _cell(name: str, value: Any, span: float | None) -> str:
     if isinstance(value, float) and name in _WEIGHTS:
-        return weight_in_words(value)
+        return weight_in_words(float(value))
     if isinstance(value, float) and span is not None and not math.isnan(value):
         return rounded(value, span)
     if isinstance(value, float):

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fasttree.model.conditions import display
 from fasttree.model.head import Shading, Summary, counted_rows, weight_in_words
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.sums import NEWTON
@@ -56,7 +57,11 @@ class NumberHead:
 
     def headings(self, word: str) -> list[str]:
         """For a table with a column of `word` for each output."""
-        return [word] if self.n_outputs == 1 else [f"{word} {name}" for name in self.output_names]
+        return (
+            [word]
+            if self.n_outputs == 1
+            else [f"{word} {display(name)}" for name in self.output_names]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +107,8 @@ class NumberNodes:
         pairs = zip(np.ravel(prediction).tolist(), self._ranges, strict=True)
         parts = [rounded(value, high - low) for value, (low, high) in pairs]
         if self.head.names:
-            parts = [f"{name}: {part}" for name, part in zip(self.head.names, parts, strict=True)]
+            named = zip(self.head.names, parts, strict=True)
+            parts = [f"{display(name)}: {part}" for name, part in named]
         return parts[0] if len(parts) == 1 else f"[{', '.join(parts)}]"
 
     def summary(self, node: int, is_brief: bool = False) -> Summary:

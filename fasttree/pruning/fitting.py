@@ -76,7 +76,8 @@ def grow_and_prune(data: Training, plan: Plan) -> tuple[Ensemble, dict[str, floa
     """Return the model, and the attributes that say what pruning chose."""
     if plan.pruning == "reduced_error":
         rows = held_out.training_rows(data)
-        is_held = held_out.hold_out(rows, plan.validation_fraction, data.seed)
+        is_poisson = data.growth.criterion == "poisson"
+        is_held = held_out.hold_out(rows, plan.validation_fraction, data.seed, is_poisson)
         model = _grow(data, plan, _only(data.weights, ~is_held))
         tree = held_out.prune_reduced_error(model, rows.only(is_held), plan.loss, data.team.size)
         return model.with_tree(tree.without_margins()), {}

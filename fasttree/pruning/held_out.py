@@ -81,13 +81,20 @@ def prune_reduced_error(model: Ensemble, rows: Rows, loss: str, n_jobs: int | No
     return best_subtree(model.tree, *losses_on(model, rows, loss, n_jobs))
 
 
-def hold_out(rows: Rows, fraction: float, seed: int) -> np.ndarray:
-    """A mask of that fraction of each class's rows, at random, but never all of a class."""
+def hold_out(rows: Rows, fraction: float, seed: int, is_poisson: bool = False) -> np.ndarray:
+    """A mask of that fraction of each class's rows, at random, but never all of a class.
+
+    Nor all the positive counts of an output, without which a Poisson tree would predict 0.
+    """
     order = np.random.default_rng(seed).permutation(np.flatnonzero(rows.weights))
     order = order[np.argsort(rows.labels[order], kind="stable")]
     is_due = np.diff(np.floor(np.arange(len(order) + 1) * fraction)) > 0
     is_first_of_class = np.diff(rows.labels[order], prepend=-1) > 0
     is_held = _mask(len(rows.labels), order[is_due & ~is_first_of_class])
+    if is_poisson and rows.targets is not None:
+        for is_positive in rows.targets[:, order] > 0:
+            if is_held[positive := order[is_positive]].all():
+                is_held[positive[0]] = False
     if not is_held.any():
         other = "pruning='pessimistic'" if rows.targets is None else "ccp_alpha"
         raise ValueError(

@@ -155,3 +155,9 @@ def test_data_that_changes_between_passes_is_an_error(tune):
     tune(job_bytes=0)
     with dask.config.set({"fasttree.memory": 1}), pytest.raises(ValueError, match="changed"):
         fit(X, np.arange(400) % 2)
+
+
+def test_a_value_missing_in_one_partition_is_noticed():
+    frames = [pd.DataFrame({"a": [1, 2], "b": [1, b], "y": [0, 1]}) for b in (2.0, np.nan)]
+    lazy = from_frames(frames)
+    assert fit(lazy[["a", "b"]], lazy["y"])._fitted().schema.incomplete == {1}

@@ -192,3 +192,9 @@ def test_names_that_do_not_fit_are_refused(names):
         risks().to_text(**names)
     with pytest.raises(ValueError, match="class_names is for classifiers"):
         ft.DecisionTreeRegressor().fit([[0]], [1]).to_text(class_names=["a"])
+
+
+def test_the_names_of_outputs_stay_on_their_lines():
+    model = ft.DecisionTreeRegressor().fit([[0]], pd.DataFrame({"a\nb": [1], "c, d": [2]}))
+    assert model.to_text() == "all rows -> ['a\\nb': 1, 'c, d': 2] (1 row; sd 0)"
+    assert len(str(model.leaf_table()).splitlines()) == 2

@@ -105,3 +105,10 @@ def test_a_classifiers_importances_by_any_score():
     for scoring in ("best", metrics.recall_score):
         with pytest.raises(ValueError, match="scoring"):
             importances(scoring)
+
+
+def test_a_poisson_tree_never_holds_back_its_only_count():
+    X, y = np.arange(12.0)[:, None], np.eye(12)[:, [3, 8]]
+    for seed in range(10):
+        model = ft.DecisionTreeRegressor(criterion="poisson", pruning="reduced_error")
+        assert (model.set_params(random_state=seed).fit(X, y).predict(X) > 0).all()
