@@ -66,14 +66,14 @@ class BoostingEstimator(EnsembleEstimator):
         data, loss, head = self._read(X, y, sample_weight, earlier)
         if earlier is not None and earlier.head.link != head.link:
             raise ValueError("With warm_start, loss cannot change to or from 'poisson' or 'gamma'.")
-        n_rows = (
-            len(data.labels) if data.weights.is_uniform else np.count_nonzero(data.weights.counts)
+        sizes = np.bincount(
+            data.labels if data.weights.is_uniform else data.labels[data.weights.counts > 0]
         )
-        settings = tree_settings(self, data.schema, int(n_rows))
+        settings = tree_settings(self, data.schema, data.weights, int(sizes.sum()), loss.n_scores)
         if earlier is not None and is_auto(self.learning_rate):
             settings = settings._replace(learning_rate=fitted.learning_rate_)
         n_earlier = fitted.n_iter_ if earlier else 0
-        schedule = plan_rounds(self, n_rows, settings.learning_rate, X_val is not None, n_earlier)
+        schedule = plan_rounds(self, sizes, settings.learning_rate, X_val is not None, n_earlier)
 
         def model_of(base: np.ndarray, trees: list[Tree]) -> Ensemble:
             return Ensemble(data.schema, head, trees, np.ones(len(trees)), base)

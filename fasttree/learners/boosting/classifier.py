@@ -24,18 +24,20 @@ class HistGradientBoostingClassifier(BoostingEstimator, EnsembleClassifier):
     ----------
     loss : {"log_loss"}
     learning_rate : float or "auto"
-        The share of each tree's best values that it keeps. "auto" rises with the number of rows.
+        The share of its best values that each tree adds. Here and below, "auto" goes by the size
+        of the data.
     max_iter : int or "auto"
         The most rounds. A round adds one tree, or with more than two classes one for each.
-        "auto" leaves it to early stopping, up to 3,000.
+        "auto" leaves it to early stopping, up to 50 / `learning_rate`.
     max_leaf_nodes : int, None or "auto"
         Of a tree, whose splits of highest gain are made first.
     max_depth : int or None
     min_samples_leaf : int or "auto"
         The fewest rows in a leaf.
-    l2_regularization : float
-        It is added to a leaf's hessian, which draws small leaves toward 0.
-    max_features : float
+    l2_regularization : float or "auto"
+        It is added to a leaf's hessian, which draws small leaves toward 0. "auto" is the median
+        weight of a row: 1 without weights.
+    max_features : float or "auto"
         The share of the columns that is drawn for each split.
     subsample : float
         Each row's chance of being used for a tree.
@@ -86,7 +88,7 @@ class HistGradientBoostingClassifier(BoostingEstimator, EnsembleClassifier):
         max_leaf_nodes: int | str | None = "auto",
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
-        l2_regularization: float = 1.0,
+        l2_regularization: float | str = "auto",
         max_features: float | str = "auto",
         subsample: float = 1.0,
         categorical_features: Any = "from_dtype",

@@ -58,8 +58,8 @@ def boost(
     held_losses, begun = _try_rounds(problem, schedule, masks, data.team, data.verbose)
     n_rounds = round(schedule.best_round(held_losses) / (1 - schedule.share))  # more rows bear more
     n_rounds = min(max(n_rounds, 1), len(held_losses) - 1)
-    if (growth := begun) is None:
-        growth = _Growth(problem, data.team)
+    growth = begun or _Growth(problem, data.team)
+    if begun is None:
         _grow(growth, schedule._replace(max_rounds=n_rounds, stops_early=False), None, data.verbose)
     return growth.first(n_rounds, held_losses)
 

@@ -45,7 +45,7 @@ class HistGradientBoostingRegressor(BoostingEstimator, Regressor):
         max_leaf_nodes: int | str | None = "auto",
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
-        l2_regularization: float = 1.0,
+        l2_regularization: float | str = "auto",
         max_features: float | str = "auto",
         subsample: float = 1.0,
         categorical_features: Any = "from_dtype",
@@ -71,10 +71,10 @@ class HistGradientBoostingRegressor(BoostingEstimator, Regressor):
             quantile = parameters.fraction("quantile", self.quantile)
             loss = loss._replace(quantile=quantile) if name == "quantile" else loss
         data = BoostedNumbers(self, X, y, sample_weight, earlier=earlier)
-        if len(data.targets) > 1:
+        if data.head.n_outputs > 1:
             raise ValueError(
-                f"y has {len(data.targets)} columns, but a booster predicts one. Fit one for each, "
-                "as scikit-learn's MultiOutputRegressor does."
+                f"y has {data.head.n_outputs} columns, but a booster predicts one. Fit one for "
+                "each, as scikit-learn's MultiOutputRegressor does."
             )
         if isinstance(y, np.ndarray) and y.ndim == 2:
             warnings.warn(_COLUMN_VECTOR, DataConversionWarning, stacklevel=3)

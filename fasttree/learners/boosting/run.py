@@ -1,6 +1,6 @@
 """One run of boosting: the rows' scores, and the threads that add rounds to them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,14 +56,35 @@ class Run:
         is_held: np.ndarray | None = None,
         start: Start | None = None,
     ) -> None:
-        data, loss, targets, weights, settings, _ = self._problem = problem
-        n_rows, self._team = len(targets), team
-        n_places = int(padded(n_rows, BLOCK))
+        self._problem, self._team, self._n_trees = problem, team, start.n_trees if start else 0
+        data, loss, targets, _, settings, _ = problem
         job, fix = "Boosting {} scores for each of {} rows", "Use fewer rows, or merge classes."
-        require_memory(8 * n_places * loss.n_scores, job, loss.n_scores, n_rows, fix=fix)
+        require_memory(8 * len(targets) * loss.n_scores, job, loss.n_scores, len(targets), fix=fix)
+        by_row = self._prepare_rows(is_held, start)
+        n_fitted = int(np.count_nonzero(by_row["weights"] > 0))
+        most_leaves = min(max(n_fitted // settings.min_rows, 2), 1 << min(settings.max_depth, 31))
+        self._max_leaves = min(settings.max_leaves, most_leaves)
+        n_threads, n_shards, _ = plan_threads(data, loss.n_scores, team.size)
+        self._shared = by_row | {
+            "settings": self._kernel_settings(n_fitted, n_threads, n_shards),
+            "columns": data.table.columns,
+            **{name: getattr(data, name) for name in data._fields if name in Booster._fields},
+            "groups": np.ascontiguousarray(settings.groups[:, data.features["column"]]),
+        }
+        n_growers = n_threads // n_shards
+        growers = [tree_scratch(data, self._max_leaves, n_shards) for _ in range(n_growers)]
+        self._scratch = growers * n_shards  # by thread
+        self.losses = np.zeros((0, 2))
+        self.advance(0)
 
-        largest = power_of_two(weights.counts.max(initial=1))
-        signed = np.zeros(n_places, np.float32)
+    def _prepare_rows(self, is_held: np.ndarray | None, start: Start | None) -> dict[str, Any]:
+        """Find the base and the units, and return the `Booster`'s fields by row."""
+        _, loss, targets, weights, _, _ = self._problem
+        n_rows, n_places = len(targets), int(padded(len(targets), BLOCK))
+        largest, signed = (
+            power_of_two(weights.counts.max(initial=1)),
+            np.zeros(n_places, np.float32),
+        )
         own = signed[:n_rows]
         own[:] = (1 if weights.is_uniform else weights.counts) / largest
         fitted = None if weights.is_uniform else weights.counts
@@ -71,32 +92,18 @@ class Run:
             np.negative(own, out=own, where=is_held)
             fitted = ~is_held * (1 if fitted is None else fitted)
         self.base = loss.best_constant(targets, fitted) if start is None else start.base
-        self._scaled = scaled = loss.scaled(targets, self.base)
-        self._weight_unit = weights.unit * largest
+        scaled = loss.scaled(targets, self.base)
+        self._weight_unit, terms = weights.unit * largest, scaled.loss_terms
         parts = np.maximum(own, 0), np.maximum(-own, 0)
         self.totals = np.array([part.sum(dtype=np.float64) for part in parts])
-        terms = scaled.loss_terms
         self._left_out = 0.0 if terms is None else np.array([(terms * w).sum() for w in parts])
-
-        n_fitted = np.count_nonzero(parts[0])
-        self._max_leaves = min(settings.max_leaves, max(n_fitted // settings.min_rows, 2))
-        self._max_leaves = min(self._max_leaves, 2 ** min(settings.max_depth, 31))
-        self._n_trees = start.n_trees if start else 0
-        scores, padded_targets = (
-            aligned(np.zeros, (loss.n_scores, n_places), np.float64),
-            np.zeros(n_places),
-        )
-        padded_targets[:n_rows] = scaled.targets
+        self._scaled = scaled._replace(targets=np.zeros(n_places), loss_terms=None)
+        self._scaled.targets[:n_rows] = scaled.targets
+        scores = aligned(np.zeros, (loss.n_scores, n_places), np.float64)
         if start is not None:
             scores[:, :n_rows] = start.sums.T / scaled.score_unit
-        self._scaled = scaled._replace(targets=padded_targets, loss_terms=None)
-        n_threads, n_shards, _ = plan_threads(data, loss.n_scores, team.size)
-        self._shared = {
-            "settings": self._kernel_settings(n_fitted, n_threads, n_shards),
-            "columns": data.table.columns,
-            **{name: getattr(data, name) for name in data._fields if name in Booster._fields},
-            "groups": np.ascontiguousarray(settings.groups[:, data.features["column"]]),
-            "targets": padded_targets,
+        return {
+            "targets": self._scaled.targets,
             "weights": signed,
             "counts": weights.counts,
             "scores": scores,
@@ -104,11 +111,6 @@ class Run:
             "log_totals": np.empty(n_places, np.float32),
             "block_losses": np.empty((n_places // BLOCK, 2)),
         }
-        n_growers = n_threads // n_shards
-        growers = [tree_scratch(data, self._max_leaves, n_shards) for _ in range(n_growers)]
-        self._scratch = growers * n_shards
-        self.losses = np.zeros((0, 2))
-        self.advance(0)
 
     def _kernel_settings(self, n_fitted: int, n_threads: int, n_shards: int) -> np.void:
         data, loss, targets, _, settings, seed = self._problem

@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttree.data import Schema
 from fasttree.data.sources import name_of
+from fasttree.data.weights import Weights
 from fasttree.runtime import parameters as check
 from fasttree.runtime.parameters import UNLIMITED
 
@@ -31,9 +32,15 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def tree_settings(estimator: Any, schema: Schema, n_rows: int) -> TreeSettings:
-    given = estimator.get_params(deep=False)
-    given |= {k: v for k, v in _chosen(n_rows, schema.n_columns).items() if is_auto(given[k])}
+def tree_settings(
+    estimator: Any, schema: Schema, weights: Weights, n_rows: int, n_scores: int
+) -> TreeSettings:
+    """`n_rows` have weight."""
+    given, chosen = estimator.get_params(deep=False), _chosen(n_rows, schema.n_columns, n_scores)
+    given |= {name: value for name, value in chosen.items() if is_auto(given[name])}
+    if is_auto(given["l2_regularization"]):  # a row's weight, whatever the weights' scale
+        typical = 1 if weights.is_uniform else np.median(weights.counts[weights.counts > 0])
+        given["l2_regularization"] = float(typical * weights.unit)
     if not math.isfinite(l2 := check.not_negative("l2_regularization", given["l2_regularization"])):
         raise check.refuse("l2_regularization", l2, "finite")
     return TreeSettings(
@@ -48,11 +55,12 @@ def tree_settings(estimator: Any, schema: Schema, n_rows: int) -> TreeSettings:
     )
 
 
-def _chosen(n_rows: int, n_columns: int) -> dict[str, Any]:
-    """What "auto" stands for."""
+def _chosen(n_rows: int, n_columns: int, n_scores: int) -> dict[str, Any]:
+    """What "auto" stands for. More rows bear larger trees, and costly rounds take larger steps."""
     size = n_rows / 16_000
+    cost = size * n_scores * (n_columns + 10) / 20
     return {
-        "learning_rate": round(min(max(0.05 * size**0.3, 0.05), 0.2), 3),
+        "learning_rate": round(min(max(0.05 * cost**0.25, 0.05), 0.2), 3),
         "max_leaf_nodes": round(min(max(31 * size**0.4, 6), 127)),
         "min_samples_leaf": round(min(max(8 * size**0.3, 1), 20)),
         "max_features": min(max(0.3 if size < 1 else 0.4, 4 / n_columns), 1.0),

@@ -9,10 +9,11 @@ from fasttree.data.weights import Weights
 from fasttree.learners.boosting.settings import is_auto
 from fasttree.runtime import parameters as check
 
-_MOST_ROUNDS = 1000
+_MOST_ROUNDS = 10_000  # that "auto" stands for, however low the rate
 _AUTO_ROWS = 10_000  # above which "auto" stops early though `max_iter` is given
 _LEAST_ROWS = 20  # with fewer, "auto" holds none back
 _ENOUGH_HELD = 2000  # rows; a smaller share is held back several times, each time other rows
+_MOST_FOLDS, _TREES_PER_ROUND = 10, 40
 
 
 class Schedule(NamedTuple):
@@ -34,13 +35,14 @@ class Schedule(NamedTuple):
 
 
 def plan_rounds(
-    estimator: Any, n_rows: int, learning_rate: float, has_validation: bool, n_earlier: int
+    estimator: Any, sizes: np.ndarray, learning_rate: float, has_validation: bool, n_earlier: int
 ) -> Schedule:
-    """`n_earlier` rounds are kept from a fit before."""
+    """`sizes` are the rows of each class, or all. `n_earlier` rounds are kept from a fit before."""
+    n_rows = int(sizes.sum())
     is_open, share = is_auto(estimator.max_iter), _share(estimator.validation_fraction, n_rows)
     if is_auto(estimator.early_stopping):
-        holds_back = n_rows >= _LEAST_ROWS if is_open else n_rows > _AUTO_ROWS
-        stops_early = has_validation or (holds_back and not n_earlier)
+        holds_back = sizes[sizes > 1].sum() >= _LEAST_ROWS and (is_open or n_rows > _AUTO_ROWS)
+        stops_early = has_validation or bool(holds_back and not n_earlier)
     else:
         stops_early = check.flag("early_stopping", estimator.early_stopping)
     if has_validation and not stops_early:
@@ -53,7 +55,7 @@ def plan_rounds(
     if not is_open:
         n_rounds = check.count("max_iter", estimator.max_iter)
     else:
-        n_rounds = _MOST_ROUNDS if stops_early else min(round(10 / learning_rate), _MOST_ROUNDS)
+        n_rounds = round(min((50 if stops_early else 10) / learning_rate, _MOST_ROUNDS))
         n_rounds = max(n_rounds, n_earlier)
     if n_rounds < n_earlier:
         raise ValueError(
@@ -61,7 +63,7 @@ def plan_rounds(
         )
     patience = estimator.n_iter_no_change
     if is_auto(patience):
-        patience = min(max(10, round(2 / learning_rate)), _MOST_ROUNDS)
+        patience = round(min(max(10, 2 / learning_rate), _MOST_ROUNDS))
     patience, tolerance = check.count("n_iter_no_change", patience), estimator.tol
     tolerance = check.not_negative("tol", tolerance)
     return Schedule(n_rounds - n_earlier, stops_early, patience, tolerance, share)
@@ -81,12 +83,15 @@ def _share(given: Any, n_rows: int) -> float | None:
 def held_back(labels: np.ndarray, weights: Weights, share: float, seed: int) -> list[np.ndarray]:
     """Masks that each hold this share of every class's weighted rows, but never all of them."""
     rows = np.arange(len(labels)) if weights.is_uniform else np.flatnonzero(weights.counts)
-    n_folds = min(math.ceil(_ENOUGH_HELD / (share * len(rows))), int(1 / share + 1e-9))
     order = np.random.default_rng(seed).permutation(rows)
     order = order[np.argsort(labels[order], kind="stable")]
     sizes, folds = np.bincount(labels[order]), np.full(len(labels), -1)
     folds[order] = ((np.arange(len(order)) + 0.5) * share % 1 / share).astype(np.int64)
     firsts = order[(np.cumsum(sizes) - sizes)[sizes > 0]]
+    n_affordable = min(max(_TREES_PER_ROUND // len(sizes), 1), _MOST_FOLDS)
+    n_folds = min(
+        math.ceil(_ENOUGH_HELD / (share * len(rows))), int(1 / share + 1e-9), n_affordable
+    )
     masks = [folds == fold for fold in range(n_folds)]
     for mask in masks:
         is_all_held = np.bincount(labels[mask], minlength=len(sizes)) == sizes

@@ -66,7 +66,7 @@ def boosting_table(
     team.map(transpose, [(binned.bins, *rows, bins) for rows in ranges])
     has_missing = binned.has_missing
     del binned
-    for j in np.flatnonzero(seemed_exact & mixed.any(axis=1)):
+    for j in np.flatnonzero(seemed_exact & mixed.any(axis=1)).tolist():
         _part_rare_values(table, j, bins[j], tops[j], mixed[j])
 
     features, wide = np.zeros(n_columns, FEATURE), np.flatnonzero(n_bins == 0)
@@ -81,19 +81,13 @@ def boosting_table(
     features["offset"] = np.cumsum(padded(features["n_bins"])) - padded(features["n_bins"])
 
     members, ends = _plan_bundles(features, min(MAX_BINS, n_rows // _ROWS_PER_CELL))
-    bundles, listed = _room_for_bundles(n_rows, len(ends) - 1), features[members]
+    memory = aligned(np.empty, (n_rows * (len(ends) - 1) + TILE_ROOM,), np.uint8)
+    bundles, listed = memory[:-TILE_ROOM].reshape(n_rows, len(ends) - 1), features[members]
     blocks = np.empty((len(ranges), _BLOCK_ROWS), np.uint8)
     jobs = zip(ranges, blocks, strict=True)
     team.map(bundle, [(bins, listed, ends, *rows, block, bundles) for rows, block in jobs])
     arrays = tops, mixed, bins, wide_bins, wide_levels, bundles, members, ends
     return BoostingTable(table, spaces, features, *arrays, has_missing)
-
-
-def _room_for_bundles(n_rows: int, n_bundles: int) -> np.ndarray:
-    """Rows are padded a little where that keeps each in one cache line."""
-    stride = next((size for size in (16, 32, 64) if 0.75 * size < n_bundles < size), n_bundles)
-    memory = aligned(np.empty, (n_rows * stride + TILE_ROOM,), np.uint8)
-    return memory[:-TILE_ROOM].reshape(n_rows, stride)
 
 
 def _part_rare_values(

@@ -136,12 +136,12 @@ def _count_chunk(work: Booster, shard: int, rows: np.ndarray, n_rows: int, adds:
         prefetch(address_of(work.packed) + 8 * rows[i + AHEAD])
         chunk[i] = amount = work.packed[rows[i]]
         total += amount
-    n_bundles, stride = len(work.member_ends) - 1, work.bundles.shape[1]
+    n_bundles = work.bundles.shape[1]
     n_tiles = (n_bundles + TILE - 1) // TILE
     for tile in range(n_tiles):
         first, last = n_bundles * tile // n_tiles, n_bundles * (tile + 1) // n_tiles
         address = address_of(work.bundles) + first
-        _add_tile((cells, chunk[:n_rows], rows, address, stride), last - first)
+        _add_tile((cells, chunk[:n_rows], rows, address, n_bundles), last - first)
         for bundle in range(first, last):
             _unpack_bundle(work, shard, bundle, cells[(bundle - first) * BUNDLE_CELLS :], adds)
     for member in range(work.member_ends[n_bundles], len(work.members)):

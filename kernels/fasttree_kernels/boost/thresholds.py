@@ -16,6 +16,7 @@ from fasttree_kernels.boost.state import BLOCK, FITTED, GRADIENT, HESSIAN, ROWS,
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import float_key, key_float, read_keys
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.hints import keep_apart
 
 UNSURE = 256  # in place of 1 for left or 0 for right; it stands out in a mask of eight sides
 
@@ -60,18 +61,32 @@ def read_picked(work: Booster, start: int, stop: int) -> None:
 
 
 @helper
+def _pick_rows(
+    rows: np.ndarray, bins: np.ndarray, lowest: int, highest: int, picked: np.ndarray
+) -> int:
+    keep_apart()
+    n_picked = 0
+    for row in rows:
+        picked[n_picked] = row
+        n_picked += int(np.uint64(bins[row] - lowest) <= np.uint64(highest - lowest))
+    return n_picked
+
+
+@helper
 def pick(work: Booster, shard: int) -> None:
     """List the shard's rows in the open bins, with their keys."""
-    tree, picked = work.tree, work.picked
+    tree = work.tree
     bins = work.bins[work.features[work.splits[tree.node].feature].column]
     # The node has no rows in the bins between the two.
     lowest = tree.first_open if tree.first_open >= 0 else tree.second_open
-    reach = np.uint64(max(tree.first_open, tree.second_open) - lowest)
-    start = stop = first_row(work, shard)
-    parity, first, last = place_of(work, shard, tree.node, FITTED)
-    for row in work.rows[parity][first:last]:
-        picked[stop] = row
-        stop += np.uint64(bins[row] - lowest) <= reach
+    highest, (parity, first, last) = (
+        max(tree.first_open, tree.second_open),
+        place_of(work, shard, tree.node, FITTED),
+    )
+    start = first_row(work, shard)
+    stop = start + _pick_rows(
+        work.rows[parity][first:last], bins, lowest, highest, work.picked[start:]
+    )
     read_picked(work, start, stop)
     work.tallies[shard, ROWS] = stop - start
 

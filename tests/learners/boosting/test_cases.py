@@ -185,3 +185,16 @@ def test_no_prediction_moves_the_wrong_way(loss, j, direction):
     along = answers(model, grid).reshape(100, 200, -1)[:, :, -1]
     assert (direction * np.diff(along) >= 0).all()
     assert np.ptp(along) > 0.1
+
+
+def test_by_default_the_weights_scale_changes_nothing(rng):
+    (X, y), weights = boosting_problem("binary", 300), rng.random(300)
+    large, small = (Classifier(random_state=0).fit(X, y, weights * scale) for scale in (1, 2**-30))
+    assert_array_equal(small.predict_proba(X), large.predict_proba(X))
+
+
+def test_classes_of_one_row_each_leave_nothing_to_hold_back():
+    model = Classifier(learning_rate=0.5).fit(column(range(25)), range(25))
+    assert (model.do_early_stopping_, model.n_iter_) == (False, 20)
+    with pytest.raises(ValueError, match="no row to hold back"):
+        model.set_params(early_stopping=True).fit(column(range(25)), range(25))
