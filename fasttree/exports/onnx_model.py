@@ -54,7 +54,12 @@ def _outputs(graph: Graph, model: Ensemble, sums: str) -> str:
     """As `Ensemble.outputs`."""
     if model.base is not None:
         sums = graph.apply("Add", sums, model.base)
-    if link := getattr(model.head, "link", None):
+    link = getattr(model.head, "link", None)
+    if link == "sigmoid":  # the softmax of 0 and the score
+        sums = graph.apply("Mul", sums, np.array([0.0, 1.0]))
+    if link in ("sigmoid", "softmax"):
+        return graph.apply("Softmax", sums, axis=1)
+    if link:
         return graph.apply("Exp", sums) if link == "log" else sums
     return graph.apply("Div", sums, model.total_weight)
 
@@ -62,7 +67,7 @@ def _outputs(graph: Graph, model: Ensemble, sums: str) -> str:
 def _answer_classes(graph: Graph, shares: str, head: Any) -> dict[str, Any]:
     """Add the graph's outputs, and return the metadata that describes them."""
     labels = _labels(head.classes)
-    chosen = graph.apply("Gather", labels, _cheapest(graph, shares, head.costs))
+    chosen = graph.apply("Gather", labels, _cheapest(graph, shares, getattr(head, "costs", None)))
     graph.output("label", chosen, labels.dtype)
     graph.output("probabilities", shares, np.float64, len(labels))
     return {"classes": list(map(_plain, labels.tolist()))}

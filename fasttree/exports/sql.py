@@ -1,4 +1,4 @@
-"""Trees, forests and rule lists as SQL expressions."""
+"""Trees, forests, boosters and rule lists as SQL expressions."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,11 +15,14 @@ from fasttree.model.class_head import COST_ROUNDING
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.number_head import NumberHead
+from fasttree.model.score_head import ScoreHead
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
 
 _MOST_ARGUMENTS = 100  # of a function in SQLite
 _MOST_TESTS, _MOST_TESTS_PER_NODE = 5_000_000, 100  # over both, the text is out of proportion
+_MOST_EXPONENT = 600.0  # Where EXP would overflow or underflow, PostgreSQL raises an error.
+_SCORE_ROUNDING = 2.0**-53  # Scores that are closer have the same probability.
 
 
 def to_sql(model: Any, dialect: str, output: str) -> str | list[str]:
@@ -52,16 +55,21 @@ def _trees_sql(model: Ensemble, predicates: Predicates, output: str) -> str | li
     if output == "label" and is_lone and not first.spreads_missing:
         labels, numbers = _labels(model.head.classes, dialect), model.head.leaf_classes(first)
         return _by_leaf(first, predicates, [labels[k] for k in numbers.tolist()])
-    if output == "label" and values.width > dialect.most_columns:
+    if output == "label" and values.n_outputs > dialect.most_columns:
         raise dialect.refusal(f"it compares at most {dialect.most_columns:,} classes.")
+    # Each probability of a softmax needs the trees of all classes.
+    is_softmax = output == "proba" and getattr(model.head, "link", None) == "softmax"
+    _refuse_too_many_tests(trees, values, dialect, values.n_outputs if is_softmax else 1)
     outputs = _outputs(model, _sums(trees, values, predicates), dialect)
+    if isinstance(model.head, ScoreHead):
+        return _from_scores(model, predicates, outputs, output)
     if output == "label":
         return _cheapest(model, predicates, outputs, first.tie_tolerance)
     return outputs[0] if output == "value" and len(outputs) == 1 else outputs
 
 
 def _outputs(model: Ensemble, sums: list[str], dialect: Dialect) -> list[str]:
-    """As `Ensemble.outputs`."""
+    """As `Ensemble.outputs`, except that a boosted classifier's are its scores."""
     if model.base is not None:
         pairs = zip(sums, model.base.tolist(), strict=True)
         sums = [f"(({own}) + {dialect.double(base)})" for own, base in pairs]
@@ -69,6 +77,36 @@ def _outputs(model: Ensemble, sums: list[str], dialect: Dialect) -> list[str]:
         return [f"{'EXP' * (link == 'log')}({own})" for own in sums]
     total = dialect.double(model.total_weight)
     return sums if model.is_single_tree else [f"(({own}) / {total})" for own in sums]
+
+
+def _from_scores(
+    model: Ensemble, predicates: Predicates, scores: list[str], output: str
+) -> str | list[str]:
+    """The label, or the probabilities. Of two classes, the first has the score 0."""
+    dialect, is_sigmoid = predicates.dialect, model.head.link == "sigmoid"
+    if output == "label":
+        scores = [dialect.double(0.0)] * is_sigmoid + scores
+        return _cheapest(model, predicates, scores, _SCORE_ROUNDING)
+    one, most = dialect.double(1.0), dialect.double(_MOST_EXPONENT)
+
+    def share(leads: list[str]) -> str:
+        """Of a class that the others' scores lead by this much."""
+        odds = [f"EXP(-{dialect.least}({most}, -{dialect.least}({most}, {x})))" for x in leads]
+        return f"({one} / ({chained([one, *odds], ' + ')}))"
+
+    if is_sigmoid:
+        return [share([f"{sign}{scores[0]}"]) for sign in ("", "-")]
+    names, source = _named(scores, predicates)
+    shares = [share([f"{other} - {own}" for other in names if other != own]) for own in names]
+    return [f"(SELECT {own} FROM {source})" for own in shares]
+
+
+def _named(expressions: list[str], predicates: Predicates) -> tuple[list[str], str]:
+    """Their names in a subquery, which has each once; and the subquery."""
+    prefix = predicates.prefix
+    names = [f"{prefix}{k}" for k in range(len(expressions))]
+    named = ", ".join(f"{own} AS {name}" for own, name in zip(expressions, names, strict=True))
+    return names, f"(SELECT {named}{predicates.dialect.fence}) AS {prefix}"
 
 
 def _by_leaf(tree: Tree, predicates: Predicates, literals: Sequence[str]) -> str:
@@ -79,7 +117,6 @@ def _by_leaf(tree: Tree, predicates: Predicates, literals: Sequence[str]) -> str
 
 def _sums(trees: Sequence[Tree], values: LeafValues, predicates: Predicates) -> list[str]:
     """For each output, the sum of what the trees add to it."""
-    _refuse_too_many_tests(trees, values, predicates.dialect)
     terms: list[list[str]] = [[] for _ in range(values.n_outputs)]
     for number, tree in enumerate(trees):
         writer = TreeWriter(tree, predicates)
@@ -113,16 +150,18 @@ def _added_by(tree: Tree, values: LeafValues, number: int) -> dict[int, dict[int
     return added
 
 
-def _refuse_too_many_tests(trees: Sequence[Tree], values: LeafValues, dialect: Dialect) -> None:
+def _refuse_too_many_tests(
+    trees: Sequence[Tree], values: LeafValues, dialect: Dialect, n_copies: int
+) -> None:
     """Each output repeats the tests on the paths to its leaves."""
     n_values = np.append(np.ones(values.width, np.int64), np.count_nonzero(values.table, axis=1))
     n_tests = 0
     for tree, entries in zip(trees, values.entries, strict=True):
         on_paths = path_sums(tree, tree.n_children[tree.parents].astype(np.int64) - 1)[tree.leaves]
-        n_tests += min(int(on_paths @ n_values[entries]), values.width * tree.n_leaves)
+        n_tests += n_copies * min(int(on_paths @ n_values[entries]), values.width * tree.n_leaves)
     if n_tests > max(_MOST_TESTS, _MOST_TESTS_PER_NODE * sum(tree.node_count for tree in trees)):
         raise dialect.refusal(
-            f"its {values.width:,} outputs would take about {n_tests:,} tests. "
+            f"its {values.n_outputs:,} outputs would take about {n_tests:,} tests. "
             "Set max_depth, merge classes, or use to_onnx."
         )
 
@@ -166,17 +205,15 @@ def _first_match(premises: Sequence[str], values: Sequence[str]) -> str:
 
 
 def _cheapest(model: Any, predicates: Predicates, shares: list[str], tolerance: float) -> str:
-    """`cheapest_classes` of these probabilities, which a subquery names so as to have each once."""
+    """`cheapest_classes` of these probabilities. Without costs, scores do as well."""
     dialect, prefix = predicates.dialect, predicates.prefix
     labels = _labels(model.head.classes, dialect)
     if len(labels) == 1:
         return labels[0]
-    names = [f"{prefix}{k}" for k in range(len(labels))]
-    costs, roundings = _costs(names, model.head.costs, tolerance, dialect)
+    names, source = _named(shares, predicates)
+    costs, roundings = _costs(names, getattr(model.head, "costs", None), tolerance, dialect)
     least = f"{prefix}least"
     is_least = [f"{c}{r} <= {least}" for c, r in zip(costs[:-1], roundings, strict=False)]
-    named = ", ".join(f"{share} AS {name}" for share, name in zip(shares, names, strict=True))
-    source = f"(SELECT {named}{dialect.fence}) AS {prefix}"
     source = f"(SELECT *, {_least(costs, dialect)} AS {least} FROM {source}{dialect.fence})"
     return f"(SELECT {_first_match(is_least, labels)} FROM {source} AS {prefix})"
 

@@ -13,6 +13,7 @@ from fasttree.growth.training import Preparation
 from fasttree.learners.estimator import (
     Classifier,
     Estimator,
+    NumberSqlMixin,
     Regressor,
     SqlMixin,
     require_room_for_answers,
@@ -130,7 +131,7 @@ class EnsembleClassifier(EnsembleEstimator, Classifier):
         return self._walk(model, X, model.outputs, model.needs_sums, model.head.n_outputs)
 
 
-class EnsembleRegressor(EnsembleEstimator, Regressor):
+class EnsembleRegressor(NumberSqlMixin, EnsembleEstimator, Regressor):
     # The tree parameters that leave a regressor no choice.
     categorical_split, missing = "binary", "learn"
 
@@ -138,15 +139,3 @@ class EnsembleRegressor(EnsembleEstimator, Regressor):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-    def to_sql(self, dialect: str = "sqlite", output: str = "value") -> Any:
-        """The model as a SQL expression over the columns' names: `x0`, `x1`, ... if they had none.
-
-        Parameters
-        ----------
-        dialect : {"sqlite", "duckdb", "postgresql"}
-        output : {"value", "leaf"}
-            "value" gives one expression, for `predict`, or a list if there are several outputs.
-            "leaf" gives one for `apply`, or for a forest a list, one for each tree.
-        """
-        return super().to_sql(dialect, output)

@@ -156,7 +156,7 @@ class SqlMixin:
         dialect : {"sqlite", "duckdb", "postgresql"}
         output : {"label", "proba", "leaf"}
             "label" gives one expression, for `predict`. "proba" gives a list, one for each of
-            `classes_`. "leaf" gives one for `apply`, or for a forest a list, one for each tree.
+            `classes_`. "leaf" gives one for `apply`, or a list, one for each of many trees.
 
         Raises
         ------
@@ -166,6 +166,20 @@ class SqlMixin:
         from fasttree.exports.sql import to_sql
 
         return to_sql(self._fitted(), dialect, output)
+
+
+class NumberSqlMixin(SqlMixin):
+    def to_sql(self, dialect: str = "sqlite", output: str = "value") -> Any:
+        """The model as a SQL expression over the columns' names: `x0`, `x1`, ... if they had none.
+
+        Parameters
+        ----------
+        dialect : {"sqlite", "duckdb", "postgresql"}
+        output : {"value", "leaf"}
+            "value" gives one expression, for `predict`, or a list if there are several outputs.
+            "leaf" gives one for `apply`, or a list, one for each of many trees.
+        """
+        return super().to_sql(dialect, output)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

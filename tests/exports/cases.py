@@ -1,13 +1,16 @@
 """Fitted models, each with rows that try it hard: at thresholds, missing, and of unseen levels."""
 
 import datetime as dt
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttree as ft
 from tests.conftest import fit, make_problem
+from tests.helpers.boosters import LOSSES, booster, boosting_problem
 from tests.helpers.model_kinds import COSTS, KINDS, REGRESSORS, mixed_numbers, mixed_table
 
 AWKWARD = ["a'b", 'c"d', "e`f", "x\ny", "<b>$x$", "日本語", "\\", "%s ?", "'); --", "true", "label"]
@@ -18,7 +21,7 @@ def at_thresholds(model, X):
     if isinstance(model, ft.RuleListClassifier):  # its limits are those of this tree
         model = ft.C45Classifier(prune=False).fit(*mixed_table())
     values, parts = X.select_dtypes(np.float64), [X]
-    for member in getattr(model, "estimators_", [model])[:2]:
+    for member in model[:2] if hasattr(model, "__len__") else [model]:
         tree, rows = member.tree_, member.decision_path(X).toarray().argmax(axis=0)
         for j in X.columns.get_indexer(values.columns):
             nodes = np.flatnonzero((tree.feature == j) & ~np.isnan(tree.threshold))
@@ -90,6 +93,34 @@ def _many_levels(model, n_rows=400, ordered=False):
     return model, X
 
 
+def _boosted(loss, **parameters):
+    X, y = boosting_problem(loss, 300)
+    X = pd.DataFrame(X).add_prefix("x")
+    model = booster(loss, categorical_features=["x3", "x4"], **parameters).fit(X, y)
+    X.loc[::9, "x4"] = 99
+    return model, at_thresholds(model, X)
+
+
+def _certain(n_classes):
+    """With scores far beyond what an exponential can take."""
+    model, X = _one_column(booster("binary"), np.arange(30) * n_classes // 30)
+    model._model = replace(model._model, tree_weights=np.full(len(model), 900.0))
+    return model, X
+
+
+BOOSTERS = {
+    **{f"boosted_{loss}": lambda loss=loss: _boosted(loss) for loss in LOSSES},
+    "boosted_long": lambda: _boosted("multiclass", max_iter=210, max_leaf_nodes=2),
+    "boosted_mixed": lambda: _mixed(lambda: booster("multiclass")),
+    "boosted_levels": lambda: _many_levels(booster("binary")),
+    "boosted_many_classes": lambda: _one_column(
+        booster("multiclass", max_iter=1, min_samples_leaf=1), np.arange(60) // 2
+    ),
+    "boosted_tie": lambda: _one_column(booster("binary"), ["b", "a"]),
+    "boosted_certain": lambda: _certain(2),
+    "boosted_certain_of_three": lambda: _certain(3),
+}
+
 MANY_LEVELS = {
     "levels_binary": lambda n: _many_levels(ft.DecisionTreeClassifier(max_levels_per_split=1), n),
     "levels_ordered": lambda n: _many_levels(ft.DecisionTreeClassifier(), n, ordered=True),
@@ -107,6 +138,7 @@ CASES = {
     **{kind: lambda make=make: _mixed(make) for kind, make in KINDS.items()},
     **{f"floats{seed}": lambda seed=seed: _floats(seed) for seed in range(4)},
     **{kind: lambda make=make: _mixed(make, mixed_numbers) for kind, make in REGRESSORS.items()},
+    **BOOSTERS,
     "outputs": lambda: _mixed(ft.DecisionTreeRegressor, _two_outputs),
     "outputs_forest": lambda: _mixed(REGRESSORS["regression_forest"], _two_outputs),
     "zero": lambda: _one_column(ft.DecisionTreeRegressor(), [0, 0]),
@@ -158,6 +190,14 @@ CASES = {
     ),
     "durations": lambda: _alternating(_MICROSECONDS - pd.Timedelta(2, "us").as_unit("us")),
 }
+
+
+def assert_agrees(name, actual, expected):
+    """Each program rounds an exponential in its own way."""
+    if name in BOOSTERS and expected.dtype.kind == "f":
+        assert_allclose(actual, expected, rtol=1e-12, atol=1e-200)
+    else:
+        assert_array_equal(actual, expected)
 
 
 @cache

@@ -6,11 +6,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
 
 from fasttree.exports import onnx_model
 from tests.conftest import fit
-from tests.exports.cases import CASES, case
+from tests.exports.cases import CASES, assert_agrees, case
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 
@@ -43,7 +42,7 @@ def test_the_runtime_agrees(name):
         [model.predict, model.predict_proba] if hasattr(model, "classes_") else [model.predict]
     )
     for answer, method in zip(answers, methods, strict=True):
-        assert_array_equal(answer, method(X))
+        assert_agrees(name, answer, method(X))
 
 
 @pytest.mark.parametrize("name", REFUSED)

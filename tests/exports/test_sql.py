@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fasttree as ft
 from fasttree.exports.dialects import DIALECTS
 from tests.conftest import fit
-from tests.exports.cases import CASES, MANY_LEVELS, case
+from tests.exports.cases import CASES, MANY_LEVELS, assert_agrees, case
 
 POSTGRES = os.environ.get("FASTTREE_POSTGRES")
 POSTGRES_TYPES = {"float32": "real", "float64": "float8", "int64": "bigint", "bool": "boolean"}
@@ -100,7 +100,7 @@ def test_the_database_agrees(name, dialect):
     model, X = case(name)
     X = X[::251].reset_index(drop=True) if name == "deep" else X
     with contextlib.closing(DATABASES[dialect](X.assign(n=range(len(X))))) as database:
-        assert_array_equal(select(database, model.to_sql(dialect)), model.predict(X))
+        assert_agrees(name, select(database, model.to_sql(dialect)), model.predict(X))
         if name not in ("deep", "many_trees"):
             assert_array_equal(select(database, model.to_sql(dialect, "leaf")), model.apply(X))
         if name not in ("deep", "many_trees") and hasattr(model, "classes_"):

@@ -11,7 +11,7 @@ from fasttree.data.weights import check_sample_weight
 from fasttree.learners.boosting.base import BoostingEstimator
 from fasttree.learners.boosting.losses import REGRESSION_LOSSES, Loss
 from fasttree.learners.boosting.training import BoostedNumbers
-from fasttree.learners.estimator import Regressor
+from fasttree.learners.estimator import NumberSqlMixin, Regressor
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.number_head import NumberHead
 from fasttree.runtime import parameters
@@ -19,7 +19,7 @@ from fasttree.runtime import parameters
 _COLUMN_VECTOR = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
 
 
-class HistGradientBoostingRegressor(BoostingEstimator, Regressor):
+class HistGradientBoostingRegressor(NumberSqlMixin, BoostingEstimator, Regressor):
     """Boosted trees for one column of numbers.
 
     The other parameters and the attributes are those of `HistGradientBoostingClassifier`.
