@@ -29,9 +29,9 @@ def at_least(minimum: int) -> Callable[[str], int]:
 
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add a file, its class column, and the options that `read_file` takes."""
+    """Add a file, its target, and the options that `read_file` takes."""
     parser.add_argument("file", type=Path, metavar="FILE", help=FILE_FORMS)
-    parser.add_argument("--target", required=True, metavar="COL", help="the column of classes")
+    parser.add_argument("--target", required=True, metavar="COL", help="the column to predict")
     add_column_options(parser)
     add_scheduler_option(parser)
     add_text_options(parser)

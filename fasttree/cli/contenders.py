@@ -24,7 +24,8 @@ from fasttree.cli.peer_inputs import (
     with_indicators,
 )
 
-FOREST_TREES = 50
+FOREST_TREES, BOOSTING_ROUNDS = 50, 100
+_LEAVES, _RATE, _L2, _LEAF_ROWS = 31, 0.1, 1.0, 20  # of every booster
 # A booster sets aside room for every leaf that its depth allows.
 _MAX_BOOSTER_DEPTH = 16
 _MAX_COMPILED_DEPTH = 8  # A C compiler takes many minutes over a deeper forest.
@@ -32,12 +33,13 @@ _MAX_COMPILED_DEPTH = 8  # A C compiler takes many minutes over a deeper forest.
 
 @dataclass(frozen=True)
 class Job:
-    """What to grow: one tree, or a bootstrapped forest. A target of floats makes it regression."""
+    """What to grow: a tree, a bootstrapped forest or a booster. Float targets mean regression."""
 
     max_depth: int | None = None
     forest_trees: int | None = None
     n_jobs: int | None = None
     search_seconds: float | None = None  # set for an optimal tree alone
+    rounds: int | None = None  # set for a booster alone
     absolute_error: bool = False  # in place of squared error
 
     @property
@@ -86,8 +88,8 @@ def _columns_drawn(job: Job, X: Any, y: NDArray[Any]) -> int:
     return max(1, n_columns // 3 if is_regression(y) else isqrt(n_columns))
 
 
-def _forest_of(library: Any, y: NDArray[Any]) -> Any:
-    return library.RandomForestRegressor if is_regression(y) else library.RandomForestClassifier
+def _estimator(library: Any, family: str, y: NDArray[Any]) -> Any:
+    return getattr(library, family + ("Regressor" if is_regression(y) else "Classifier"))
 
 
 def _fit_estimator(library: Any, job: Job, X: Any, y: NDArray[Any], **extra: Any) -> Any:
@@ -95,14 +97,32 @@ def _fit_estimator(library: Any, job: Job, X: Any, y: NDArray[Any], **extra: Any
     settings = {"max_depth": job.max_depth, "random_state": 0, **extra}
     if job.forest_trees:
         settings["max_features"] = _columns_drawn(job, X, y)
-        return _forest_of(library, y)(job.forest_trees, **settings).fit(X, y)
+        return _estimator(library, "RandomForest", y)(job.forest_trees, **settings).fit(X, y)
     if is_regression(y):
         criterion = "absolute_error" if job.absolute_error else "squared_error"
         return library.DecisionTreeRegressor(criterion=criterion, **settings).fit(X, y)
     return library.DecisionTreeClassifier(criterion="entropy", **settings).fit(X, y)
 
 
+def _fit_booster(library: Any, job: Job, X: Any, y: NDArray[Any], **extra: Any) -> Any:
+    """Of a library that uses scikit-learn's names, without sampling or early stopping."""
+    return _estimator(library, "HistGradientBoosting", y)(
+        max_iter=job.rounds,
+        max_leaf_nodes=_LEAVES,
+        max_depth=job.max_depth,
+        learning_rate=_RATE,
+        l2_regularization=_L2,
+        min_samples_leaf=_LEAF_ROWS,
+        max_features=1.0,
+        early_stopping=False,
+        random_state=0,
+        **extra,
+    ).fit(X, y)
+
+
 def _fit_fasttree(job: Job, X: Any, y: NDArray[Any]) -> Any:
+    if job.rounds:
+        return _fit_booster(fasttree, job, X, y, subsample=1.0, n_jobs=job.n_jobs)
     if job.search_seconds is not None:
         model = fasttree.OptimalTreeClassifier(job.max_depth, job.search_seconds, n_jobs=job.n_jobs)
         return model.fit(X, y)
@@ -121,7 +141,7 @@ def _fit_onedal(job: Job, X: Any, y: NDArray[Any]) -> Any:
     from sklearnex import ensemble
 
     # Any criterion but the default hands the fit to scikit-learn.
-    model = _forest_of(ensemble, y)(
+    model = _estimator(ensemble, "RandomForest", y)(
         job.forest_trees or 1,
         max_depth=job.max_depth,
         max_features=_columns_drawn(job, X, y),
@@ -205,6 +225,39 @@ def _fit_xgboost(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
     return _one_round(model.inplace_predict, y)
 
 
+def _boost_sklearn(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
+    from sklearn import ensemble
+    from threadpoolctl import ThreadpoolController
+
+    on_threads = ThreadpoolController().wrap(limits=job.threads, user_api="openmp")
+    return _Adapter(on_threads(on_threads(_fit_booster)(ensemble, job, X, y).predict))
+
+
+def _boosting_settings(job: Job) -> dict[str, Any]:
+    """Those that LightGBM and XGBoost name alike. For both, a depth of 0 is no limit."""
+    size = {"n_estimators": job.rounds, "max_depth": job.max_depth or 0}
+    return size | {"learning_rate": _RATE, "reg_lambda": _L2, "n_jobs": job.threads}
+
+
+def _boost_lightgbm(job: Job, X: Any, y: NDArray[Any]) -> Any:
+    import lightgbm
+
+    own = {"num_leaves": _LEAVES, "min_child_samples": _LEAF_ROWS, "verbose": -1}
+    return _estimator(lightgbm, "LGBM", y)(**_boosting_settings(job), **own).fit(X, y)
+
+
+def _boost_xgboost(job: Job, X: Any, y: NDArray[Any]) -> Any:
+    import xgboost
+
+    own = {"max_leaves": _LEAVES, "grow_policy": "lossguide", "enable_categorical": True}
+    model = _estimator(xgboost, "XGB", y)(**_boosting_settings(job), **own)
+    if is_regression(y):
+        return model.fit(X, y)
+    classes, labels = np.unique(y, return_inverse=True)  # It allows no gap among the codes.
+    model.fit(X, labels)
+    return _Adapter(lambda X: classes[model.predict(X)])
+
+
 def _fit_tl2cgen(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
     import tl2cgen
     import treelite
@@ -268,5 +321,10 @@ PREDICTION_PEERS = [
         ("tl2cgen", "tl2cgen", _fit_tl2cgen),
         ("ONNX Runtime", "onnxruntime", _fit_onnxruntime),
     ]
+]
+BOOSTING_PEERS = [
+    Contender("scikit-learn", "sklearn", _boost_sklearn, with_codes, _has_a_split),
+    Contender("LightGBM", "lightgbm", _boost_lightgbm, can_run=_has_a_split),
+    Contender("XGBoost", "xgboost", _boost_xgboost, can_run=_has_a_split),
 ]
 OPTIMAL_PEERS = [Contender("ConTree", "pycontree", _fit_contree, with_indicators, _has_a_split)]

@@ -1,4 +1,4 @@
-"""Predict a class for each row of a file, in order."""
+"""Predict a class or a number for each row of a file, in order."""
 
 import argparse
 from pathlib import Path
@@ -37,6 +37,8 @@ def run(args: argparse.Namespace) -> None:
 
     check_output(args.output, args.model, args.file)
     model = fasttree.load(args.model)
+    if args.proba and not hasattr(model, "classes_"):
+        raise ValueError("--proba is for classes, and this model predicts numbers")
     if args.explain and not hasattr(model, "shap_values"):
         raise ValueError(f"--explain needs a tree, forest or booster, not a {type(model).__name__}")
     request = model, args.file, text_options(args), args.keep, args.proba, args.explain

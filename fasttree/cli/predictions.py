@@ -79,7 +79,10 @@ def noted(predictions: Iterator[Predicted]) -> Iterator[pa.Table]:
 
 
 def _answers(model: Any, X: Source, proba: bool) -> dict[str, Any]:
-    answers = {"prediction": model.predict(X)}
+    predicted = model.predict(X)
+    if predicted.ndim > 1:  # A regressor of several outputs.
+        return dict(zip(model._fitted().head.headings("prediction"), predicted.T, strict=True))
+    answers = {"prediction": predicted}
     if proba:
         names = [f"P({label})" for label in model.classes_]
         answers.update(zip(names, model.predict_proba(X).T, strict=True))

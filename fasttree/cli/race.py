@@ -33,6 +33,8 @@ def warm_up(contender: Contender, job: Job, split: Split) -> None:
     part = split.head(contender.warm_up_rows)
     if job.forest_trees:
         job = replace(job, forest_trees=_WARM_UP_TREES)
+    if job.rounds:
+        job = replace(job, rounds=_WARM_UP_TREES)
     if job.search_seconds is not None:
         if contender is FASTTREE:  # its search starts from a greedy tree
             warm_up(contender, replace(job, search_seconds=None), split)

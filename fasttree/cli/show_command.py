@@ -1,4 +1,4 @@
-"""Print a saved model, or write it as a picture, rules, JSON or SQL."""
+"""Print a saved model, or write it as a picture, rules, JSON, SQL or ONNX."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from typing import Any
 
 import fasttree
 from fasttree.cli.arguments import add_model_argument, at_least, check_output
-from fasttree.cli.summaries import forest_summary, is_forest
+from fasttree.cli.summaries import ensemble_summary, has_many_trees
 from fasttree.runtime.files import replacing
 
 # The method behind each format.
@@ -22,6 +22,7 @@ _METHODS = {
     "svg": "plot",
     "json": "to_dict",
     "sql": "to_sql",
+    "onnx": "to_onnx",
 }
 _SUFFIXES = {f".{name}": name for name in _METHODS} | {".txt": "text", ".gv": "dot"}
 _PICTURES = ("png", "svg")
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="OUT", help="such as tree.png (default: print)")
     add("--format", choices=_METHODS, help="default: as the name of OUT ends, or else text")
     add("--max-depth", type=at_least(0), metavar="N", help="cut text or a picture at this depth")
-    add("--tree", type=at_least(1), metavar="N", help="show this tree of a forest, from 1")
+    add("--tree", type=at_least(1), metavar="N", help="show this tree of many, from 1")
     add("--dialect", choices=["sqlite", "duckdb", "postgresql"], help="of SQL (default: sqlite)")
 
 
@@ -43,10 +44,15 @@ def run(args: argparse.Namespace) -> None:
     form = args.format or _format_of(args.output)
     if form in _PICTURES and args.output is None:
         raise ValueError(f"a picture needs a file: add -o tree.{form}")
+    if form == "onnx" and args.output is None:
+        raise ValueError("ONNX needs a file: add -o model.onnx")
     model = _chosen(fasttree.load(args.model), args.tree)
     view, options = _view(model, form), _options(model, form, args)
     if form in _PICTURES:
         _write_picture(view, options, form, args.output)
+    elif form == "onnx":
+        with replacing(args.output) as temporary:
+            temporary.write_bytes(view().SerializeToString())
     else:
         shown = view(**options)
         text = json.dumps(shown, indent=2, ensure_ascii=False) if form == "json" else str(shown)
@@ -64,18 +70,18 @@ def _format_of(output: Path | None) -> str:
 def _chosen(model: Any, number: int | None) -> Any:
     if number is None:
         return model
-    if not is_forest(model):
-        raise ValueError("--tree is for forests, and this model is not one")
-    if number > len(model.estimators_):
-        raise ValueError(f"--tree must be at most {len(model.estimators_)}, the forest's size")
-    return model.estimators_[number - 1]
+    if not has_many_trees(model):
+        raise ValueError("--tree is for forests and boosters, and this model is neither")
+    if number > len(model):
+        raise ValueError(f"--tree must be at most {len(model)}, its number of trees")
+    return model[number - 1]
 
 
 def _view(model: Any, form: str) -> Callable[..., Any]:
-    if form == "text" and is_forest(model):
-        return lambda: forest_summary(model)
+    if form == "text" and has_many_trees(model):
+        return lambda: ensemble_summary(model)
     if not hasattr(model, _METHODS[form]):
-        fix = "choose one of its trees, as with --tree 1" if is_forest(model) else "try text"
+        fix = "choose one of its trees, as with --tree 1" if has_many_trees(model) else "try text"
         raise ValueError(f"a {type(model).__name__} cannot be shown as {form}; {fix}")
     return getattr(model, _METHODS[form])
 

@@ -11,13 +11,14 @@ _LINES = 24
 _WIDTH = 160
 
 
-def is_forest(model: Any) -> bool:
-    return hasattr(model, "n_estimators")
+def has_many_trees(model: Any) -> bool:
+    """A forest or a booster, which index as their trees."""
+    return hasattr(model, "n_estimators") or hasattr(model, "n_iter_")
 
 
 def preview(model: Any) -> str:
-    if is_forest(model):
-        return _first_lines(forest_summary(model))
+    if has_many_trees(model):
+        return _first_lines(ensemble_summary(model))
     if not hasattr(model, "tree_"):
         return _first_lines(f"Rules: {len(model.rules_):,}.\n{model.to_text()}")
     # The greatest depth that fits, and always the first split.
@@ -34,15 +35,16 @@ def optimality(is_optimal: bool, lower_bound: float) -> str:
     return f"Not proved optimal; the least training error is {lower_bound:,.10g} or more."
 
 
-def forest_summary(forest: Any) -> str:
+def ensemble_summary(model: Any) -> str:
     """Its size, and its columns from the most used down."""
-    shares, schema = forest.feature_importances_, forest._fitted().schema
+    shares, schema = model.feature_importances_, model._fitted().schema
     rows = [
         [display(schema.name(j)), f"{shares[j]:.1%}"]
         for j in np.argsort(-shares, kind="stable").tolist()
     ]
     table = markdown_table(["column", "importance"], rows)
-    return f"A forest of {len(forest.estimators_):,} trees.\n{table}"
+    kind = "booster" if hasattr(model, "n_iter_") else "forest"
+    return f"A {kind} of {len(model):,} trees.\n{table}"
 
 
 def _first_lines(text: str) -> str:

@@ -14,7 +14,15 @@ from fasttree.cli.arguments import (
     optimal_settings,
     read_file,
 )
-from fasttree.cli.contenders import FASTTREE, FOREST_TREES, OPTIMAL_PEERS, PEERS, Job
+from fasttree.cli.contenders import (
+    BOOSTING_PEERS,
+    BOOSTING_ROUNDS,
+    FASTTREE,
+    FOREST_TREES,
+    OPTIMAL_PEERS,
+    PEERS,
+    Job,
+)
 from fasttree.cli.data import (
     DENSE_COLUMNS,
     DENSE_ROWS,
@@ -23,7 +31,6 @@ from fasttree.cli.data import (
     class_codes,
     dense_split,
     shuffled_split,
-    target_numbers,
 )
 from fasttree.cli.measure import peak_memory, timed
 from fasttree.cli.peer_inputs import common_input
@@ -52,9 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--model",
-        choices=["tree", "forest", "optimal"],
+        choices=["tree", "forest", "boost", "optimal"],
         default="tree",
-        help=f"one tree (the default), a random forest of {FOREST_TREES}, or an optimal tree",
+        help=f"one tree (the default), a random forest of {FOREST_TREES}, "
+        f"{BOOSTING_ROUNDS} rounds of boosting, or an optimal tree",
     )
     add("--max-depth", type=at_least(0), metavar="N", help="default: no limit; optimal: 3")
     add_time_limit(parser)
@@ -70,7 +78,8 @@ def run(args: argparse.Namespace) -> None:
     if optimal and args.task == "regress":
         raise ValueError("--model optimal only predicts classes")
     depth = optimal.get("max_depth", args.max_depth)
-    job = Job(depth, n_trees, args.n_jobs, optimal.get("time_limit"))
+    rounds = BOOSTING_ROUNDS if args.model == "boost" else None
+    job = Job(depth, n_trees, args.n_jobs, optimal.get("time_limit"), rounds)
     split, file_seconds = _load(args)
     report = {
         "data": str(args.file or "generated"),
@@ -84,7 +93,7 @@ def run(args: argparse.Namespace) -> None:
         **_measure(job, split, file_seconds),
     }
     if args.compare:
-        known = OPTIMAL_PEERS if optimal else PEERS
+        known = OPTIMAL_PEERS if optimal else BOOSTING_PEERS if rounds else PEERS
         peers = [peer for peer in known if peer.installed]
         report["comparison"] = [
             {split.metric if key == "score" else key: value for key, value in vars(result).items()}
@@ -104,8 +113,12 @@ def _load(args: argparse.Namespace) -> tuple[Split, float]:
         return dense_split(rows, args.columns or DENSE_COLUMNS, regress), 0.0
     if args.columns:
         raise ValueError("--columns is for generated data, not for a FILE")
-    (X, target), seconds = timed(read_file, args)
-    y = target_numbers(target.numbers(), target.name) if regress else class_codes(target.labels())
+    examples, seconds = timed(read_file, args)
+    X, y = (
+        examples.with_numbers(args.all_rows)
+        if regress
+        else (examples.X, class_codes(examples.target.labels()))
+    )
     return shuffled_split(X, y, args.rows), seconds
 
 
@@ -113,7 +126,7 @@ def _measure(job: Job, split: Split, file_seconds: float) -> dict[str, Any]:
     _, compile_seconds = timed(warm_up, FASTTREE, job, split)
     model, fit_seconds = timed(FASTTREE.fit, job, split.X, split.y)
     predicted, predict_seconds = timed(model.predict, split.X_test)
-    trees = model.estimators_ if job.forest_trees else [model]
+    trees = list(model) if job.forest_trees or job.rounds else [model]
     proof = {}
     if job.search_seconds is not None:
         proof = {"is_optimal": model.is_optimal_, "lower_bound": model.lower_bound_}

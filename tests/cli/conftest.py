@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fasttree.cli import tree_size
 from fasttree.cli.main import main
 
 
@@ -36,6 +37,12 @@ def refusal(cli):
         return message
 
     return refusal
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    """So that a table of a few thousand rows counts as large."""
+    monkeypatch.setattr(tree_size, "SAMPLE_ROWS", 1000)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Folders of Parquet files, on Dask's local scheduler and on a cluster."""
 
 import datetime
+import re
 import socket
 from decimal import Decimal
 from pathlib import Path
@@ -14,7 +15,7 @@ from distributed import LocalCluster
 from pyarrow import parquet
 
 import fasttree
-from fasttree.cli import arguments, on_dask
+from fasttree.cli import arguments, on_dask, tree_size
 from fasttree.cli.reading import folders
 from tests.conftest import assert_identical
 
@@ -103,6 +104,22 @@ def test_commands_give_what_they_give_in_memory(cli, table, small_parts, source,
         assert cli(f"predict {model}.model {rows} --keep id --keep price --proba") == expected
 
 
+@pytest.mark.parametrize("source", ["many", "many --scheduler {}"])
+@pytest.mark.parametrize(("target", "metric"), [("y", "Log loss"), ("price", "RMSE")])
+def test_a_large_folder_is_fitted_in_parts(
+    cli, table, small_parts, monkeypatch, request, source, target, metric
+):
+    monkeypatch.setattr(tree_size, "SAMPLE_ROWS", 400)
+    if "{}" in source:
+        source = source.format(request.getfixturevalue("address"))
+    report = cli(f"fit {source} --target {target} --categorical code -o m").out
+    (line,) = [line for line in report.splitlines() if metric in line]
+    loss, baseline = map(float, re.findall(r"\d+\.\d+", line))
+    assert loss < 0.95 * baseline
+    assert fasttree.load("m").tree_.n_node_samples[0] == ROWS
+    assert cli(f"predict m {source}").out == cli("predict m one.parquet").out
+
+
 def test_a_forest_and_a_folder_that_dask_wrote(cli, loans):
     dd.from_pandas(loans, 3).to_parquet("loans", partition_on=["repaid"], write_metadata_file=True)
     report = cli("fit loans --target repaid --model forest --max-depth 3 -o forest.model").out
@@ -113,7 +130,7 @@ def test_a_forest_and_a_folder_that_dask_wrote(cli, loans):
     assert predictions["repaid"].tolist() == sorted(loans["repaid"])
 
 
-def test_the_default_tree_does_not_split_noise(cli):
+def test_the_default_tree_does_not_split_noise(cli, small_samples):
     X = np.random.default_rng(0).random((3, 3000))
     write("noisy/0.parquet", a=X[0], b=X[1], y=(X[0] > 0.5) ^ (X[2] < 0.3))
     assert "Leaves: 2." in cli("fit noisy --target y").out
@@ -166,7 +183,7 @@ def test_a_file_that_does_not_fit_is_named(refusal, second, message):
         Path("f/1.parquet").write_bytes(second)
     else:
         write("f/1.parquet", **second)
-    assert message in refusal("fit f --target y")
+    assert message in refusal("fit f --target y --task classify")
 
 
 def test_refusals(refusal, loans, table, monkeypatch):

@@ -145,7 +145,7 @@ def test_classes_stay_as_written(cli, classes):
 
 def test_a_target_is_read_for_its_use(target):
     assert target("10", "-2").labels().to_pylist() == [10, -2]
-    assert target("$1.50", "2").numbers().to_pylist() == [1.5, 2]
+    assert target("$1.50", "2").numbers().tolist() == [1.5, 2]
     with pytest.raises(ValueError, match="must hold classes"):
         target("1.5", "2").labels()
     assert target("1.5", "2", categorical=["y"]).labels().to_pylist() == ["1.5", "2"]
@@ -330,7 +330,7 @@ def test_the_total_of_a_numeric_target(cli):
     rows = "shop,sales\n" + "".join(f"{shop},{i}.5\n" for i, shop in enumerate("ababab"))
     with pytest.warns(UserWarning, match="row of totals"):
         examples = read_examples(write(rows + ",18\n"), ReadOptions(target="sales"))
-    assert max(examples.target.numbers().to_pylist()) == 5.5
+    assert max(examples.target.numbers().tolist()) == 5.5
     assert len(read_examples(Path("t.csv"), ReadOptions(target="sales", all_rows=True)).X) == 7
 
 

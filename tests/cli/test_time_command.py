@@ -42,6 +42,12 @@ def test_a_forest_is_summed_over_its_trees(report):
     assert (result["trees"], result["nodes"]) == (FOREST_TREES, 3 * FOREST_TREES)
 
 
+def test_a_booster_is_raced_against_boosters(report):
+    result = report("--rows", "1000", "--model", "boost", "--compare", "--n-jobs", "1")
+    assert (result["trees"], result["leaves"] <= 3100) == (100, True)
+    assert all(abs(each["accuracy"] - result["accuracy"]) < 0.08 for each in result["comparison"])
+
+
 def test_an_optimal_tree_says_whether_its_search_finished(report, capsys):
     result = report("--rows", "80", "--model", "optimal")
     assert (result["max_depth"], result["is_optimal"]) == (3, True)
@@ -67,9 +73,11 @@ def test_every_installed_peer_learns_from_categories_and_missing_values(report, 
     assert all(result["accuracy"] == 1 for result in comparison)
 
 
-@pytest.mark.parametrize("model", ["tree", "forest"])
+@pytest.mark.parametrize("model", ["tree", "forest", "boost"])
 def test_regression_is_scored_by_r2(report, model):
-    result = report(*f"--task regress --rows 2000 --max-depth 4 --model {model} --compare".split())
+    result = report(
+        *f"--task regress --rows 2000 --max-depth 4 --model {model} --compare --n-jobs 1".split()
+    )
     assert result["classes"] is None
     assert all(0.05 < each["r2"] < 0.6 for each in [result, *result["comparison"]])
 

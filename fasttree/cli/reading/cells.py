@@ -14,7 +14,7 @@ from fasttree.cli.reading.dates import date_readings, looks_like_time
 
 # Missing among numbers and dates only: in a text column, NA may be Namibia.
 MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n")
-_MOST_STRAY_WORDS = 5  # More different ones among numbers make a column of codes.
+MOST_STRAY_WORDS = 5  # More different ones among numbers make a column of codes.
 _SAMPLE_ROWS = 1000
 _TRUTHS = pa.array(["false", "true", "0", "1"])
 
@@ -102,7 +102,7 @@ class ColumnParser:
         for kind, readings in self._readings(values, "number", "date"):
             if not _is_mostly(kind, values, readings):
                 continue
-            if kind == "number" and len(words := _words(values, readings)) > _MOST_STRAY_WORDS:
+            if kind == "number" and len(words := _words(values, readings)) > MOST_STRAY_WORDS:
                 message = f"has many words among its numbers, such as {words[0].as_py()!r}"
                 warnings.warn(f"column {self._name!r} {message}, and is text", stacklevel=1)
                 break
@@ -111,14 +111,26 @@ class ColumnParser:
             return _days_if_whole(column) if kind == "date" else column
         return level_column(cells)
 
-    def parse(self, kind: str, cells: pa.ChunkedArray, rows_before: int) -> pa.ChunkedArray:
+    def parse(
+        self,
+        kind: str,
+        cells: pa.ChunkedArray,
+        rows_before: int,
+        why: str = "as the column was at fit",
+    ) -> pa.ChunkedArray:
         """The cells as a "number", "date" or "boolean" each."""
         if kind == "number" and (numbers := self._plain_numbers(cells)) is not None:
             return numbers
         values = _known_values(cells)
         ((_, readings),) = self._readings(values, kind)
-        fix = "as the column was at fit; correct it"
-        return self._only_reading(kind, values, readings, fix, rows_before)
+        return self._only_reading(kind, values, readings, f"{why}; correct it", rows_before)
+
+    def numbers_among(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Null for all else. Under the decimal mark that reads the most, if that is open."""
+        if (numbers := self._plain_numbers(cells)) is not None:
+            return numbers
+        ((_, readings),) = self._readings(_known_values(cells), "number")
+        return max(readings.values(), key=_count)
 
     def _plain_numbers(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """Most columns are clean, or only have gaps, and need no pattern matching."""

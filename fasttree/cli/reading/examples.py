@@ -3,19 +3,20 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.cli.data import require_target, separate_target
+from fasttree.cli.data import separate_target
 from fasttree.cli.reading.cells import ColumnParser, decimal_mark
 from fasttree.cli.reading.files import naming_file, read_batches, typed_table
 from fasttree.cli.reading.names import find_column, is_unnamed
 from fasttree.cli.reading.options import ReadOptions
+from fasttree.cli.reading.target import Target
+from fasttree.cli.reading.totals import ends_in_total
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|no\.?|nr\.?)|idx|index|row.?(n\w*|id)?|#|\.\.\.1|level_0)|.*[a-z]I[dD]"
@@ -25,53 +26,20 @@ _LEAST_COUNTED, _LEAST_DISTINCT = 10, 20
 _FIRST_ROWS = 1000
 
 
-@dataclass(frozen=True)
-class Target:
-    """The column to predict, as the file has it. Its use decides how text is read."""
-
-    name: str
-    values: pa.ChunkedArray
-    parser: ColumnParser | None = None  # None if the file or --categorical gave its type
-
-    def numbers(self) -> pa.ChunkedArray:
-        """Null where a mark such as `-` stands for none. A word is an error."""
-        return self.parser.parse("number", self.values, 0) if self.parser else self.values
-
-    def labels(self) -> pa.ChunkedArray:
-        """The classes as they were written: integers if those print the same, or else text."""
-        if self.parser is None:
-            return self.values
-        written = pc.unique(self.values)
-        with suppress(pa.ArrowInvalid):
-            if written.cast(pa.int64()).cast(pa.string()) == written:
-                return self.values.cast(pa.int64())
-        try:
-            numbers = self.numbers()
-        except ValueError:
-            return self.values
-        if numbers.null_count < len(numbers) and len(pc.unique(numbers)) > 2:
-            require_target(numbers, self.name)
-        if _are_measurements(written, numbers):
-            raise ValueError(
-                f"the target {self.name!r} must hold classes, but has fractions; "
-                f"if they are codes, pass --categorical {self.name!r}"
-            )
-        return self.values
-
-
-def _are_measurements(written: pa.Array, numbers: pa.ChunkedArray) -> bool:
-    """Codes give themselves away by a leading zero, or by two spellings of one number."""
-    return (
-        pa.types.is_floating(numbers.type)
-        and pc.any(pc.not_equal(pc.floor(numbers), numbers)).as_py()
-        and len(pc.unique(numbers)) == len(written)
-        and not pc.any(pc.match_substring_regex(written, r"^0\d")).as_py()
-    )
-
-
 class Examples(NamedTuple):
     X: pa.Table
     target: Target
+
+    def with_numbers(self, all_rows: bool) -> tuple[pa.Table, np.ndarray]:
+        """For regression. In any format, a last target that sums the others would rule the fit."""
+        y = self.target.numbers()
+        if all_rows or not ends_in_total(y):
+            return self.X, y
+        message = (
+            f"left out as a row of totals: the last, where {self.target.name!r} is {y[-1]:.10g}"
+        )
+        warnings.warn(f"{message}; if it is data, pass --all-rows", stacklevel=1)
+        return self.X[:-1], y[:-1]
 
 
 def read_examples(path: Path, options: ReadOptions) -> Examples:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -14,11 +14,12 @@ import numpy as np
 import pyarrow as pa
 
 from fasttree.cli.data import separate_target
-from fasttree.cli.reading.examples import Examples, Target, id_columns
+from fasttree.cli.reading.examples import Examples, id_columns
 from fasttree.cli.reading.files import Batch, naming_file, typed_table, wanted_columns
 from fasttree.cli.reading.names import find_column
 from fasttree.cli.reading.options import ReadOptions
 from fasttree.cli.reading.parquet import is_parquet, read_footer, read_rows
+from fasttree.cli.reading.target import Target
 
 # The cells of a part. They follow from the data alone, since a forest depends on its parts.
 LEAST_CELLS, MOST_CELLS = 1_000_000, 8_000_000
@@ -112,6 +113,11 @@ class Folder:
                 groups[-1].append(Stretch(file.path.absolute(), file.values, own, start, stop))
         schema = self.schema(names)
         return [Part(tuple(group), schema) for group in groups]
+
+    def column_by_file(self, name: str) -> Iterator[tuple[Path, pa.Table]]:
+        batches = (pair for part in self.parts([name]) for pair in part.batches())
+        for path, own in groupby(batches, lambda pair: pair[0]):
+            yield path, pa.concat_tables(batch.table for _, batch in own)
 
     def training_parts(self, options: ReadOptions) -> list[Part]:
         """Without the ignored columns, and those that are IDs in the first part."""

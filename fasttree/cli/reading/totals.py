@@ -45,6 +45,16 @@ def rows_of_totals(
     return n_last if is_proof and 2 * np.sum(is_sum | is_mean) >= max(1, len(filled)) else 0
 
 
+def ends_in_total(numbers: np.ndarray) -> bool:
+    """Whether the last is the sum of the others, and so far from them all."""
+    above, last = numbers[:-1], numbers[-1]
+    return bool(
+        np.count_nonzero(above) >= _LEAST_TERMS
+        and abs(last) / _FAR > abs(above).max()
+        and np.isclose(last, above.sum(), _ROUNDING, 0)
+    )
+
+
 def _has_label(rows: list[tuple[str, ...]], i: int) -> bool:
     """Such as "Total", in a column where no row above has the same."""
     return any(
