@@ -66,9 +66,10 @@ def prune_by_trials(
     """
     path = Path(model, loss)
     alphas = path.typical_alphas()
-    totals = np.zeros(len(alphas))
+    # The root alone is judged by the trials' roots, or it would get the credit for their splits.
+    judged_at, totals = np.append(alphas[:-1], np.inf), np.zeros(len(alphas))
     for judged, rows in trials:
         losses = losses_on(judged, rows, loss, n_jobs).values
-        totals += (path if judged is model else Path(judged, loss)).losses_at(alphas, losses)
+        totals += (path if judged is model else Path(judged, loss)).losses_at(judged_at, losses)
     alpha = float(alphas[totals <= totals.min() + _ROUNDING * totals.max()][-1])
     return path.subtree(alpha), alpha
