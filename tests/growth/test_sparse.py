@@ -73,7 +73,9 @@ def test_forests(keep_sparse, kind, seed):
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
 def test_dtypes_in_several_blocks(dtype, layout):
     rng = np.random.default_rng(0)
-    dense = (rng.integers(-9, 9, (2500, 900)) * (rng.random((2500, 900)) < 0.02)).astype(dtype)
+    dense = (
+        rng.choice([-9, -5, -1, 0, 1, 2, 8], (2500, 900)) * (rng.random((2500, 900)) < 0.02)
+    ).astype(dtype)
     X, y = sparse.csr_array(dense).asformat(layout), (dense[:, :40] > 0).sum(axis=1) % 3
     model = fit(X, y, max_depth=25, n_jobs=2)
     assert_identical(model, fit(dense, y, max_depth=25))

@@ -1,4 +1,4 @@
-"""Choosing among a tree's subtrees, in single passes over nodes that are numbered by level."""
+"""Choosing among a tree's subtrees, in single passes over nodes that are numbered by depth."""
 
 import numpy as np
 

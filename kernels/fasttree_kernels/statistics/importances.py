@@ -18,7 +18,7 @@ def removed_impurities(
     """`cells` are the leaves' numbers of classes, those classes, and their counts.
 
     From the last node to the first, each waits for its parent in `counts` and `costs`. They are
-    rings, with room for two levels of the tree, rounded up to a power of two.
+    rings, with room for two depths of the tree, rounded up to a power of two.
     """
     leaf_n_classes, leaf_classes, leaf_counts = cells
     child, split, leaf, cell = len(n_children), len(gains), len(leaf_n_classes), len(leaf_counts)
