@@ -56,8 +56,8 @@ class OwnValues:
     def _block(self, column: Column, j: int, start: int) -> _Block:
         rows, spec = np.arange(start, min(start + _BLOCK_ROWS, self._n_rows)), self._schema.spec(j)
         column, is_unknown = column.take(rows), np.zeros(len(rows), np.bool_)
-        if spec.levels is not None:
-            codes, _, keys = spec.encode(column)
+        codes, _, keys = spec.encode(column)
+        if keys is not None:
             is_unknown = keys[codes.astype(np.intp) + 1] == MISSING
         coded = as_coded(column)
         return _Block(start, coded.codes, coded.levels, is_unknown)

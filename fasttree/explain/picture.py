@@ -122,7 +122,11 @@ def _fill(ax: Any, parts: list[tuple[Box, str]], outline: float = 0.0) -> None:
         [(box.left, box.top), (box.right, box.top), (box.right, box.bottom), (box.left, box.bottom)]
         for box, _ in parts
     ]
-    style = {"facecolors": [colour for _, colour in parts], "edgecolors": LINE, "zorder": 2}
+    style: dict[str, Any] = {
+        "facecolors": [colour for _, colour in parts],
+        "edgecolors": LINE,
+        "zorder": 2,
+    }
     ax.add_collection(PolyCollection(corners, linewidths=outline, **style))
 
 
