@@ -94,8 +94,19 @@ class Builder:
         """After a stump of one column on one thread: its gain per weight, less the charges."""
         work = self._free_workspaces[0]
         split, node = work.splits[0], work.node
-        share = float(split["score"] - split["charge"]) * node["per_score"]
-        return share * (node["per_weight"] / node["per_cost"]) * node["cost_unit"]
+        if not node["has_split"]:
+            return 0.0
+        rank = (
+            split["score"] - split["charge"]
+            if self._settings["by_gain_ratio"]
+            else node["best_rank"]
+        )
+        return (
+            float(rank)
+            * node["per_score"]
+            * (node["per_weight"] / node["per_cost"])
+            * node["cost_unit"]
+        )
 
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
         self._settings["min_gain"] = min_gain

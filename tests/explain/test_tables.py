@@ -77,6 +77,15 @@ def test_split_table_has_the_gains_of_play_tennis(load_data):
     assert "entropy 0.9403" in table.title
 
 
+@pytest.mark.parametrize("n_rows", [30, 300])
+def test_a_rival_column_of_numbers_scores_its_gain(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 3))
+    X[:, 2], y = 1.0, X[:, 0] + X[:, 1] > 0
+    table = fit(X, y).split_table(X, y)
+    assert_allclose(table["score"][:2], table["gain"][:2], rtol=1e-6)
+    assert table["gain"][0] > table["gain"][1] > 0
+
+
 def test_split_table_finds_the_trees_own_splits(fitted):
     model, X, y = fitted
     nodes = model.to_dict()["nodes"]
