@@ -78,7 +78,7 @@ def thresholds_between(
     The threshold is infinite where `high` is MISSING, and NaN for levels.
     """
     thresholds, remainders = np.empty(len(low)), np.empty(len(low), np.int16)
-    low, high = (np.require(side, np.int64, "CW") for side in (low, high))
+    low, high = (np.require(side, np.int64, ["C", "W"]) for side in (low, high))
     midpoints(low, high, spaces.astype(np.uint8), thresholds, remainders)
     return thresholds, remainders
 
