@@ -63,7 +63,7 @@ def used_codes(column: Coded) -> np.ndarray:
     codes, n_levels = column.codes, len(column.levels)
     if n_levels < 256:  # code -1 becomes byte 255
         # A search for one byte runs at memory speed and ends at the first hit.
-        data = codes.astype(np.uint8, copy=False).tobytes()
+        data = (codes if codes.itemsize == 1 else codes.astype(np.uint8)).tobytes()
         return np.array([code for code in range(n_levels) if code in data], np.intp)
     is_used = np.zeros(n_levels + 1, bool)  # the last entry takes code -1
     block_rows = max(BLOCK_ROWS, n_levels)

@@ -123,8 +123,12 @@ def _require_distinct_numbers(column: Plain) -> None:
 
 def _ascending_keys(used: list[int], n_levels: int) -> np.ndarray:
     """The key of each code from -1 on, where the used levels are in order already."""
+    keys = np.arange(-1, len(used), dtype=np.int64)
+    keys[0] = MISSING
+    if len(used) == n_levels:
+        return keys
     code_keys = np.full(n_levels + 1, MISSING)
-    code_keys[1:][used] = np.arange(len(used))
+    code_keys[1:][used] = keys[1:]
     return code_keys
 
 

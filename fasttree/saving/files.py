@@ -23,6 +23,9 @@ def savable(parameters: dict[str, Any]) -> dict[str, Any]:
     """Predictions never depend on the others, such as a function of the user's own."""
     kept = {}
     for name, given in parameters.items():
+        if given is None or type(given) in (str, int, float, bool):
+            kept[name] = given
+            continue
         try:
             to_json({name: (value := as_mapping(given))}, archive.ArrayWriter())
             kept[name] = value

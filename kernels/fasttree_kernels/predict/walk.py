@@ -16,13 +16,15 @@ from fasttree_kernels.jit.native import (
     lowest_bit,
     peek,
     prefetch,
+    rarely,
     record_at,
+    reinterpret,
 )
 from fasttree_kernels.predict.narrow import OF_MULTIWAY_SET, OF_SET, SET_PLACE, numbered_level
 from fasttree_kernels.predict.steps import (
+    MISSING_RIGHT,
     Packed,
     add_leaf,
-    branch_by_limit,
     branch_by_set,
     branch_of,
     entry_of,
@@ -34,6 +36,7 @@ _IN_FLIGHT = 192
 _CACHE_LINE, _SHORT_ROW, _FEW_IN_FLIGHT = 64, 320, 48
 # Walks are marked in a word, since stores to a list that grows by a test hold up later loads.
 _BITS = 64
+_MANY_MISSING = 64  # in a block, after which the rest are expected
 _STEP_SHIFT = 4  # either kind of step has 16 bytes
 
 # The rows of the scratch. A walk's place is the distance of its step from the first, in bytes.
@@ -49,14 +52,28 @@ Source = tuple[np.ndarray, int, np.ndarray, np.ndarray]
 
 @inlined
 def _step_floats(
-    packed: Packed, cells: Cells, like: Any, first: int, stop: int, scratch: np.ndarray
-) -> None:
-    steps, places, addresses = packed.steps, scratch[_PLACES], scratch[_ADDRESSES]
+    packed: Packed,
+    cells: Cells,
+    like: Any,
+    expects_missing: bool,
+    first: int,
+    stop: int,
+    scratch: np.ndarray,
+) -> int:
+    """Return how many values were missing unexpectedly, each at the cost of a wrong guess."""
+    steps, places, addresses, n_missing = packed.steps, scratch[_PLACES], scratch[_ADDRESSES], 0
     for i in range(stop - 1, first - 1, -1):
         step = record_at(steps, places[i])
         value = peek(addresses[i] + int(step.test >> 3) * cells[3], like)
-        place = places[i] = (int(step.child) + branch_by_limit(step, value)) << _STEP_SHIFT
+        branch = int(value > reinterpret(step.limit, np.float64(0)))
+        missing_right = (int(step.test) & MISSING_RIGHT) >> 1
+        if expects_missing:
+            branch |= int(value != value) & missing_right
+        elif rarely(value != value):
+            branch, n_missing = missing_right, n_missing + 1
+        place = places[i] = (int(step.child) + branch) << _STEP_SHIFT
         prefetch(address_of(steps) + place)  # for this walk's next turn
+    return n_missing
 
 
 @inlined
@@ -132,7 +149,7 @@ def _walk_block(
 
     Only the last few walks are in flight, and each that ends lets in an earlier one.
     """
-    row_stride, fetched = cells[2], n_walking
+    row_stride, fetched, n_missing = cells[2], n_walking, 0
     has_short_rows = is_float(like) and _CACHE_LINE <= row_stride <= _SHORT_ROW
     n_in_flight = _FEW_IN_FLIGHT if has_short_rows else _IN_FLIGHT
     while n_walking:
@@ -143,7 +160,10 @@ def _walk_block(
             if is_float(like):
                 if has_short_rows and step * _CACHE_LINE < row_stride:
                     _fetch_line(next_up, step)
-                _step_floats(packed, cells, like, first, n_walking, scratch)
+                if n_missing < _MANY_MISSING:
+                    n_missing += _step_floats(packed, cells, like, False, first, n_walking, scratch)
+                else:
+                    _step_floats(packed, cells, like, True, first, n_walking, scratch)
                 continue
             n_tied = _step_narrow(packed.narrow_steps, first, n_walking, scratch)
             if n_tied:
