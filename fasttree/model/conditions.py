@@ -112,11 +112,9 @@ class Condition:
         return f"{name} {'not in' if self.excludes else 'in'} {{{listed}}}"
 
     def _limit_text(self, name: str) -> str:
-        spec, limits = self.schema.spec(self.column), (self.above, self.up_to)
-        above, up_to = (
-            None if limit is None else format_threshold(spec, limit, margin)
-            for limit, margin in zip(limits, self.margins, strict=True)
-        )
+        spec = self.schema.spec(self.column)
+        above = None if self.above is None else format_threshold(spec, self.above, self.margins[0])
+        up_to = None if self.up_to is None else format_threshold(spec, self.up_to, self.margins[1])
         if up_to is not None:
             return f"{name} <= {up_to}" if above is None else f"{above} < {name} <= {up_to}"
         if above is not None:

@@ -82,6 +82,14 @@ def test_many_rows_of_floats_are_sifted_as_they_would_walk(seed, dtype):
     assert_array_equal(tree.apply(many), [leaf_of(tree, row) for row in rows.tolist()] * 200)
 
 
+@pytest.mark.parametrize("share", [0.002, 0.5])
+def test_few_or_many_missing_floats(share):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((5 * ROWS, 20)) < share, np.nan, rng.normal(size=(5 * ROWS, 20)))
+    tree = DecisionTreeClassifier().fit(X, rng.integers(2, size=len(X)))
+    assert_array_equal(tree.apply(X), [leaf_of(tree, row) for row in X.tolist()])
+
+
 def test_a_lone_leaf_has_a_scale_to_read():
     nothing = np.zeros(0, np.int64)
     tree = DecisionTreeClassifier().fit(np.zeros((2, 1)), [0, 1]).tree_
