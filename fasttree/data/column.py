@@ -68,7 +68,7 @@ Column = Plain | Coded
 
 def list_values(values: Any) -> list[Any]:
     """Of an array or a pandas Index, whose own `tolist` is slow for text that Arrow holds."""
-    stored = getattr(values, "array", None)
+    stored: Any = getattr(values, "array", None)
     if type(stored).__name__ == "ArrowStringArray":
         text = stored.__arrow_array__()
         if not text.null_count:

@@ -118,7 +118,7 @@ def _assign(columns: np.ndarray, chosen: Bins, team: Team, bins: np.ndarray) -> 
     has_memo = n_rows >= tuning.TUNING.memo_rows * np.where(may_be_exact, 1, 8)
     has_memo &= (columns["stride"] > 0) & (columns["n_stored"] < 0)
     has_missing = np.zeros(len(columns), np.bool_)
-    by_column = *chosen, may_be_exact, has_missing
+    by_column: tuple[Any, ...] = *chosen, may_be_exact, has_missing
 
     def assign(cursor: np.ndarray, stop: int) -> None:
         missed, credits = np.empty(_BLOCK_ROWS, np.int64), FULL_CREDIT * has_memo

@@ -13,7 +13,7 @@ _CACHE_LINE = 64  # bytes
 def address_of(array: np.ndarray) -> int:
     """Of its first element. A writable, contiguous array tells it in a third of the time."""
     if array.flags.carray and array.size:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 
