@@ -21,6 +21,7 @@ from fasttree.runtime.threads import Team, count_threads, even_ranges
 _FEW_WALKS = 16_000  # are done at once, with no plan
 _STEPS_PER_THREAD = 80_000  # the least that pays for waking a thread
 _HEAD_START = 30_000  # the caller's steps while others wake; if it ended first, it too would sleep
+_MANY_ROWS, _LONG_ROW, _MISS_COST = 4_000, 1024, 4  # so many rows of such bytes slow each step
 _WALKS_PER_CALL = 4_000_000  # the most that is done between checks for Ctrl-C
 _SUMS_PER_CALL = 4_000_000  # so that labels never need all the rows' sums at once
 _REREAD_BYTES = 2**20  # of a matrix, at a time, so that they stay in cache from tree to tree
@@ -60,13 +61,16 @@ class Predictor:
         """`finish` of the rows' [row, tree] leaves or [row, output] sums, a part at a time."""
         n_rows, n_walks = table.n_rows, table.n_rows * len(self._trees)
         least_calls = n_rows * self._n_outputs // _SUMS_PER_CALL if sums else 0
-        if n_walks < _FEW_WALKS and not least_calls and table.matrix is not None:
-            return finish(self._float_walker.walk(table.matrix, sums))
+        matrix, step_cost = table.matrix, 1
+        if matrix is not None and n_rows >= _MANY_ROWS and matrix.strides[0] > _LONG_ROW:
+            step_cost = _MISS_COST
+        if n_walks * step_cost < _FEW_WALKS and not least_calls and matrix is not None:
+            return finish(self._float_walker.walk(matrix, sums))
         if n_walks < _FEW_WALKS and not least_calls and n_rows < FEWEST_ROWS:
             columns, spaces = table.columns_at(self.used_columns)
             walker = self._key_walker(columns, spaces, for_few_rows=True)
             return finish(walker.walk(columns, 0, n_rows, sums))
-        steps_per_row = len(self._trees) * round(self._mean_depth + 1)
+        steps_per_row = len(self._trees) * round(self._mean_depth + 1) * step_cost
         team = Team(max(1, min(count_threads(n_jobs), n_rows * steps_per_row // _STEPS_PER_THREAD)))
         walk, most_rows = self._choose_walk(table, sums, team.size)
         n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, least_calls)

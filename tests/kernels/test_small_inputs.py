@@ -218,6 +218,19 @@ def test_crowns(most_splits, monkeypatch):
     assert_array_equal(forest.predict_proba(frame)[1:], forest.predict_proba(frame[1:]))
 
 
+@pytest.mark.parametrize(("dtype", "n_columns"), [("f4", 20), ("f8", 50)])
+def test_walking_and_sifting_floats_that_are_often_missing(dtype, n_columns, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((300, n_columns)) < 0.5, np.nan, rng.random((300, n_columns)))
+    X, y = X.astype(dtype), rng.integers(2, size=40)
+    model = fit(X[:40], y, max_depth=4, max_features=1, random_state=0)
+    walked, tree = model.apply(X), model.tree_
+    assert_array_equal(np.bincount(walked[:40])[tree.leaves], tree.leaf_rows)
+    monkeypatch.setattr(predictor.Predictor, "_sifting_pays", lambda *_: True)
+    monkeypatch.setattr(predictor, "_FEW_WALKS", 0)
+    assert_array_equal(model.apply(X), walked)
+
+
 def test_what_is_read_off_a_small_tree_of_many_columns(monkeypatch):
     X, y = smooth_problem(70, columns=20)
     frame = pd.DataFrame(X).assign(level=list("abcdefg") * 10).rename(columns=str)

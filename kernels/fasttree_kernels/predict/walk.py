@@ -152,6 +152,8 @@ def _walk_block(
     row_stride, fetched, n_missing = cells[2], n_walking, 0
     has_short_rows = is_float(like) and _CACHE_LINE <= row_stride <= _SHORT_ROW
     n_in_flight = _FEW_IN_FLIGHT if has_short_rows else _IN_FLIGHT
+    if is_float(like) and row_stride > _SHORT_ROW:  # nearly every step misses the cache
+        n_in_flight = n_walking
     while n_walking:
         first = max(n_walking - n_in_flight, 0)
         next_up = scratch[_ADDRESSES, max(first - n_in_flight, 0) : min(first, fetched)]
