@@ -7,7 +7,7 @@ Bin b of a column holds the keys in (tops[b - 1], tops[b]]; bin 0 holds the miss
 import numpy as np
 
 from fasttree_kernels.data.columns import LARGEST, MISSING
-from fasttree_kernels.data.keys import read_key_range, read_keys
+from fasttree_kernels.data.keys import read_keys
 from fasttree_kernels.jit import helper, inlined, kernel, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 
@@ -150,32 +150,3 @@ def rank_keys(
     for i in range(n_keys if checks else 0):
         differences |= tops[ranks[i]] ^ keys[i]
     return differences == 0
-
-
-@kernel
-def assign_bins(
-    columns: np.ndarray,
-    tops: np.ndarray,
-    n_bins: np.ndarray,
-    may_be_exact: np.ndarray,
-    start: int,
-    stop: int,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-    bins: np.ndarray,
-    mixed: np.ndarray,
-) -> None:
-    """Bin rows start to stop, in blocks that stay in cache. A column of no bins is skipped."""
-    block, words, ranks = scratch
-    for first in range(start, stop, len(block)):
-        keys = block[: min(len(block), stop - first)]
-        for j in range(len(columns)):
-            if n_bins[j] == 0:
-                continue
-            read_key_range(columns, j, first, words, keys)
-            if not rank_keys(block, len(keys), tops[j], n_bins[j], may_be_exact[j], ranks):
-                for i in range(len(keys)):
-                    if keys[i] != tops[j, ranks[i]]:
-                        mixed[j, ranks[i]] = True
-            column = bins[first:, j]
-            for i in range(len(keys)):
-                column[i] = ranks[i]
