@@ -126,6 +126,24 @@ def test_users_text_stays_text():
         labels(result.plot(**choice))  # a formula like these would not parse
 
 
+def test_times_are_worded_as_thresholds_are():
+    noon = pd.to_datetime(["2020-01-04 12:00", None]).tz_localize("Asia/Tokyo")
+    X = pd.DataFrame({"at": noon, "wait": pd.to_timedelta([-(10**9) - 1, 0], "ns")})
+    result = ft.DecisionTreeClassifier().fit(X, [0, 1]).shap_values(X)
+    expected = {"at = 2020-01-04 12:00:00+09:00 Asia/Tokyo", "wait = -0:00:01.000000001"}
+    assert set(labels(result.plot(row=0))) == expected
+    assert "at is missing" in labels(result.plot(row=1))
+
+
+def test_values_keep_their_rows_when_the_table_changes(two_classes):
+    _, X, result = two_classes
+    index = X.index
+    X.index = index[::-1]
+    X["age"] = 0.0
+    assert result.to_frame().index.equals(index)
+    assert "age = 71.25" in labels(result.plot(row=0))
+
+
 def test_plots_of_one_row_and_of_no_effect():
     X = pd.DataFrame({"a": [np.nan] * 2, "b": ["u", "u"], "c": pd.to_timedelta([1, 1], "s")})
     result = ft.DecisionTreeClassifier().fit(X, [0, 1]).shap_values(X[:1])

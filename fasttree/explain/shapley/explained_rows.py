@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import Schema
-from fasttree.data.column import Coded, Column, ColumnType
+from fasttree.data.column import Coded, Column, ColumnType, Plain
 from fasttree.data.levels import as_coded
 from fasttree.data.objects import is_missing, object_array
+from fasttree.data.spec import ColumnSpec
+from fasttree.data.thresholds import format_threshold
 from fasttree.model.conditions import display
 
 
@@ -17,7 +19,8 @@ class ExplainedRows:
     """It refers to the user's table, and reads a column only when it is shown."""
 
     def __init__(self, schema: Schema, X: Any) -> None:
-        self.schema, self._X = schema, X
+        # A view of its own keeps the rows in place if the user sorts or drops some later.
+        self.schema, self._X = schema, X.copy(deep=False) if hasattr(X, "iloc") else X
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ExplainedRows, (self.schema, self._X)  # without the reader
@@ -45,8 +48,12 @@ class ExplainedRows:
         return np.where(is_unknown, np.nan, values.astype(np.float64))
 
     def values(self, j: int, rows: Any = slice(None)) -> np.ndarray:
-        """As objects, with None for missing. Levels that the fit never saw are kept."""
+        """As objects, with None for missing and times in words. Unseen levels are kept."""
         column = self._read(j).take(rows)
+        if isinstance(column, Plain) and column.unit is not None:
+            spec = ColumnSpec(column.type, None, column.unit, column.zone)
+            times = object_array([format_threshold(spec, time) for time in column.values.tolist()])
+            return np.where(column.is_missing(), np.array(None), times)
         coded = column if isinstance(column, Coded) else as_coded(column)
         levels = [None if is_missing(level) else level for level in coded.levels.tolist()]
         return object_array([*levels, None])[coded.codes]

@@ -97,7 +97,7 @@ def plot_row(effects: Effects, row: int, most: int, ax: Any) -> Any:
     ax.bar_label(bars, [_number(step, "+") for step in steps], padding=3, size="small")
     ax.vlines(ends[1:], lines[1:] - 0.65, lines[1:] - 0.35, color=LINE, linewidth=0.8)
     ax.axvline(base, color=LINE, linewidth=0.8, linestyle=":", zorder=0)
-    ax.margins(x=0.14)
+    ax.margins(x=0.2)
     title = f"row {row}: {_number(ends[0])}, against {_number(base)} on average"
     ax.set_title(title, loc="left", size="medium")
     return ax
