@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.data import is_dask, require_paired
+from fasttree.data.column import named_error
 from fasttree.learners.boosting.fitting import Judge, boost
 from fasttree.learners.boosting.losses import Loss
 from fasttree.learners.boosting.run import Problem, Start
@@ -69,7 +70,9 @@ class BoostingEstimator(EnsembleEstimator):
         sizes = np.bincount(
             data.labels if data.weights.is_uniform else data.labels[data.weights.counts > 0]
         )
-        settings = tree_settings(self, data.schema, data.weights, int(sizes.sum()), loss.n_scores)
+        settings = tree_settings(
+            self, data.schema, data.weights, int(sizes.sum()), loss, data.answers
+        )
         if earlier is not None and is_auto(self.learning_rate):
             settings = settings._replace(learning_rate=fitted.learning_rate_)
         n_earlier = fitted.n_iter_ if earlier else 0
@@ -106,11 +109,15 @@ class BoostingEstimator(EnsembleEstimator):
     ) -> Judge:
         require_paired(X, y_val=y, sample_weight_val=sample_weight)
         name, columns = type(self).__name__, np.arange(data.schema.n_columns)
-        n_rows = data.schema.read(X, columns, estimator_name=name).n_rows
+        try:
+            n_rows = data.schema.read(X, columns, estimator_name=name).n_rows
+        except (TypeError, ValueError) as error:
+            raise named_error("X_val", error) from error
         try:
             targets, weights = self._read_validation(data, y, sample_weight, n_rows)
         except ValueError as error:
             raise ValueError(f"In y_val or sample_weight_val: {error}") from error
+        weights = None if weights is None else weights / weights.max()
         sums = np.zeros((n_rows, loss.n_scores))
         if earlier is not None:
             sums += walk_rows(earlier, np.asarray, True, self.n_jobs, X, name)

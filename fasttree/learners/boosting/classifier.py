@@ -36,7 +36,7 @@ class HistGradientBoostingClassifier(BoostingEstimator, EnsembleClassifier):
         The fewest rows in a leaf.
     l2_regularization : float or "auto"
         It is added to a leaf's hessian, which draws small leaves toward 0. "auto" is the median
-        weight of a row: 1 without weights.
+        weight of a row, so 1 without weights; for "poisson", at most that of weight times target.
     max_features : float or "auto"
         The share of the columns that is drawn for each split.
     subsample : float
@@ -59,7 +59,7 @@ class HistGradientBoostingClassifier(BoostingEstimator, EnsembleClassifier):
     n_iter_no_change : int or "auto"
         The rounds without improvement after which the search ends.
     tol : float
-        The least improvement that counts, as a share of the loss before the first round.
+        The least improvement that counts, as a share of the improvement so far.
     warm_start : bool
         Keep the trees of the last fit, and add rounds up to `max_iter`.
     random_state : int, RandomState or None

@@ -17,6 +17,7 @@ REGRESSION_LOSSES = {
 }
 
 _LEAST_SHARE = 1e-15  # of a class without weight, whose score must be finite too
+_LEAST_RATIO = 1e-12  # to the mean; scores would chase a gamma target past the kernels' range
 _LARGEST_LOG_STEP = 2.0  # a rare class has so small a hessian that Newton's step would overshoot
 
 
@@ -65,13 +66,16 @@ class Loss(NamedTuple):
         if self.code <= QUANTILE:
             residuals = targets - base
             unit = power_of_two(np.abs(residuals).max())
-            loss_unit = unit * (unit if self.code == SQUARED else self.factor)
-            return Scaled(residuals / unit, np.zeros(1), unit, 1.0, loss_unit)
+            residuals /= unit
+            if self.code == SQUARED:
+                return Scaled(residuals, np.zeros(1), unit, 1.0, unit * unit)
+            at_zero = residuals * (self.quantile - (residuals < 0))
+            return Scaled(residuals, np.zeros(1), unit, 1.0, unit * self.factor, at_zero)
         ratios = targets / (mean := math.exp(base[0]))
-        logs = np.log(np.where(ratios > 0, ratios, 1))
         if self.code == POISSON:
-            return Scaled(ratios, np.zeros(1), 1.0, mean, mean, ratios * (logs - 1))
-        return Scaled(ratios, np.zeros(1), loss_terms=-1 - logs)
+            return Scaled(ratios, np.zeros(1), 1.0, mean, mean, xlogy(ratios, ratios) - ratios)
+        ratios = np.maximum(ratios, _LEAST_RATIO)
+        return Scaled(ratios, np.zeros(1), loss_terms=-1 - np.log(ratios))
 
     def by_row(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Of [row, score] sums with their base, for rows that the kernels do not hold."""

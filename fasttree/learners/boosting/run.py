@@ -88,6 +88,8 @@ class Run:
         own = signed[:n_rows]
         own[:] = (1 if weights.is_uniform else weights.counts) / largest
         fitted = None if weights.is_uniform else weights.counts
+        if not weights.counts.all():  # a row without weight must not set the scale
+            targets = np.where(weights.counts, targets, targets[weights.counts.argmax()])
         if is_held is not None:
             np.negative(own, out=own, where=is_held)
             fitted = ~is_held * (1 if fitted is None else fitted)

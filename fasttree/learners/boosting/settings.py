@@ -9,8 +9,10 @@ import numpy as np
 from fasttree.data import Schema
 from fasttree.data.sources import name_of
 from fasttree.data.weights import Weights
+from fasttree.learners.boosting.losses import Loss
 from fasttree.runtime import parameters as check
 from fasttree.runtime.parameters import UNLIMITED
+from fasttree_kernels.boost.state import POISSON
 
 _MOST_INTERACTING = {"no_interactions": 1, "pairwise": 2}
 _INTERACTIONS = "None, 'pairwise', 'no_interactions', or lists of columns by name or position"
@@ -33,14 +35,14 @@ def is_auto(value: Any) -> bool:
 
 
 def tree_settings(
-    estimator: Any, schema: Schema, weights: Weights, n_rows: int, n_scores: int
+    estimator: Any, schema: Schema, weights: Weights, n_rows: int, loss: Loss, targets: np.ndarray
 ) -> TreeSettings:
     """`n_rows` have weight."""
-    given, chosen = estimator.get_params(deep=False), _chosen(n_rows, schema.n_columns, n_scores)
+    given = estimator.get_params(deep=False)
+    chosen = _chosen(n_rows, schema.n_columns, loss.n_scores)
     given |= {name: value for name, value in chosen.items() if is_auto(given[name])}
-    if is_auto(given["l2_regularization"]):  # a row's weight, whatever the weights' scale
-        typical = 1 if weights.is_uniform else np.median(weights.counts[weights.counts > 0])
-        given["l2_regularization"] = float(typical * weights.unit)
+    if is_auto(given["l2_regularization"]):
+        given["l2_regularization"] = _row_hessian(weights, loss, targets)
     if not math.isfinite(l2 := check.not_negative("l2_regularization", given["l2_regularization"])):
         raise check.refuse("l2_regularization", l2, "finite")
     return TreeSettings(
@@ -53,6 +55,13 @@ def tree_settings(
         check.above("subsample", given["subsample"], 0, 1),
         *_interactions(given["interaction_cst"], schema),
     )
+
+
+def _row_hessian(weights: Weights, loss: Loss, targets: np.ndarray) -> float:
+    """One row's, in any unit of weight. Poisson's is a count, even where targets are rates."""
+    counts = np.ones(1) if weights.is_uniform else weights.counts
+    sizes = [counts, counts * targets] if loss.code == POISSON else [counts]
+    return float(min(np.median(own[own > 0]) for own in sizes) * weights.unit)
 
 
 def _chosen(n_rows: int, n_columns: int, n_scores: int) -> dict[str, Any]:

@@ -24,8 +24,12 @@ class Schedule(NamedTuple):
     share: float | None  # of the rows to hold back; None judges by the training loss
 
     def best_round(self, losses: np.ndarray) -> int:
-        """The last that improved on all before it by more than the tolerance."""
-        improves = losses[1:] < np.minimum.accumulate(losses)[:-1] - self.tolerance * abs(losses[0])
+        """The last that improved on all before it by more than the tolerance.
+
+        That is a share of the whole improvement, since outliers can make up most of a loss.
+        """
+        best = np.minimum.accumulate(losses)
+        improves = -np.diff(best) > min(self.tolerance, 1) * (best[0] - best[1:])
         return int(np.flatnonzero(np.append(True, improves))[-1])
 
     def rounds_to_try(self, losses: np.ndarray) -> int:

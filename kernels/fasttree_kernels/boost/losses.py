@@ -48,11 +48,17 @@ def _logistic(scores: Lanes, labels: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inlined
-def _pinball(errors: Lanes, quantile: float) -> tuple[Lanes, Lanes, Lanes]:
+def _pinball(
+    scores: Lanes, targets: Lanes, errors: Lanes, quantile: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The loss is less that of a score of 0, or an outlier's would leave no digits for the rest."""
     one = lanes.convert(1, errors)
     over = lanes.where(errors > 0, one - quantile, 0)
     gradient = over - lanes.where(errors < 0, one * quantile, 0)
-    return gradient, one, gradient * errors
+    score, target = lanes.convert(scores, errors), lanes.convert(targets, errors)
+    near = lanes.minimum(lanes.maximum(target, lanes.minimum(score, 0)), lanes.maximum(score, 0))
+    at_zero = near * quantile - lanes.minimum(near, 0)
+    return gradient, one, gradient * (score - near) - at_zero
 
 
 @inlined
@@ -88,10 +94,11 @@ def _derivatives(work: Booster, k: int, at: int) -> tuple[Lanes, Lanes, Lanes]:
         return _logistic(_scores(work, 0, at), lanes.convert(targets, work.weights))
     if loss > QUANTILE:
         return _of_log_mean(loss, _scores(work, 0, at), lanes.convert(targets, work.weights))
-    errors = lanes.convert(lanes.load(work.scores, 0, at) - targets, work.weights)
+    scores = lanes.load(work.scores, 0, at)
+    errors = lanes.convert(scores - targets, work.weights)
     if loss == SQUARED:
         return errors, lanes.convert(1, errors), 0.5 * errors * errors
-    return _pinball(errors, work.settings.quantile)
+    return _pinball(scores, targets, errors, work.settings.quantile)
 
 
 @helper

@@ -198,3 +198,39 @@ def test_classes_of_one_row_each_leave_nothing_to_hold_back():
     assert (model.do_early_stopping_, model.n_iter_) == (False, 20)
     with pytest.raises(ValueError, match="no row to hold back"):
         model.set_params(early_stopping=True).fit(column(range(25)), range(25))
+
+
+@pytest.mark.parametrize("outlier", [999_999_999, -1e12])
+def test_outliers_do_not_end_the_search_for_medians(outlier, rng):
+    x = rng.normal(size=600)
+    y = np.where(np.arange(600) < 5, outlier, x)
+    model = Regressor("absolute_error", learning_rate=0.3, max_iter=40, early_stopping=True)
+    model.set_params(min_samples_leaf=20, random_state=0).fit(column(x), y)
+    assert np.median(np.abs(model.predict(column(x)) - x)) < 0.1
+    assert_allclose(-model.train_score_[-1], np.abs(model.predict(column(x)) - y).mean())
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "poisson", "gamma"])
+def test_the_target_of_a_row_without_weight_changes_nothing(loss):
+    (X, y), weights = boosting_problem(loss, 300), np.arange(300) > 0
+    plain, odd = (
+        booster(loss, early_stopping=True).fit(X, own, weights)
+        for own in (y, np.where(weights, y, 1e60))
+    )
+    assert_array_equal(odd.predict(X), plain.predict(X))
+
+
+def test_by_default_the_unit_of_exposure_changes_nothing():
+    X, counts = boosting_problem("poisson", 300)
+    small, large = (
+        Regressor("poisson", max_iter=9, random_state=0).fit(X, counts / k, k).predict(X) * k
+        for k in (2.0**10, 2.0**25)
+    )
+    assert_allclose(large, small, rtol=1e-4)
+    assert np.ptp(large) > 0.3
+
+
+def test_gamma_does_not_chase_amounts_that_stand_for_zero():
+    X, y = boosting_problem("gamma", 300)
+    model = booster("gamma", max_iter=150).fit(X, np.where(X[:, 0] < 0.5, 1e-15, y))
+    assert 1e-15 < model.predict(X).min() < 1e-6
