@@ -41,7 +41,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.installed-bench
-	$(BIN)/python -m bench.race $(ARGS)
+	$(BIN)/python -m bench.report $(ARGS)
 
 # pip learned dependency groups in 25.1.
 $(VENV)/.installed: pyproject.toml

@@ -3,18 +3,16 @@
     python -m bench.dask_fit [--rows N] [--repeats N] [--no-xgboost]
 
 The rows are in the workers' memory before the clock starts, as they are in this process's for the
-fit in memory. A second table lists the passes over the rows, and what each one sent.
+fit in memory. A second table counts the passes over the rows, and what they sent.
 """
 
 import argparse
 import logging
-import time
 from contextlib import contextmanager
 
 import dask
 import dask.array as da
 import numpy as np
-import psutil
 from distributed import Client, LocalCluster, wait
 
 from bench.machine import describe
@@ -63,32 +61,24 @@ def fit_xgboost(client, X, y):
     ]
 
 
-def _gauges():
-    return np.array([time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent])
-
-
 class Passes(logging.Handler):
-    """A row for each pass that the fit logs, with all the bytes that crossed the network in it."""
+    """The facts of each pass that the fit logs."""
 
     def __init__(self):
         super().__init__()
-        self.rows, self._last = [], _gauges()
+        self.facts = []
 
     def emit(self, record):
-        (seconds, sent), self._last = _gauges() - self._last, _gauges()
-        facts = record.args if isinstance(record.args, dict) else {}
-        depths = "{lowest} to {deepest}".format(**facts) if facts else record.getMessage()
-        sizes = [figure(facts[name] / 1e6) if facts else "" for name in ("counts", "values")]
-        nodes = str(facts.get("nodes", ""))
-        self.rows.append([depths, nodes, *sizes, figure(sent / 1e6), figure(seconds)])
+        self.facts.append(record.args if isinstance(record.args, dict) else {})
 
 
 def passes_of(X, y):
     LOG.setLevel(logging.DEBUG)
     LOG.addHandler(passes := Passes())
     fit_tree(X, y)
-    header = ["depths", "nodes", "counts, MB", "values, MB", "network, MB", "seconds"]
-    return markdown_table(header, passes.rows)
+    sizes = [sum(own.get(name, 0) for own in passes.facts) / 1e6 for name in ("counts", "values")]
+    header = ["passes", "counts from each worker, MB", "values to the client, MB"]
+    return markdown_table(header, [[str(len(passes.facts)), *map(figure, sizes)]])
 
 
 def main():

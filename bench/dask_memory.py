@@ -19,6 +19,7 @@ from fasttree import DecisionTreeClassifier
 from fasttree.cli.arguments import at_least
 from fasttree.cli.data import dense
 from fasttree.cli.measure import peak_memory, timed
+from fasttree.cli.tables import figure, markdown_table
 
 _FILE_ROWS = 200_000
 
@@ -46,10 +47,16 @@ def main():
         _, seconds = timed(model.fit, frame.drop(columns="y"), frame["y"])
         if client.run(os.getpid) != processes:
             raise SystemExit("A worker was restarted.")
-        peaks = " and ".join(f"{peak / 1e6:.0f}" for peak in client.run(peak_memory).values())
-    print(f"{n_rows:,} rows in {size / 1e6:.0f} MB of Parquet: {model.tree_} in {seconds:.0f} s.")
-    print(f"The workers peaked at {peaks} MB, of {args.limit} MB each.")
-    print(f"The client peaked at {peak_memory() / 1e6:.0f} MB.")
+        peaks = " and ".join(figure(peak / 1e6) for peak in client.run(peak_memory).values())
+    cells = {
+        "rows": f"{n_rows:,}",
+        "Parquet, MB": figure(size / 1e6),
+        "each worker's limit, MB": str(args.limit),
+        "their peaks, MB": peaks,
+        "the client's, MB": figure(peak_memory() / 1e6),
+        "seconds": figure(seconds),
+    }
+    print(markdown_table(list(cells), [list(cells.values())]))
 
 
 if __name__ == "__main__":

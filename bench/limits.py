@@ -1,7 +1,6 @@
 """Measure what the race leaves out: latency, information, threads, scale, memory and start-up."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -36,6 +35,19 @@ from {module} import DecisionTreeClassifier
 X = np.random.default_rng(0).standard_normal((1000, 28), dtype=np.float32)
 DecisionTreeClassifier(criterion="entropy").fit(X, X[:, 0] * X[:, 1] > 0).predict(X)
 """
+FIRST_USES = [
+    "DecisionTreeClassifier(max_depth=10)",
+    "RandomForestRegressor(10, max_depth=10)",
+    "HistGradientBoostingClassifier(max_iter=10)",
+]
+FIRST_USE_PROGRAM = """
+import fasttree
+from fasttree.cli.data import dense
+from fasttree.cli.measure import timed
+model = fasttree.{name}
+X, y = dense({rows}, regress="Regressor" in type(model).__name__)
+print(timed(lambda: model.fit(X, y).predict(X))[1])
+"""
 
 
 def one_row(job_name, rows):
@@ -69,12 +81,12 @@ def threads(job_names, rows):
     split = dense_split(rows)
     for name in job_names:
         one, two = (_fit_seconds(replace(JOBS[name], n_jobs=n), split) for n in (1, 2))
-        yield _row(f"{name}, {rows:,} rows: one thread / two", one, two)
+        yield [f"{name}, {rows:,} rows: one thread / two", "", "", ratio(one / two)]
 
 
 def scale(rows):
     large, small = (_fit_seconds(JOBS["tree10"], dense_split(n)) for n in (SCALE * rows, rows))
-    yield _row(f"tree10: {SCALE * rows:,} rows / {rows:,}", large, small)
+    yield [f"tree10: {SCALE * rows:,} rows / {rows:,}", "", "", ratio(large / small)]
 
 
 def memory(rows):
@@ -89,13 +101,11 @@ def memory(rows):
 
 
 def cold_start(rows):
-    command = ["-m", "fasttree", "time", "--json", "--rows", str(min(rows, FASTTREE.warm_up_rows))]
-    with TemporaryDirectory() as empty:
-        cold, warm = (
-            json.loads(_python(*command, NUMBA_CACHE_DIR=empty))["seconds"]["compile"]
-            for _ in range(2)
-        )
-    yield _row("first fit and predict of a tree: nothing compiled / cached", cold, warm)
+    for name in FIRST_USES:
+        program = FIRST_USE_PROGRAM.format(name=name, rows=min(rows, FASTTREE.warm_up_rows))
+        with TemporaryDirectory() as empty:
+            cold, warm = (float(_python("-c", program, NUMBA_CACHE_DIR=empty)) for _ in range(2))
+        yield _row(f"{name}: nothing compiled / cached", cold, warm)
 
 
 def warm_start(rows):

@@ -10,11 +10,18 @@ from fasttree.cli.contenders import Job
 
 def describe(contenders):
     """One line with the processor and the version of each library."""
-    distributions = packages_distributions()
     modules = ["numba", *(contender.module for contender in contenders)]
+    return f"{platform_name()}, {', '.join(versions(modules))}."
+
+
+def platform_name():
+    return f"{_processor()}, {Job().threads} cores; Python {platform.python_version()}"
+
+
+def versions(modules):
+    distributions = packages_distributions()
     names = [distributions.get(module, [module])[0] for module in modules]
-    versions = ", ".join(f"{name} {version(name)}" for name in names)
-    return f"{_processor()}, {Job().threads} cores; Python {platform.python_version()}, {versions}."
+    return [f"{name} {version(name)}" for name in names]
 
 
 def _processor():

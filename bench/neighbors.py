@@ -15,6 +15,7 @@ from sklearn import neighbors
 
 from fasttree import KNeighborsClassifier
 from fasttree.cli.measure import best_seconds, timed
+from fasttree.cli.tables import figure, ratio
 
 TRIAL_ROWS = 400
 LONG_SECONDS = 1.0  # a run that takes longer is not repeated
@@ -108,9 +109,10 @@ def compare(name):
     )
     row_ratio = peer_row / best_seconds(5, ours.predict, row)
     once = [fit_and_predict_seconds(m, *data[:2], row) for m in (peer(k, "brute"), ours)]
+    ratios = times[best] / seconds, row_ratio, once[0] / once[1]
     return (
-        f"| {name} | {len(y):,} x {X.shape[1]:,} | {k} | {seconds:.3g} | {times[best]:.3g} "
-        f"({best}) | {times[best] / seconds:.1f}x | {row_ratio:.1f}x | {once[0] / once[1]:.1f}x |"
+        f"| {name} | {len(y):,} x {X.shape[1]:,} | {k} | {figure(seconds)} | "
+        f"{figure(times[best])} ({best}) | {' | '.join(map(ratio, ratios))} |"
     )
 
 

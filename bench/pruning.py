@@ -75,7 +75,7 @@ def timings(n_rows: int) -> None:
         grown = time.perf_counter()
         job(model)
         growing, pruning = grown - started, time.perf_counter() - grown
-        print(f"| {name} | {pruning:.3f} | {growing:.3f} | {pruning / growing:.2f} |")
+        print(f"| {name} | {pruning:.2g} | {growing:.2g} | {pruning / growing:.2g} |")
 
 
 def plot() -> None:

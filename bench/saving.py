@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import fasttree
 from bench.sets import load
+from fasttree.cli.tables import figure
 
 
 def pickle_to(model, path):
@@ -29,15 +30,17 @@ def table_row(name, model, write, read, repeats):
         loading = min(timeit.repeat(lambda: read(path), number=1, repeat=repeats))
         size = path.stat().st_size
     n_nodes = sum(member.tree_.node_count for member in model.estimators_)
-    figures = (
-        f"{saving:.3f} | {loading:.3f} | {n_nodes:,} | {size / 1e6:.1f} | {size / n_nodes:.1f}"
+    cells = (
+        *map(figure, (saving, loading)),
+        f"{n_nodes:,}",
+        *map(figure, (size / 1e6, size / n_nodes)),
     )
-    return f"| {name} | {figures} |"
+    return f"| {name} | {' | '.join(cells)} |"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--set", default="dense-200k", help="a data set of bench.race")
+    parser.add_argument("--set", default="dense-200k", help="a data set of the race")
     parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=5, help="the fastest is reported")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fasttree import DecisionTreeClassifier, RandomForestClassifier
+from fasttree.cli.tables import figure, ratio
 
 N_ROWS = 5_000
 
@@ -37,8 +38,8 @@ def main():
         array = microseconds(model.fit(numbers, y), numbers[:1])
         model.fit(frame, y)
         times = [microseconds(model, X) for X in ([record], pd.DataFrame([record]))]
-        cells = " | ".join(f"{time:.1f} µs, {time / array:.1f}x" for time in times)
-        print(f"| {type(model).__name__} | {array:.1f} µs | {cells} |")
+        cells = " | ".join(f"{figure(time)} µs, {ratio(time / array)}" for time in times)
+        print(f"| {type(model).__name__} | {figure(array)} µs | {cells} |")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bench import chart
+from bench import report
 from tests.helpers.processes import ROOT
 
 
@@ -35,16 +35,10 @@ def test_the_guide_runs(tmp_path, monkeypatch):
     assert names["tree"].score(names["X_test"], names["y_test"]) > 0.9
 
 
-def test_the_chart_shows_the_tables():
-    drawn = (ROOT / "docs/race.svg").read_text(encoding="utf-8")
-    assert drawn == chart.current_chart(), "run python -m bench.chart"
-
-
-def test_the_chart_makes_room_for_a_loss():
-    page = "### tree: seconds to fit\n\n| set | ratio |\n|-|-|\n| a | 0.2x |\n| b | 3x |\n"
-    ratios = chart.read_ratios(page)
-    assert ratios == {"tree": {"a": {"fit": 0.2}, "b": {"fit": 3}}}
-    assert ">0.125x<" in chart.draw(ratios)
+def test_the_headline_and_the_chart_show_the_tables():
+    page = (ROOT / "docs/performance.md").read_text(encoding="utf-8")
+    for path, text in report.summaries(page).items():
+        assert (ROOT / path).read_text(encoding="utf-8") == text, "run python -m bench.report write"
 
 
 def test_the_readme_lists_every_page():

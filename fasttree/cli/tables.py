@@ -18,8 +18,8 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def figure(value: float) -> str:
-    """Three significant digits, which is as many as a timing has."""
-    return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+    """Two significant digits, which is as many as a timing has."""
+    return np.format_float_positional(value, precision=2, fractional=False, trim="-")
 
 
 def ratio(value: float) -> str:
