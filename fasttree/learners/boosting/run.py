@@ -65,7 +65,7 @@ class Run:
         most_leaves = min(max(n_fitted // settings.min_rows, 2), 1 << min(settings.max_depth, 31))
         self._max_leaves = min(settings.max_leaves, most_leaves)
         n_threads, n_shards, _ = plan_threads(data, loss.n_scores, team.size)
-        self._shared = by_row | {
+        self._shared: dict[str, Any] = by_row | {
             "settings": self._kernel_settings(n_fitted, n_threads, n_shards),
             "columns": data.table.columns,
             **{name: getattr(data, name) for name in data._fields if name in Booster._fields},
@@ -155,7 +155,7 @@ class Run:
     def advance(self, n_rounds: int) -> GrownTrees:
         n_scores, n_threads = self._problem.loss.n_scores, len(self._scratch)
         n_trees, n_tasks = n_rounds * n_scores, max(n_scores, n_threads)
-        results = {
+        results: dict[str, Any] = {
             "signals": np.zeros((crew.N_SIGNALS + n_tasks) * crew.LINE, np.int64),
             "losses": np.empty((max(n_rounds, 1), 2)),
             "grown": np.zeros((n_trees, 2 * self._max_leaves - 1), GROWN),

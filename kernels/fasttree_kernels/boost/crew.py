@@ -23,12 +23,12 @@ def arrive(work: Booster) -> int:
 
 @inlined
 def step_of(notice: int) -> int:
-    return notice & (2**_STEP_BITS - 1)
+    return notice & ((1 << _STEP_BITS) - 1)
 
 
 @inlined
 def n_tasks_of(notice: int) -> int:
-    return (notice >> _STEP_BITS) & (2**_TASK_BITS - 1)
+    return (notice >> _STEP_BITS) & ((1 << _TASK_BITS) - 1)
 
 
 @helper

@@ -90,7 +90,7 @@ def _unpack(work: Booster, shard: int, feature: Any, cells: np.ndarray, adds: bo
         lanes.store(0, cells, at)
         high = lanes.convert(shift_right(packed, 32), part)
         gradient = shift_right(high, ROWS_BITS + HESSIAN_BITS - 32)
-        hessian = lanes.convert(shift_right(packed, ROWS_BITS), part) & (2**HESSIAN_BITS - 1)
+        hessian = lanes.convert(shift_right(packed, ROWS_BITS), part) & ((1 << HESSIAN_BITS) - 1)
         rows = lanes.convert(packed, part) & CHUNK
         if adds:
             gradient += lanes.load(part, GRADIENT, offset + at)

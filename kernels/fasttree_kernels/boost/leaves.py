@@ -9,7 +9,7 @@ from fasttree_kernels.boost.histograms import place_of
 from fasttree_kernels.boost.state import FITTED, QUANTILE, Booster
 from fasttree_kernels.data.draws import below
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.jit.hints import keep_apart
+from fasttree_kernels.jit.hints import keep_apart, keep_small
 
 
 @inlined
@@ -51,6 +51,7 @@ def _quantile(work: Booster, leaf: Any) -> float:
 @helper
 def weigh_leaves(work: Booster, task: int) -> None:
     """Find some leaves' weights and, for a quantile, their values."""
+    keep_small()
     n_shards, is_quantile = work.settings.n_shards, work.settings.loss == QUANTILE
     for number in range(work.tree.n_nodes):
         leaf = work.nodes[number]

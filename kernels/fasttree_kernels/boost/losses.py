@@ -165,7 +165,7 @@ def total_losses(work: Booster, totals: np.ndarray) -> None:
 @helper
 def _scale(total: float, largest: float, n_bits: int, n_rows: int) -> float:
     """The largest power of two that keeps a chunk's sum in its bits, and all rows' in an int32."""
-    in_chunk = (2.0**n_bits - 2 * CHUNK) / min(total, CHUNK * largest)
+    in_chunk = ((1 << n_bits) - 2 * CHUNK) / min(total, CHUNK * largest)
     scale = min(0.999 * min(in_chunk, (2.0**31 - n_rows) / total), 2.0**100)
     return reinterpret(reinterpret(np.float64(scale), np.int64(0)) & _EXPONENT, np.float64(0))
 
@@ -201,5 +201,5 @@ def pack_slopes(work: Booster, start: int, stop: int) -> None:
 
 @inlined
 def unpacked(cell: int) -> tuple[int, int, int]:
-    hessian = (cell >> ROWS_BITS) & (2**HESSIAN_BITS - 1)
+    hessian = (cell >> ROWS_BITS) & ((1 << HESSIAN_BITS) - 1)
     return cell >> (ROWS_BITS + HESSIAN_BITS), hessian, cell & CHUNK

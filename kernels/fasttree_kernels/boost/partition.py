@@ -9,7 +9,7 @@ from fasttree_kernels.boost.thresholds import UNSURE, first_row, read_picked
 from fasttree_kernels.data.draws import fraction
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.bits import count_ones
-from fasttree_kernels.jit.hints import keep_apart
+from fasttree_kernels.jit.hints import keep_apart, keep_small
 from fasttree_kernels.jit.native import rarely
 from fasttree_kernels.jit.octets import copy_in_order
 
@@ -70,6 +70,7 @@ def _send_eights(
 @helper
 def _send(work: Booster, shard: int, kind: int, bins: np.ndarray) -> None:
     """Rows in a bin that the threshold cuts are put aside, and then go by their values."""
+    keep_small()
     number, sides, first = work.tree.node, work.sides, first_row(work, shard)
     parity, start, stop = place_of(work, shard, number, kind)
     rows, sent, left, right, last = work.rows[parity], work.rows[1 - parity], start, stop, first

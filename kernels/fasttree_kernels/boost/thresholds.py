@@ -16,7 +16,7 @@ from fasttree_kernels.boost.state import BLOCK, FITTED, GRADIENT, HESSIAN, ROWS,
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import float_key, key_float, read_keys
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.jit.hints import keep_apart
+from fasttree_kernels.jit.hints import keep_apart, keep_small
 
 UNSURE = 256  # in place of 1 for left or 0 for right; it stands out in a mask of eight sides
 
@@ -54,6 +54,7 @@ def first_row(work: Booster, shard: int) -> int:
 
 @helper
 def read_picked(work: Booster, start: int, stop: int) -> None:
+    keep_small()
     for i in range(start, stop):
         work.keys[i] = work.picked[i]
     column = work.features[work.splits[work.tree.node].feature].column

@@ -13,6 +13,7 @@ from fasttree_kernels.boost.steps import share
 from fasttree_kernels.boost.thresholds import plan_opening, refine, side_bins
 from fasttree_kernels.data.draws import mix
 from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit.hints import keep_small
 
 
 @helper
@@ -56,6 +57,7 @@ def _take_slot(work: Booster) -> int:
 @helper
 def _examine(work: Booster) -> None:
     """Search the node that was counted and its sibling, and let those that have a split wait."""
+    keep_small()
     tree = work.tree
     for side in range(1 + (tree.sibling >= 0)):
         number = tree.sibling if side else tree.counted
@@ -160,6 +162,7 @@ def _split(work: Booster, number: int, listed: np.ndarray) -> None:
 @helper
 def grow_tree(work: Booster, first_tree: int, place: int) -> None:
     """Grow the tree at this place among the results, and add it to the scores."""
+    keep_small()
     tree, settings = work.tree, work.settings
     tree.output, tree.seed = place % len(work.base), mix(settings.seed, first_tree + place)
     if settings.loss == SOFTMAX:

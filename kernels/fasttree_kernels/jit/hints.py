@@ -17,6 +17,19 @@ def _keep_apart() -> Lowering:
     return types.none, lambda context, builder: builder.function.attributes.add("noinline")
 
 
+def keep_small() -> None:
+    """Neither unroll nor vectorise the calling helper's loops, so that it compiles faster."""
+
+
+@lowers(keep_small)
+def _keep_small() -> Lowering:
+    def emit(context: Any, builder: Any) -> None:
+        builder.function.attributes.add("noinline")
+        builder.function.attributes.add("optsize")
+
+    return types.none, emit
+
+
 def prefetch_to_write(address: int) -> None:
     """Start taking the cache line at `address` from the other cores."""
 
