@@ -13,7 +13,8 @@ _MOST_ROUNDS = 10_000  # that "auto" stands for, however low the rate
 _AUTO_ROWS = 10_000  # above which "auto" stops early though `max_iter` is given
 _LEAST_ROWS = 20  # with fewer, "auto" holds none back
 _ENOUGH_HELD = 2000  # rows; a smaller share is held back several times, each time other rows
-_MOST_FOLDS, _TREES_PER_ROUND = 10, 40
+_ENOUGH_RARE = 5  # of those, outside the largest class, so that no one row decides
+_MOST_FOLDS, _TREES_PER_ROUND, _MOST_FOLD_ROWS = 10, 40, 1_000_000
 
 
 class Schedule(NamedTuple):
@@ -84,6 +85,15 @@ def _share(given: Any, n_rows: int) -> float | None:
     raise check.refuse("validation_fraction", given, wanted)
 
 
+def _count_folds(sizes: np.ndarray, share: float) -> int:
+    n_rows, n_rare = sizes.sum(), sizes.sum() - sizes.max()
+    n_wanted = _ENOUGH_HELD / (share * n_rows)
+    if n_rare > 1:
+        n_wanted = max(n_wanted, min(_ENOUGH_RARE / (share * n_rare), _MOST_FOLD_ROWS // n_rows))
+    n_affordable = min(max(_TREES_PER_ROUND // len(sizes), 1), _MOST_FOLDS)
+    return min(math.ceil(n_wanted), int(1 / share + 1e-9), n_affordable)
+
+
 def held_back(labels: np.ndarray, weights: Weights, share: float, seed: int) -> list[np.ndarray]:
     """Masks that each hold this share of every class's weighted rows, but never all of them."""
     rows = np.arange(len(labels)) if weights.is_uniform else np.flatnonzero(weights.counts)
@@ -92,11 +102,7 @@ def held_back(labels: np.ndarray, weights: Weights, share: float, seed: int) -> 
     sizes, folds = np.bincount(labels[order]), np.full(len(labels), -1)
     folds[order] = ((np.arange(len(order)) + 0.5) * share % 1 / share).astype(np.int64)
     firsts = order[(np.cumsum(sizes) - sizes)[sizes > 0]]
-    n_affordable = min(max(_TREES_PER_ROUND // len(sizes), 1), _MOST_FOLDS)
-    n_folds = min(
-        math.ceil(_ENOUGH_HELD / (share * len(rows))), int(1 / share + 1e-9), n_affordable
-    )
-    masks = [folds == fold for fold in range(n_folds)]
+    masks = [folds == fold for fold in range(_count_folds(sizes, share))]
     for mask in masks:
         is_all_held = np.bincount(labels[mask], minlength=len(sizes)) == sizes
         mask[firsts[is_all_held[sizes > 0]]] = False

@@ -234,3 +234,9 @@ def test_gamma_does_not_chase_amounts_that_stand_for_zero():
     X, y = boosting_problem("gamma", 300)
     model = booster("gamma", max_iter=150).fit(X, np.where(X[:, 0] < 0.5, 1e-15, y))
     assert 1e-15 < model.predict(X).min() < 1e-6
+
+
+def test_one_held_back_row_of_a_rare_class_does_not_end_the_search():
+    X = np.random.default_rng(9).normal(size=(20_000, 2))
+    y = X[:, 1] > np.sort(X[:, 1])[-11]  # this seed first holds back the lowest of the ten
+    assert_array_equal(Classifier(random_state=9).fit(X, y).predict(X), y)
