@@ -122,7 +122,7 @@ def overfitting_curve(
 def _nested_subtrees(tree: Tree, strengths: np.ndarray, n_points: int) -> Iterator[Tree]:
     """From the root alone to the whole tree, taking in ever weaker splits."""
     descending = np.sort(strengths[tree.splits])[::-1]
-    sizes = np.rint(np.geomspace(tree.n_leaves - 1 or 1, 1, n_points - 1)).astype(np.intp)
+    sizes = np.rint(np.geomspace(len(descending) or 1, 1, n_points - 1)).astype(np.intp)
     steps = np.unique(descending[sizes - 1])[::-1] if len(descending) else descending
     for least in [np.inf, *steps]:
         yield tree.keeping(strengths >= least)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fasttree import C45Classifier, DecisionTreeClassifier, overfitting_curve
+from fasttree import C45Classifier, DecisionTreeClassifier, ID3Classifier, overfitting_curve
 from tests.conftest import fit, smooth_problem
 
 TRAIN, TEST = smooth_problem(600), smooth_problem(600, seed=1)
@@ -34,3 +34,9 @@ def test_bad_arguments():
         overfitting_curve("tree", *TRAIN, *TEST)
     with pytest.raises(ValueError, match="n_points"):
         overfitting_curve(DecisionTreeClassifier(), *TRAIN, *TEST, n_points=1)
+
+
+def test_a_multiway_tree_has_fewer_splits_than_leaves():
+    X, y = np.array([["a"], ["b"], ["c"], ["d"]], object), [0, 1, 0, 1]
+    curve = overfitting_curve(ID3Classifier(), X, y, X, y)
+    assert curve.growing.n_leaves.tolist() == [1, 4]
