@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fasttree.data import Schema
+from fasttree.data.column import ColumnType
 from fasttree.data.thresholds import format_threshold
 from fasttree.model.tree import Tree
 
@@ -112,6 +113,9 @@ class Condition:
         return f"{name} {'not in' if self.excludes else 'in'} {{{listed}}}"
 
     def _limit_text(self, name: str) -> str:
+        is_flag = self.schema.type(self.column) is ColumnType.BOOLEAN
+        if is_flag and (self.above is None) != (self.up_to is None):
+            return f"{name} = {self.up_to is None}"
         spec = self.schema.spec(self.column)
         above = None if self.above is None else format_threshold(spec, self.above, self.margins[0])
         up_to = None if self.up_to is None else format_threshold(spec, self.up_to, self.margins[1])

@@ -198,3 +198,11 @@ def test_the_names_of_outputs_stay_on_their_lines():
     model = ft.DecisionTreeRegressor().fit([[0]], pd.DataFrame({"a\nb": [1], "c, d": [2]}))
     assert model.to_text() == "all rows -> ['a\\nb': 1, 'c, d': 2] (1 row; sd 0)"
     assert len(str(model.leaf_table()).splitlines()) == 2
+
+
+def test_a_boolean_is_worded_by_its_value():
+    tree = ft.DecisionTreeClassifier().fit(pd.DataFrame({"windy": [False, True]}), ["yes", "no"])
+    assert [line.split(" -> ")[0] for line in tree.to_text().splitlines()[1:3]] == [
+        "|   windy = False",
+        "|   windy = True",
+    ]

@@ -57,7 +57,7 @@ def plot_columns(effects: Effects, most: int, ax: Any) -> Any:
     ax.axvline(0, color=LINE, linewidth=0.8, zorder=0)
     bar = ax.figure.colorbar(drawn, ax=ax, aspect=40, ticks=[0, 1])
     bar.set_ticklabels(["low", "high"])
-    bar.set_label("the row's value (grey: a category, or missing)", color=FAINT_INK, size="small")
+    bar.set_label("value (grey: a level, or missing)", color=FAINT_INK, size="small")
     bar.outline.set_visible(False)
     return ax
 
