@@ -16,7 +16,8 @@ from fasttree.cli.data import dense_split
 from fasttree.cli.measure import best_seconds, timed
 from fasttree.cli.race import HOPELESS, warm_up
 
-LONG_SECONDS = 4  # A peer's fit that takes longer is not repeated.
+LONG_SECONDS = 4  # A fit that takes longer is not repeated.
+_WARM_UP_SECONDS = 10
 
 
 class Entry(NamedTuple):
@@ -73,8 +74,7 @@ class BoostingRace(NamedTuple):
 
     def fields(self, name, jobs, rows):
         split, classifies = boosting.load(name)
-        makers = {name: make for name, (_, make) in boosting.PEERS.items()}
-        makers[FASTTREE.name] = boosting.ours
+        makers = boosting.PEERS | {FASTTREE.name: boosting.ours}
         task = split.head(rows) if rows else split, classifies, self.mode == "matched"
         yield self.mode, {k: partial(_booster_entry, make, *task) for k, make in makers.items()}
 
@@ -115,8 +115,10 @@ def run(race, args):
 
 
 def _measure(enter, repeats, worth_repeating, limit=0):
+    # Unlike an exception, the alarm ends a library in the midst of its own code.
+    signal.alarm(limit and limit + _WARM_UP_SECONDS)
     entry = enter()
-    signal.alarm(limit)  # Unlike an exception, it ends a library in the midst of its own code.
+    signal.alarm(limit)
     model, seconds = timed(entry.fit)
     signal.alarm(0)
     score = entry.score(entry.predict(model))
