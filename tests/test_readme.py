@@ -1,38 +1,26 @@
-"""The README's and the guide's examples run, the chart is current, and links lead somewhere."""
+"""The pages' examples run, the chart is current, and links lead somewhere."""
 
 import re
 
 import pytest
 
 from bench import report
+from tests.helpers.pages import PAGES, with_output
 from tests.helpers.processes import ROOT
 
-
-def block(language):
-    text = (ROOT / "README.md").read_text(encoding="utf-8")
-    (found,) = re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
-    return found
+NUMBER = re.compile(r"\d+\.?\d*")
 
 
-def test_the_example_prints_the_output_shown(capsys):
-    exec(block("python"), {})
-    assert capsys.readouterr().out == block("text")
-
-
-def test_the_regression_page_prints_the_output_shown(capsys):
-    page = (ROOT / "docs/regression.md").read_text(encoding="utf-8")
-    code, text = (
-        "".join(re.findall(f"```{x}\n(.*?)```", page, re.DOTALL)) for x in ("python", "text")
-    )
-    exec(code, {})
-    assert capsys.readouterr().out == text
-
-
-def test_the_guide_runs(tmp_path, monkeypatch):
-    guide, names = (ROOT / "docs/guide.md").read_text(encoding="utf-8"), {}
+@pytest.mark.parametrize("name", PAGES)
+def test_examples_print_the_output_shown(name, tmp_path, monkeypatch):
+    pytest.importorskip("matplotlib").use("agg")
     monkeypatch.chdir(tmp_path)
-    exec("".join(re.findall("```python\n(.*?)```", guide, re.DOTALL)), names)
-    assert names["tree"].score(names["X_test"], names["y_test"]) > 0.9
+    shown = (ROOT / name).read_text(encoding="utf-8")
+    printed, fix = with_output(shown), "run python -m tests.helpers.pages"
+    assert NUMBER.sub("0", printed) == NUMBER.sub("0", shown), fix
+    # A last digit may differ between processors.
+    ours, theirs = (list(map(float, NUMBER.findall(page))) for page in (printed, shown))
+    assert ours == pytest.approx(theirs, abs=0.011), fix
 
 
 def test_the_headline_and_the_chart_show_the_tables():
@@ -49,6 +37,15 @@ def test_the_readme_lists_every_page():
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
 )
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    def exists(path, anchor):
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not exists(*link)] == []
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
