@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import threading
 
 import dask
@@ -22,8 +23,8 @@ from tests.conftest import assert_identical, fit, smooth_problem
 ROWS = 60_000
 
 
-@pytest.fixture(scope="module")
-def shared_client():
+@contextlib.contextmanager
+def two_workers():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     cluster = LocalCluster(host="127.0.0.1", **options)
     with Client(cluster, set_as_default=False) as client:
@@ -33,11 +34,23 @@ def shared_client():
         cluster.close(timeout=20)
 
 
+@pytest.fixture(scope="module")
+def shared_client():
+    with two_workers() as client:
+        yield client
+
+
 @pytest.fixture
 def client(shared_client, no_threads):
     with shared_client.as_current(), dask.config.set(scheduler=shared_client.get):
-        shared_client.wait_for_workers(2, timeout=120)  # a killed one may fail to start again
         yield shared_client
+
+
+@pytest.fixture
+def own_client(no_threads):
+    """For a test that kills a worker, which may fail to start again."""
+    with two_workers() as client, client.as_current(), dask.config.set(scheduler=client.get):
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -126,10 +139,10 @@ def test_files_of_three_times_the_workers_room(client, tmp_path):
 
 
 @pytest.mark.parametrize("is_persisted", [False, True])
-def test_ending_a_worker_changes_nothing(client, data, tune, is_persisted):
+def test_ending_a_worker_changes_nothing(own_client, data, tune, is_persisted):
     tune(job_bytes=500_000)
     X, y = dask.persist(*lazy(data, 6)) if is_persisted else lazy(data, 6)
-    victim, passes = psutil.Process(min(client.run(lambda: psutil.Process().pid).values())), []
+    victim, passes = psutil.Process(min(own_client.run(os.getpid).values())), []
 
     def end_worker(record):
         passes.append(record)

@@ -42,6 +42,14 @@ def test_a_full_tree_returns_each_rows_target(criterion, scale):
     assert_array_equal(fit(X, y * scale, criterion=criterion).predict(X), y * scale)
 
 
+def test_targets_that_underflow_count_as_equal():
+    X, y = number_problem(300)
+    is_tiny = X[:, 0] < 0
+    assert_same_splits(
+        fit(X, np.where(is_tiny, y.astype(float) * 1e-320, y)), fit(X, np.where(is_tiny, 0, y))
+    )
+
+
 def test_an_outlier_leaves_the_other_rows_their_tree():
     X, y = number_problem(300)
     y /= 2 * y.max()

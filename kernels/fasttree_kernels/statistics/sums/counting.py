@@ -84,7 +84,7 @@ def refine_grid(work: Workspace) -> bool:
     """
     node, top, outputs = work.node, work.progress.top, work.statistic.outputs
     node.spread = _spread(work)
-    node.is_pure = node.spread == 0
+    node.is_pure = node.spread < 1e-250  # no grid is finer
     if node.scale and (node.is_pure or node.spread * node.scale * node.weight >= _FEWEST_UNITS):
         return False
     node.scale = _MOST_UNITS / power_above(node.spread * node.weight * (1 + 2.0**-20))
