@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from tests.helpers.processes import ROOT
 
-PAGES = ["README.md", "docs/guide.md", "docs/regression.md"]
+PAGES = ["README.md", "docs/guide.md", "docs/regression.md", "docs/boosting.md"]
 _EXAMPLE = re.compile(r"(```python\n(.*?)```\n)(?:\n```text\n.*?```\n)?", re.DOTALL)
 
 
