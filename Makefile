@@ -12,7 +12,7 @@ KERNEL_TESTS := tests/kernels/test_small_inputs.py tests/kernels/test_binning.py
 	tests/learners/rule_lists tests/learners/optimal/test_search.py tests/probability/test_joint.py \
 	tests/distributed/test_same_tree.py tests/saving/test_random_damage.py
 
-.PHONY: run test test-bounds test-interpreted test-oldest lint bench ci
+.PHONY: run test test-bounds test-interpreted test-oldest lint bench ci first-half second-half
 
 run: $(VENV)/.installed
 	$(BIN)/python -m fasttree time $(ARGS)
@@ -32,7 +32,16 @@ test-interpreted: $(VENV)/.installed-dev
 test-oldest: $(OLDEST)/.installed
 	$(OLDEST)/bin/python -m pytest $(ARGS)
 
-ci: test test-bounds test-interpreted lint
+# All tests, in two halves that can run side by side.
+HALF := $(addprefix tests/,cli data distributed explain exports growth kernels)
+
+ci: first-half second-half test-bounds test-interpreted lint
+
+first-half: $(VENV)/.installed-dev
+	$(MAKE) test ARGS="$(HALF)"
+
+second-half: $(VENV)/.installed-dev
+	$(MAKE) test ARGS="$(addprefix --ignore=,$(HALF))"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
