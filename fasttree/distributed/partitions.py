@@ -65,7 +65,7 @@ def partitions_of(X: Any, y: Any, sample_weight: Any, fix_order: bool = False) -
     by_part = [dict(zip(others, own, strict=True)) for own in zip(*others.values(), strict=True)]
     # A plain tuple is no task, so Dask has no cause to move the rows before they are used.
     make = dask.delayed(Partition._replace) if alike else Partition
-    partitions = parts  # one more task for each would let workers read further ahead
+    partitions: list[Any] = parts  # one more task for each would let workers read further ahead
     if doubts or len(others) > 1 or not alike:
         partitions = [make(part, **own) for part, own in zip(parts, by_part, strict=True)]
     if fix_order and order.shuffles:
