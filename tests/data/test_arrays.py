@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from fasttree.data import read_training_table
-from tests.data.record_reader import fit, predict, read_columns
+from tests.helpers.record_reader import fit, predict, read_columns
 
 ROWS = [[1, 0, 3], [0, 0, 6], [7, 0, 0], [1, 0, 2]]
 COLUMNS = np.transpose(ROWS).tolist()

@@ -10,7 +10,7 @@ from scipy import sparse
 import fasttree
 from fasttree import DecisionTreeClassifier, entropy
 from fasttree.data import encode_labels
-from tests.data.record_reader import fit, predict
+from tests.helpers.record_reader import fit, predict
 
 
 @pytest.mark.parametrize("missing_as", ["unknown", "ok"])

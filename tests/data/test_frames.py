@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 
 from fasttree.data import as_table_like, read_training_table
-from tests.data.record_reader import fit, predict, read_column
 from tests.helpers.frames import CASES, FRAMES, TABLE
+from tests.helpers.record_reader import fit, predict, read_column
 
 LONGEST = getattr(pl, "Int128", pl.Int64)  # old versions of Polars lack it
 

@@ -15,7 +15,7 @@ import fasttree
 from fasttree import DecisionTreeClassifier, entropy, mutual_information
 from fasttree.data import encode_labels
 from fasttree.probability import JointDistribution
-from tests.data.record_reader import fit, predict
+from tests.helpers.record_reader import fit, predict
 
 ESTIMATORS = [
     DecisionTreeClassifier(),

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import fasttree
-from tests.data.record_reader import fit, predict
 from tests.helpers.frames import FRAMES, TABLE
+from tests.helpers.record_reader import fit, predict
 
 RECORD = {"n": 1.5, "city": "a", "day": dt.datetime(2024, 1, 1)}
 

@@ -6,7 +6,7 @@ import pytest
 
 from fasttree.data import ColumnSpec, ColumnType, Schema
 from fasttree.data.thresholds import format_threshold
-from tests.data.record_reader import fit, predict
+from tests.helpers.record_reader import fit, predict
 
 
 def times(counts, dtype):

@@ -9,7 +9,7 @@ import pytest
 
 from fasttree.exports import onnx_model
 from tests.conftest import fit
-from tests.exports.cases import CASES, assert_agrees, case
+from tests.helpers.export_cases import CASES, assert_agrees, case
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 

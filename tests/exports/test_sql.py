@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fasttree as ft
 from fasttree.exports.dialects import DIALECTS
 from tests.conftest import fit
-from tests.exports.cases import CASES, MANY_LEVELS, assert_agrees, case
+from tests.helpers.export_cases import CASES, MANY_LEVELS, assert_agrees, case
 
 POSTGRES = os.environ.get("FASTTREE_POSTGRES")
 POSTGRES_TYPES = {"float32": "real", "float64": "float8", "int64": "bigint", "bool": "boolean"}

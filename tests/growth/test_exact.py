@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from tests import naive
 from tests.conftest import (
     CRITERIA,
     WEIGHTS,
@@ -18,6 +17,7 @@ from tests.conftest import (
     pick,
     smooth_problem,
 )
+from tests.helpers import naive
 from tests.helpers.oracle import LIMITS, assert_equals_oracle, every_criterion, new_rows
 
 

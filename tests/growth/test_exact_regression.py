@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
-from tests import naive
 from tests.conftest import CRITERIA, WEIGHTS, assert_same_splits, make_problem, pick
+from tests.helpers import naive
 from tests.helpers.numbers import each_criterion
 from tests.helpers.oracle import LIMITS, assert_equals_oracle
 

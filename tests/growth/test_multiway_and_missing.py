@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests import naive
 from tests.conftest import (
     CRITERIA,
     WEIGHTS,
@@ -16,6 +15,7 @@ from tests.conftest import (
     pick,
     smooth_problem,
 )
+from tests.helpers import naive
 from tests.helpers.oracle import LIMITS, MODES, assert_equals_oracle, every_criterion, new_rows
 
 every_mode = pytest.mark.parametrize("mode", MODES, ids=lambda mode: "-".join(mode.values()))

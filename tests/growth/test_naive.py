@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
 
-from tests import naive
 from tests.conftest import (
     column,
     make_problem,
     require_exact_peer_for_missing_values,
     smooth_problem,
 )
-from tests.helpers import naive_c45
+from tests.helpers import naive, naive_c45
 
 COSTS = {
     "entropy": lambda c: sum(c) * math.log2(sum(c)) - sum(k * math.log2(k) for k in c if k),

@@ -15,7 +15,7 @@ from scipy.special import xlogy
 from fasttree.model.class_counts import LeafCounts
 from fasttree.model.tree import Tree, narrowed
 from fasttree_kernels.workspace import ENTROPY
-from tests.naive import midpoint
+from tests.helpers.naive import midpoint
 
 TOLERANCE = 1e-6
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests import naive
 from tests.conftest import (
     CRITERIA,
 )
+from tests.helpers import naive
 
 every_criterion = pytest.mark.parametrize("criterion", CRITERIA)
 

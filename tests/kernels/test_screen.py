@@ -16,8 +16,8 @@ from fasttree_kernels.grow.search.batches import start_search
 from fasttree_kernels.grow.search.screen import screen
 from fasttree_kernels.jit import kernel
 from fasttree_kernels.workspace import BALANCE, ENTROPY, ERROR_RATE, GINI, SETTINGS
-from tests import naive
 from tests.conftest import pick
+from tests.helpers import naive
 
 CRITERIA = {"entropy": ENTROPY, "gini": GINI, "error_rate": ERROR_RATE, "balance": BALANCE}
 

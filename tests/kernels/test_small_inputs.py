@@ -20,7 +20,6 @@ from fasttree.growth.bins import bin_table
 from fasttree.learners.neighbors import indexes
 from fasttree.prediction import crowns, predictor
 from fasttree.runtime.threads import Team
-from tests import naive
 from tests.conftest import (
     CRITERIA,
     WEIGHTS,
@@ -32,7 +31,7 @@ from tests.conftest import (
     smooth_problem,
 )
 from tests.distributed.conftest import in_chunks
-from tests.helpers import naive_c45
+from tests.helpers import naive, naive_c45
 from tests.helpers.boosters import (
     answers,
     assert_equals_naive,

@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fasttree import ExtraTreesClassifier, RandomForestClassifier
-from tests import naive
 from tests.conftest import (
     CRITERIA,
     assert_probabilities,
@@ -18,6 +17,7 @@ from tests.conftest import (
     pick,
     smooth_problem,
 )
+from tests.helpers import naive
 from tests.helpers.forests import (
     FORESTS,
     SAMPLING,

@@ -12,7 +12,7 @@ import fasttree as ft
 from tests.conftest import pick
 from tests.helpers.damage import assert_refused, kept
 from tests.helpers.model_kinds import mixed_table
-from tests.probability.dense import random_rows
+from tests.helpers.naive_joint import random_rows
 
 
 @parametrize_with_checks([ft.JointClassifier(), ft.JointClassifier(prior=2)])

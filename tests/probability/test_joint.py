@@ -16,7 +16,7 @@ from scipy import sparse
 
 from fasttree.probability import JointDistribution
 from tests.conftest import pick
-from tests.probability.dense import Dense, random_rows
+from tests.helpers.naive_joint import Dense, random_rows
 
 learn = JointDistribution.from_data
 
