@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.data import Table, keys_at
 from fasttree.data.key_spaces import key_spaces
 from fasttree.growth.settings import GrowthSettings
-from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys
+from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys, stored_keys
 from fasttree.runtime import tuning
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team, even_ranges
@@ -66,12 +66,10 @@ def prepare_table(
     is_c45 = growth.min_cases is not None
     if growth.missing != "learn" and (not is_c45 or np.isnan(table.sparse.data).any()):
         return bin_table(table, n_levels, team)
-    table.require_distinct_extremes([0])  # the matrix is checked as a whole
+    by_column, zero, has_missing = stored_keys(table)
     features, bins = np.zeros(len(n_levels), FEATURE), np.zeros((0, len(n_levels)), np.uint8)
     tops, mixed = np.zeros((0, MAX_BINS), np.int64), np.zeros((0, MAX_BINS), np.bool_)
-    spaces, keys = key_spaces(table.columns), sparse_keys(table.sparse)
-    has_missing, csc = np.zeros(len(n_levels), np.bool_), table.sparse
-    has_missing[np.searchsorted(csc.indptr, np.flatnonzero(np.isnan(csc.data)), "right") - 1] = True
+    spaces, keys = key_spaces(table.columns), sparse_keys(by_column, zero, table.n_rows)
     return BinnedTable(table, features, bins, bins.ravel(), tops, mixed, spaces, has_missing, keys)
 
 

@@ -1,6 +1,6 @@
 """Growing from the stored values of a sparse matrix, in place of bins."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -34,23 +34,31 @@ def is_worth_keeping_sparse(table: Table) -> bool:
     return csc is not None and csc.nnz <= tuning.TUNING.sparse_share * csc.shape[0] * csc.shape[1]
 
 
-def sparse_keys(csc: Any) -> SparseKeys:
+def stored_keys(table: Table) -> tuple[Compressed, int, np.ndarray]:
+    """By column the keys other than zero's; that key; and which columns have a missing value."""
+    csc = table.sparse
+    table.require_distinct_extremes([0])  # the matrix is checked as a whole
     n_bytes = csc.nnz * _BYTES_PER_VALUE + sum(csc.shape) * _BYTES_PER_LINE
     job, fix = "A fit on {} rows of {} columns with {} values", "Drop columns that are rare."
     require_memory(n_bytes, job, *csc.shape, csc.nnz, fix=fix)
     values = np.append(csc.data, csc.dtype.type(0))[:, np.newaxis]
     keys = build_table(Arrays(len(values), 1, values, {})).column_keys(0, np.arange(len(values)))
-    by_column = sparse.csc_array((keys[:-1], csc.indices, csc.indptr), csc.shape)
+    stored = csc.indptr, csc.indices, keys[:-1]
     if not csc.data.all():
         kept = np.flatnonzero(csc.data)
-        stored = keys[kept], csc.indices[kept], np.searchsorted(kept, csc.indptr)
-        by_column = sparse.csc_array(stored, csc.shape)
-    return SparseKeys(_arrays_of(by_column), _arrays_of(by_column.tocsr()), int(keys[-1]))
+        stored = np.searchsorted(kept, csc.indptr), csc.indices[kept], keys[kept]
+    has_missing = np.zeros(csc.shape[1], np.bool_)
+    has_missing[np.searchsorted(csc.indptr, np.flatnonzero(np.isnan(csc.data)), "right") - 1] = True
+    return _for_kernels(*stored), int(keys[-1]), has_missing
 
 
-def _arrays_of(matrix: Any) -> Compressed:
-    """In the one set of types that the kernel is compiled for."""
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+def sparse_keys(by_column: Compressed, zero: int, n_rows: int) -> SparseKeys:
+    by_row = sparse.csc_array(by_column[::-1], (n_rows, len(by_column[0]) - 1)).tocsr()
+    return SparseKeys(by_column, _for_kernels(by_row.indptr, by_row.indices, by_row.data), zero)
+
+
+def _for_kernels(starts: np.ndarray, indices: np.ndarray, keys: np.ndarray) -> Compressed:
+    return starts.astype(np.int64), indices.astype(np.uint32), keys
 
 
 class SparseGrower:

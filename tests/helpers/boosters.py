@@ -51,6 +51,16 @@ def boosting_problem(loss, n_rows, n_values=None, seed=0):
     return X, targets_for(loss, signal, rng)
 
 
+def sparse_problem(loss, n_rows, n_values):
+    """Values of both signs, some missing, in columns from nearly empty to full."""
+    rng, shares = np.random.default_rng(0), np.append(np.geomspace(1e-4, 0.15, 58), [0.5, 1])
+    X = np.ceil(rng.uniform(-0.5, 0.5, (n_rows, 60)) * n_values) / n_values
+    X *= rng.random(X.shape) < shares
+    signal = 3 * X[:, -6:].sum(axis=1)
+    X[rng.random(n_rows) < 0.05, -2] = np.nan
+    return X, targets_for(loss, signal, rng)
+
+
 def staged_scores(model, X):
     """[round, row, score]"""
     if hasattr(model, "classes_"):

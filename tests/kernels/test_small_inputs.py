@@ -38,6 +38,7 @@ from tests.helpers.boosters import (
     booster,
     boosting_problem,
     each_loss,
+    sparse_problem,
     uneven_weights,
 )
 from tests.helpers.c45 import assert_same_tree, fit_c45
@@ -302,6 +303,14 @@ def test_boosting_in_bins_bundles_and_threads(loss, rows, tighten):
     model = booster(loss, **options).fit(X, y, X_val=X, y_val=y)
     assert_allclose(model.train_score_, model.validation_score_, rtol=2e-5)
     assert model.train_score_[1] > model.train_score_[0]
+
+
+def test_boosting_on_stored_values():
+    X, y = sparse_problem("squared_error", 80, 6)
+    dense, stored = (
+        booster("squared_error", max_iter=1).fit(table, y) for table in (X, sparse.csr_array(X))
+    )
+    assert_array_equal(stored.predict(X), dense.predict(X))
 
 
 @pytest.mark.parametrize("columns", [*range(1, 13), 25])

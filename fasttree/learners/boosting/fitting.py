@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.learners.boosting.assembly import assemble_trees
+from fasttree.learners.boosting.losses import Loss
 from fasttree.learners.boosting.run import Problem, Run, Start, plan_threads
 from fasttree.learners.boosting.stopping import Schedule, held_back
 from fasttree.model.tree import Tree
@@ -41,10 +42,10 @@ class _Growth:
         self.trees += new
         return new
 
-    def first(self, n_rounds: int, validation_losses: Any) -> Boosted:
+    def first(self, n_rounds: int, validation_losses: Any, shift: float = 0.0) -> Boosted:
         trees, kept = self.trees[: n_rounds * len(self.run.base)], slice(n_rounds + 1)
-        losses = self.run.losses[kept, 0], np.array(validation_losses[kept])
-        return Boosted(self.run.base, trees, *losses)
+        losses = self.run.losses[kept, 0] + self.run.offsets[0], np.array(validation_losses[kept])
+        return Boosted(self.run.base + shift, trees, *losses)
 
 
 def boost(
@@ -55,19 +56,36 @@ def boost(
         growth = _Growth(problem, data.team, start)
         return growth.first(*_grow(growth, schedule, judge, data.verbose))
     masks = held_back(data.labels, data.weights, schedule.share, problem.seed)
-    held_losses, begun = _try_rounds(problem, schedule, masks, data.team, data.verbose)
+    runs, begun = _try_rounds(problem, schedule, masks, data.team, data.verbose)
+    (held_losses, offset), shift = _held_losses(runs), _quantile_shift(problem.loss, runs)
+    del runs
     n_rounds = round(schedule.best_round(held_losses) / (1 - schedule.share))  # more rows bear more
     n_rounds = min(max(n_rounds, 1), len(held_losses) - 1)
     growth = begun or _Growth(problem, data.team)
     if begun is None:
         _grow(growth, schedule._replace(max_rounds=n_rounds, stops_early=False), None, data.verbose)
-    return growth.first(n_rounds, held_losses)
+    return growth.first(n_rounds, held_losses + offset, shift)
+
+
+def _held_losses(runs: list[Run]) -> tuple[np.ndarray, float]:
+    """Before the first round and after each, and their offset."""
+    weights = [run.totals[1] for run in runs]
+    losses = np.average([run.losses[:, 1] for run in runs], 0, weights)
+    return losses, float(np.average([run.offsets[1] for run in runs], weights=weights))
+
+
+def _quantile_shift(loss: Loss, runs: list[Run]) -> float:
+    """Trees follow their rows, so a quantile of new rows lies further out than the fitted one."""
+    if loss.quantile == 0.5:
+        return 0.0
+    residuals, weights = np.concatenate([run.held_residuals() for run in runs], axis=1)
+    return loss.best_constant(residuals, weights)[0]
 
 
 def _try_rounds(
     problem: Problem, schedule: Schedule, masks: list[np.ndarray], team: Team, verbose: bool
-) -> tuple[np.ndarray, _Growth | None]:
-    """The loss of the held-back rows before the first round and after each.
+) -> tuple[list[Run], _Growth | None]:
+    """A run for each mask, until their held-back rows stop gaining.
 
     Where threads gain little from sharing a run, they take a run each, that on all rows included.
     """
@@ -78,15 +96,15 @@ def _try_rounds(
     is_apart = is_small and 0.85 * apart > plan_threads(problem.data, n_scores, team.size)[2]
     runs = [Run(problem, Team(share) if is_apart else team, mask) for mask in masks]
     growth, outer = (_Growth(problem, Team(share)), team) if is_apart else (None, Team(1))
-    jobs, weights = [growth, *runs] if growth else runs, [run.totals[1] for run in runs]
+    jobs = [growth, *runs] if growth else runs
     with progress_bar(verbose, schedule.max_rounds, "round", "Validating") as advance:
-        losses = np.average([run.losses[:, 1] for run in runs], 0, weights)
+        losses, offset = _held_losses(runs)
         while n_rounds := min(schedule.rounds_to_try(losses), runs[0].rounds_per_call):
             outer.map(lambda job, n: job.advance(n), [(job, n_rounds) for job in jobs])
-            losses = np.average([run.losses[:, 1] for run in runs], 0, weights)
+            losses, offset = _held_losses(runs)
             if advance:
-                advance(n_rounds, f"loss {losses[-1]:.5g}")
-    return losses, growth
+                advance(n_rounds, f"loss {losses[-1] + offset:.5g}")
+    return runs, growth
 
 
 def _grow(
@@ -102,5 +120,5 @@ def _grow(
             judged += judge(run.base, new) if judge else []
             losses = np.array(judged) if judge else run.losses[:, 0]
             if advance:
-                advance(n_rounds, f"loss {losses[-1]:.5g}")
+                advance(n_rounds, f"loss {losses[-1] + (0 if judge else run.offsets[0]):.5g}")
     return max(schedule.best_round(losses), 1) if schedule.stops_early else len(losses) - 1, judged

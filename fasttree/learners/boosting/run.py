@@ -24,6 +24,8 @@ _CELLS_PER_CALL = 100_000_000  # about a tenth of a second, so that Ctrl-C is se
 _MIN_HESSIAN = 1e-3  # of a leaf, as a share of the mean weight
 _LEVELS_PER_CALL = 2**24
 _LEVELS_PER_TREE = 2**22  # a tree that has listed so many splits on no more categories
+_WIDEST_GAP = 256  # between a row's weight and that of all lighter rows together
+_MOST_LIGHTENED = 100
 _ROWS_PER_SHARD = 2 * BLOCK
 
 
@@ -47,7 +49,10 @@ class Start(NamedTuple):
 
 
 class Run:
-    """`losses` has the mean [round, fitted or held back] loss, from before the first round on."""
+    """`losses` has the mean [round, fitted or held back] loss, from before the first round on.
+
+    It leaves out the `offsets`, which no round changes and which outliers can make huge.
+    """
 
     def __init__(
         self,
@@ -81,12 +86,9 @@ class Run:
         """Find the base and the units, and return the `Booster`'s fields by row."""
         _, loss, targets, weights, _, _ = self._problem
         n_rows, n_places = len(targets), int(padded(len(targets), BLOCK))
-        largest, signed = (
-            power_of_two(weights.counts.max(initial=1)),
-            np.zeros(n_places, np.float32),
-        )
-        own = signed[:n_rows]
-        own[:] = (1 if weights.is_uniform else weights.counts) / largest
+        sizes, signed = _without_gaps(weights.counts), np.zeros(n_places, np.float32)
+        own, largest = signed[:n_rows], power_of_two(sizes.max(initial=1))
+        own[:] = (1 if weights.is_uniform else sizes) / largest
         fitted = None if weights.is_uniform else weights.counts
         if not weights.counts.all():  # a row without weight must not set the scale
             targets = np.where(weights.counts, targets, targets[weights.counts.argmax()])
@@ -96,9 +98,10 @@ class Run:
         self.base = loss.best_constant(targets, fitted) if start is None else start.base
         scaled = loss.scaled(targets, self.base)
         self._weight_unit, terms = weights.unit * largest, scaled.loss_terms
-        parts = np.maximum(own, 0), np.maximum(-own, 0)
-        self.totals = np.array([part.sum(dtype=np.float64) for part in parts])
-        self._left_out = 0.0 if terms is None else np.array([(terms * w).sum() for w in parts])
+        self.totals = _by_sign(own, own)
+        left_out = np.zeros(2) if terms is None else _by_sign(own * terms, own)
+        self._per_weight = scaled.loss_unit / np.where(self.totals, self.totals, np.nan)
+        self.offsets = left_out * self._per_weight
         self._scaled = scaled._replace(targets=np.zeros(n_places), loss_terms=None)
         self._scaled.targets[:n_rows] = scaled.targets
         scores = aligned(np.zeros, (loss.n_scores, n_places), np.float64)
@@ -137,6 +140,12 @@ class Run:
         }
         return np.array([tuple(values[name] for name in SETTINGS.names or ())], SETTINGS)[0]
 
+    def held_residuals(self) -> tuple[np.ndarray, np.ndarray]:
+        """With their weights."""
+        weights, scaled = self._shared["weights"], self._scaled
+        residuals = scaled.targets[weights < 0] - self._shared["scores"][0, weights < 0]
+        return residuals * scaled.score_unit, -weights[weights < 0].astype(float)
+
     @property
     def _n_levels(self) -> int:
         """The room for one tree's lists of levels."""
@@ -147,8 +156,7 @@ class Run:
     @property
     def rounds_per_call(self) -> int:
         data, n_scores = self._problem.data, self._problem.loss.n_scores
-        n_cells = data.table.n_rows * (data.bundles.shape[1] + 10)
-        n_cells += (data.width + 200) * self._max_leaves
+        n_cells = data.n_cells + 10 * data.table.n_rows + (data.width + 200) * self._max_leaves
         n_trees = min(_CELLS_PER_CALL // n_cells, _LEVELS_PER_CALL // (self._n_levels + 1))
         return max(1, n_trees // n_scores)
 
@@ -162,15 +170,31 @@ class Run:
             "sizes": np.empty(n_trees, np.int64),
             "levels": np.empty((n_trees, self._n_levels), np.uint16),
         }
-        works = [Booster(**self._shared, **results, **own) for own in self._scratch]
+        works = [Booster(**self._shared | results | own) for own in self._scratch]
         self._team.map(boost, [(work, self._n_trees, n_rounds) for work in works])
         self._n_trees += n_trees
-        scaled, totals = self._scaled, np.where(self.totals, self.totals, np.nan)
-        losses = (results["losses"] + self._left_out) / totals * scaled.loss_unit
-        self.losses = np.concatenate([self.losses, losses])
+        self.losses = np.concatenate([self.losses, results["losses"] * self._per_weight])
+        scaled = self._scaled
         cost_unit = scaled.loss_unit * self._weight_unit / self._problem.weights.unit
         grown = results["grown"], results["sizes"], results["levels"]
         return GrownTrees(*grown, scaled.score_unit, cost_unit)
+
+
+def _by_sign(values: np.ndarray, signed: np.ndarray) -> np.ndarray:
+    """The sums over the fitted and over the held-back rows, of values that carry those signs."""
+    return np.array([sign * values.sum(dtype=float, where=sign * signed > 0) for sign in (1, -1)])
+
+
+def _without_gaps(counts: np.ndarray) -> np.ndarray:
+    """Lighten the few rows that outweigh the others so far that those would round to nothing."""
+    n_few = min(int(np.count_nonzero(counts)) // 10, _MOST_LIGHTENED)
+    if n_few == 0:
+        return counts
+    rows, sizes = np.argpartition(counts, -n_few)[-n_few:], counts.astype(float)
+    rows = rows[np.argsort(counts[rows])]
+    lighter = counts.sum() - np.cumsum(counts[rows[::-1]])[::-1]
+    sizes[rows] /= np.cumprod(np.maximum(sizes[rows] / lighter / _WIDEST_GAP, 1))
+    return sizes
 
 
 def plan_threads(data: BoostingTable, n_scores: int, n_cores: int) -> tuple[int, int, float]:
@@ -179,7 +203,7 @@ def plan_threads(data: BoostingTable, n_scores: int, n_cores: int) -> tuple[int,
     There is one shard where trees of different classes grow at once.
     """
     n_rows, cost = data.table.n_rows, tuning.TUNING.boosting_shard_cost
-    n_cells = n_rows * (data.bundles.shape[1] + 4)
+    n_cells = data.n_cells + 4 * n_rows
     shards = np.arange(1, max(1, min(n_cores, n_rows // _ROWS_PER_SHARD)) + 1)
     speeds = n_cells / (n_cells / shards + cost * (data.width + 4000) * np.log2(shards))
     n_growers, best = min(n_cores, n_scores), int(speeds.argmax())

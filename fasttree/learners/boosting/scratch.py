@@ -21,10 +21,11 @@ _BINS_PER_FEATURE = 40  # whose search takes as long as starting on a feature
 
 
 def tree_scratch(data: BoostingTable, max_leaves: int, n_shards: int) -> dict[str, Any]:
-    """The fields of a `Booster` from `tree` on."""
+    """The fields of a `Booster` that differ between threads that grow trees of their own."""
     n_places, n_nodes = int(padded(data.table.n_rows, BLOCK)), 2 * max_leaves - 1
     n_features, width = len(data.features), max(data.width, WIDTH)
     widest = int(padded(data.features["n_bins"].max(initial=MAX_BINS)))
+    n_cells = max(TILE * BUNDLE_CELLS, width if data.is_sparse else widest)
     n_slots = max(2, min(max_leaves, tuning.TUNING.boosting_histogram_bytes // (12 * width)))
     n_bytes = n_places * _BYTES_PER_ROW + 12 * width * (n_slots + n_shards)
     require_memory(n_bytes, "Growing a boosted tree", fix="Use fewer rows or columns.")
@@ -39,6 +40,7 @@ def tree_scratch(data: BoostingTable, max_leaves: int, n_shards: int) -> dict[st
         "allowed": np.ones((2, n_features), np.bool_),
         "on_path": np.empty(n_features, np.bool_),
         "sides": aligned(np.empty, (widest,), np.uint16),
+        "bins": np.empty((1, data.table.n_rows), np.uint8) if data.is_sparse else data.bins,
         "packed": packed,
         "slopes": packed.view(np.float32),
         "block_sums": np.empty((n_places // BLOCK, N_BLOCK_SUMS)),
@@ -51,7 +53,7 @@ def tree_scratch(data: BoostingTable, max_leaves: int, n_shards: int) -> dict[st
         "ranges": aligned(np.empty, (n_shards, int(padded(n_nodes)), 2, 2), np.int32),
         "tallies": aligned(np.empty, (n_shards, _LINE), np.int64),
         "chunks": aligned(np.empty, (n_shards, CHUNK + 1), np.int64),
-        "cells": aligned(np.zeros, (n_shards, max(TILE * BUNDLE_CELLS, widest)), np.int64),
+        "cells": aligned(np.zeros, (n_shards, n_cells), np.int64),
         "marginals": aligned(np.zeros, (n_shards, MAX_BINS), np.int64),
         "parts": aligned(np.empty, (n_shards, 3, width), np.int32),
         "found": np.zeros((n_shards, 4), SPLIT),

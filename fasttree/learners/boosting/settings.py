@@ -14,6 +14,7 @@ from fasttree.runtime import parameters as check
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree_kernels.boost.state import POISSON
 
+_USUAL_ROWS = 16_000
 _MOST_INTERACTING = {"no_interactions": 1, "pairwise": 2}
 _INTERACTIONS = "None, 'pairwise', 'no_interactions', or lists of columns by name or position"
 
@@ -49,12 +50,20 @@ def tree_settings(
         check.above("learning_rate", given["learning_rate"], 0, 2),
         check.limit("max_leaf_nodes", given["max_leaf_nodes"], 2),
         check.limit("max_depth", given["max_depth"], 1),
-        min(check.count("min_samples_leaf", given["min_samples_leaf"]), n_rows),
+        leaf_rows(given["min_samples_leaf"], n_rows, loss.quantile),
         l2,
         check.above("max_features", given["max_features"], 0, 1),
         check.above("subsample", given["subsample"], 0, 1),
         *_interactions(given["interaction_cst"], schema),
     )
+
+
+def leaf_rows(given: Any, n_rows: int, quantile: float = 0.5) -> int:
+    """A quantile in a tail needs more of them than a median."""
+    if is_auto(given):
+        for_middle = min(max(8 * (n_rows / _USUAL_ROWS) ** 0.3, 1), 20)
+        return round(for_middle * min(0.5 / min(quantile, 1 - quantile), 8))
+    return min(check.count("min_samples_leaf", given), n_rows)
 
 
 def _row_hessian(weights: Weights, loss: Loss, targets: np.ndarray) -> float:
@@ -66,12 +75,11 @@ def _row_hessian(weights: Weights, loss: Loss, targets: np.ndarray) -> float:
 
 def _chosen(n_rows: int, n_columns: int, n_scores: int) -> dict[str, Any]:
     """What "auto" stands for. More rows bear larger trees, and costly rounds take larger steps."""
-    size = n_rows / 16_000
+    size = n_rows / _USUAL_ROWS
     cost = size * n_scores * (n_columns + 10) / 20
     return {
         "learning_rate": round(min(max(0.05 * cost**0.25, 0.05), 0.2), 3),
         "max_leaf_nodes": round(min(max(31 * size**0.4, 6), 127)),
-        "min_samples_leaf": round(min(max(8 * size**0.3, 1), 20)),
         "max_features": min(max(0.3 if size < 1 else 0.4, 4 / n_columns), 1.0),
     }
 

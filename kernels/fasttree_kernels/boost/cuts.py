@@ -60,11 +60,8 @@ def best_cut(
     most = min(left_rows[1], node.rows - work.settings.min_rows) + moved[ROWS]
     best, positions = lanes.convert(-np.inf, work.ratios), lanes.positions()
     best_positions, l2 = positions, min(work.tree.l2, _LARGEST_L2)
-    all_gradient, all_hessian, is_monotonic = (
-        node.gradient,
-        node.hessian,
-        work.settings.is_monotonic,
-    )
+    all_gradient, all_hessian = node.gradient, node.hessian
+    is_monotonic = work.settings.is_monotonic
     for at in range(offset, offset + width, WIDTH):
         rows = lanes.load(sums, ROWS, at)
         gradient = lanes.load(sums, GRADIENT, at) - moved[GRADIENT]

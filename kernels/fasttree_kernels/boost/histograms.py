@@ -128,6 +128,23 @@ def _unpack_bundle(work: Booster, shard: int, bundle: int, cells: np.ndarray, ad
     cells[0] = 0
 
 
+@helper
+def _count_stored(work: Booster, shard: int, rows: np.ndarray, total: int, adds: bool) -> None:
+    """What the stored values leave of the total belongs to the zeros."""
+    keep_apart()
+    cells, starts, positions = work.cells[shard], work.sparse.row_starts, work.sparse.positions
+    for i in range(len(rows)):
+        amount = work.chunks[shard, i]
+        for position in positions[starts[rows[i]] : starts[rows[i] + 1]]:
+            cells[position] += amount
+    for feature in work.features:
+        own, stored = cells[feature.offset :], lanes.convert(0, cells)
+        for at in range(0, feature.n_bins, WIDTH):
+            stored += lanes.load(own, at)
+        own[feature.zero_bin] += total - lanes.total(stored)
+        _unpack(work, shard, feature, own, adds)
+
+
 @inlined
 def _count_chunk(work: Booster, shard: int, rows: np.ndarray, n_rows: int, adds: bool) -> int:
     """Return the packed total."""
@@ -136,6 +153,8 @@ def _count_chunk(work: Booster, shard: int, rows: np.ndarray, n_rows: int, adds:
         prefetch(address_of(work.packed) + 8 * rows[i + AHEAD])
         chunk[i] = amount = work.packed[rows[i]]
         total += amount
+    if len(work.sparse.row_starts):
+        _count_stored(work, shard, rows[:n_rows], total, adds)
     n_bundles = work.bundles.shape[1]
     n_tiles = (n_bundles + TILE - 1) // TILE
     for tile in range(n_tiles):

@@ -99,6 +99,6 @@ def partition(work: Booster, shard: int) -> None:
     feature = work.features[work.splits[work.tree.node].feature]
     for kind in range(2):
         if feature.wide < 0:
-            _send(work, shard, kind, work.bins[feature.column])
+            _send(work, shard, kind, work.bins[feature.narrow])
         else:
             _send(work, shard, kind, work.wide_bins[feature.wide])

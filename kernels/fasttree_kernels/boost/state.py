@@ -53,10 +53,12 @@ FEATURE = record(
     column=np.int64,
     offset=np.int64,
     n_bins=np.int64,
+    narrow=np.int64,  # its row of `bins`
     wide=np.int64,  # its row of `wide_bins`, or -1
     direction=np.int64,
     lowest_bin=np.int64,  # which is its digit 0 in a bundle
     stride=np.int64,  # of its digit
+    zero_bin=np.int64,  # in a sparse matrix
     has_levels=np.bool_,
     is_float=np.bool_,
 )
@@ -129,6 +131,16 @@ GROWN = record(
 )
 
 
+class SparseBins(NamedTuple):
+    """A sparse matrix's stored values, by column to partition by and by row to count."""
+
+    column_starts: np.ndarray
+    rows: np.ndarray
+    bins: np.ndarray
+    row_starts: np.ndarray
+    positions: np.ndarray  # in a histogram
+
+
 @by_reference
 class Booster(NamedTuple):
     settings: Any
@@ -139,11 +151,12 @@ class Booster(NamedTuple):
     features: np.ndarray
     tops: np.ndarray  # [column, bin]
     mixed: np.ndarray  # [column, bin]
-    bins: np.ndarray  # [column, row]
+    bins: np.ndarray  # [column, row]; of a sparse table, only the column being split
     wide_bins: np.ndarray  # [column of more levels than a byte holds, row]
     bundles: np.ndarray  # [row, bundle]: the bins of several features as the digits of one byte
     members: np.ndarray  # the bundles' features, each bundle's highest digit first
     member_ends: np.ndarray  # by bundle, after a 0
+    sparse: SparseBins  # in place of the bundles, or empty
     groups: np.ndarray  # [group, feature]: those that may share a path
 
     # By row, padded to whole blocks.

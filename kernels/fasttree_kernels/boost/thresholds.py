@@ -77,13 +77,11 @@ def _pick_rows(
 def pick(work: Booster, shard: int) -> None:
     """List the shard's rows in the open bins, with their keys."""
     tree = work.tree
-    bins = work.bins[work.features[work.splits[tree.node].feature].column]
+    bins = work.bins[work.features[work.splits[tree.node].feature].narrow]
     # The node has no rows in the bins between the two.
     lowest = tree.first_open if tree.first_open >= 0 else tree.second_open
-    highest, (parity, first, last) = (
-        max(tree.first_open, tree.second_open),
-        place_of(work, shard, tree.node, FITTED),
-    )
+    highest = max(tree.first_open, tree.second_open)
+    parity, first, last = place_of(work, shard, tree.node, FITTED)
     start = first_row(work, shard)
     stop = start + _pick_rows(
         work.rows[parity][first:last], bins, lowest, highest, work.picked[start:]
@@ -135,10 +133,8 @@ def _fill_buckets(work: Booster, split: Any, n_picked: int, left: Any, right: An
         sums[GRADIENT, bucket] += gradient
         sums[HESSIAN, bucket] += hessian
         sums[ROWS, bucket] += 1
-        base_gradient, base_hessian = (
-            base_gradient - gradient * is_left,
-            base_hessian - hessian * is_left,
-        )
+        base_gradient -= gradient * is_left
+        base_hessian -= hessian * is_left
         base_rows -= is_left
     sums[GRADIENT, 0], sums[HESSIAN, 0], sums[ROWS, 0] = base_gradient, base_hessian, base_rows
     accumulate(sums, 2 * _BUCKETS + 1)

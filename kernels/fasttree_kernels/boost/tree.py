@@ -10,6 +10,7 @@ from fasttree_kernels.boost.losses import choose_scales
 from fasttree_kernels.boost.search import adopt_best, allow_columns
 from fasttree_kernels.boost.state import GRADIENT, HESSIAN, QUANTILE, ROWS, SOFTMAX, Booster
 from fasttree_kernels.boost.steps import share
+from fasttree_kernels.boost.stored import spread_bins
 from fasttree_kernels.boost.thresholds import plan_opening, refine, side_bins
 from fasttree_kernels.data.draws import mix
 from fasttree_kernels.jit import helper, inlined
@@ -138,6 +139,8 @@ def _split(work: Booster, number: int, listed: np.ndarray) -> None:
     tree.node = number
     if node.slot < 0:
         _count_again(work, number)
+    if len(work.sparse.row_starts):
+        spread_bins(work, work.features[split.feature])
     if work.features[split.feature].has_levels:
         group_levels(work, node, split, listed)
     else:

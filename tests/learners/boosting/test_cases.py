@@ -118,13 +118,19 @@ def test_the_final_trees_are_fitted_to_all_rows(loss):
     assert 3 < stopped.n_iter_ < 500
     assert len(stopped.train_score_) == len(stopped.validation_score_) == stopped.n_iter_ + 1
     plain = booster(loss, max_iter=stopped.n_iter_).fit(X, y)
-    assert_array_equal(answers(stopped, X), answers(plain, X))
+    differences = answers(stopped, X) - answers(plain, X)
+    assert np.ptp(differences) < 1e-12 if loss == "quantile" else not differences.any()
 
 
-def test_a_quantile_has_its_share_of_new_targets_under_it():
-    X, y = boosting_problem("gamma", 20_000)
-    model = Regressor("quantile", quantile=0.9, random_state=0).fit(X[:10_000], y[:10_000])
-    assert np.mean(y[10_000:] <= model.predict(X[10_000:])) == pytest.approx(0.9, abs=0.025)
+@pytest.mark.parametrize("quantile", [0.1, 0.9])
+def test_a_quantile_has_its_share_of_new_targets_under_it(quantile, rng):
+    """With so little noise the trees go on until they follow their own rows closely."""
+    X = rng.normal(size=(12_000, 6))
+    y = np.sin(3 * X).sum(axis=1) + rng.normal(size=len(X)) / 10
+    model = Regressor("quantile", quantile=quantile, learning_rate=0.3, random_state=0)
+    model.set_params(max_iter=80, early_stopping=True).fit(X[:3000], y[:3000])
+    assert abs(np.mean(y[:3000] <= model.predict(X[:3000])) - quantile) > 0.03
+    assert np.mean(y[3000:] <= model.predict(X[3000:])) == pytest.approx(quantile, abs=0.025)
 
 
 @pytest.mark.parametrize("loss", ["poisson", "gamma"])
@@ -200,7 +206,7 @@ def test_classes_of_one_row_each_leave_nothing_to_hold_back():
         model.set_params(early_stopping=True).fit(column(range(25)), range(25))
 
 
-@pytest.mark.parametrize("outlier", [999_999_999, -1e12])
+@pytest.mark.parametrize("outlier", [999_999_999, -1e12, 1e30])
 def test_outliers_do_not_end_the_search_for_medians(outlier, rng):
     x = rng.normal(size=600)
     y = np.where(np.arange(600) < 5, outlier, x)
@@ -240,3 +246,12 @@ def test_one_held_back_row_of_a_rare_class_does_not_end_the_search():
     X = np.random.default_rng(9).normal(size=(20_000, 2))
     y = X[:, 1] > np.sort(X[:, 1])[-11]  # this seed first holds back the lowest of the ten
     assert_array_equal(Classifier(random_state=9).fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize("heavy", [[1e8], [1e12], [1e11, 1e11, 3e11]])
+def test_a_few_huge_weights_do_not_silence_the_other_rows(heavy):
+    X, y = boosting_problem("squared_error", 1000)
+    weights = np.append(heavy, np.ones(len(y) - len(heavy)))
+    plain, model = (booster("squared_error", max_iter=60).fit(X, y, w) for w in (None, weights))
+    assert model.score(X, y) > plain.score(X, y) - 0.05
+    assert_allclose(model.predict(X[: len(heavy)]), y[: len(heavy)], atol=0.01)

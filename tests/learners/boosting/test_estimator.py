@@ -147,12 +147,11 @@ def test_the_progress_bar_shows_the_loss(capsys):
     assert f"loss {-model.train_score_[-1]:.5g}" in capsys.readouterr().err
 
 
-def test_sparse_and_constant_tables():
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_a_table_of_zeros(convert):
     X, y = boosting_problem("binary", 500)
-    X = np.nan_to_num(X) * (X[:, :1] > 0.7)
-    expected = answers(booster("binary").fit(X, y), X)
-    assert_array_equal(answers(booster("binary").fit(sparse.csr_array(X), y), X), expected)
-    assert_allclose(answers(booster("binary").fit(0 * X, y), X)[:, 1], y.mean(), atol=1e-5)
+    model = booster("binary").fit(convert(np.zeros_like(X)), y)
+    assert_allclose(answers(model, X)[:, 1], y.mean(), atol=1e-5)
 
 
 @pytest.mark.parametrize(

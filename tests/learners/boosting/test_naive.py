@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import ensemble
 
 from fasttree.runtime import tuning
@@ -16,6 +17,7 @@ from tests.helpers.boosters import (
     boosting_problem,
     each_loss,
     loss_parameters,
+    sparse_problem,
     uneven_weights,
 )
 
@@ -80,3 +82,28 @@ def test_the_training_score_is_the_loss_of_the_trees_predictions(loss, subsample
     model.fit(X, y, weights, X_val=X, y_val=y, sample_weight_val=weights)
     assert model.n_iter_ == 5
     assert_allclose(model.train_score_, model.validation_score_, rtol=2e-5)
+
+
+@each_loss
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_a_sparse_matrix_of_few_values_gives_its_dense_copys_model(loss, n_jobs, monkeypatch):
+    monkeypatch.setattr(tuning, "TUNING", replace(tuning.TUNING, boosting_shard_cost=0))
+    (X, y), weights = sparse_problem(loss, 9000, 20), uneven_weights(9000)
+    dense, stored = (
+        booster(loss, max_features=0.7, subsample=0.8, n_jobs=n_jobs).fit(table, y, weights)
+        for table in (X, sparse.csr_array(X))
+    )
+    assert_array_equal(answers(stored, X), answers(dense, X))
+
+
+def test_a_step_among_the_many_values_of_a_sparse_column_is_found():
+    X, _ = sparse_problem("binary", 9000, 2**40)
+    X, y = sparse.csc_array(X), X[:, -3] < -0.123
+    model = booster("binary", max_iter=1, learning_rate=1, max_leaf_nodes=2).fit(X, y)
+    assert_array_equal(model.apply(X).ravel() == 1, y)
+
+
+def test_a_sparse_matrix_too_large_to_be_dense():
+    rows = np.arange(200_000)
+    X = sparse.csr_array((np.ones(len(rows)), (rows, np.where(rows % 3, rows, 0))))
+    assert_array_equal(booster("binary").fit(X, rows % 3 == 0).predict(X), rows % 3 == 0)

@@ -1,0 +1,52 @@
+"""Binning the stored values of a sparse matrix, in time and memory that go by their number."""
+
+import numpy as np
+from scipy import sparse
+
+from fasttree.growth.bins import Bins
+from fasttree.growth.sparse import Compressed
+from fasttree.runtime import tuning
+from fasttree_kernels.boost.state import SparseBins
+from fasttree_kernels.boost.stored import bin_stored
+from fasttree_kernels.data.binning import MAX_BINS, place_bins
+
+_ROOM_FOR_ZEROS = 1.1  # in a column's sample: enough of them to get a bin to themselves
+
+_NO_STARTS, _NO_PLACES = np.zeros(0, np.int64), np.zeros(0, np.uint32)
+NOT_SPARSE = SparseBins(_NO_STARTS, _NO_PLACES, np.zeros(0, np.uint8), _NO_STARTS, _NO_PLACES)
+
+
+def of_columns(stored: Compressed, is_kept: np.ndarray) -> Compressed:
+    """The other columns are left empty."""
+    starts, rows, keys = stored
+    kept = np.repeat(is_kept, np.diff(starts))
+    return np.append(0, np.cumsum(np.diff(starts) * is_kept)), rows[kept], keys[kept]
+
+
+def choose_stored_bins(stored: Compressed, zero: int) -> Bins:
+    """From all the values. Columns of about as many are sorted together, filled up with zeros."""
+    sizes = np.diff(stored[0])
+    widths = np.where(sizes, 1 << np.frexp(_ROOM_FOR_ZEROS * sizes)[1].astype(np.int64), 0)
+    tops, mixed = (np.zeros((len(sizes), MAX_BINS), dtype) for dtype in (np.int64, np.bool_))
+    n_bins = np.zeros(len(sizes), np.int64)
+    for width in np.unique(widths[widths > 0]).tolist():
+        chosen = np.flatnonzero(widths == width)
+        samples = np.full((len(chosen), width), zero)
+        is_stored = np.arange(width) < sizes[chosen, np.newaxis]
+        samples[is_stored] = stored[2][np.repeat(widths == width, sizes)]
+        samples.sort(axis=1)
+        place_bins(samples, chosen, tuning.TUNING.max_bins, tops, mixed, n_bins)
+    return Bins(tops, mixed, n_bins)
+
+
+def sparse_bins(
+    stored: Compressed, tops: np.ndarray, features: np.ndarray, n_rows: int
+) -> SparseBins:
+    """`features` are the columns that are not empty."""
+    starts, rows, keys = stored
+    bins = np.empty(len(keys), np.uint8)
+    bin_stored(starts, keys, tops, bins)
+    offsets = features["offset"].astype(np.uint32)
+    positions = np.repeat(offsets, np.diff(starts)[features["column"]]) + bins
+    by_row = sparse.csc_array((positions, rows, starts), (n_rows, len(tops))).tocsr()
+    return SparseBins(starts, rows, bins, by_row.indptr.astype(np.int64), by_row.data)
