@@ -1,6 +1,7 @@
 """The payload of a classifier's tree."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -65,7 +66,7 @@ class LeafCounts(Payload):
 
     def gains(self, tree: Tree) -> np.ndarray:
         """Without the [node, class] table: only two depths' counts are held at a time."""
-        room = 2 << int(np.diff(tree.depth_ends(), prepend=0).max()).bit_length()
+        room = 2 << max(b - a for a, b in pairwise([0, *tree.depth_ends()])).bit_length()
         rings = np.empty((room, self.n_classes), np.int64), np.empty(room)
         gains = np.empty(len(tree.split_columns))
         cells = self.leaf_n_classes, self.leaf_classes, self.leaf_counts

@@ -18,7 +18,6 @@ from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 
 COST_ROUNDING = 1e-12  # relative; expected costs that are closer than this tie
-_REMEMBERED_WEIGHTS = 8_000  # of the nodes whose summaries are kept
 _CLASSES_IN_ORDER = 4  # of more, a brief summary has the heaviest first
 _RARE = 1 / 3
 
@@ -198,19 +197,17 @@ class ClassNodes:
 
     def summary(self, node: int, is_brief: bool = False) -> Summary:
         n_rows, weights = self.tree.whole_rows(node), self.tree.class_weights[node]
-        outputs, is_weighted = self.outputs[node], self.is_weighted.item(node)
-        key = n_rows, weights.tobytes(), outputs.tobytes(), is_weighted, is_brief
-        if (summary := self._summaries.get(key)) is None:
-            support = Support(n_rows, weights, outputs, self.focus, is_weighted)
-            summary = self.head.summary(self.class_numbers.item(node), support, is_brief)
-            if len(self._summaries) * len(weights) < _REMEMBERED_WEIGHTS:
-                self._summaries[key] = summary
-        return summary
+        support = Support(n_rows, weights, self.outputs[node], self.focus, self.is_weighted[node])
+        return self.head.summary(self.class_numbers.item(node), support, is_brief)
 
-    @cached_property
-    def _summaries(self) -> dict[tuple[Any, ...], Summary]:
-        """Most nodes of a deep tree have the same few counts."""
-        return {}
+    def summaries(self, n_nodes: int) -> list[str]:
+        """Most nodes of a deep tree have the same few counts, which are worded once."""
+        parts = self.tree.n_node_samples, self.is_weighted, self.tree.class_weights, self.outputs
+        facts = np.column_stack([part[:n_nodes] for part in parts])
+        keys = facts.view(f"V{facts[0].nbytes}").ravel().tolist()
+        examples = dict(zip(keys, range(n_nodes), strict=True))
+        texts = {key: str(self.summary(node)) for key, node in examples.items()}
+        return [texts[key] for key in keys]
 
     @property
     def shading(self) -> Shading:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fasttree.data import Schema
 from fasttree.data.column import ColumnType
+from fasttree.data.spec import NUMBER
 from fasttree.data.thresholds import format_threshold
 from fasttree.model.tree import Tree
 
@@ -177,6 +178,34 @@ def shown_condition(tree: Tree, schema: Schema, node: int) -> Condition:
     else:
         heaviest = last if weights[1] >= weights[0] else first
     return replace(condition, is_implied=True) if node == heaviest else condition
+
+
+def branch_texts(tree: Tree, schema: Schema, n_splits: int) -> tuple[list[str], str]:
+    """For the first splits' children, `shown_condition` in words; and their `missing_note`.
+
+    Most splits are of plain numbers, and both their branches are worded without a `Condition`.
+    """
+    texts, splits = list[str](), tree.splits[:n_splits]
+    weights = tree.weighted_n_node_samples
+    left, right = weights[tree.children_left[splits]], weights[tree.children_right[splits]]
+    is_to_heavier = tree.missing_branch[splits] == (right >= left)
+    tests = tree.split_columns, tree.split_thresholds, tree.split_margins, tree.split_missing
+    facts = (own[:n_splits].tolist() for own in (tree.n_children[splits], is_to_heavier, *tests))
+    name_of, noted = functools.cache(lambda column: display(schema.name(column))), 1
+    for n_children, to_heavier, column, threshold, margin, missing in zip(*facts, strict=True):
+        first = len(texts) + 1
+        if column in schema.specs or not abs(threshold) < 2**53:
+            for node in range(first, first + n_children):
+                texts.append(str(condition := shown_condition(tree, schema, node)))
+                noted = node if condition.is_implied else noted
+            continue
+        limit = format_threshold(NUMBER, threshold, margin)
+        texts += f"{name_of(column)} <= {limit}", f"{name_of(column)} > {limit}"
+        if to_heavier and schema.is_complete(column):
+            noted = first + missing
+        elif not tree.spreads_missing:
+            texts[missing - 2] += " or missing"
+    return texts, missing_note(tree, [shown_condition(tree, schema, noted)] if texts else [])
 
 
 def missing_note(tree: Tree, conditions: Iterable[Condition]) -> str:

@@ -63,6 +63,9 @@ class Nodes(Protocol):
     def summary(self, node: int, is_brief: bool = False) -> Summary:
         """If it `is_brief`, the end of the details may be cut off, so the main ones come first."""
 
+    def summaries(self, n_nodes: int) -> list[str]:
+        """Of the first nodes, in words."""
+
     @property
     def shading(self) -> Shading: ...
 

@@ -118,6 +118,9 @@ class NumberNodes:
             details += f", weight {weight_in_words(weight)}"
         return Summary(self.in_words(self.outputs[node]), counted_rows(n_rows), details)
 
+    def summaries(self, n_nodes: int) -> list[str]:
+        return [str(self.summary(node)) for node in range(n_nodes)]
+
     @property
     def shading(self) -> Shading:
         """By the first output."""

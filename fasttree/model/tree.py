@@ -182,9 +182,9 @@ class Tree(_ReadOnly):
 
     def depth_ends(self) -> list[int]:
         """For each depth, one more than the number of its last node."""
-        last_children, ends = np.cumsum(self.n_children, dtype=np.intp), [1]
-        while ends[-1] < self.node_count:
-            ends.append(1 + int(last_children[ends[-1] - 1]))
+        last_children, ends = self.n_children.cumsum(dtype=np.intp), [1]
+        while ends[-1] < len(last_children):
+            ends.append(1 + last_children.item(ends[-1] - 1))
         return ends
 
     @cached_property

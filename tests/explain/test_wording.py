@@ -11,6 +11,7 @@ from scipy import sparse
 
 import fasttree as ft
 from fasttree.model.class_head import percent
+from fasttree.model.conditions import branch_texts, missing_note, shown_condition
 from tests.conftest import column, fit
 
 KEPT = Path(__file__).parents[1] / "saving/kept"
@@ -206,3 +207,17 @@ def test_a_boolean_is_worded_by_its_value():
         "|   windy = False",
         "|   windy = True",
     ]
+
+
+@pytest.mark.parametrize("missing", ["learn", "most_common", "fractional"])
+def test_the_quick_wording_of_a_whole_tree_is_that_of_each_node(missing):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["whole", "with, gaps"])
+    X.iloc[::7, 1] = np.nan
+    X = X.assign(flag=rng.random(200) < 0.5, long=2**60 + rng.integers(9, size=200))
+    model = fit(X, rng.integers(3, size=200), missing=missing, max_depth=6)._model
+    tree, nodes = model.tree, range(model.tree.node_count)
+    slow = [shown_condition(tree, model.schema, node) for node in nodes[1:]]
+    quick = branch_texts(tree, model.schema, len(tree.splits))
+    assert quick == (list(map(str, slow)), missing_note(tree, slow))
+    assert model.nodes.summaries(len(nodes)) == [str(model.nodes.summary(n)) for n in nodes]
