@@ -44,18 +44,13 @@ _FOR_NUMBERS = {"criterion": ("squared_error", "poisson"), "pruning": (None,)}
 
 
 class ShardedTraining(Preparation):
-    """Takes the arguments of `ClassTraining`. A regressor has no `class_weight`."""
+    """Takes the arguments of `ClassTraining`. A regressor's `class_weight` is None."""
 
     def __init__(
-        self,
-        estimator: Any,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        class_weight: Any = None,
-        **fixed: Any,
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, class_weight: Any, **fixed: Any
     ) -> None:
         super().__init__(estimator)
+        fixed.pop("earlier", None)  # a warm start is refused below
         regression = estimator.criterion if is_regressor(estimator) else None
         fixed["criteria"] = REGRESSION_CRITERIA if is_regressor(estimator) else CRITERIA
         _check_parameters(estimator, fixed)
@@ -111,9 +106,8 @@ def _weightless(class_weight: Any) -> tuple[Any, ...]:
 
 def _check_parameters(estimator: Any, fixed: dict[str, Any]) -> None:
     resolve_settings(estimator, 1, 1, **fixed)
-    for name, allowed in (
-        _DISTRIBUTED | _FOR_NUMBERS if is_regressor(estimator) else _DISTRIBUTED
-    ).items():
+    choices = _DISTRIBUTED | _FOR_NUMBERS if is_regressor(estimator) else _DISTRIBUTED
+    for name, allowed in choices.items():
         if (value := getattr(estimator, name, allowed[0])) not in allowed:
             raise ValueError(
                 f"{name}={value!r} cannot be distributed. Use {' or '.join(map(repr, allowed))}, "

@@ -1,1 +1,1 @@
-"""Ways to read a fitted tree: pictures, tables and plain data. `mixin` has the public methods."""
+"""Ways to read a fitted tree: pictures, tables and plain data."""

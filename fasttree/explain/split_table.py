@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import entr
 
 from fasttree.data import Table, encode_labels
-from fasttree.data.sources import list_some, open_table
+from fasttree.data.sources import list_some, open_table, refuse_dask
 from fasttree.data.weights import Weights, to_counts
 from fasttree.explain.outline import check_node
 from fasttree.explain.report import Report
@@ -82,10 +82,12 @@ def _rank(score: float, is_chosen: bool) -> tuple[float, bool]:
     return math.inf if math.isnan(score) else -round(score, 9), not is_chosen
 
 
-def check_classes(model: Ensemble, X: Any, y: Any) -> None:
-    known, given = model.head.classes.tolist(), encode_labels(y, open_table(X).n_rows)[0].tolist()
-    if new := [label for label in given if label not in known]:
-        raise ValueError(f"y has classes that the tree was not fitted on: {list_some(new)}.")
+def check_rows(model: Ensemble, X: Any, y: Any) -> None:
+    refuse_dask(X)
+    if hasattr(model.head, "classes"):
+        known, given = model.head.classes.tolist(), encode_labels(y, open_table(X).n_rows)[0]
+        if new := [label for label in given.tolist() if label not in known]:
+            raise ValueError(f"y has classes that the tree was not fitted on: {list_some(new)}.")
 
 
 def _reach(model: Ensemble, data: Training, node: int) -> np.ndarray:

@@ -1,12 +1,8 @@
 """The estimator of a single tree."""
 
-from typing import Any, Self
+from typing import Any
 
-from fasttree.data import is_dask
-from fasttree.growth.training import ClassTraining
 from fasttree.learners.tree_estimator import TreeClassifier
-from fasttree.pruning.fitting import Plan, grow_and_prune, prune_without_rows
-from fasttree.runtime import parameters
 
 
 class DecisionTreeClassifier(TreeClassifier):
@@ -121,26 +117,3 @@ class DecisionTreeClassifier(TreeClassifier):
         verbose: bool = False,
     ) -> None:
         self._store_parameters(locals())
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree. If that fails, the estimator stays as it was.
-
-        Parameters
-        ----------
-        X : array, list of rows, sparse matrix, or pandas, Polars, Arrow or Dask table
-            docs/inputs.md lists the types of columns.
-        y : a label for each row
-        sample_weight : a weight for each row, or None
-            A weight of k counts as k copies of the row, and 0 as its absence.
-        """
-        is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
-        class_weight = self._class_weight()
-        plan = Plan.of(self).check()
-        if is_dask(X):
-            from fasttree.distributed.training import ShardedTraining
-
-            shards = ShardedTraining(self, X, y, sample_weight, class_weight, random_cuts=is_random)
-            return self._keep_fit(shards, prune_without_rows(shards.grow_model(), plan))
-        data = ClassTraining(self, X, y, sample_weight, class_weight, random_cuts=is_random)
-        model, attributes = grow_and_prune(data, plan)
-        return self._keep_fit(data, model, **attributes)

@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.data import is_dask
 from fasttree.data.labelled import as_mapping
 from fasttree.explain.shapley.result import ShapValues, shap_values
-from fasttree.growth.training import Preparation
+from fasttree.growth.training import ClassTraining, NumberTraining, Preparation
 from fasttree.learners.estimator import (
     Classifier,
     Estimator,
@@ -28,6 +28,18 @@ class EnsembleEstimator(SqlMixin, Estimator):
 
     _model: Ensemble
     _splitter: ClassVar[str] = "best"  # where that is no parameter
+
+    def _training(
+        self, X: Any, y: Any, sample_weight: Any, class_weight: Any, **options: Any
+    ) -> Any:
+        """A `Training` of the estimator's kind of target, or its counterpart on Dask."""
+        if is_dask(X):
+            from fasttree.distributed.training import ShardedTraining
+
+            return ShardedTraining(self, X, y, sample_weight, class_weight, **options)
+        if isinstance(self, Classifier):
+            return ClassTraining(self, X, y, sample_weight, class_weight, **options)
+        return NumberTraining(self, X, y, sample_weight, **options)
 
     def _keep_fit(self, data: Preparation, model: Ensemble, **attributes: Any) -> Self:
         facts = {"max_features_": data.growth.max_features, "fit_seconds_": data.seconds()}

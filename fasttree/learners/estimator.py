@@ -55,6 +55,14 @@ class Estimator(BaseEstimator):
         snapshot.__dict__ = dict(self.__dict__)
         return snapshot
 
+    def _class_weight(self, *other_modes: str) -> Any:
+        """The parameter, checked: a mode, a dict, or None, as where the estimator lacks it."""
+        value, modes = as_mapping(getattr(self, "class_weight", None)), ("balanced", *other_modes)
+        if value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes):
+            return value
+        wanted = f"None, {', '.join(map(repr, modes))} or a dict from label to weight"
+        raise parameters.refuse("class_weight", value, wanted)
+
     def _fitted(self) -> Any:
         try:
             return self._model
@@ -91,14 +99,6 @@ class Classifier(ClassifierMixin, Estimator):
     def _attributes_of(self, model: Any) -> dict[str, Any]:
         classes = model.head.classes
         return super()._attributes_of(model) | {"classes_": classes, "n_classes_": len(classes)}
-
-    def _class_weight(self, *other_modes: str) -> Any:
-        """The parameter, checked: None, a mode or a dict."""
-        value, modes = as_mapping(self.class_weight), ("balanced", *other_modes)
-        if value is None or isinstance(value, dict) or (isinstance(value, str) and value in modes):
-            return value
-        wanted = f"None, {', '.join(map(repr, modes))} or a dict from label to weight"
-        raise parameters.refuse("class_weight", value, wanted)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows of `X`, or of their `sample_weight`, that get their label `y`."""

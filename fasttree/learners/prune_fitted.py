@@ -79,8 +79,7 @@ def _prune_cost_complexity(estimator: Any, request: Request, loss: str) -> tuple
 
 
 def _read(estimator: Any, model: Ensemble, request: Request) -> Rows:
-    class_weight = estimator._class_weight() if hasattr(estimator, "class_weight") else None
-    return read_rows(model, request.X, request.y, request.sample_weight, class_weight)
+    return read_rows(model, request.X, request.y, request.sample_weight, estimator._class_weight())
 
 
 def _fold_trials(estimator: Any, request: Request, rows: Rows) -> Iterator[tuple[Ensemble, Rows]]:

@@ -2,14 +2,10 @@
 
 from typing import Any, Self
 
-from fasttree.data import is_dask
-from fasttree.growth.training import NumberTraining
 from fasttree.learners.ensemble_estimator import EnsembleRegressor
 from fasttree.learners.prune_fitted import Request
 from fasttree.learners.tree_estimator import TreeEstimator
-from fasttree.model.ensemble import Ensemble
-from fasttree.pruning.fitting import METHODS_FOR_NUMBERS, Plan, grow_and_prune, prune_without_rows
-from fasttree.runtime import parameters
+from fasttree.pruning.fitting import METHODS_FOR_NUMBERS
 
 
 class DecisionTreeRegressor(TreeEstimator, EnsembleRegressor):
@@ -72,28 +68,6 @@ class DecisionTreeRegressor(TreeEstimator, EnsembleRegressor):
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree. If that fails, the estimator stays as it was.
-
-        Parameters
-        ----------
-        X : array, list of rows, sparse matrix, or pandas, Polars, Arrow or Dask table
-            docs/inputs.md lists the types of columns.
-        y : a number for each row, or a table of several
-        sample_weight : a weight for each row, or None
-            A weight of k counts as k copies of the row, and 0 as its absence.
-        """
-        is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
-        plan = Plan.of(self).check(self._methods)
-        if is_dask(X):
-            from fasttree.distributed.training import ShardedTraining
-
-            shards = ShardedTraining(self, X, y, sample_weight, random_cuts=is_random)
-            return self._keep_fit(shards, prune_without_rows(shards.grow_model(), plan))
-        data = NumberTraining(self, X, y, sample_weight, random_cuts=is_random)
-        model, attributes = grow_and_prune(data, plan)
-        return self._keep_fit(data, model, **attributes)
-
     def prune(
         self,
         method: str,
@@ -119,6 +93,3 @@ class DecisionTreeRegressor(TreeEstimator, EnsembleRegressor):
             For "cost_complexity": choose alpha by cross-validation, which grows a tree per fold.
         """
         return self._pruned(method, Request(X, y, sample_weight, None, None, ccp_alpha, cv))
-
-    def _read_again(self, model: Ensemble, X: Any, y: Any, sample_weight: Any) -> NumberTraining:
-        return NumberTraining(self, X, y, sample_weight, earlier=model)

@@ -7,22 +7,40 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.utils import Bunch
 
+from fasttree.data import is_dask
 from fasttree.data.sources import refuse_dask
-from fasttree.explain.split_table import check_classes
-from fasttree.growth.training import ClassTraining
 from fasttree.learners.ensemble_estimator import EnsembleClassifier
 from fasttree.learners.prune_fitted import Request, prune_fitted, unpruned_clone
 from fasttree.learners.tree_views import TreeViews
-from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path
-from fasttree.pruning.fitting import METHODS, Plan
+from fasttree.pruning.fitting import METHODS, Plan, grow_and_prune, prune_without_rows
+from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 from fasttree_kernels.grow.arrange import trace_paths
 
 
 class TreeEstimator(TreeViews):
     _methods: ClassVar[tuple[str, ...]] = METHODS  # of pruning
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, list of rows, sparse matrix, or pandas, Polars, Arrow or Dask table
+            docs/inputs.md lists the types of columns.
+        y : a label for each row; for a regressor a number, or a table of several
+        sample_weight : a weight for each row, or None
+            A weight of k counts as k copies of the row, and 0 as its absence.
+        """
+        is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
+        class_weight, plan = self._class_weight(), Plan.of(self).check(self._methods)
+        data = self._training(X, y, sample_weight, class_weight, random_cuts=is_random)
+        if is_dask(X):
+            return self._keep_fit(data, prune_without_rows(data.grow_model(), plan))
+        model, attributes = grow_and_prune(data, plan)
+        return self._keep_fit(data, model, **attributes)
 
     def _attributes_of(self, model: Any) -> dict[str, Any]:
         return super()._attributes_of(model) | {"tree_": model.tree}
@@ -113,8 +131,3 @@ class TreeClassifier(TreeEstimator, EnsembleClassifier):
         """
         request = Request(X, y, sample_weight, pruning_loss, confidence, ccp_alpha, cv)
         return self._pruned(method, request)
-
-    def _read_again(self, model: Ensemble, X: Any, y: Any, sample_weight: Any) -> ClassTraining:
-        check_classes(model, X, y)
-        options = {"earlier": model, "min_cases": getattr(self, "min_cases", None)}
-        return ClassTraining(self, X, y, sample_weight, self._class_weight(), **options)

@@ -9,10 +9,9 @@ from fasttree.explain.notebook import tree_to_html
 from fasttree.explain.plain_data import tree_to_dict
 from fasttree.explain.renaming import renamed
 from fasttree.explain.report import Report
-from fasttree.explain.split_table import split_table
+from fasttree.explain.split_table import check_rows, split_table
 from fasttree.explain.text import tree_to_text
 from fasttree.learners.ensemble_estimator import EnsembleEstimator
-from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.prediction.rules import RuleList, tree_rules
 from fasttree.runtime import parameters
@@ -41,13 +40,7 @@ class TreeViews(EnsembleEstimator):
         return tree_rules(self._fitted())
 
     def to_dict(self, max_depth: int | None = None) -> dict[str, Any]:
-        """The tree as plain data that `json.dumps` takes: its columns, outputs and nodes.
-
-        Parameters
-        ----------
-        max_depth : int or None
-            Leave out the nodes below this depth.
-        """
+        """The columns, outputs and nodes down to `max_depth`, as data that `json.dumps` takes."""
         return tree_to_dict(self._fitted(), parameters.limit("max_depth", max_depth, 0))
 
     def to_graphviz(
@@ -85,15 +78,10 @@ class TreeViews(EnsembleEstimator):
 
         Parameters
         ----------
-        max_depth : int or None
-            The depth to show below `node`. None shows as much as has 40 ends, up to 16.
-            A cut is marked.
+        max_depth, node, feature_names, class_names
+            As for `to_graphviz`, but a depth of None shows as much as has 40 ends, up to 16.
         ax : matplotlib Axes or None
             The tree and its text are scaled to fit it. None makes a figure as large as needed.
-        node : int
-            Show only the branch from this node down.
-        feature_names, class_names
-            As for `to_text`.
         """
         model = renamed(self._fitted(), feature_names, class_names)
         require_pyplot()
@@ -102,12 +90,7 @@ class TreeViews(EnsembleEstimator):
         return draw_tree(model, max_depth, node, ax)
 
     def explain(self, X: Any) -> Explanations:
-        """For each row, the conditions that it met, its own values, and the outputs after each.
-
-        Parameters
-        ----------
-        X : rows, as for `predict`
-        """
+        """For each row of `X`: the conditions it met, its values, and the outputs after each."""
         return Explanations(self._fitted(), X, self.n_jobs)
 
     def leaf_table(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Report:
@@ -142,13 +125,10 @@ class TreeViews(EnsembleEstimator):
             A split or a leaf.
         """
         model = self._fitted()
-        return split_table(
-            model, self._read_again(model, X, y, sample_weight), node, self._finished
-        )
-
-    def _read_again(self, model: Ensemble, X: Any, y: Any, sample_weight: Any) -> Any:
-        """A `Training` of these rows, in the model's terms."""
-        raise NotImplementedError
+        check_rows(model, X, y)
+        options = {"earlier": model, "min_cases": getattr(self, "min_cases", None)}
+        data = self._training(X, y, sample_weight, self._class_weight(), **options)
+        return split_table(model, data, node, self._finished)
 
     def _finished(self, tree: Tree, data: Any) -> Tree:
         """A learner that changes the grower's splits does so here, for `split_table`."""

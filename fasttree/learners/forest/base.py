@@ -13,7 +13,7 @@ from fasttree.data import is_dask, require_paired
 from fasttree.growth.bags import Bagging, Bags, ForestRecord, tree_seeds
 from fasttree.learners.ensemble_estimator import EnsembleEstimator
 from fasttree.learners.forest.growing import gather_trees, grow_trees, require_room_for_trees
-from fasttree.learners.forest.out_of_bag import OutOfBag
+from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores
 from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
@@ -34,29 +34,20 @@ class Forest(EnsembleEstimator):
     _record: ForestRecord
     _tree_class: ClassVar[type[TreeEstimator]]
 
-    def _read(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        bagging: Bagging,
-        earlier: Ensemble | None,
-        **fixed: Any,
-    ) -> Any:
-        """A `Training`, or its counterpart on Dask."""
-        raise NotImplementedError
-
     def _bags_for(self, y: Any, n_rows: int, sample_weight: Any, bagging: Bagging) -> Bags:
         raise NotImplementedError
 
-    def _judge(
-        self, model: Ensemble, record: ForestRecord, data: Any, bags: Bags, sample_weight: Any
-    ) -> tuple[Ensemble, dict[str, Any]]:
-        """Try the trees out of bag, if asked. Return the model, and `_record` and the scores."""
-        raise NotImplementedError
+    def _weighting(self, bagging: Bagging) -> Any:
+        """The class weights that the draw itself does not already apply."""
+        return None
+
+    def _weigh_votes(
+        self, model: Ensemble, record: ForestRecord, judge: OutOfBag
+    ) -> tuple[Ensemble, ForestRecord]:
+        return model, record
 
     def _judges(self, trees: list[Tree], record: ForestRecord) -> bool:
-        """Whether `_judge` will need the bags of these earlier trees."""
+        """Whether the fit will need the bags of these earlier trees."""
         return bool(self.oob_score)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -70,12 +61,15 @@ class Forest(EnsembleEstimator):
         alpha = parameters.not_negative("ccp_alpha", self.ccp_alpha)
         require_room_for_trees(n_trees)
         fixed = {"random_cuts": self._splitter == "random", "ties_by_seed": True}
-        data = self._read(X, y, sample_weight, bagging, earlier, **fixed)
+        class_weight = self._weighting(bagging)
+        data = self._training(X, y, sample_weight, class_weight, earlier=earlier, **fixed)
         if is_dask(X):
             trees = gather_trees(data, data.grow_trees(n_trees, bagging), n_trees, alpha)
             model = Ensemble(data.schema, data.head, trees, np.ones(n_trees))
             record = ForestRecord(data.seed, bagging, None, directions=data.growth.directions)
             return self._keep_fit(data, model, _record=record)
+        if self.oob_score:
+            require_room_for_scores(len(data.labels), data.head)
         bags, trees = data.bags(bagging), list(earlier.trees) if earlier else []
         fingerprint = bags.fingerprint()
         first = ForestRecord(data.seed, bagging, fingerprint, directions=data.growth.directions)
@@ -90,8 +84,10 @@ class Forest(EnsembleEstimator):
         with progress_bar(data.verbose, len(seeds), "tree") as advance:
             trees += grow_trees(data, bags, seeds, alpha, advance)
         model = Ensemble(data.schema, data.head, trees, np.ones(n_trees))
-        model, attributes = self._judge(model, record, data, bags, sample_weight)
-        return self._keep_fit(data, model, **attributes)
+        judge = OutOfBag(model, data.binned.table, bags, sample_weight, data.team)
+        model, record = self._weigh_votes(model, record, judge)
+        scores = judge.scores(model, record.bag_seeds(n_trees), self.oob_score)
+        return self._keep_fit(data, model, _record=record, **scores)
 
     def _bagging(self) -> Bagging:
         if not callable(self.oob_score):

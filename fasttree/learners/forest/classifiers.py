@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import encode_labels, is_dask
+from fasttree.data import encode_labels
 from fasttree.data.weights import combine_weights
 from fasttree.growth.bags import Bagging, Bags, ForestRecord
-from fasttree.growth.training import ClassTraining
 from fasttree.learners.decision_tree import DecisionTreeClassifier
 from fasttree.learners.ensemble_estimator import EnsembleClassifier
 from fasttree.learners.forest.base import Forest
-from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores, scored_rows
-from fasttree.model.class_head import cheapest_classes
+from fasttree.learners.forest.out_of_bag import OutOfBag
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.runtime import parameters
@@ -67,30 +65,10 @@ class ForestClassifier(Forest, EnsembleClassifier):
         return bagging._replace(by_class=bagging.bootstrap and is_by_class)
 
     def _weighting(self, bagging: Bagging) -> Any:
-        """The class weights that the draw itself does not already apply."""
         if bagging.by_class:
             return None
         class_weight = self._class_weight("balanced_subsample")
         return "balanced" if class_weight == "balanced_subsample" else class_weight
-
-    def _read(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        bagging: Bagging,
-        earlier: Ensemble | None,
-        **fixed: Any,
-    ) -> Any:
-        arguments = self, X, y, sample_weight, self._weighting(bagging)
-        if is_dask(X):
-            from fasttree.distributed.training import ShardedTraining
-
-            return ShardedTraining(*arguments, **fixed)
-        data = ClassTraining(*arguments, earlier=earlier, **fixed)
-        if self.oob_score:
-            require_room_for_scores(len(data.labels), len(data.classes), "classes")
-        return data
 
     def _bags_for(self, y: Any, n_rows: int, sample_weight: Any, bagging: Bagging) -> Bags:
         classes, labels = encode_labels(y, n_rows)
@@ -101,29 +79,15 @@ class ForestClassifier(Forest, EnsembleClassifier):
         has_unjudged = self.voting == "weighted" and len(record.accuracies) < len(trees)
         return has_unjudged or super()._judges(trees, record)
 
-    def _judge(
-        self, model: Ensemble, record: ForestRecord, data: Any, bags: Bags, sample_weight: Any
-    ) -> tuple[Ensemble, dict[str, Any]]:
-        judge = OutOfBag(model, data.binned.table, bags, sample_weight, data.team)
-        seeds = record.bag_seeds(len(model.trees))
-        if self.voting == "weighted":
-            new = slice(len(record.accuracies), None)
-            judged = judge.accuracies(model.trees[new], seeds[new])
-            accuracies = np.append(record.accuracies, judged)
-            model = replace(model, tree_weights=_vote_weights(accuracies))
-            record = record._replace(accuracies=accuracies)
-        if not self.oob_score:
-            return model, {"_record": record}
-        shares, classes = judge.outputs(model.trees, seeds, model.tree_weights), model.head.classes
-        rows = scored_rows(shares)
-        true, predicted = data.labels[rows], cheapest_classes(shares[rows], model.head.costs)
-        if len(rows) == 0:
-            score = np.nan
-        elif callable(self.oob_score):
-            score = self.oob_score(classes[true], classes[predicted])
-        else:
-            score = float(np.average(true == predicted, weights=judge.row_weights[rows]))
-        return model, {"_record": record, "oob_score_": score, "oob_decision_function_": shares}
+    def _weigh_votes(
+        self, model: Ensemble, record: ForestRecord, judge: OutOfBag
+    ) -> tuple[Ensemble, ForestRecord]:
+        if self.voting != "weighted":
+            return model, record
+        new, seeds = slice(len(record.accuracies), None), record.bag_seeds(len(model.trees))
+        accuracies = np.append(record.accuracies, judge.accuracies(model.trees[new], seeds[new]))
+        weights = _vote_weights(accuracies)
+        return replace(model, tree_weights=weights), record._replace(accuracies=accuracies)
 
 
 class RandomForestClassifier(ForestClassifier):
@@ -168,8 +132,6 @@ class RandomForestClassifier(ForestClassifier):
     classes_, n_classes_, n_features_in_, feature_names_in_, feature_importances_, fit_seconds_
         As for the tree.
     """
-
-    _splitter = "best"
 
 
 class ExtraTreesClassifier(ForestClassifier):

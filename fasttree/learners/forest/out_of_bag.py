@@ -11,8 +11,10 @@ import numpy as np
 from fasttree.data import Table
 from fasttree.data.weights import check_sample_weight
 from fasttree.growth.bags import Bags
+from fasttree.learners.estimator import r_squared
 from fasttree.learners.forest.scoring import scorer_of_outputs
-from fasttree.model.ensemble import Model
+from fasttree.model.class_head import ClassHead
+from fasttree.model.ensemble import Ensemble, Model
 from fasttree.model.head import Head
 from fasttree.model.tree import Tree
 from fasttree.prediction.predictor import Predictor
@@ -23,24 +25,11 @@ _KEYS_AT_ONCE = 250_000
 _LEAST_ROWS_AT_ONCE = 1_024
 
 
-def require_room_for_scores(n_rows: int, width: int, things: str) -> None:
-    """For `OutOfBag.outputs`, before any tree is grown."""
+def require_room_for_scores(n_rows: int, head: Head) -> None:
+    """For `OutOfBag.scores`, before any tree is grown."""
+    things, width = "classes" if isinstance(head, ClassHead) else "outputs", head.n_outputs
     job, fix = "Out-of-bag scores for {} rows and {} " + things, "Set oob_score=False."
     require_memory(16 * n_rows * width, job, n_rows, width, fix=fix)
-
-
-def scored_rows(outputs: np.ndarray) -> np.ndarray:
-    """Those that some tree left out, given `OutOfBag.outputs`."""
-    if not len(rows := np.flatnonzero(~np.isnan(outputs[:, 0]))):
-        warnings.warn("No row was out of bag, so oob_score_ is NaN. Grow more trees.", stacklevel=4)
-    return rows
-
-
-def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.broadcast_to(1.0, n_rows)
-    weights = check_sample_weight(sample_weight, n_rows)
-    return weights / weights.max()
 
 
 class OutOfBag:
@@ -52,7 +41,10 @@ class OutOfBag:
         self._n_levels, self._head = model.schema.n_levels, model.head
         self._table, self._bags, self._labels, self._team = table, bags, bags.labels, team
         self._targets, self._is_weighted = bags.targets, sample_weight is not None
-        self.row_weights = _row_weights(sample_weight, table.n_rows)
+        self.row_weights = np.broadcast_to(1.0, table.n_rows)
+        if self._is_weighted:
+            weights = check_sample_weight(sample_weight, table.n_rows)
+            self.row_weights = weights / weights.max()
 
     def _each_tree(
         self, judge: Callable, trees: Sequence[Tree], seeds: np.ndarray
@@ -100,8 +92,7 @@ class OutOfBag:
 
     def _merit_by(self, scoring: Any) -> Callable[[Predictor, np.ndarray, np.ndarray], float]:
         """As `_merit`, for a score that the user chose."""
-        score, head, targets = scorer_of_outputs(scoring, self._head), self._head, self._targets
-        true = head.classes[self._labels] if targets is None else head.predictions(targets.T)
+        score, true = scorer_of_outputs(scoring, self._head), self._true_answers()
 
         def merit(predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
             outputs, weights = predictor.walk_keys(self._table, keys, True), self.row_weights[rows]
@@ -109,6 +100,31 @@ class OutOfBag:
             return score(outputs, true[rows], **options) * weights.sum()
 
         return merit
+
+    def _true_answers(self) -> np.ndarray:
+        head, targets = self._head, self._targets
+        return head.classes[self._labels] if targets is None else head.predictions(targets.T)
+
+    def scores(self, model: Ensemble, seeds: np.ndarray, oob_score: Any) -> dict[str, Any]:
+        """The fitted attributes that the parameter `oob_score` asks for."""
+        if not oob_score:
+            return {}
+        outputs = self._outputs(model.trees, seeds, model.tree_weights)
+        rows, has_classes = np.flatnonzero(~np.isnan(outputs[:, 0])), self._targets is None
+        true, predicted = self._true_answers()[rows], self._head.predictions(outputs[rows], 0.0)
+        if not len(rows):
+            message = "No row was out of bag, so oob_score_ is NaN. Grow more trees."
+            warnings.warn(message, stacklevel=3)
+            score = np.nan
+        elif callable(oob_score):
+            score = oob_score(true, predicted)
+        elif has_classes:
+            score = float(np.average(true == predicted, weights=self.row_weights[rows]))
+        else:
+            score = r_squared(true, predicted, self.row_weights[rows])
+        if has_classes:
+            return {"oob_score_": score, "oob_decision_function_": outputs}
+        return {"oob_score_": score, "oob_prediction_": self._head.predictions(outputs)}
 
     def accuracies(self, trees: Sequence[Tree], seeds: np.ndarray) -> np.ndarray:
         """NaN for a tree that left no row out."""
@@ -120,7 +136,7 @@ class OutOfBag:
 
         return np.fromiter(self._each_tree(judge, trees, seeds), np.float64, len(trees))
 
-    def outputs(
+    def _outputs(
         self, trees: Sequence[Tree], seeds: np.ndarray, tree_weights: np.ndarray
     ) -> np.ndarray:
         """Each row's, from the trees that left it out; NaN where none did."""

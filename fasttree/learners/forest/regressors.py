@@ -6,17 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import is_dask
 from fasttree.data.targets import match_targets
 from fasttree.data.weights import plain_weights
-from fasttree.growth.bags import Bagging, Bags, ForestRecord
-from fasttree.growth.training import NumberTraining
+from fasttree.growth.bags import Bagging, Bags
 from fasttree.learners.ensemble_estimator import EnsembleRegressor
-from fasttree.learners.estimator import r_squared
 from fasttree.learners.forest.base import Forest
-from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores, scored_rows
 from fasttree.learners.regression_tree import DecisionTreeRegressor
-from fasttree.model.ensemble import Ensemble
 
 
 class ForestRegressor(Forest, EnsembleRegressor):
@@ -51,45 +46,10 @@ class ForestRegressor(Forest, EnsembleRegressor):
     ) -> None:
         self._store_parameters(locals())
 
-    def _read(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        bagging: Bagging,
-        earlier: Ensemble | None,
-        **fixed: Any,
-    ) -> Any:
-        if is_dask(X):
-            from fasttree.distributed.training import ShardedTraining
-
-            return ShardedTraining(self, X, y, sample_weight, **fixed)
-        data = NumberTraining(self, X, y, sample_weight, earlier, **fixed)
-        if self.oob_score:
-            require_room_for_scores(len(data.labels), data.head.n_outputs, "outputs")
-        return data
-
     def _bags_for(self, y: Any, n_rows: int, sample_weight: Any, bagging: Bagging) -> Bags:
         head, labels = self._fitted().head, np.zeros(n_rows, np.uint16)
         targets = match_targets(y, n_rows, head.n_outputs, head.names).values
         return Bags(labels, 1, plain_weights(sample_weight, n_rows), bagging, targets)
-
-    def _judge(
-        self, model: Ensemble, record: ForestRecord, data: Any, bags: Bags, sample_weight: Any
-    ) -> tuple[Ensemble, dict[str, Any]]:
-        if not self.oob_score:
-            return model, {"_record": record}
-        judge = OutOfBag(model, data.binned.table, bags, sample_weight, data.team)
-        means = judge.outputs(model.trees, record.bag_seeds(len(model.trees)), model.tree_weights)
-        rows, predicted = scored_rows(means), model.head.predictions(means)
-        true = model.head.predictions(data.targets.T[rows])
-        if len(rows) == 0:
-            score = np.nan
-        elif callable(self.oob_score):
-            score = self.oob_score(true, predicted[rows])
-        else:
-            score = r_squared(true, predicted[rows], judge.row_weights[rows])
-        return model, {"_record": record, "oob_score_": score, "oob_prediction_": predicted}
 
 
 class RandomForestRegressor(ForestRegressor):
@@ -114,8 +74,6 @@ class RandomForestRegressor(ForestRegressor):
     n_outputs_, n_features_in_, feature_names_in_, feature_importances_, fit_seconds_
         As for the tree.
     """
-
-    _splitter = "best"
 
 
 class ExtraTreesRegressor(ForestRegressor):

@@ -25,21 +25,11 @@ class OptimalTreeClassifier(TreeClassifier):
         The most splits between the root and a leaf.
     time_limit : float or None
         Seconds from the start of `fit`, after which it returns the best tree so far.
-    min_samples_leaf : int or float
-        The fewest rows that a leaf may have. A float is a fraction of all rows.
-    min_weight_fraction_leaf : float
-        The least share of the total weight that a leaf may have. The tree is the best of those
-        within both limits, and the search takes longer.
-    class_weight : dict, "balanced" or None
-        Multiplies the weight of each class's rows, and so of their errors.
-    categorical_features : "from_dtype", None, or names, positions or a mask
-        The columns whose values are unordered levels. By default, text and unordered categories.
-    prior : float, one float per class, or None
-        Smooths the leaves' probabilities, as in `DecisionTreeClassifier`. The search ignores it.
-    n_jobs : int or None
-        Threads. None uses every core that the process may use. It never changes a finished search.
-    verbose : bool
-        Show a progress bar for each depth.
+    min_samples_leaf, min_weight_fraction_leaf
+        The tree is the best of those within both limits, and the search takes longer.
+
+    The other parameters, and those two, are as in `DecisionTreeClassifier`. `class_weight` weighs
+    the errors, the search ignores `prior`, and `n_jobs` never changes a finished search.
 
     Attributes
     ----------
@@ -82,8 +72,7 @@ class OptimalTreeClassifier(TreeClassifier):
 
         seconds = math.inf if self.time_limit is None else self.time_limit
         deadline = time.perf_counter() + parameters.not_negative("time_limit", seconds)
-        class_weight = self._class_weight()
-        data = ClassTraining(self, X, y, sample_weight, class_weight)
+        data = ClassTraining(self, X, y, sample_weight, self._class_weight())
         tree, is_optimal, lower_bound = find_tree(data, deadline)
         evidence = count_observations(data.labels, len(data.classes), data.weights).per_weight
         model = Ensemble.of_tree(data.schema, data.head, tree, evidence)

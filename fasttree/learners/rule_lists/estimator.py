@@ -40,20 +40,9 @@ class RuleListClassifier(SqlMixin, C45Settings, Classifier):
         False keeps the rules of the unpruned tree as they are, one for each leaf.
     max_depth : int or None
         Of the tree, and so the most conditions that a rule has.
-    class_weight : dict, "balanced" or None
-        Multiplies the weight of each class's rows.
-    categorical_features : "from_dtype", None, or names, positions or a mask
-        The columns whose values are unordered levels. By default, text and unordered categories.
-    cost_matrix : array of shape (classes, classes) or None
-        The cost of each [true, predicted] pair. It sets the rules' labels, not their probabilities
-        or how they are pruned.
-    prior : float, one float per class, or None
-        The concentrations, each at least 1, of a Dirichlet prior whose posterior mode gives the
-        rules' probabilities. None gives the shares of the training weight.
-    n_jobs : int or None
-        Threads. None uses every core that the process may use. It never changes a result.
-    verbose : bool
-        Show progress bars.
+
+    The other parameters are as in `DecisionTreeClassifier`, with rules for leaves. `cost_matrix`
+    sets the rules' labels, not their probabilities or how they are pruned.
 
     Attributes
     ----------
