@@ -49,7 +49,7 @@ class ShardedBuilder:
         self._searcher = Searcher(self._local, self._binned, sizes, budget)
 
     def grow(
-        self, seeds: list[int], bag_of: Callable[[int], Bag] | None, on_rows: Advance | None = None
+        self, seeds: list[int], bag_of: Callable[[int], Bag] | None, on_rows: Advance
     ) -> Iterator[Tree]:
         """A tree for each root's seed, several at a time. `on_rows` is told of rows in leaves."""
         for first in range(0, len(seeds), TREES_AT_ONCE):
@@ -71,7 +71,7 @@ class ShardedBuilder:
         return tasks + [anew(function, *source, **shared) for source in self._reread]
 
     def _search(
-        self, roots: list[tuple[GrowingTree, Search]], bags: Delayed, on_rows: Advance | None
+        self, roots: list[tuple[GrowingTree, Search]], bags: Delayed, on_rows: Advance
     ) -> None:
         """Each pass serves the newest searches first, so that few histograms wait in memory."""
         waiting = [_Waiting(tree, search, next(search)) for tree, search in roots]
@@ -86,7 +86,7 @@ class ShardedBuilder:
                 waiting += self._resume(tree, search, [next(answers) for _ in questions], on_rows)
 
     def _resume(
-        self, tree: GrowingTree, search: Search, answers: Any, on_rows: Advance | None
+        self, tree: GrowingTree, search: Search, answers: Any, on_rows: Advance
     ) -> list[_Waiting]:
         """Go on with a search, and with those that it starts, until all wait or have ended.
 
@@ -110,9 +110,7 @@ class ShardedBuilder:
         LOG.debug(_PASS, facts | {"counts": whole.histogram.nbytes, "values": whole.rows.nbytes})
         return form.hand_back(whole)
 
-    def _finish(
-        self, trees: list[GrowingTree], bags: Delayed, on_rows: Advance | None
-    ) -> Iterator[Tree]:
+    def _finish(self, trees: list[GrowingTree], bags: Delayed, on_rows: Advance) -> Iterator[Tree]:
         """Each pass gathers a job for every thread. A tree is assembled as soon as it is whole."""
         jobs = plan_jobs(trees, self._budget.job_rows, self._cluster.n_threads)
         by_number = {tree.number: tree for tree in trees}
@@ -121,8 +119,7 @@ class ShardedBuilder:
             for job, grown in zip(running, self._run(running, bags), strict=True):
                 for top, roots, nodes in zip(job.tops, job.roots, grown, strict=True):
                     by_number[top.tree].grown.append(nodes)
-                    if on_rows is not None:
-                        on_rows(int((roots["stop"] - roots["start"]).sum()))
+                    on_rows(int((roots["stop"] - roots["start"]).sum()))
             for number in [n for n in by_number if not jobs or n < jobs[0].tops[0].tree]:
                 yield self._assemble(by_number.pop(number))
 

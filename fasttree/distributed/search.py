@@ -95,7 +95,7 @@ class Searcher:
         pending["stop"], pending["seed"] = answer.tally[-1], seed
         return [Node(tree, 0, pending, grid, answer.tally, answer.moments)]
 
-    def search(self, node: Node, on_rows: Advance | None) -> Search:
+    def search(self, node: Node, on_rows: Advance) -> Search:
         work, children = self._workspace_at(node), []
         if self._n_outputs:
             yield from self._settle(node, work)
@@ -125,14 +125,13 @@ class Searcher:
             work.totals[:] = node.tally[:] = answer.tally
             node.moments[:], n_asked = answer.moments, n_asked + 1
 
-    def _close(self, node: Node, work: Workspace, on_rows: Advance | None) -> Asking:
+    def _close(self, node: Node, work: Workspace, on_rows: Advance) -> Asking:
         """A leaf's deviance is from its mean, so it could not come with its sums."""
         if self._growth.criterion == "poisson" and not work.node["is_pure"]:
             node.grid[:, PIVOT] = work.summaries[0, FIRST_VALUE:]
             (answer,) = yield [node.question(wants_deviance=True)]
             work.summaries[0, COST] = max(answer.moments[:, SQUARES].mean(), 0)
-        if on_rows is not None:
-            on_rows(int(node.tally[-1]))
+        on_rows(int(node.tally[-1]))
 
     def _is_small(self, n_rows: float, depth: int) -> bool:
         """Whether one worker can take the rows, and they are fewer bytes than the counts below."""

@@ -86,7 +86,7 @@ class ShardedTraining(Preparation):
         if bagging.bootstrap:
             bags = ShardedBags(self._census, self._weighing, bagging)
             whole, bag_of = bags.totals, lambda tree: bags.draw(bag_seeds[tree])
-        return self._builder(whole, n_trees).grow(root_seeds, bag_of)
+        return self._builder(whole, n_trees).grow(root_seeds, bag_of, lambda n_rows: None)
 
     def _builder(self, whole: Sample, n_trees: int) -> ShardedBuilder:
         census, cluster = self._census, self._cluster

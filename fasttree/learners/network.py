@@ -135,8 +135,7 @@ class BayesNetworkClassifier(CodingClassifier):
             for j, own in enumerate(parents):
                 given_class = estimate(counts, (*own, j), imagined)
                 tables.append(given_class.reshape(len(classes), -1, sizes[j]))
-                if advance:
-                    advance(1)
+                advance(1)
         others = np.array([own[1] if own[1:] else -1 for own in parents], np.int64)
         head, shares = ClassHead(classes), estimate(counts, [n], 0)
         self._keep(NetworkModel(schema, head, codebook, shares, others, tables))

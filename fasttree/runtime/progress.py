@@ -7,12 +7,10 @@ Advance = Callable[..., object]
 
 
 @contextlib.contextmanager
-def progress_bar(
-    shown: bool, total: int, unit: str, task: str = "Growing"
-) -> Iterator[Advance | None]:
-    """Yield a function that any thread may call with its part of the total and a note, or None."""
+def progress_bar(shown: bool, total: int, unit: str, task: str = "Growing") -> Iterator[Advance]:
+    """Yield a function that any thread may call with its part of the total, and a note."""
     if not shown:
-        yield None
+        yield lambda *_: None
         return
     from tqdm.auto import tqdm
 

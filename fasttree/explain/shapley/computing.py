@@ -1,7 +1,7 @@
 """SHAP values of a table's rows, a batch at a time, on several threads."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from fasttree.data.table import keys_at
 from fasttree.explain.shapley.planning import PlannedModel
 from fasttree.runtime.alignment import aligned
 from fasttree.runtime.limits import require_memory
-from fasttree.runtime.progress import progress_bar
+from fasttree.runtime.progress import Advance, progress_bar
 from fasttree.runtime.threads import Team, count_threads, even_ranges
 from fasttree_kernels.explain import interventional, path_dependent
 from fasttree_kernels.explain.routing import Rows
@@ -106,15 +106,14 @@ def compute_values(
     starts, scales = range(0, table.n_rows, step), model.scales / n_members
     waiting = iter(starts)
 
-    def take_batches(advance: Callable[[int], object] | None) -> None:
+    def take_batches(advance: Advance) -> None:
         batch = method(model, table, step | WIDTH, *others)  # so that rows do not collide in cache
         for start in waiting:
             own, n_done = values[start : start + step], 0.0
             for part in batch.add(start, start + len(own)):
                 team.check()
                 n_before, n_done = n_done, n_done + part * len(own)
-                if advance:
-                    advance(round(n_done) - round(n_before))
+                advance(round(n_done) - round(n_before))
             write_values(batch.sums, model.used_columns, scales, model.implied, own)
 
     with progress_bar(verbose, table.n_rows, "row", "Explaining") as advance:

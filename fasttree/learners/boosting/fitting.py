@@ -102,8 +102,7 @@ def _try_rounds(
         while n_rounds := min(schedule.rounds_to_try(losses), runs[0].rounds_per_call):
             outer.map(lambda job, n: job.advance(n), [(job, n_rounds) for job in jobs])
             losses, offset = _held_losses(runs)
-            if advance:
-                advance(n_rounds, f"loss {losses[-1] + offset:.5g}")
+            advance(n_rounds, f"loss {losses[-1] + offset:.5g}")
     return runs, growth
 
 
@@ -119,6 +118,5 @@ def _grow(
             new = growth.advance(n_rounds)
             judged += judge(run.base, new) if judge else []
             losses = np.array(judged) if judge else run.losses[:, 0]
-            if advance:
-                advance(n_rounds, f"loss {losses[-1] + (0 if judge else run.offsets[0]):.5g}")
+            advance(n_rounds, f"loss {losses[-1] + (0 if judge else run.offsets[0]):.5g}")
     return max(schedule.best_round(losses), 1) if schedule.stops_early else len(losses) - 1, judged

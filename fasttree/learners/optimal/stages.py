@@ -114,7 +114,7 @@ class _Stages:
 
             def report() -> None:
                 nonlocal shown
-                if advance and (more := int(100 * search.share_done()) - shown) > 0:
+                if self._verbose and (more := int(100 * search.share_done()) - shown) > 0:
                     shown += more
                     advance(more)
 

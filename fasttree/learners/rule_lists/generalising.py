@@ -27,13 +27,12 @@ def pruned_rules(
     premises: Sequence[Sequence[int]],
     labels: np.ndarray,
     confidence: float,
-    advance: Advance | None,
+    advance: Advance,
 ) -> Iterator[Candidate]:
     """Each rule without the conditions that do not lower its pessimistic error rate."""
     for run, batch in bitsets.batches(premises):
         outcomes = _prune_batch(bitsets, batch, labels[run], confidence)
-        if advance:
-            advance(len(outcomes))
+        advance(len(outcomes))
         numbers = bitsets.held[batch.numbers].tolist()
         rules = zip(batch.starts.tolist(), labels[run].tolist(), outcomes.tolist(), strict=False)
         for start, label, outcome in rules:

@@ -68,8 +68,7 @@ class Counts:
 
             def compare(i: int) -> None:
                 pairs[i, i:] = pairs[i:, i] = self.entropies([*given, i], np.arange(i, n_columns))
-                if advance:
-                    advance(n_columns - i)
+                advance(n_columns - i)
 
             if n_pairs * self._codes.shape[1] < _SHARED_ROWS:
                 for i in range(n_columns):

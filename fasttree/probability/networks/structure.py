@@ -66,8 +66,7 @@ def hill_climb(counts: Counts, max_parents: int, team: Team, verbose: bool) -> P
             own = _Climb(counts, max_parents, prefers_forward)
             while own.step():
                 team.check()
-                if advance:
-                    advance(1)
+                advance(1)
             return own
 
         forward, backward = team.map(climb, [(True,), (False,)])
