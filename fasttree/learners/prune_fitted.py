@@ -62,8 +62,7 @@ def prune_fitted(estimator: Any, method: str, request: Request) -> tuple[Tree, d
     request.allow("Pessimistic pruning", "confidence")
     given = request.confidence
     confidence = DEFAULT_CONFIDENCE if given is None else check_confidence(given)
-    scale = model.observations_per_count
-    return prune_pessimistic(model.tree, confidence, model.head.costs, scale), {}
+    return prune_pessimistic(model, confidence), {}
 
 
 def _prune_cost_complexity(estimator: Any, request: Request, loss: str) -> tuple[Tree, float]:

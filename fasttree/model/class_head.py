@@ -190,10 +190,8 @@ class ClassNodes:
         tree = self.tree
         if not tree.spreads_missing and tree.payload.weight_unit != 1:
             return np.ones(tree.node_count, np.bool_)
-        differs = tree.weighted_n_node_samples != tree.n_node_samples
-        return (
-            tree.summed_up((differs & (tree.n_children == 0)).astype(np.int64)[:, None])[:, 0] > 0
-        )
+        differs = (tree.weighted_n_node_samples != tree.n_node_samples) & (tree.n_children == 0)
+        return tree.summed_up(differs.astype(np.int64)) > 0
 
     def summary(self, node: int, is_brief: bool = False) -> Summary:
         n_rows, weights = self.tree.whole_rows(node), self.tree.class_weights[node]

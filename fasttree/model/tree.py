@@ -229,16 +229,16 @@ class Tree(_ReadOnly):
         return self.levels[self._level_bounds[node] : self._level_bounds[node + 1]].astype(np.intp)
 
     def summed_up(self, values: np.ndarray) -> np.ndarray:
-        """Fill in, in place, the splits' rows of [node, any] `values` that only leaves have."""
-        sum_up(self.n_children.astype(np.int64), values)
+        """Fill in, in place, the splits' numbers or rows, of `values` that only leaves have."""
+        sum_up(self.n_children.astype(np.int64), values.reshape(len(values), -1))
         return _frozen(values)
 
     @cached_property
     def n_node_samples(self) -> np.ndarray:
         """The training rows of positive weight that reached each node."""
-        rows = np.zeros((self.node_count, 1), np.int64)
-        rows[self.leaves, 0] = self.leaf_rows
-        return self.summed_up(rows)[:, 0]
+        rows = np.zeros(self.node_count, np.int64)
+        rows[self.leaves] = self.leaf_rows
+        return self.summed_up(rows)
 
     @property
     def node_weights(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from fasttree.growth.assembly import enlarged
 from fasttree.growth.empty_leaves import lacks_levels, ranges, with_empty_leaves
 from fasttree.growth.training import ClassTraining
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree, narrowed
 from fasttree.prediction.predictor import Predictor
 from fasttree.pruning import pessimistic
@@ -37,29 +38,18 @@ def collapse(tree: Tree, costs: np.ndarray | None = None) -> Tree:
     else:
         errors = (weights @ regrets(costs)).min(axis=1)
         margin *= pessimistic.error_costs(tree, costs).min()
-    below = tree.summed_up(np.where(tree.n_children == 0, errors, 0.0)[:, None])[:, 0]
-    return tree.keeping(below < errors - margin)
+    return tree.keeping(tree.summed_up(np.where(tree.n_children, 0.0, errors)) < errors - margin)
 
 
 def prune_c45(tree: Tree, data: ClassTraining, confidence: float, subtree_raising: bool) -> Tree:
     """Prune as C4.5 does, by the upper confidence limit of each leaf's errors.
 
-    Parameters
-    ----------
-    tree : Tree
-        One that spreads missing values. It may lack empty leaves, and then so may the result.
-    data : ClassTraining
-        What it was grown from. Weights count as rows, and its cost matrix prices the errors.
-    confidence : float
-        Over 0 and up to 0.5. Lower prunes more.
-    subtree_raising : bool
-        Let a node's heaviest child replace it, and take over all its rows.
+    `tree` was grown from `data`, and spreads missing values. It may lack empty leaves, and then so
+    may the result. Raising lets a node's heaviest child replace it, and take over all its rows.
     """
-    confidence = pessimistic.check_confidence(confidence)
     if not subtree_raising or tree.max_depth < 2:
-        return pessimistic.prune_pessimistic(
-            tree, confidence, data.head.costs, tree.payload.weight_unit
-        )
+        model = Ensemble.of_tree(data.schema, data.head, tree)
+        return pessimistic.prune_pessimistic(model, confidence)
     n_levels = data.schema.n_levels
     while True:  # Raising brings new rows to a split, and so may fill leaves that were left out.
         work = _prune_and_raise(_start_raising(tree, data, confidence))

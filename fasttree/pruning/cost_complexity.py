@@ -8,11 +8,9 @@ from sklearn.utils import Bunch
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.held_out import Rows, losses_on
-from fasttree.pruning.losses import training_risks
+from fasttree.pruning.losses import ROUNDING, training_risks
 from fasttree.pruning.subtrees import least_on_path, split_gains
 from fasttree_kernels.prune.subtrees import LINK, weakest_links
-
-_ROUNDING = 1e-12
 
 
 class Path:
@@ -22,7 +20,7 @@ class Path:
         self._tree = tree = model.tree
         risks = training_risks(model, loss)
         gains = split_gains(tree, risks)
-        gains[gains <= _ROUNDING * risks] = 0
+        gains[gains <= ROUNDING * risks] = 0
         self._least_risk, self._links = risks[tree.leaves].sum(), np.zeros(tree.node_count, LINK)
         weakest_links(tree.n_children.astype(np.int64), gains, self._links)
         self.node_alphas = least_on_path(tree, self._links["alpha"])  # at which each split goes
@@ -45,7 +43,7 @@ class Path:
         """One alpha from within the range of each subtree, ascending."""
         ends = np.unique(self.node_alphas[self.node_alphas > 0])
         if not len(ends):
-            return np.array([_ROUNDING])
+            return np.array([ROUNDING])
         between = np.sqrt(ends[:-1]) * np.sqrt(ends[1:])
         return np.concatenate([ends[:1] / 2, between, ends[-1:] * 2])
 
@@ -69,7 +67,7 @@ def prune_by_trials(
     # The root alone is judged by the trials' roots, or it would get the credit for their splits.
     judged_at, totals = np.append(alphas[:-1], np.inf), np.zeros(len(alphas))
     for judged, rows in trials:
-        losses = losses_on(judged, rows, loss, n_jobs).values
+        losses = losses_on(judged, rows, loss, n_jobs)
         totals += (path if judged is model else Path(judged, loss)).losses_at(judged_at, losses)
-    alpha = float(alphas[totals <= totals.min() + _ROUNDING * totals.max()][-1])
+    alpha = float(alphas[totals <= totals.min() + ROUNDING * totals.max()][-1])
     return path.subtree(alpha), alpha

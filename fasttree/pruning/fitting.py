@@ -14,7 +14,7 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.pruning import held_out
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
 from fasttree.pruning.losses import LOSSES
-from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, prune_pessimistic
+from fasttree.pruning.pessimistic import prune_pessimistic
 from fasttree.pruning.significance import cut_insignificant, stopping_early
 from fasttree.runtime import parameters
 
@@ -83,7 +83,7 @@ def grow_and_prune(data: Training, plan: Plan) -> tuple[Ensemble, dict[str, floa
         return model.with_tree(tree.without_margins()), {}
     model = _grow(data, plan, data.weights)
     if plan.pruning == "pessimistic":
-        return _pessimistic(model), {}
+        return model.with_tree(prune_pessimistic(model)), {}
     if plan.pruning == "cost_complexity":
         rows = held_out.training_rows(data)
         trials = (
@@ -115,12 +115,7 @@ def _grow(data: Training, plan: Plan, weights: Weights) -> Ensemble:
 def prune_without_rows(model: Ensemble, plan: Plan) -> Ensemble:
     """For a plan that needs no more than the grown tree's counts."""
     model = _at_alpha(model, plan)
-    return _pessimistic(model) if plan.pruning == "pessimistic" else model
-
-
-def _pessimistic(model: Ensemble) -> Ensemble:
-    costs, scale = model.head.costs, model.observations_per_count
-    return model.with_tree(prune_pessimistic(model.tree, DEFAULT_CONFIDENCE, costs, scale))
+    return model.with_tree(prune_pessimistic(model)) if plan.pruning == "pessimistic" else model
 
 
 def _at_alpha(model: Ensemble, plan: Plan) -> Ensemble:

@@ -15,7 +15,7 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from fasttree.prediction.answers import predictor_of
-from fasttree.pruning.losses import Losses, node_losses, number_losses
+from fasttree.pruning.losses import ROUNDING, node_losses, number_losses
 from fasttree.pruning.subtrees import best_subtree
 from fasttree.runtime import parameters
 from fasttree_kernels.workspace import POISSON
@@ -46,27 +46,23 @@ def read_rows(model: Ensemble, X: Any, y: Any, sample_weight: Any, class_weight:
     """A row whose class the model lacks gets no weight: every subtree has it wrong."""
     require_paired(X, y=y, sample_weight=sample_weight)
     table = model.schema.read(X, predictor_of(model).used_columns)
-    if isinstance(model.head, NumberHead):
-        return _number_rows(model, table, y, sample_weight)
-    classes, labels = encode_labels(y, table.n_rows)
-    numbers = find_classes(classes, model.head.classes)[labels]
-    weights = _as_floats(combine_weights(sample_weight, class_weight, classes, labels), len(labels))
+    n_rows, head = table.n_rows, model.head
+    if isinstance(head, NumberHead):
+        targets = match_targets(y, n_rows, head.n_outputs, head.names)
+        if model.tree.payload.criterion == POISSON:
+            require_not_negative(targets)
+        weights = _as_floats(plain_weights(sample_weight, n_rows), n_rows)
+        return Rows(table, np.zeros(n_rows, np.uint16), weights, targets.values)
+    classes, labels = encode_labels(y, n_rows)
+    numbers = find_classes(classes, head.classes)[labels]
+    weights = _as_floats(combine_weights(sample_weight, class_weight, classes, labels), n_rows)
     rows = Rows(table, np.maximum(numbers, 0).astype(np.uint16), weights).only(numbers >= 0)
     if not rows.weights.any():
-        raise ValueError(f"y has none of the model's classes, {model.head.classes.tolist()[:20]}.")
+        raise ValueError(f"y has none of the model's classes, {head.classes.tolist()[:20]}.")
     return rows
 
 
-def _number_rows(model: Ensemble, table: Table, y: Any, sample_weight: Any) -> Rows:
-    n_rows, head = table.n_rows, model.head
-    targets = match_targets(y, n_rows, head.n_outputs, head.names)
-    if model.tree.payload.criterion == POISSON:
-        require_not_negative(targets)
-    weights = _as_floats(plain_weights(sample_weight, n_rows), n_rows)
-    return Rows(table, np.zeros(n_rows, np.uint16), weights, targets.values)
-
-
-def losses_on(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> Losses:
+def losses_on(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> np.ndarray:
     """What each node would lose on the rows that reach it. Numbers go by the tree's criterion."""
     tree, predictor, (table, labels, weights, targets) = model.tree, predictor_of(model), rows
     if targets is None:
@@ -78,7 +74,8 @@ def losses_on(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> Los
 
 def prune_reduced_error(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> Tree:
     """The smallest of the subtrees that lose least on these rows."""
-    return best_subtree(model.tree, *losses_on(model, rows, loss, n_jobs))
+    losses = losses_on(model, rows, loss, n_jobs)
+    return best_subtree(model.tree, losses, ROUNDING * losses)
 
 
 def hold_out(rows: Rows, fraction: float, seed: int, is_poisson: bool = False) -> np.ndarray:

@@ -1,7 +1,5 @@
 """What each node would lose as a leaf, on the training rows or on others."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import kl_div
 
@@ -10,16 +8,9 @@ from fasttree.model.tree import Tree
 from fasttree_kernels.workspace import ABSOLUTE_ERROR, POISSON
 
 LOSSES = ("error", "log_loss")
+ROUNDING = 1e-12  # relative; within it, sums of equal losses may come apart
 
-_ROUNDING = 1e-12
 _IMAGINED_ROWS = 1.0
-
-
-class Losses(NamedTuple):
-    """Per node."""
-
-    values: np.ndarray
-    margins: np.ndarray  # within which rounding may have told equal losses apart
 
 
 def regrets(costs: np.ndarray) -> np.ndarray:
@@ -34,11 +25,11 @@ def training_risks(model: Ensemble, loss: str) -> np.ndarray:
     """
     tree = model.tree
     if loss == "error" and getattr(model.head, "costs", None) is not None:
-        return node_losses(model, tree.counts / tree.counts[0].sum(), loss).values
+        return node_losses(model, tree.counts / tree.counts[0].sum(), loss)
     return tree.impurity * tree.payload.weight_shares(tree)
 
 
-def node_losses(model: Ensemble, weights: np.ndarray, loss: str) -> Losses:
+def node_losses(model: Ensemble, weights: np.ndarray, loss: str) -> np.ndarray:
     """For rows with these [node, class] weights, where the nodes predict what they learned."""
     if loss == "log_loss":
         prices = -np.log(_smoothed_probabilities(model))
@@ -46,8 +37,7 @@ def node_losses(model: Ensemble, weights: np.ndarray, loss: str) -> Losses:
         prices = np.arange(len(model.head.classes)) != model.nodes.class_numbers[:, None]
     else:
         prices = regrets(model.head.costs).T[model.nodes.class_numbers]
-    values = (weights * prices).sum(axis=1)
-    return Losses(values, _ROUNDING * values)
+    return (weights * prices).sum(axis=1)
 
 
 def row_losses(tree: Tree, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -60,7 +50,7 @@ def row_losses(tree: Tree, nodes: np.ndarray, targets: np.ndarray) -> np.ndarray
 
 def number_losses(
     tree: Tree, leaves: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> Losses:
+) -> np.ndarray:
     """For rows that end at these leaves. They climb to the root together."""
     values, nodes = np.zeros(tree.node_count), leaves
     while len(nodes):
@@ -68,7 +58,7 @@ def number_losses(
         if not (climbs := nodes > 0).all():
             nodes, targets, weights = nodes[climbs], targets[climbs], weights[climbs]
         nodes = tree.parents[nodes]
-    return Losses(values, _ROUNDING * values)
+    return values
 
 
 def _smoothed_probabilities(model: Ensemble) -> np.ndarray:

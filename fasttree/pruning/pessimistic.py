@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from fasttree.model.class_head import cheapest_classes
+from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.losses import regrets
 from fasttree.pruning.subtrees import best_subtree
@@ -35,12 +36,11 @@ def make_pessimism(tree: Tree, confidence: float, costs: np.ndarray | None) -> P
     return Pessimism(confidence, z, _MARGIN * each.min(), regrets(costs).copy(order="C"), each)
 
 
-def prune_pessimistic(
-    tree: Tree, confidence: float, costs: np.ndarray | None, observations_per_count: float
-) -> Tree:
+def prune_pessimistic(model: Ensemble, confidence: float = DEFAULT_CONFIDENCE) -> Tree:
     """From the leaves up, keep the splits whose estimated errors are clearly below a leaf's."""
+    tree, costs = model.tree, model.head.costs
     pessimism, estimates = make_pessimism(tree, confidence, costs), np.empty(tree.node_count)
-    weights = tree.counts * float(observations_per_count)
+    weights = tree.counts * float(model.observations_per_count)
     if tree.class_counts.limits is None:
         leaf_estimates(weights, pessimism, estimates)
     else:  # a monotonic constraint may force on a node the label of its minority

@@ -142,7 +142,7 @@ class _Stages:
 def _errors(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     """Each node's error as a leaf, and with its subtree."""
     own = tree.counts.sum(axis=1) - tree.counts.max(axis=1)
-    return own, tree.summed_up(np.where(tree.n_children, 0, own)[:, np.newaxis])[:, 0]
+    return own, tree.summed_up(np.where(tree.n_children, 0, own))
 
 
 def _grafted(tree: Split | None, path: tuple[bool, ...], subtree: Split | None) -> Split | None:
