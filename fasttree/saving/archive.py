@@ -21,25 +21,13 @@ class ModelFileError(ValueError):
     """A file is not a fasttree model, is damaged, or is of a newer format."""
 
 
-class NewerFormatError(Exception):
-    """Its argument is the file's format version."""
-
-
-class ArrayWriter:
-    """Collects arrays, to be written end to end."""
-
-    def __init__(self) -> None:
-        self.pieces: list[bytes] = []
-        self._size = 0
-
-    def add(self, array: np.ndarray) -> list[Any]:
-        """Return the [dtype, shape, offset] that `read_array` takes."""
-        array = array.astype(array.dtype.newbyteorder("<"), copy=False)
-        if not _PLAIN_DTYPE.fullmatch(array.dtype.str):
-            raise TypeError(f"an array of {array.dtype} cannot be saved")
-        self.pieces.append(array.tobytes())
-        self._size += array.nbytes
-        return [array.dtype.str, list(array.shape), self._size - array.nbytes]
+def write_array(data: bytearray, array: np.ndarray) -> list[Any]:
+    """Append its bytes, and return the [dtype, shape, offset] that `read_array` takes."""
+    array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+    if not _PLAIN_DTYPE.fullmatch(array.dtype.str):
+        raise TypeError(f"an array of {array.dtype} cannot be saved")
+    data += array.ravel().view(np.uint8).data
+    return [array.dtype.str, list(array.shape), len(data) - array.nbytes]
 
 
 def read_array(data: bytes, dtype: str, shape: list[int], offset: int) -> np.ndarray:
@@ -52,15 +40,15 @@ def read_array(data: bytes, dtype: str, shape: list[int], offset: int) -> np.nda
     return array.reshape(shape).astype(array.dtype.newbyteorder("="))
 
 
-def write_archive(path: str | os.PathLike[str], document: str, arrays: ArrayWriter) -> None:
+def write_archive(path: str | os.PathLike[str], document: str, data: bytearray) -> None:
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_VERSION), f"{FORMAT_VERSION}\n")
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), document)
         with archive.open(zipfile.ZipInfo(_ARRAYS), "w", force_zip64=True) as member:
-            member.writelines(arrays.pieces)
+            member.write(data)
 
 
-def read_archive(file: IO[bytes]) -> tuple[bytes, bytes]:
+def read_archive(file: IO[bytes], name: str) -> tuple[bytes, bytes]:
     """The document and the arrays' bytes, if their checksums are right."""
     size = file.seek(0, os.SEEK_END)
     with zipfile.ZipFile(file) as archive:
@@ -71,7 +59,10 @@ def read_archive(file: IO[bytes]) -> tuple[bytes, bytes]:
         require_memory(2 * size, "Loading a model of {} bytes", size, fix="Use a larger machine.")
         version = int(archive.read(_VERSION))
         if version > FORMAT_VERSION:
-            raise NewerFormatError(version)
+            raise ModelFileError(
+                f"{name} is in format {version}, and this version of fasttree reads formats up to "
+                f"{FORMAT_VERSION}. Upgrade fasttree."
+            )
         if version < 1:
             raise ValueError(f"there is no format {version}")
         return archive.read(_DOCUMENT), archive.read(_ARRAYS)

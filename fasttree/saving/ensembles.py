@@ -9,6 +9,7 @@ from fasttree.growth.constraints import read_directions
 from fasttree.model.class_counts import LeafCounts
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble, Model
+from fasttree.model.number_head import NumberHead
 from fasttree.model.score_head import ScoreHead
 from fasttree.model.sums import Sums
 from fasttree.model.tree import Tree
@@ -64,19 +65,10 @@ def write_forest(model: Ensemble, record: ForestRecord) -> Record:
 
 
 def read_forest(record: Record) -> tuple[Ensemble, ForestRecord]:
-    return _forest(**fields_of(record, "ForestModel"))
-
-
-def _forest(
-    trees: Any,
-    tree_weights: Any,
-    seed: Any,
-    bagging: Any,
-    fingerprint: Any,
-    accuracies: Any,
-    directions: Any = (),
-    **fields: Any,
-) -> tuple[Ensemble, ForestRecord]:
+    fields = fields_of(record, "ForestModel")
+    trees, tree_weights, accuracies = map(fields.pop, ["trees", "tree_weights", "accuracies"])
+    seed, bagging, fingerprint = map(fields.pop, ["seed", "bagging", "fingerprint"])
+    directions = fields.pop("directions", ())
     basis, trees = read_any_model(**fields), read_trees(*parts_of(trees, "trees"))
     _check_trees_in(basis, trees)
     require_floats("tree_weights", tree_weights, len(trees))
@@ -86,8 +78,8 @@ def _forest(
     require_floats("accuracies", accuracies, min(len(accuracies), len(trees)))
     bagging = _bagging(**fields_of(bagging, "Bagging"))
     directions = read_directions(directions or None, basis.schema)
-    record = ForestRecord(seed, bagging, fingerprint, accuracies, directions)
-    return Ensemble(basis.schema, basis.head, trees, tree_weights), record
+    model = Ensemble(basis.schema, basis.head, trees, tree_weights)
+    return model, ForestRecord(seed, bagging, fingerprint, accuracies, directions)
 
 
 def _bagging(bootstrap: Any, max_samples: Any, by_class: Any) -> Bagging:
@@ -116,10 +108,7 @@ def read_booster(record: Record) -> Ensemble:
     require_floats("base", base, n_scores)
     require(np.isfinite(base).all(), "base is out of range")
     require(len(trees) % n_scores == 0, "the last round lacks trees")
-    payload = trees[0].payload
-    fits = isinstance(payload, Sums) and payload.values.shape[1] == 1
-    require(fits, "a tree is for other outputs")
-    _check_splits_in(basis, trees)
+    _check_trees_in(Model(basis.schema, NumberHead(1)), trees)
     return Ensemble(basis.schema, head, trees, np.ones(len(trees)), base)
 
 
@@ -132,10 +121,6 @@ def _check_trees_in(model: Model, trees: list[Tree]) -> None:
     else:
         fits = isinstance(payload, Sums) and payload.values.shape[1] == head.n_outputs
         require(fits and head.link is None, "a tree is for other outputs")
-    _check_splits_in(model, trees)
-
-
-def _check_splits_in(model: Model, trees: list[Tree]) -> None:
     require(trees[0].n_features == model.schema.n_columns, "a tree is for other columns")
     by_tree = [(t.split_columns, t.split_thresholds, t.split_n_levels, t.levels) for t in trees]
     columns, thresholds, n_listed, levels = map(np.concatenate, zip(*by_tree, strict=True))

@@ -11,12 +11,11 @@ from fasttree.saving.document import from_json, to_json
 
 
 def write_file(path: str | os.PathLike[str], **contents: Any) -> None:
-    arrays = archive.ArrayWriter()
     try:
-        document = to_json(contents, arrays)
+        document = to_json(contents, data := bytearray())
     except TypeError as error:
         raise TypeError(f"{error}. Fit with text or numbers as levels and labels.") from None
-    archive.write_archive(path, document, arrays)
+    archive.write_archive(path, document, data)
 
 
 def savable(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -27,7 +26,7 @@ def savable(parameters: dict[str, Any]) -> dict[str, Any]:
             kept[name] = given
             continue
         try:
-            to_json({name: (value := as_mapping(given))}, archive.ArrayWriter())
+            to_json({name: (value := as_mapping(given))}, bytearray())
             kept[name] = value
         except TypeError as error:
             message = f"{name}: {error}. The loaded model predicts the same, but has the default."
@@ -40,15 +39,10 @@ def read_file(path: str | os.PathLike[str], build: Callable[..., Any]) -> Any:
     name = repr(os.fspath(path))
     with open(path, "rb") as file:
         try:
-            return build(**from_json(*archive.read_archive(file)))
-        except archive.NewerFormatError as error:
-            raise archive.ModelFileError(
-                f"{name} is in format {error}, and this version of fasttree reads formats up to "
-                f"{archive.FORMAT_VERSION}. Upgrade fasttree."
-            ) from None
+            return build(**from_json(*archive.read_archive(file, name)))
         except ImportError as error:
             raise ImportError(f"{name} holds values that need {error.name}. Install it.") from error
-        except MemoryError:
+        except (archive.ModelFileError, MemoryError):
             raise
         except Exception as error:  # zipfile, json and NumPy each have many ways to refuse
             raise archive.ModelFileError(

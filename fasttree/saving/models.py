@@ -22,14 +22,9 @@ _WITH_UNIT = (ColumnType.DATE, ColumnType.DATETIME, ColumnType.DURATION)
 
 def model_fields(model: Model) -> dict[str, Any]:
     head, schema = model.head, write_schema(model.schema)
-    if isinstance(head, NumberHead):
-        return {
-            "schema": schema,
-            "n_outputs": head.n_outputs,
-            "names": head.names,
-            "link": head.link,
-        }
-    return {"schema": schema, "classes": head.classes, "prior": head.prior, "costs": head.costs}
+    if not isinstance(head, NumberHead):
+        return {"schema": schema, "classes": head.classes, "prior": head.prior, "costs": head.costs}
+    return {"schema": schema, "n_outputs": head.n_outputs, "names": head.names, "link": head.link}
 
 
 def read_model(schema: Any, classes: Any, prior: Any, costs: Any, is_soft: Any = True) -> Model:

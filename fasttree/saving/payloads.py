@@ -22,6 +22,7 @@ from fasttree.saving.checks import (
 )
 
 _MAX_TOTAL = 2**62
+_SUM_CRITERIA = {*REGRESSION_CRITERIA.values(), NEWTON}
 
 
 class PayloadForm(NamedTuple):
@@ -29,7 +30,6 @@ class PayloadForm(NamedTuple):
     parts: Callable[[Any], dict[str, Any]]  # one tree's arrays and settings, by their saved names
     # From all trees' arrays and settings, and the trees' bounds among the nodes and the leaves.
     read: Callable[[dict[str, Any], np.ndarray, np.ndarray], list[Payload]]
-    has_weight: Callable[[dict[str, Any]], bool]  # whether every leaf of every tree has some
     criteria: Collection[int]
 
 
@@ -97,18 +97,6 @@ def _read_sums(saved: dict[str, Any], nodes: np.ndarray, leaves: np.ndarray) -> 
 
 
 PAYLOADS: dict[type, PayloadForm] = {
-    LeafCounts: PayloadForm(
-        "leaf_counts",
-        _count_parts,
-        _read_counts,
-        lambda saved: saved["leaf_n_classes"].all(),
-        CRITERIA.values(),
-    ),
-    Sums: PayloadForm(
-        "node_values",
-        _sum_parts,
-        _read_sums,
-        lambda saved: True,
-        {*REGRESSION_CRITERIA.values(), NEWTON},
-    ),
+    LeafCounts: PayloadForm("leaf_counts", _count_parts, _read_counts, CRITERIA.values()),
+    Sums: PayloadForm("node_values", _sum_parts, _read_sums, _SUM_CRITERIA),
 }

@@ -93,7 +93,7 @@ def read_trees(sizes: Any, arrays: Any, settings: Any) -> list[Tree]:
     payloads = form.read(saved, nodes, leaves)
     trees = [_tree(saved, *own) for own in zip(payloads, *ranges, strict=True)]
     require(saved.keys() == _parts(trees[0]).keys(), "a tree has parts that this version lacks")
-    for tree in () if form.has_weight(saved) else trees:
+    for tree in () if np.all(arrays.get("leaf_n_classes", 1)) else trees:  # with empty leaves
         require(tree.copy().node_weights[tree.n_children > 0].all(), "a split has no weight")
     return trees
 

@@ -32,14 +32,13 @@ def write_joint(model: JointModel) -> Record:
 
 
 def _domain(keys: Any, space: Any, has_missing: Any) -> Domain:
-    domain = Domain(keys, space, has_missing)
     require_type("a column's keys", keys, np.ndarray)
     require(keys.dtype == np.int64 and keys.ndim == 1, "a column's keys are not whole numbers")
     require((keys[:-1] < keys[1:]).all() and MISSING not in keys, "a column's keys do not ascend")
-    require_whole("a column's key space", domain.space, 0, LEVELS)
-    require_type("has_missing", domain.has_missing, bool)
-    require(domain.size, "a column has no values")
-    return domain
+    require_whole("a column's key space", space, 0, LEVELS)
+    require_type("has_missing", has_missing, bool)
+    require(len(keys) or has_missing, "a column has no values")
+    return Domain(keys, space, has_missing)
 
 
 def read_joint(record: Record) -> JointModel:

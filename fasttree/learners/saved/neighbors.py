@@ -7,12 +7,7 @@ from scipy import sparse
 
 from fasttree.learners.neighbors.estimator import NeighborsModel
 from fasttree.learners.neighbors.points import Points, require_finite, require_no_categories
-from fasttree.saving.checks import (
-    require,
-    require_floats,
-    require_indices,
-    require_type,
-)
+from fasttree.saving.checks import require, require_floats, require_indices, require_type
 from fasttree.saving.document import Record, parts_of
 from fasttree.saving.models import model_fields, read_model
 
