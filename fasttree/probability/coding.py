@@ -87,9 +87,8 @@ class Coder:
         self._layout, tops, terms = layout, [], []
         for j, (domain, (_, worth)) in enumerate(zip(domains, layout.places, strict=False)):
             own = domain.keys, np.arange(len(domain.keys))
-            own_tops, codes = domain.padded(
-                *(own if spaces is None else domain.spelt_in(spaces[j]))
-            )
+            own = own if spaces is None else domain.spelt_in(spaces[j])
+            own_tops, codes = domain.padded(*own)
             tops.append(own_tops)
             terms.append(codes * worth)
         self._tops, self._terms = np.concatenate(tops), np.concatenate(terms)

@@ -35,7 +35,7 @@ class JointDistribution:
     def __init__(self, measure: Measure) -> None:
         if not isinstance(measure, Measure):
             raise TypeError("Use JointDistribution.from_data or JointDistribution.from_table.")
-        self._measure = measure
+        self._measure, self._variables = measure, measure.variables
 
     @classmethod
     def from_data(
@@ -87,7 +87,7 @@ class JointDistribution:
     @property
     def columns(self) -> tuple[Any, ...]:
         """The columns' names."""
-        return self._measure.variables.names
+        return self._variables.names
 
     @property
     def n_seen(self) -> int:
@@ -96,8 +96,7 @@ class JointDistribution:
 
     def values(self, column: Any) -> np.ndarray:
         """The values of a `column`, ascending with missing last. A prior spreads over these."""
-        variables = self._measure.variables
-        return variables[variables.position(column)].values.copy()
+        return self._variables[self._variables.position(column)].values.copy()
 
     def probability(self, event: Event, given: Event | None = None) -> float:
         """P(`event`), or P(`event` | `given`)."""
@@ -110,7 +109,7 @@ class JointDistribution:
 
     def marginal(self, columns: Any, *more: Any) -> Self:
         """The distribution of one column, or of several: a list of `columns`, or `more` of them."""
-        positions = self._positions([columns, *more] if more else columns)
+        positions = self._variables.positions([columns, *more] if more else columns)
         return type(self)(self._measure.marginal(positions))
 
     def expectation(self, quantity: Any, given: Event | None = None) -> float:
@@ -145,7 +144,7 @@ class JointDistribution:
             2 gives bits.
         """
         measure, known = self._knowing(given)
-        asked = self._positions(self.columns if columns is None else columns)
+        asked = self._variables.positions(self.columns if columns is None else columns)
         nats = _difference([_entropy(measure, known + asked)], [_entropy(measure, known)])
         return nats / math.log(2) / parameters.bits_per_unit(base)
 
@@ -166,7 +165,7 @@ class JointDistribution:
             nats = _information_of_events(self._given(given), first, second)
         else:
             measure, known = self._knowing(given)
-            a, b = self._positions(first), self._positions(second)
+            a, b = self._variables.positions(first), self._variables.positions(second)
             apart = [_entropy(measure, known + a), _entropy(measure, known + b)]
             nats = _difference(apart, [_entropy(measure, known + a + b), _entropy(measure, known)])
         return nats / math.log(2) / parameters.bits_per_unit(base)
@@ -193,16 +192,11 @@ class JointDistribution:
             Of the last column, which holds the probabilities.
         """
         listed = self._measure.listed(parameters.flag("seen_only", seen_only))
-        return self._measure.variables.to_frame(listed.codes, {name: listed.weights})
+        return self._variables.to_frame(listed.codes, {name: listed.weights})
 
     def __repr__(self) -> str:
         prior = ", with a prior" if self._measure.imagined else ""
         return f"<JointDistribution of {len(self.columns):,} columns: {self.n_seen:,} seen{prior}>"
-
-    def _positions(self, columns: Any) -> list[int]:
-        if not (positions := self._measure.variables.positions(columns)):
-            raise ValueError("Name at least one column.")
-        return positions
 
     def _given(self, event: Event | None) -> Measure:
         if event is None:
@@ -216,7 +210,7 @@ class JointDistribution:
         """What is left by `given` as an event, and its positions as columns."""
         if given is None or is_event(given):
             return self._given(given), []
-        return self._measure, self._measure.variables.positions(given)
+        return self._measure, self._variables.positions(given, may_be_none=True)
 
     def _tabulate(self, quantities: list[Any], given: Any) -> tuple[list[np.ndarray], np.ndarray]:
         """The values that the quantities can take together, and the probabilities of those."""

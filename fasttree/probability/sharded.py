@@ -5,7 +5,7 @@ one value or a gap between two, and only the gaps that matter are looked into. A
 values. If there are too many it returns a sample, at which the next pass divides those gaps.
 """
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -52,13 +52,9 @@ class _Gaps(NamedTuple):
         return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
-class _CountAll(NamedTuple):
+def _count_all(tops: np.ndarray) -> "_Question":
     """Asks for the counts of the intervals that end at the tops."""
-
-    tops: np.ndarray
-
-    def answer(self, counter: Counter, j: int) -> Contingency:
-        return counter.count_up_to(j, self.tops)
+    return partial(Counter.count_up_to, tops=tops)
 
 
 class _Count(NamedTuple):
@@ -67,7 +63,7 @@ class _Count(NamedTuple):
     gaps: _Gaps
     tops: np.ndarray
 
-    def answer(self, counter: Counter, j: int) -> Contingency:
+    def __call__(self, counter: Counter, j: int) -> Contingency:
         keys = counter.sorted_keys(j)
         return self.answer_among(keys[self.gaps.hold(keys)], counter, j)
 
@@ -86,21 +82,14 @@ class _List(NamedTuple):
     gaps: _Gaps
     most: int
 
-    def answer(self, counter: Counter, j: int) -> Contingency:
+    def __call__(self, counter: Counter, j: int) -> Contingency:
         keys = counter.sorted_keys(j)
         keys = keys[self.gaps.hold(keys)]
         keys = keys[_sampled(keys, self.most)]
         return _Count(_Gaps(keys, keys), _around(keys)).answer_among(keys, counter, j)
 
 
-class _Uncut:
-    """Asks for the counts of all values."""
-
-    def answer(self, counter: Counter, j: int) -> Contingency:
-        return counter.uncut_table(j)
-
-
-_Question = _CountAll | _Count | _List | _Uncut
+_Question = Callable[[Counter, int], Contingency] | _Count | _List  # about one column
 _Search = Generator[_Question, Contingency, Contingency]
 _Answers = dict[int, Contingency]  # by column
 
@@ -139,7 +128,7 @@ def _evenly(keys: np.ndarray, most: int) -> np.ndarray:
 def _search(sample: np.ndarray, max_bins: int, most_listed: int) -> _Search:
     """A column's table, by questions whose answers have about `most_listed` rows at most."""
     tops = _around(sample)
-    table = yield _CountAll(tops)
+    table = yield _count_all(tops)
     lows = _lows(table.keys, tops)
     while True:
         ends = _last_rows(table, max_bins)
@@ -198,7 +187,7 @@ class _Reader(NamedTuple):
         if not by_class:
             labels, n_classes = np.zeros_like(labels), 1
         counter = Counter(table, labels, n_classes, weights, Team(1))
-        return {j: question.answer(counter, j) for j, question in questions.items()}
+        return {j: question(counter, j) for j, question in questions.items()}
 
 
 class ShardedCounter:
@@ -229,13 +218,13 @@ class ShardedCounter:
         cells = np.maximum(n_rows * n_classes, is_cut * n_rows * _LEAST_LISTED * row_cells)
         _, firsts = np.unique(cells.cumsum() // (self._n_cells + 1), return_index=True)
         for batch in np.split(np.arange(len(cells)), firsts[1:]):
-            searches = {j: _just(_Uncut()) for j in batch.tolist()}
+            searches = {j: _just(Counter.uncut_table) for j in batch.tolist()}
             if cut := batch[is_cut[batch]].tolist():
                 most = max(_LEAST_LISTED * max_bins, self._n_cells // (len(cut) * row_cells))
                 cuts = self._start_searches(cut, max_bins, most)
                 if not by_class:
                     found = self._run(cuts, by_class=False)
-                    cuts = {j: _just(_CountAll(_tops(found[j].keys))) for j in cut}
+                    cuts = {j: _just(_count_all(_tops(found[j].keys))) for j in cut}
                 searches.update(cuts)
             yield from map(self._run(searches, by_class=True).__getitem__, searches)
 

@@ -156,19 +156,13 @@ class CutVariable(Variable):
         return np.count_nonzero(self.tops[: -1 - self.has_missing] < value)
 
 
-class Variables(Sequence[Variable]):
+class Variables(list[Variable]):
     def __init__(self, variables: Sequence[Variable]) -> None:
-        self._variables = variables
+        super().__init__(variables)
         self.names = tuple(variable.name for variable in variables)
         # Elsewhere in fasttree, the unnamed column 3 is shown as x3.
         numbered = {f"x{name}": j for j, name in enumerate(self.names) if type(name) is int}
         self._position_of = numbered | {name: j for j, name in enumerate(self.names)}
-
-    def __len__(self) -> int:
-        return len(self._variables)
-
-    def __getitem__(self, j: Any) -> Any:
-        return self._variables[j]
 
     def position(self, name: Any) -> int:
         try:
@@ -177,21 +171,21 @@ class Variables(Sequence[Variable]):
             listed = list_some(list(self.names))
             raise ValueError(f"There is no column {name!r}. The columns are {listed}.") from None
 
-    def positions(self, names: Any) -> list[int]:
+    def positions(self, names: Any, may_be_none: bool = False) -> list[int]:
         """Of one column or of a list of them, once each."""
         is_one = isinstance(names, str) or not hasattr(names, "__iter__") or is_event(names)
         if is_one or (isinstance(names, tuple) and names in self.names):
             names = [names]
-        return list(dict.fromkeys(map(self.position, names)))
+        if not (found := list(dict.fromkeys(map(self.position, names)))) and not may_be_none:
+            raise ValueError("Name at least one column.")
+        return found
 
     def to_frame(self, codes: Callable[[int], np.ndarray], more: dict[str, np.ndarray]) -> Any:
         """A pandas frame of the values that each column's `codes` stand for, and `more` columns."""
         try:
             import pandas as pd
         except ImportError as error:
-            raise ImportError(
-                "The result is a frame, and needs pandas: pip install pandas"
-            ) from error
+            raise ImportError("A frame as the result needs pandas: pip install pandas") from error
         if taken := [name for name in more if name in self.names]:
             raise ValueError(f"There is already a column {taken[0]!r}. Pass another as name=.")
         columns = {own.name: own.to_pandas(codes(j)) for j, own in enumerate(self)}

@@ -57,10 +57,8 @@ def _fix(factor: Factor, codes: dict[int, np.intp]) -> Factor:
 def _eliminate(factors: list[Factor], kept: list[int], sizes: list[int]) -> Factor:
     steps = _plan([factor.columns for factor in factors], kept, sizes)
     n_cells = max(math.prod(sizes[j] for j in step.columns) for step in steps)
-    fix = "Ask about fewer columns, or sample."
-    require_memory(
-        24 * min(n_cells, 2**100), "An exact answer, from {} combinations,", n_cells, fix=fix
-    )
+    job, fix = "An exact answer, from {} combinations,", "Ask about fewer columns, or sample."
+    require_memory(24 * min(n_cells, 2**100), job, n_cells, fix=fix)
     waiting = dict(enumerate(factors))
     for number, (chosen, columns, left) in enumerate(steps, len(factors)):
         product = sum((waiting.pop(i).along(columns) for i in chosen), np.zeros(()))

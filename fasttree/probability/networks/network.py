@@ -172,8 +172,7 @@ class BayesNetwork:
 
     def marginal(self, columns: Any, given: Event | None = None) -> JointDistribution:
         """The distribution of one column, or of a list of `columns`, where `given` holds."""
-        if not (positions := self._variables.positions(columns)):
-            raise ValueError("Name at least one column.")
+        positions = self._variables.positions(columns)
         variables = Variables([self._variables[j] for j in positions])
         layout = Layout(tuple(len(variable.values) for variable in variables))
         n_cells, fix = math.prod(layout.sizes), "Ask about fewer columns."
