@@ -1,8 +1,7 @@
 """A tree in Graphviz's DOT language."""
 
-from fasttree.explain.colours import LINE
+from fasttree.explain.colours import LINE, Scale
 from fasttree.explain.outline import Card, Room, outline, wrapped
-from fasttree.explain.scale import Scale
 from fasttree.model.ensemble import Ensemble
 from fasttree.runtime.plotting import dot_label
 

@@ -88,12 +88,9 @@ def _count(
     predictor = predictor_of(model)
     require_paired(X, sample_weight=sample_weight)
     table = model.schema.read(X, predictor.used_columns)
-
-    def total(weights: np.ndarray) -> np.ndarray:
-        return predictor.weigh_leaves(table, np.zeros(table.n_rows, np.uint16), weights, 1, n_jobs)[
-            :, 0
-        ]
-
     given = check_sample_weight(1 if sample_weight is None else sample_weight, table.n_rows)
-    rows = total(np.sign(given))
-    return rows, rows if sample_weight is None else total(given.copy())
+    one_class = np.zeros(table.n_rows, np.uint16)
+    rows = predictor.weigh_leaves(table, one_class, np.sign(given), 1, n_jobs)[:, 0]
+    if sample_weight is None:
+        return rows, rows
+    return rows, predictor.weigh_leaves(table, one_class, given.copy(), 1, n_jobs)[:, 0]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.explain.scale import Scale
+from fasttree.explain.colours import Scale
 from fasttree.model.conditions import Condition, display, missing_note, shown_condition
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
@@ -131,8 +131,8 @@ def _cards(tree: Tree, writer: "_Writer", top: int, max_depth: int, widest: int)
         if depth < max_depth and tree.n_children[node]:
             shown = _heaviest_children(tree, node, widest)
             waiting.extend((child, len(cards) - 1, depth + 1) for child in shown)
-    if max_depth and (n_left_out := int(tree.n_children[top]) - widest) > 0:
-        cards.append(Card(0, 1, "", mark=f"… {_counted(n_left_out, 'lighter branch', 'es')}"))
+    if max_depth and (n_more := int(tree.n_children[top]) - widest) > 0:
+        cards.append(Card(0, 1, "", mark=f"… {n_more:,} lighter branch{'es' * (n_more > 1)}"))
     return cards
 
 
@@ -142,10 +142,6 @@ def _heaviest_children(tree: Tree, node: int, most: int) -> list[int]:
         return children.tolist()
     order = np.argsort(-tree.weighted_n_node_samples[children], kind="stable")
     return np.sort(children[order[:most]]).tolist()
-
-
-def _counted(count: int, noun: str, plural: str) -> str:
-    return f"{count:,} {noun}{plural * (count != 1)}"
 
 
 def _first_counts(counts: str) -> str:
@@ -167,8 +163,7 @@ class _Writer:
     def __init__(self, model: Ensemble) -> None:
         self._model, self.shading = model, model.nodes.shading
         self.conditions: list[Condition] = []  # of the cards so far
-        is_leaf = (model.tree.n_children == 0).astype(np.int64)
-        self._n_leaves = model.tree.summed_up(is_leaf[:, None].copy())[:, 0]
+        self._n_leaves = model.tree.summed_up((model.tree.n_children == 0).astype(np.int64))
 
     def card(self, node: int, parent: int, depth: int, is_last: bool) -> Card:
         tree, nodes = self._model.tree, self._model.nodes

@@ -10,10 +10,9 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from fasttree.explain.colours import FAINT_INK, INK, LINE, class_colour
+from fasttree.explain.colours import FAINT_INK, INK, LINE, Scale, class_colour
 from fasttree.explain.layout import COLUMN_GAP, Box, place_boxes
 from fasttree.explain.outline import Card, Outline, Room, class_name, outline, shortened
-from fasttree.explain.scale import Scale
 from fasttree.model.ensemble import Ensemble
 from fasttree.runtime.plotting import LITERAL, new_axes
 
@@ -122,12 +121,8 @@ def _fill(ax: Any, parts: list[tuple[Box, str]], outline: float = 0.0) -> None:
         [(box.left, box.top), (box.right, box.top), (box.right, box.bottom), (box.left, box.bottom)]
         for box, _ in parts
     ]
-    style: dict[str, Any] = {
-        "facecolors": [colour for _, colour in parts],
-        "edgecolors": LINE,
-        "zorder": 2,
-    }
-    ax.add_collection(PolyCollection(corners, linewidths=outline, **style))
+    style: dict[str, Any] = {"edgecolors": LINE, "linewidths": outline, "zorder": 2}
+    ax.add_collection(PolyCollection(corners, facecolors=[fill for _, fill in parts], **style))
 
 
 def _draw_bars(ax: Any, shown: Outline, boxes: list[Box]) -> None:

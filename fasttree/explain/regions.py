@@ -13,7 +13,7 @@ from fasttree.data.targets import read_targets
 from fasttree.explain.colours import class_colour, class_tint
 from fasttree.explain.outline import class_name, shortened
 from fasttree.runtime import parameters
-from fasttree.runtime.plotting import LITERAL, new_axes, require_pyplot
+from fasttree.runtime.plotting import BESIDE, LITERAL, literal_legend, new_axes, require_pyplot
 from fasttree_kernels.data.columns import MISSING
 
 _MAX_POINTS = 5000
@@ -51,8 +51,7 @@ def plot_regions(
     The Axes.
     """
     require_pyplot()
-    if parameters.count("resolution", resolution) < 2:
-        raise parameters.refuse("resolution", resolution, "at least 2")
+    parameters.count("resolution", resolution, least=2)
     require_paired(X, y=y)
     schema, table = read_training_table(X)
     if schema.n_columns != 2:
@@ -166,13 +165,17 @@ def _one_output(y: Any, n_rows: int) -> np.ndarray:
 
 def _draw_classes(ax: Any, axes: list[_Axis], classes: list[Any], numbered: list[Any]) -> Any:
     from matplotlib.colors import ListedColormap, NoNorm
+    from matplotlib.patches import Patch
 
     ax, (surface, labels) = new_axes() if ax is None else ax, numbered
     tints = ListedColormap(list(map(class_tint, range(len(classes)))))
     colours = ListedColormap(list(map(class_colour, range(len(classes)))))
     _draw_surface(ax, axes, surface, cmap=tints, norm=NoNorm())
     _draw_rows(ax, axes, labels, colours)
-    _draw_legend(ax, classes, np.flatnonzero(np.bincount(np.append(surface, labels))))
+    shown = np.flatnonzero(np.bincount(np.append(surface, labels))).tolist()
+    handles = [Patch(facecolor=class_colour(number)) for number in shown]
+    names = [class_name(classes[number]) for number in shown]
+    literal_legend(ax, handles, names, ncols=1 + len(shown) // 20, **BESIDE)
     return ax
 
 
@@ -198,19 +201,3 @@ def _draw_rows(ax: Any, axes: list[_Axis], y: np.ndarray, colours_of: Any) -> No
     colours, size = colours_of(y[rows]) if len(y) else "grey", 22 if len(rows) < 500 else 8
     xs, ys = (axis.points[rows] for axis in axes)
     ax.scatter(xs, ys, size, colours, edgecolors="white", linewidths=0.3)
-
-
-def _draw_legend(ax: Any, classes: list[Any], shown: np.ndarray) -> None:
-    from matplotlib.patches import Patch
-
-    handles = [Patch(facecolor=class_colour(number)) for number in shown]
-    legend = ax.legend(
-        handles,
-        ["class"] * len(shown),  # the names follow, since matplotlib drops those that start with _
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        ncols=1 + len(shown) // 20,
-        frameon=False,
-    )
-    for text, number in zip(legend.get_texts(), shown, strict=True):
-        text.set(text=class_name(classes[number]), **LITERAL)

@@ -1,6 +1,7 @@
 """A small table of results that needs no data frame library."""
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from fasttree.explain.outline import shortened
 from fasttree.model.head import weight_in_words
 from fasttree.model.number_head import rounded
+from fasttree.runtime import parameters
 
 _MAX_ROWS, _MAX_CELL = 60, 300
 _WEIGHTS = ("rows", "weight")  # the columns whose floats are sums of weights
@@ -59,9 +61,7 @@ class Report(Sequence[Any]):
         ----------
         library : {"pandas", "polars", "pyarrow"}
         """
-        if library not in ("pandas", "polars", "pyarrow"):
-            raise ValueError(f"library must be 'pandas', 'polars' or 'pyarrow', not {library!r}.")
-        return nw.from_dict(self.to_dict(), backend=library).to_native()  # type: ignore[arg-type]
+        return as_frame(self.to_dict(), library)
 
     def to_text(self) -> str:
         """Every row and cell in full."""
@@ -105,13 +105,14 @@ class Report(Sequence[Any]):
         rows = [self.columns, *rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         pads = [str.rjust if is_number else str.ljust for is_number in self._are_numbers()]
-        lines = [
-            "  ".join(
-                pad(cell, n) for pad, cell, n in zip(pads, cells, widths, strict=True)
-            ).rstrip()
-            for cells in rows
-        ]
+        padded = (map(operator.call, pads, cells, widths) for cells in rows)
+        lines = ["  ".join(cells).rstrip() for cells in padded]
         return "\n".join([self.title] * bool(self.title) + lines + [self.note] * bool(self.note))
+
+
+def as_frame(columns: dict[str, Any], library: Any) -> Any:
+    parameters.one_of("library", library, ("pandas", "polars", "pyarrow"))
+    return nw.from_dict(columns, backend=library).to_native()
 
 
 def _as_column(values: Any) -> np.ndarray:

@@ -31,23 +31,13 @@ from fasttree_kernels.data.columns import MISSING
 
 
 class _Offer(NamedTuple):
-    """A row of a classifier's table."""
+    """A row of the table."""
 
     column: str
     gain: float = math.nan
-    gain_ratio: float = math.nan
+    gain_ratio: float = math.nan  # this and the next only for classes
     error: float = math.nan
-    score: float = math.nan
-    chosen: bool = False
-    split: str = "no valid split"
-
-
-class _NumberOffer(NamedTuple):
-    """A row of a regressor's. `impurity` is what the split leaves."""
-
-    column: str
-    gain: float = math.nan
-    impurity: float = math.nan
+    impurity: float = math.nan  # only for numbers: what the split leaves
     score: float = math.nan
     chosen: bool = False
     split: str = "no valid split"
@@ -66,13 +56,19 @@ def split_table(
     for column in range(model.schema.n_columns):
         stump, net_gain = _grow_stump(data, column, growth, sample)
         stump = finished(stump, data)
-        offer: Any = (_offer if has_classes else _number_offer)(
-            stump, column, net_gain, data, sample
-        )
-        offers.append(offer._replace(chosen=column == model.tree.feature[node]))
+        offer = _Offer(data.schema.name(column), chosen=column == model.tree.feature[node])
+        if n_branches := stump.node_count - 1:
+            split = shown_condition(stump, data.schema, 1)
+            offer = offer._replace(
+                split=str(split) if n_branches == 2 else f"{n_branches} branches",
+                **_measures(stump, column, net_gain, data, sample),
+            )
+        offers.append(offer)
     scale = 1.0 if has_classes else stump.impurity.item(0)
     offers.sort(key=lambda offer: _rank(offer.score / (scale or 1.0), offer.chosen))
-    columns = dict(zip(offer._fields, map(list, zip(*offers, strict=True)), strict=True))
+    lacking = ["impurity"] if has_classes else ["gain_ratio", "error"]
+    names = [name for name in _Offer._fields if name not in lacking]
+    columns = {name: [getattr(offer, name) for offer in offers] for name in names}
     before = _mixture(sample) if has_classes else f"{growth.criterion} {rounded(scale)}"
     return Report(columns, f"node {node}: {counted_rows(sample.n_rows)}, {before}", not has_classes)
 
@@ -134,21 +130,18 @@ def _grow_stump(
     table, only, team = data.binned.table, slice(column, column + 1), Team(1)
     growth = replace(growth, directions=growth.directions[only])
     alone = Table(table.n_rows, None, table.columns[only], table)
-    builder = Builder(
-        bin_table(alone, data.schema.n_levels[only], team), data.head.n_outputs, growth, team
-    )
-    stump = builder.build(
-        sample._replace(entries=sample.entries[: sample.n_rows].copy()), data.seed
-    )
+    binned = bin_table(alone, data.schema.n_levels[only], team)
+    builder, entries = Builder(binned, data.head.n_outputs, growth, team), sample.entries
+    stump = builder.build(sample._replace(entries=entries[: sample.n_rows].copy()), data.seed)
     columns = np.full(len(stump.split_columns), column)
     stump = replace(stump, split_columns=columns, n_features=data.schema.n_columns)
     return stump, builder.last_net_gain()
 
 
-def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sample) -> _Offer:
-    name, n_branches = data.schema.name(column), stump.node_count - 1
-    if not n_branches:
-        return _Offer(name)
+def _measures(stump: Tree, column: int, net_gain: float, data: Training, sample: Sample) -> dict:
+    if data.targets is not None:
+        after = float(stump.impurity[1:] @ stump.payload.weight_shares(stump)[1:])
+        return {"gain": stump.payload.gains(stump).item(), "impurity": after, "score": net_gain}
     total, branches = stump.counts[0].sum(), stump.counts[1:]
     lacking = np.zeros(stump.n_classes)
     if stump.spreads_missing:
@@ -160,27 +153,13 @@ def _offer(stump: Tree, column: int, net_gain: float, data: Training, sample: Sa
     if data.growth.criterion == "error_rate" and right == stump.counts[0].max():
         net_gain = 0.0  # the grower has gone on to score the split by its balance
     score = net_gain / bits if data.growth.criterion == "gain_ratio" else net_gain
-    split = shown_condition(stump, data.schema, 1) if n_branches == 2 else f"{n_branches} branches"
-    return _Offer(name, gain, gain / bits, 1 - right / total, score, split=str(split))
-
-
-def _number_offer(
-    stump: Tree, column: int, net_gain: float, data: Training, sample: Sample
-) -> _NumberOffer:
-    if stump.node_count == 1:
-        return _NumberOffer(data.schema.name(column))
-    gain, split = stump.payload.gains(stump).item(), shown_condition(stump, data.schema, 1)
-    after = float(stump.impurity[1:] @ stump.payload.weight_shares(stump)[1:])
-    return _NumberOffer(data.schema.name(column), gain, after, net_gain, split=str(split))
+    return {"gain": gain, "gain_ratio": gain / bits, "error": 1 - right / total, "score": score}
 
 
 def _cost(weights: np.ndarray) -> float:
     """Their sum times their entropy in bits."""
-    return (
-        float(weights.sum() * entr(weights / weights.sum()).sum() / math.log(2))
-        if weights.any()
-        else 0.0
-    )
+    total = weights.sum()
+    return float(total * entr(weights / total).sum() / math.log(2)) if total else 0.0
 
 
 def _missing_shares(data: Training, column: int, sample: Sample) -> np.ndarray:

@@ -91,8 +91,7 @@ def overfitting_curve(
     """
     if not isinstance(estimator, TreeEstimator):
         raise parameters.refuse("estimator", estimator, "one of fasttree's single trees")
-    if parameters.count("n_points", n_points) < 2:
-        raise parameters.refuse("n_points", n_points, "at least 2")
+    parameters.count("n_points", n_points, least=2)
 
     def measure(models: Iterable[Any]) -> Accuracies:
         points = [

@@ -57,11 +57,9 @@ class NumberHead:
 
     def headings(self, word: str) -> list[str]:
         """For a table with a column of `word` for each output."""
-        return (
-            [word]
-            if self.n_outputs == 1
-            else [f"{word} {display(name)}" for name in self.output_names]
-        )
+        if self.n_outputs == 1:
+            return [word]
+        return [f"{word} {display(name)}" for name in self.output_names]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from fasttree.probability.conjugate import Beta, Dirichlet
 from fasttree.probability.estimates import map_estimate, mle
 from fasttree.runtime import parameters
 from fasttree.runtime.parameters import finite_numbers
-from fasttree.runtime.plotting import LITERAL, new_axes
+from fasttree.runtime.plotting import literal_legend, new_axes
 
 _POINTS = 400
 _SHADED = 0.95
@@ -48,8 +48,7 @@ def plot_dirichlet(belief: Dirichlet, ax: Any, labels: Any) -> Any:
         lines += ax.plot([], color=FAINT_INK, **dashed)
         names.append("their priors")
     ax.set(xlabel="probability of the outcome", ylabel="density", xlim=(0, 1), ylim=(0, None))
-    for text in ax.legend(lines, names).get_texts():
-        text.set(**LITERAL)
+    literal_legend(ax, lines, names)
     return ax
 
 

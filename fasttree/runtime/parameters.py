@@ -43,9 +43,9 @@ def limit(name: str, value: Any, least: int) -> int:
     return min(int(value), UNLIMITED)
 
 
-def count(name: str, value: Any) -> int:
-    if not is_whole(value) or value < 1:
-        raise refuse(name, value, "a whole number of at least 1")
+def count(name: str, value: Any, least: int = 1) -> int:
+    if not is_whole(value) or value < least:
+        raise refuse(name, value, f"a whole number of at least {least}")
     return int(value)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 # Properties that keep matplotlib from reading the user's text as a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}  # legend
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
@@ -17,6 +18,13 @@ def require_pyplot() -> Any:
 
 def new_axes() -> Any:
     return require_pyplot().subplots(layout="constrained")[1]
+
+
+def literal_legend(ax: Any, handles: list[Any], names: list[str], **options: Any) -> None:
+    """The names are set afterwards, since matplotlib drops those that start with _."""
+    legend = ax.legend(handles, ["name"] * len(names), **options)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, **LITERAL)
 
 
 def dot_label(lines: list[str]) -> str:

@@ -10,7 +10,7 @@ from fasttree.explain.colours import FAINT_INK, INK, LINE, class_colour
 from fasttree.explain.outline import shortened
 from fasttree.explain.shapley.explained_rows import ExplainedRows
 from fasttree.model.conditions import display
-from fasttree.runtime.plotting import LITERAL, require_pyplot
+from fasttree.runtime.plotting import BESIDE, LITERAL, literal_legend, require_pyplot
 
 _LOWER, _HIGHER, _UNORDERED = class_colour(0), class_colour(1), "#b4b8bf"
 _MOST_DOTS, _MOST_LEVELS, _MOST_OUTPUTS, _LONGEST_LABEL = 3000, 25, 10, 44
@@ -51,9 +51,8 @@ def plot_columns(effects: Effects, most: int, ax: Any) -> Any:
         values, ranks = effects.values[dots, j], np.full(len(dots), np.nan)
         if effects.rows.is_ordered(j):
             ranks = _ranks(effects.rows.numbers(j)[dots])
-        drawn = ax.scatter(
-            values, line + _swarm(values, span), c=ranks, plotnonfinite=True, **style
-        )
+        heights = line + _swarm(values, span)
+        drawn = ax.scatter(values, heights, c=ranks, plotnonfinite=True, **style)
     ax.axvline(0, color=LINE, linewidth=0.8, zorder=0)
     bar = ax.figure.colorbar(drawn, ax=ax, aspect=40, ticks=[0, 1])
     bar.set_ticklabels(["low", "high"])
@@ -76,9 +75,7 @@ def plot_outputs(outputs: list[Effects], most: int, ax: Any) -> Any:
     if n_others := len(outputs) - len(named):
         bars.append(ax.barh(lines, sizes.sum(axis=0)[columns] - ends, 0.7, ends, color="#dcdee2"))
         names.append(f"{n_others} more")
-    legend = ax.legend(bars, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    for text in legend.get_texts():
-        text.set(**LITERAL)
+    literal_legend(ax, bars, names, **BESIDE)
     return ax
 
 

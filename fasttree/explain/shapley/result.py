@@ -5,14 +5,13 @@ import numbers
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from fasttree.data import Table
 from fasttree.data.column import named_error
 from fasttree.data.levels import canonical
 from fasttree.data.sources import list_some, name_of, refuse_dask
-from fasttree.explain.report import Report
+from fasttree.explain.report import Report, as_frame
 from fasttree.explain.shapley import plots
 from fasttree.explain.shapley.computing import compute_values
 from fasttree.explain.shapley.explained_rows import ExplainedRows
@@ -53,7 +52,7 @@ class ShapValues:
         return np.asarray(self.values, dtype, copy=copy)
 
     def __repr__(self) -> str:
-        shown = self._main_outputs()
+        shown = self._outputs(None)
         sizes = np.mean([abs(self._of(k)).mean(axis=0) for k in shown], axis=0)
         order = np.argsort(-sizes, kind="stable")
         columns = {"column": [self.feature_names[j] for j in order], "mean |value|": sizes[order]}
@@ -70,15 +69,13 @@ class ShapValues:
             By default the only output, or the second of two classes. Of more, all: a column is then
             named like "age: P(yes)".
         """
-        if library not in ("pandas", "polars", "pyarrow"):
-            raise parameters.refuse("library", library, "'pandas', 'polars' or 'pyarrow'")
-        shown = self._main_outputs() if output is None else [self._find_output(output)]
+        shown = self._outputs(output)
         columns = {
             name if len(shown) == 1 else f"{name}: {self.output_names[k]}": self._of(k)[:, j].copy()
             for j, name in enumerate(self.feature_names)
             for k in shown
         }
-        frame = nw.from_dict(columns, backend=library).to_native()  # type: ignore[arg-type]
+        frame = as_frame(columns, library)
         if library == "pandas" and (index := self._rows.pandas_index) is not None:
             frame.index = index
         return frame
@@ -133,7 +130,7 @@ class ShapValues:
         if row is not None and column is not None:
             raise ValueError("Give either a row or a column to plot, not both.")
         most = parameters.count("max_columns", max_columns)
-        shown = self._main_outputs() if output is None else [self._find_output(output)]
+        shown = self._outputs(output)
         if row is not None:
             row = _position("row", row, len(self.values))
             totals = np.ravel(self.base_values[row] + self.values[row].sum(axis=0))
@@ -154,15 +151,14 @@ class ShapValues:
         base = np.ravel(self.base_values[0])[k]
         return plots.Effects(self._of(k), base, self.output_names[k], self._rows)
 
-    def _main_outputs(self) -> list[int]:
-        """The first of two classes only mirrors the second."""
-        n_outputs = len(self._labels)
-        return [1] if self._are_classes and n_outputs == 2 else list(range(n_outputs))
-
-    def _find_output(self, output: Any) -> int:
+    def _outputs(self, output: Any) -> list[int]:
+        """That one, or for None the main ones: the first of two classes only mirrors the second."""
+        if output is None:
+            n_outputs = len(self._labels)
+            return [1] if self._are_classes and n_outputs == 2 else list(range(n_outputs))
         if output not in self._labels:
             raise parameters.refuse("output", output, f"one of {list_some(self._labels)}")
-        return self._labels.index(output)
+        return [self._labels.index(output)]
 
     def _find_column(self, column: Any) -> int:
         if column in self.feature_names:

@@ -2,7 +2,6 @@
 
 import contextlib
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,14 +22,8 @@ _MENDED_DEPTH = 32  # the deepest tree that is improved subtree by subtree
 _SHARED_CELLS = 5_000  # in a smaller node, threads would mostly wait for the GIL
 
 
-class Outcome(NamedTuple):
-    tree: Tree
-    is_optimal: bool
-    lower_bound: float  # in the user's weights
-
-
-def find_tree(data: ClassTraining, deadline: float) -> Outcome:
-    """`deadline` is in the terms of `time.perf_counter`."""
+def find_tree(data: ClassTraining, deadline: float) -> tuple[Tree, bool, float]:
+    """Also return whether it is optimal, and a lower bound. `deadline` is a `perf_counter` time."""
     stages = _Stages(data, deadline)
     with contextlib.suppress(OutOfTime):
         stages.run()
@@ -131,12 +124,12 @@ class _Stages:
         self._found = _grafted(self._found, path, finished(self._problem, node, answer.tree))
         self._cost, self._is_greedy = cost, False
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> tuple[Tree, bool, float]:
         problem, tree = self._problem, self._greedy
         if not self._is_greedy:
             tree = to_tree(self._found, problem.binned, problem.labels, problem.counts, tree)
         errors = (self._cost if self._is_optimal else self._bound) // problem.unit
-        return Outcome(tree, self._is_optimal, errors * tree.payload.weight_unit)
+        return tree, self._is_optimal, errors * tree.payload.weight_unit
 
 
 def _errors(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
