@@ -3,14 +3,13 @@
 The loss is RMSE, or log loss plus 0.01 so that sets with almost no error do not rule the mean.
 """
 
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 
 import fasttree
+from bench.sets import files
 from fasttree.cli.data import DENSE_ROWS, dense_split, table_split
 from fasttree.cli.peer_inputs import common_input, with_codes
 
@@ -112,18 +111,13 @@ PEERS = {
 MODES = {"matched": list(PEERS)[:-1], "default": ["lightgbm", "xgboost", "catboost"]}
 
 
-def files(*folders):
-    root = Path(os.environ.get("FASTTREE_DATA", "."))
-    return {path.stem: path for own in folders for path in sorted((root / own).glob("*.parquet"))}
-
-
-def load(name):
+def load(name, rows=None):
     """The split, and whether its targets are classes."""
     if name == "dense-1m":
-        return dense_split(DENSE_ROWS), True
+        return dense_split(min(DENSE_ROWS, rows or DENSE_ROWS)), True
     path = files("large", "regression")[name]
     regress = path.parent.name == "regression"
-    split = common_input(table_split(pq.read_table(path), "target", None, regress=regress))
+    split = common_input(table_split(pq.read_table(path), "target", rows, regress=regress))
     if regress:
         return split, False
     # A class that is absent from the fit would stop some peers.

@@ -7,7 +7,7 @@ from bench.report_tables import number
 
 # Mid tones, since the page behind them may be white or black.
 INK, WIN, LOSS = "#768390", "#2f81f7", "#e5484d"
-LEFT, TOP, PANEL, GAP, ROW = 270, 62, 270, 36, 24  # pixels
+LEFT, TOP, PANEL, GAP, ROW = 270, 62, 260, 50, 24  # pixels
 
 
 def draw(ratios):

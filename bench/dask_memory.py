@@ -1,8 +1,8 @@
-"""Fit a depth-10 tree on Parquet files of three times the workers' combined memory limit.
+"""Fit a depth-10 tree on Parquet files that are larger than the workers' combined memory limit.
 
-    python -m bench.dask_memory [--limit MB] [--max-depth N]
+    python -m bench.dask_memory [--megabytes N] [--limit MB] [--max-depth N]
 
-The files are written to a temporary folder, which needs six times the limit.
+The files are written to a temporary folder.
 """
 
 import argparse
@@ -37,11 +37,12 @@ def write_files(folder, n_bytes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=at_least(1), default=4200, help="of the files")
     parser.add_argument("--limit", type=at_least(100), default=700, help="of each worker, in MB")
     parser.add_argument("--max-depth", type=at_least(1), default=DEPTH)
     args = parser.parse_args()
     with TemporaryDirectory() as folder, two_workers(memory_limit=args.limit * 10**6) as client:
-        size, n_rows = write_files(Path(folder), 6 * args.limit * 10**6)
+        size, n_rows = write_files(Path(folder), args.megabytes * 10**6)
         frame, processes = dd.read_parquet(folder), client.run(os.getpid)
         model = DecisionTreeClassifier(max_depth=args.max_depth)
         _, seconds = timed(model.fit, frame.drop(columns="y"), frame["y"])

@@ -23,8 +23,8 @@ from fasttree.cli.measure import best_seconds
 from fasttree.cli.race import REPEATS, warm_up
 from fasttree.cli.tables import figure, markdown_table, ratio
 
-ONE_ROW_FIT_ROWS = 50_000
-ONE_ROW_CALLS = 200
+ONE_ROW_FIT_ROWS = 20_000
+ONE_ROW_CALLS = 100
 LEVELS = 16
 SCALE = 10
 
@@ -123,7 +123,7 @@ MEASURES = {
     "one-row-forest": partial(one_row, "forest"),
     "information": information,
     "threads-tree": partial(threads, ["tree10", "tree"]),
-    "threads-forest": partial(threads, ["forest"]),
+    "threads-forest": lambda rows: threads(["forest"], rows // 5),
     "scale": scale,
     "memory": memory,
     "cold-start": cold_start,

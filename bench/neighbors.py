@@ -23,11 +23,11 @@ SLOWEST_TREE_SECONDS = 10  # brute force takes less in every case
 WIDEST_TREE = 100  # columns; beyond them, scikit-learn's trees take minutes
 
 
-def stored(name, dtype=np.float32, rows=None):
+def stored(name, rows=None):
     frame = pd.read_parquet(Path(os.environ["FASTTREE_DATA"], f"{name}.parquet"))
     frame = frame.sample(rows or len(frame), random_state=0)
     y = pd.factorize(frame.pop("target"))[0]
-    return np.ascontiguousarray(frame.to_numpy(dtype)), y
+    return np.ascontiguousarray(frame.to_numpy(np.float32)), y
 
 
 def generated(draw):
@@ -45,15 +45,11 @@ CASES = {
     "walking-activity": (lambda: stored("large/walking-activity"), 5),
     "letter": (lambda: stored("small/letter"), 5),
     "covertype-93k": (lambda: stored("large/covertype-93k"), 5),
-    "covertype-float64": (lambda: stored("large/covertype-93k", np.float64), 5),
     "iris": (lambda: stored("small/iris"), 5),
     "fashion-mnist-20k": (lambda: stored("large/fashion-mnist", rows=20_000), 5),
-    "gaussian-8": (lambda: gaussian(50_000, 8), 5),
     "gaussian-28": (lambda: gaussian(50_000, 28), 5),
-    "gaussian-784": (lambda: gaussian(10_000, 784), 5),
     "letter-k500": (lambda: stored("small/letter"), 500),
     "gaussian-784-k500": (lambda: gaussian(10_000, 784), 500),
-    "walking-k200": (lambda: stored("large/walking-activity"), 200),
     "duplicates": (lambda: generated(lambda rng: rng.integers(3, size=(100_000, 4)) * 1.0), 5),
     "sparse": (
         lambda: generated(

@@ -18,7 +18,7 @@ from fasttree.cli.measure import best_seconds, timed
 from fasttree.cli.tables import figure, markdown_table, ratio
 
 QUICK_SETS = ["iris", "glass", "tic-tac-toe"]
-SETS = [*QUICK_SETS, "diabetes", "vehicle", "segment", "ionosphere", "kr-vs-kp", "letter"]
+SETS = [*QUICK_SETS, "diabetes", "vehicle", "segment", "ionosphere", "kr-vs-kp"]
 (CONTREE,) = OPTIMAL_PEERS
 
 
@@ -50,7 +50,16 @@ def race(names, depth):
         )
         ratios += [gains] if peer_seconds >= 1 else []
     if ratios:
-        rows.append(["geometric mean, from 1 s", "", "", "", "", *map(ratio, gmean(ratios))])
+        rows.append(
+            [
+                "geometric mean where ConTree takes 1 s or more",
+                "",
+                "",
+                "",
+                "",
+                *map(ratio, gmean(ratios)),
+            ]
+        )
     header = ["set", "errors", "ConTree", "one thread", "all cores", "ratio, one", "ratio, all"]
     print(markdown_table(header, rows))
 
@@ -63,8 +72,12 @@ def keep_limits(n_rows, limit):
         model, seconds = timed(OptimalTreeClassifier(depth, limit).fit, X, y)
         greedy = DecisionTreeClassifier(max_depth=depth).fit(X, y)
         counts = count_errors(greedy, X, y), count_errors(model, X, y), model.lower_bound_
-        rows.append([str(depth), figure(seconds), *(f"{count:,.0f}" for count in counts)])
-    print(markdown_table(["depth", "seconds", "greedy errors", "errors", "lower bound"], rows))
+        rows.append(
+            [str(depth or "no limit"), figure(seconds), *(f"{count:,.0f}" for count in counts)]
+        )
+    print(
+        markdown_table(["depth", "seconds", "greedy tree's errors", "errors", "lower bound"], rows)
+    )
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ def _stage(stage, unit, ours, rivals):
 
 
 def _fit_time(own):
-    return f"over {own['over']}" if "over" in own else figure(own["fit"]) if own else ""
+    return f"over {own['over']}" if "over" in own else figure(own["fit"]) if "fit" in own else ""
 
 
 def _text(cell, heading):
@@ -118,12 +118,14 @@ def _mean(cells, heading):
 
 def _field(by_set):
     """Which peers were raced on which sets, and which were stopped."""
-    entered, stopped = defaultdict(list), defaultdict(list)
+    entered, stopped, failed = (defaultdict(list) for _ in range(3))
     for name, results in by_set.items():
         for peer in sorted(results.keys() - {"fasttree"}):
             entered[peer].append(name)
             if "over" in results[peer]:
-                stopped[peer, results[peer]["over"]].append(name)
+                stopped[peer].append(f"{name} ({results[peer]['over']} s)")
+            elif "failed" in results[peer]:
+                failed[peer].append(name)
     by_place = defaultdict(list)
     for peer, names in entered.items():
         others = [name for name in by_set if name not in names]
@@ -131,8 +133,9 @@ def _field(by_set):
         by_place[place if others else "every set"].append(peer)
     raced = "; ".join(f"{', '.join(peers)} on {place}" for place, peers in by_place.items())
     return f"Raced: {raced}." + "".join(
-        f" {peer} was stopped after {limit} s on {', '.join(names)}."
-        for (peer, limit), names in stopped.items()
+        f" {peer} {fate} on {', '.join(names)}."
+        for fate, by_peer in {"was stopped": stopped, "failed": failed}.items()
+        for peer, names in by_peer.items()
     )
 
 

@@ -37,12 +37,15 @@ def load(name, rows=None, regress=False):
     return common_input(table_split(table, "target", rows, regress))
 
 
+def files(*subfolders):
+    """The smallest first, so that a run which is cut short has the most rows of its table."""
+    folder, paths = os.environ.get("FASTTREE_DATA"), []
+    for subfolder in subfolders if folder else ():
+        if not (found := list(Path(folder, subfolder).glob("*.parquet"))):
+            raise SystemExit(f"FASTTREE_DATA is set, but {folder} holds no {subfolder}/*.parquet")
+        paths += found
+    return {path.stem: path for path in sorted(paths, key=lambda path: path.stat().st_size)}
+
+
 def _files(regress):
-    folder = os.environ.get("FASTTREE_DATA")
-    if not folder:
-        return {}
-    subfolder = "regression" if regress else "large"
-    paths = sorted(Path(folder, subfolder).glob("*.parquet"))
-    if not paths:
-        raise SystemExit(f"FASTTREE_DATA is set, but {folder} holds no {subfolder}/*.parquet")
-    return {path.stem: path for path in paths}
+    return files("regression" if regress else "large")

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from math import isqrt
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,18 +15,12 @@ from numpy.typing import NDArray
 
 import fasttree
 from fasttree.cli.data import Split, is_regression
-from fasttree.cli.peer_inputs import (
-    as_float32,
-    with_codes,
-    with_codes_and_no_missing,
-    with_indicators,
-)
+from fasttree.cli.peer_inputs import with_codes, with_codes_and_no_missing, with_indicators
 
 FOREST_TREES, BOOSTING_ROUNDS = 50, 100
 _LEAVES, _RATE, _L2, _LEAF_ROWS = 31, 0.1, 1.0, 20  # of every booster
 # A booster sets aside room for every leaf that its depth allows.
 _MAX_BOOSTER_DEPTH = 16
-_MAX_COMPILED_DEPTH = 8  # A C compiler takes many minutes over a deeper forest.
 
 
 @dataclass(frozen=True)
@@ -73,7 +65,6 @@ class Contender:
     prepare: Callable[[Split], Split] = lambda split: split
     can_run: Callable[[Job, Split], bool] = lambda job, split: True
     warm_up_rows: int = 2_000
-    only_predicts: bool = False  # It converts a model of scikit-learn's, so its fit is no rival.
 
     @property
     def installed(self) -> bool:
@@ -258,29 +249,6 @@ def _boost_xgboost(job: Job, X: Any, y: NDArray[Any]) -> Any:
     return _Adapter(lambda X: classes[model.predict(X)])
 
 
-def _fit_tl2cgen(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
-    import tl2cgen
-    import treelite
-
-    model = treelite.sklearn.import_model(_fit_sklearn(job, X, y))
-    with TemporaryDirectory() as folder:
-        library = Path(folder, "forest.so")
-        tl2cgen.export_lib(model, "gcc", library, {"parallel_comp": job.threads})
-        predictor = tl2cgen.Predictor(library, nthread=job.threads)
-    return _Adapter(lambda X: predictor.predict(tl2cgen.DMatrix(X))[:, 0].argmax(axis=1))
-
-
-def _fit_onnxruntime(job: Job, X: Any, y: NDArray[Any]) -> _Adapter:
-    import onnxruntime
-    from skl2onnx import to_onnx
-
-    model = to_onnx(_fit_sklearn(job, X, y), X[:1], options={"zipmap": False})
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = job.threads
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return _Adapter(lambda X: session.run(["label"], {"X": X})[0])
-
-
 def _fit_contree(job: Job, X: Any, y: NDArray[Any]) -> Any:
     from pycontree import ConTree
 
@@ -300,11 +268,6 @@ def _is_one_boosting_round(job: Job, split: Split) -> bool:
     return shallow and not (job.forest_trees or job.absolute_error) and split.n_classes in (2, None)
 
 
-def _is_shallow_forest(job: Job, split: Split) -> bool:
-    shallow = 0 < (job.max_depth or 0) <= _MAX_COMPILED_DEPTH
-    return shallow and bool(job.forest_trees) and split.n_classes not in (1, None)
-
-
 # Its warm-up must be large enough to compile the kernels that only large nodes use.
 FASTTREE = Contender("fasttree", "fasttree", _fit_fasttree, warm_up_rows=120_000)
 
@@ -314,13 +277,6 @@ PEERS = [
     Contender("YDF", "ydf", _fit_ydf, can_run=_has_the_criterion),
     Contender("LightGBM", "lightgbm", _fit_lightgbm, can_run=_is_one_boosting_round),
     Contender("XGBoost", "xgboost", _fit_xgboost, can_run=_is_one_boosting_round),
-]
-PREDICTION_PEERS = [
-    Contender(name, module, fit, as_float32, _is_shallow_forest, only_predicts=True)
-    for name, module, fit in [
-        ("tl2cgen", "tl2cgen", _fit_tl2cgen),
-        ("ONNX Runtime", "onnxruntime", _fit_onnxruntime),
-    ]
 ]
 BOOSTING_PEERS = [
     Contender("scikit-learn", "sklearn", _boost_sklearn, with_codes, _has_a_split),

@@ -52,11 +52,6 @@ def with_codes_and_no_missing(split: Split) -> Split:
     return split.converted(lambda X: X.fillna(below))
 
 
-def as_float32(split: Split) -> Split:
-    """Codes and numbers with none missing, in the one kind of array that compiled forests read."""
-    return with_codes_and_no_missing(split).converted(lambda X: np.ascontiguousarray(X, np.float32))
-
-
 def with_indicators(split: Split) -> Split:
     """Categories as a column for each level, and no missing numbers."""
     if not isinstance(split.X, np.ndarray):

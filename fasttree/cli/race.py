@@ -58,9 +58,7 @@ def race(
     # Taking turns spreads a noisy spell over all contenders.
     for _ in tqdm(range(repeats - 1), "repeats", leave=False, disable=None):
         for (contender, data), result in zip(entries, results, strict=True):
-            if contender is FASTTREE or (
-                result.fit_seconds <= limit and not contender.only_predicts
-            ):
+            if contender is FASTTREE or result.fit_seconds <= limit:
                 seconds = timed(contender.fit, job, data.X, data.y)[1]
                 result.fit_seconds = min(result.fit_seconds, seconds)
                 result.fits += 1
