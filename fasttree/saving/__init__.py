@@ -1,1 +1,1 @@
-"""Models as files of JSON and plain arrays. docs/saving.md gives the format."""
+"""Models as files of JSON and plain arrays. docs/format.md gives the format."""

@@ -9,7 +9,10 @@ from tempfile import TemporaryDirectory
 
 from tests.helpers.processes import ROOT
 
-PAGES = ["README.md", "docs/guide.md", "docs/regression.md", "docs/boosting.md"]
+_TOPICS = (
+    "guide trees regression boosting classic optimal rules networks neighbors probability saving"
+)
+PAGES = ["README.md", *(f"docs/{topic}.md" for topic in _TOPICS.split())]
 _EXAMPLE = re.compile(r"(```python\n(.*?)```\n)(?:\n```text\n.*?```\n)?", re.DOTALL)
 
 
