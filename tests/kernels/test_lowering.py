@@ -9,7 +9,8 @@ import numba
 import numpy as np
 import pytest
 
-from fasttree_kernels.jit import cache, compiler, helper, hooks, kernel, lowering, passes
+from fasttree_kernels.jit import compiler, helper, hooks, kernel, lowering, machine_code, passes
+from fasttree_kernels.jit.hints import keep_apart
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="tests the compiler")
 
@@ -55,6 +56,12 @@ def loops(start, stop, step):
     return first, second, third, total, last, before, sometimes if stop > 0 else 0
 
 
+@kernel
+def planes(cube, plane, row):
+    rows = cube[plane]
+    return digits(rows[row]), rows[row, 1], digits(rows[:, 1]), len(rows), rows.size, rows.strides
+
+
 @helper
 def positive(number):
     if number <= 0:
@@ -64,6 +71,7 @@ def positive(number):
 
 @helper
 def doubled(number, factor=2):
+    keep_apart()  # so that the error passes from one object file to another
     return factor * positive(number)
 
 
@@ -83,6 +91,11 @@ def test_rows_and_slices(order):
             for part in (inner, inner[1:], values[:stop], values[start:], values[start:stop:2])
         )
         assert views(matrix, row, start, stop) == (whole, len(inner), len(inner), rest, tuple(ends))
+
+
+def test_planes_of_a_cube():
+    cube = (np.arange(24, dtype=np.int16) % 10).reshape(2, 3, 4)
+    assert planes(cube, 1, 2) == (123, 1, 371, 3, 12, (8, 2))
 
 
 def test_loops_and_the_variables_that_they_carry():
@@ -106,12 +119,11 @@ def test_a_row_past_the_last_is_caught():
 
 def test_every_override_is_checked_on_import():
     checked = " ".join(hooks.HOOKS.values()).split()
-    not_hooks = "_name", "_abc_impl", "library_class", "pass_id"
-    for module in (cache, compiler, lowering, passes):
+    for module in (compiler, lowering, machine_code, passes):
         for _, own in inspect.getmembers(module, inspect.isclass):
             if own.__module__ == module.__name__:
                 overrides = {name for name in vars(own) if hasattr(own.__base__, name)}
-                assert {name for name in overrides if "__" not in name} <= {*checked, *not_hooks}
+                assert {name for name in overrides if "__" not in name} <= {*checked, "_abc_impl"}
 
 
 def test_a_missing_hook_fails_the_import():

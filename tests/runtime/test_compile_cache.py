@@ -33,12 +33,12 @@ FORK_WHILE_LOADING = """
 import gc, os, signal, threading, time
 from fasttree_kernels.jit.cache import KernelCache
 
-loading, load = threading.Event(), KernelCache.load_overload
+loading, load = threading.Event(), KernelCache.load
 def load_slowly(*args):
     loading.set()
     time.sleep(0.5)
     return load(*args)
-KernelCache.load_overload = load_slowly
+KernelCache.load = load_slowly
 
 threading.Thread(target=step, args=[1]).start()
 loading.wait()

@@ -23,8 +23,9 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, config
-from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
+
+from fasttree_kernels.jit.machine_code import Program
 
 _PACKAGE = Path(__file__).parents[1]
 # Parsing the modules would add a tenth of a second to every start.
@@ -77,7 +78,7 @@ def _checksum(name: str, content: bytes) -> bytes:
     return zlib.crc32(content, zlib.crc32(name.encode())).to_bytes(4, "little")
 
 
-class KernelCache(caching.NullCache):
+class KernelCache:
     """Reads from any of its folders, and writes to the first that allows it."""
 
     def __init__(self, function: Any) -> None:
@@ -87,8 +88,9 @@ class KernelCache(caching.NullCache):
         self._prefix = f"{self._module}.{sources_hash(self._file)}."
 
     def _folders(self) -> Iterator[Path]:
-        first = caching.UserProvidedCacheLocator if config.CACHE_DIR else caching.InTreeCacheLocator
-        for locator in (first, caching.UserWideCacheLocator):
+        for place in ("UserProvided" if config.CACHE_DIR else "InTree", "UserWide"):
+            name = f"{place}CacheLocator"
+            locator = getattr(caching, name, None) or getattr(caching, f"_{name}")  # Numba 0.61
             yield Path(locator(self._function, self._file).get_cache_path())
 
     def _name(self, signature: Any, codegen: Any) -> str:
@@ -101,19 +103,19 @@ class KernelCache(caching.NullCache):
         key = _hash(kernel, arguments, versions, settings, codegen.magic_tuple())
         return f"{self._prefix}{key}.nbc"
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._name(signature, context.codegen())
+    def load(self, signature: Any, codegen: Any) -> Program | None:
+        name = self._name(signature, codegen)
         for folder in self._folders():
             with contextlib.suppress(OSError):
                 entry = (folder / name).read_bytes()
                 if entry[:4] == _checksum(name, entry[4:]):
-                    return CompileResult._rebuild(context, *pickle.loads(entry[4:]))
+                    return Program(*pickle.loads(entry[4:]))
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
+    def save(self, signature: Any, codegen: Any, program: Program) -> None:
+        if program.holds_addresses():
             return
-        name, content = self._name(signature, compiled.codegen), dumps(compiled._reduce())
+        name, content = self._name(signature, codegen), dumps(tuple(program))
         for folder in self._folders():
             with contextlib.suppress(OSError):  # a read-only or full disk must not fail a fit
                 self._write(folder / name, _checksum(name, content) + content)

@@ -8,17 +8,14 @@ import pkgutil
 import numba
 
 HOOKS = {
-    "caching:NullCache": "load_overload save_overload",
-    "codegen:JITCodeLibrary": "add_ir_module finalize _optimize_final_module",
-    "codegen:JITCPUCodegen": "magic_tuple",
-    "compiler:CompileResult": "_rebuild _reduce",
-    "compiler:CompilerBase": "define_pipelines",
+    "codegen:JITCodeLibrary": "add_ir_module add_linking_library _get_module_for_linking",
+    "codegen:JITCPUCodegen": "magic_tuple _customize_tm_options",
     "compiler_lock:global_compiler_lock": "_lock",
-    "lowering:Lower": "init loadvar storevar setup_function lower_function_body lower_expr "
-    "lower_getitem lower_setitem lower_binop _cast_var",
-    "registry:CPUDispatcher": "add_overload compile get_call_template _numba_type_",
-    "typed_passes:NativeLowering": "lowering_class",
-    "typed_passes:NopythonTypeInference": "run_pass",
+    "cpu:CPUContext": "create_cpython_wrapper",
+    "lowering:Lower": "loadvar storevar setup_function lower_function_body lower_expr lower_call "
+    "lower_getitem lower_setitem lower_binop fold_call_args _cast_var",
+    "registry:CPUDispatcher": "add_overload compile _numba_type_",
+    "typed_passes": "type_inference_stage",
     "typing:Context": "resolve_function_type",
 }
 

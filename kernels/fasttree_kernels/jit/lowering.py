@@ -12,6 +12,7 @@ from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.lowering import Lower
 
 from fasttree_kernels.jit import shortcuts
+from fasttree_kernels.jit.helpers import HelperType
 from fasttree_kernels.jit.native import element_pointer
 from fasttree_kernels.jit.structs import Reference
 
@@ -22,13 +23,16 @@ def _is_phi(statement: Any) -> bool:
 
 
 @functools.cache
-def _typed_operator(context: Any, operation: Any, operands: Any) -> tuple[Any, Any]:
-    function = context.resolve_value_type(operation)
-    return function, function.get_call_type(context, operands, {})
+def _operator(context: Any, operation: Any, operands: Any) -> Any:
+    function = context.typing_context.resolve_value_type(operation)
+    signature = function.get_call_type(context.typing_context, operands, {})
+    return context.get_function(function, signature)
 
 
 class LeanLower(Lower):
-    def init(self) -> None:
+    def __init__(self, context: Any, library: Any, code: Any) -> None:
+        super().__init__(context, library, library.descriptor, code, metadata={})
+        self.context = context  # and not a copy, which would remember nothing
         self._values: dict[str, Any] = {}
         self._ranges_by_one: set[Any] = set()
 
@@ -42,7 +46,8 @@ class LeanLower(Lower):
         super().setup_function(descriptor)
         if descriptor.argtypes and isinstance(descriptor.argtypes[0], Reference):
             # No store changes the bundle, so its arrays' addresses can stay in registers.
-            self.call_conv.get_arguments(self.function)[0].add_attribute("noalias")
+            bundle = self.call_conv.get_arguments(self.function)[0]
+            bundle.attributes |= {"noalias", "readonly"}
 
     def lower_function_body(self) -> Any:
         self.pre_lower()
@@ -102,14 +107,26 @@ class LeanLower(Lower):
             self._ranges_by_one.add(value)
         return value
 
-    def _view(self, result: Any, array: Any, index: Any) -> Any:
+    def lower_call(self, result: Any, expr: Any) -> Any:
+        callee, signature = self.typeof(expr.func.name), self.fndesc.calltypes[expr]
+        is_len = getattr(callee, "typing_key", None) is len
+        if is_len and isinstance(signature.args[0], types.Array):
+            array = self.loadvar(expr.args[0].name)
+            return shortcuts.shape(self.context, self.builder, signature.args[0], array)[0]
+        if not isinstance(callee, HelperType):
+            return super().lower_call(result, expr)
+        values = self.fold_call_args(callee, signature, expr.args, expr.vararg, expr.kws)
+        value = callee.helper.call(self.context, self.builder, signature.args, values)
+        return self.context.cast(self.builder, value, signature.return_type, result)
+
+    def _view(self, array: Any, index: Any) -> Any:
         """`array[index]` if that is a contiguous row or slice; otherwise None."""
         kind, index_type = self.typeof(array.name), self.typeof(index.name)
-        if not isinstance(kind, types.Array) or kind.layout != "C" or result != kind.copy(ndim=1):
+        if not isinstance(kind, types.Array) or kind.layout != "C":
             return None
         whole = self.context, self.builder, kind, self.loadvar(array.name)
-        if kind.ndim == 2 and isinstance(index_type, types.Integer):
-            return shortcuts.matrix_row(*whole, self._cast_var(index, types.intp))
+        if kind.ndim > 1 and isinstance(index_type, types.Integer):
+            return shortcuts.row_of(*whole, self._cast_var(index, types.intp))
         if kind.ndim == 1 and index_type == types.slice2_type:
             return shortcuts.vector_slice(*whole, self.loadvar(index.name))
         return None
@@ -132,8 +149,10 @@ class LeanLower(Lower):
 
     def lower_getitem(self, result: Any, expr: Any, array: Any, index: Any, signature: Any) -> Any:
         if (pointer := self._element(array, index)) is None:
-            view = self._view(result, array, index)
-            return view or super().lower_getitem(result, expr, array, index, signature)
+            view = self._view(array, index)
+            if view is None or signature.return_type != result:
+                return super().lower_getitem(result, expr, array, index, signature)
+            return view
         dtype = self.typeof(array.name).dtype
         return self.context.cast(
             self.builder, self.context.unpack_value(self.builder, dtype, pointer), dtype, result
@@ -152,6 +171,5 @@ class LeanLower(Lower):
         """Numba would type it four times more, in search of forms for constant operands."""
         signature = self.fndesc.calltypes[expr]
         operands = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
-        typed = _typed_operator(self.context.typing_context, operation, signature.args)
-        value = self.context.get_function(*typed)(self.builder, operands)
+        value = _operator(self.context, operation, signature.args)(self.builder, operands)
         return self.context.cast(self.builder, value, signature.return_type, result)

@@ -1,36 +1,48 @@
-"""Numba's pipeline, cut down to what kernels use."""
+"""Numba's pipeline, cut down to what kernels use: bytecode, SSA, types, and LLVM IR."""
 
+import functools
 from typing import Any, ClassVar
 
-from numba.core import ir, ssa, typed_passes, typing, untyped_passes
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core import bytecode, callconv, funcdesc, interpreter, ir, ssa, typed_passes, typing
+from numba.core.compiler import Flags
+from numba.core.registry import cpu_target
 from numba.core.rewrites import rewrite_registry
+from numba.core.targetconfig import ConfigStack
 
 from fasttree_kernels.jit.lowering import LeanLower
+from fasttree_kernels.jit.machine_code import Library
 from fasttree_kernels.jit.native import BUILTINS
 
+# Kernels never allocate, so they need no reference counts, whose atomics threads would fight over.
+_FLAGS = Flags()
+_FLAGS.nrt, _FLAGS.error_model = False, "numpy"
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _ToSSA(FunctionPass):
-    """Numba's own passes each end by finding the variables' lifetimes, which nothing here needs."""
 
-    _name = "fasttree_ssa"
+@functools.cache
+def target_context() -> Any:
+    """Numba's, with the same settings as `_FLAGS`. This imports most of Numba."""
+    context = cpu_target.target_context
+    context.refresh()
+    errors = callconv.create_error_model(_FLAGS.error_model, context)
+    context = context.subtarget(enable_nrt=_FLAGS.nrt, error_model=errors)
+    context.get_function = functools.cache(context.get_function)
+    return context
 
-    def __init__(self) -> None:
-        super().__init__()
 
-    def run_pass(self, state: Any) -> bool:
-        blocks = state.func_ir.blocks
-        for block in blocks.values():
-            for assign in block.find_insts(ir.Assign):
-                if isinstance(assign.value, ir.Global) and assign.value.name in BUILTINS:
-                    assign.value.value = BUILTINS[assign.value.name]
-        for rewrite in (kind(state) for kind in rewrite_registry.rewrites["before-inference"]):
-            for label in blocks:  # these find constant indices, and what is raised or printed
-                while rewrite.match(state.func_ir, blocks[label], None, None):
-                    blocks[label] = rewrite.apply()
-        state.func_ir = ssa.reconstruct_ssa(state.func_ir)
-        return True
+@functools.cache
+def _in_ssa_form(function: Any) -> Any:
+    identity = bytecode.FunctionIdentity.from_function(function)
+    code = interpreter.Interpreter(identity).interpret(bytecode.ByteCode(identity))
+    blocks = code.blocks
+    for block in blocks.values():
+        for assign in block.find_insts(ir.Assign):
+            if isinstance(assign.value, ir.Global) and assign.value.name in BUILTINS:
+                assign.value.value = BUILTINS[assign.value.name]
+    for rewrite in (kind() for kind in rewrite_registry.rewrites["before-inference"]):
+        for label in blocks:  # these find constant indices, and what is raised or printed
+            while rewrite.match(code, blocks[label], None, None):
+                blocks[label] = rewrite.apply()
+    return ssa.reconstruct_ssa(code)
 
 
 class _RememberingContext(typing.Context):
@@ -50,29 +62,17 @@ class _RememberingContext(typing.Context):
         return self._signatures[call]
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Inference(typed_passes.NopythonTypeInference):
-    _name = "fasttree_inference"
-
-    def run_pass(self, state: Any) -> bool:
-        context, state.typingctx = state.typingctx, _RememberingContext(state.typingctx)
-        try:
-            return super().run_pass(state)
-        finally:
-            state.typingctx = context
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed_passes.NativeLowering):
-    _name = "fasttree_lowering"
-    lowering_class = LeanLower
-
-
-PASSES = [
-    untyped_passes.TranslateByteCode,
-    untyped_passes.FixupArgs,
-    _ToSSA,
-    _Inference,
-    _Lowering,
-    typed_passes.NoPythonBackend,
-]
+def lowered(function: Any, kinds: tuple[Any, ...], inline: bool) -> Library:
+    """The function's IR for arguments of these types."""
+    context, code = target_context(), _in_ssa_form(function)
+    library = Library(context.codegen(), function.__qualname__)
+    with ConfigStack().enter(_FLAGS), context.push_code_library(library):
+        typed = typed_passes.type_inference_stage(
+            _RememberingContext(context.typing_context), context, code, kinds, None
+        )
+        kept = typed.typemap, typed.return_type, typed.calltypes
+        library.descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+            code, *kept, context.mangler, inline, noalias=False, abi_tags=()
+        )
+        LeanLower(context, library, code).lower()
+    return library

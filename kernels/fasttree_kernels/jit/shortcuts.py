@@ -1,5 +1,7 @@
 """Loops over ranges and views of arrays, which in Numba's general form are half of all the IR."""
 
+import functools
+import itertools
 from typing import Any
 
 from numba.core import cgutils, types
@@ -45,24 +47,35 @@ def next_in_range(context: Any, builder: Any, pair: Any, iterator: Any) -> Any:
     )
 
 
-def _view(context: Any, builder: Any, kind: Any, array: Any, start: Any, length: Any) -> Any:
+def shape(context: Any, builder: Any, kind: Any, array: Any) -> list[Any]:
+    return [_member(context, builder, kind, array, "shape", axis) for axis in range(kind.ndim)]
+
+
+def _view(context: Any, builder: Any, kind: Any, array: Any, start: Any, lengths: list[Any]) -> Any:
+    """A contiguous array of these lengths, from the element numbered `start` on."""
     size = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    data = builder.gep(_member(context, builder, kind, array, "data"), [start])
-    shape, strides = (cgutils.pack_array(builder, [number]) for number in (length, size))
-    members = {"nitems": length, "itemsize": size, "shape": shape, "strides": strides}
-    return _struct(context, builder, kind.copy(ndim=1), data=data, **members)
+    strides = [*itertools.accumulate(lengths[:0:-1], builder.mul, initial=size)][::-1]
+    members = {
+        "data": builder.gep(_member(context, builder, kind, array, "data"), [start]),
+        "nitems": functools.reduce(builder.mul, lengths),
+        "itemsize": size,
+        "shape": cgutils.pack_array(builder, lengths),
+        "strides": cgutils.pack_array(builder, strides),
+    }
+    return _struct(context, builder, kind.copy(ndim=len(lengths)), **members)
 
 
-def matrix_row(context: Any, builder: Any, kind: Any, matrix: Any, row: Any) -> Any:
-    height, width = (_member(context, builder, kind, matrix, "shape", axis) for axis in (0, 1))
+def row_of(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:
+    height, *lengths = shape(context, builder, kind, array)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, row, height, 0)
-    return _view(context, builder, kind, matrix, builder.mul(row, width), width)
+    start = functools.reduce(builder.mul, lengths, row)
+    return _view(context, builder, kind, array, start, lengths)
 
 
 def vector_slice(context: Any, builder: Any, kind: Any, vector: Any, span: Any) -> Any:
     """`vector[start:stop]`, with Python's meaning for negative ends and those past the last."""
-    length = _member(context, builder, kind, vector, "shape", 0)
+    (length,) = shape(context, builder, kind, vector)
 
     def clipped(end: Any) -> Any:
         from_last = _at_least_zero(builder, builder.add(end, length))
@@ -71,4 +84,4 @@ def vector_slice(context: Any, builder: Any, kind: Any, vector: Any, span: Any) 
 
     start, stop = map(clipped, cgutils.unpack_tuple(builder, span, 2))
     n_items = _at_least_zero(builder, builder.sub(stop, start))
-    return _view(context, builder, kind, vector, start, n_items)
+    return _view(context, builder, kind, vector, start, [n_items])

@@ -1,10 +1,12 @@
 """Records for mutable scalars, and bundles of arrays that are passed as one pointer."""
 
+import functools
 import zlib
 from typing import Any, TypeVar
 
 import numpy as np
 from numba.core import cgutils, config, types
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate
 from numba.core.typing.typeof import typeof_impl
 from numba.extending import (
@@ -38,8 +40,8 @@ class Reference(types.Type):
 @register_model(Reference)
 class _ReferenceModel(models.PrimitiveModel):
     def __init__(self, manager: Any, reference: Reference) -> None:
-        pointer = manager.lookup(reference.target).get_value_type().as_pointer()
-        super().__init__(manager, reference, pointer)
+        # A pointer to the tuple's own type would spell all that type out at each use.
+        super().__init__(manager, reference, cgutils.voidptr_t)
 
 
 @infer_getattr
@@ -50,17 +52,52 @@ class _MemberType(AttributeTemplate):
         return dict(zip(reference.target.fields, reference.target.types, strict=True)).get(name)
 
 
+@functools.cache
+def _place(reference: Reference, name: str) -> tuple[int, Any]:
+    """A member's offset in bytes, and its type in LLVM."""
+    context, position = cpu_target.target_context, reference.target.fields.index(name)
+    struct = context.get_value_type(reference.target)
+    return struct.get_element_offset(context.target_data, position), struct.elements[position]
+
+
 @lower_getattr_generic(Reference)
 def _load_member(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
-    position = reference.target.fields.index(name)
-    return builder.load(cgutils.gep_inbounds(builder, pointer, 0, position))
+    offset, member = _place(reference, name)
+    start = builder.gep(pointer, [cgutils.intp_t(offset)], inbounds=True)
+    return builder.load(builder.bitcast(start, member.as_pointer()))
+
+
+def _unbox_into(place: Any, kind: Any, value: Any, unboxer: Any) -> list[NativeValue]:
+    """Member by member, since LLVM is very slow with one value of hundreds of words."""
+    if isinstance(kind, types.Array):
+        builder = unboxer.builder
+        error = unboxer.pyapi.numba_array_adaptor(value, builder.bitcast(place, cgutils.voidptr_t))
+        return [NativeValue(place, cgutils.is_not_null(builder, error))]
+    if not isinstance(kind, types.BaseTuple):
+        native = unboxer.unbox(kind, value)
+        unboxer.builder.store(native.value, place)
+        return [native]
+    natives = []
+    for position, member in enumerate(kind):
+        inner = cgutils.gep_inbounds(unboxer.builder, place, 0, position)
+        natives += _unbox_into(inner, member, unboxer.pyapi.tuple_getitem(value, position), unboxer)
+    return natives
 
 
 @unbox(Reference)
 def _unbox_to_stack(reference: Reference, bundle: Any, unboxer: Any) -> NativeValue:
-    native = unboxer.unbox(reference.target, bundle)
-    pointer = cgutils.alloca_once_value(unboxer.builder, native.value)
-    return NativeValue(pointer, is_error=native.is_error, cleanup=native.cleanup)
+    builder = unboxer.builder
+    with builder.goto_entry_block():
+        place = builder.alloca(unboxer.context.get_value_type(reference.target))
+    natives = _unbox_into(place, reference.target, bundle, unboxer)
+
+    def clean_up() -> None:
+        for native in natives:
+            if native.cleanup:
+                native.cleanup()
+
+    is_error = functools.reduce(builder.or_, [native.is_error for native in natives])
+    return NativeValue(builder.bitcast(place, cgutils.voidptr_t), is_error, clean_up)
 
 
 def by_reference(bundle: Bundle) -> Bundle:

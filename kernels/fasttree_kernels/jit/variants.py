@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import types
-from numba.core.registry import cpu_target
-
 from fasttree_kernels.jit.native import Lowering, lowers
 
 
@@ -21,12 +18,11 @@ def variants(member: str, helpers: dict[type, Any]) -> Callable[..., Any]:
     @lowers(call)
     def _call(*kinds: Any) -> Lowering:
         bundle = kinds[0].target
-        callee = types.Dispatcher(helpers[bundle[bundle.fields.index(member)].instance_class])
-        signature = callee.get_call_type(cpu_target.typing_context, kinds, {})
+        callee = helpers[bundle[bundle.fields.index(member)].instance_class]
 
         def emit(context: Any, builder: Any, *values: Any) -> Any:
-            return context.get_function(callee, signature)(builder, values)
+            return callee.call(context, builder, kinds, values)
 
-        return signature.return_type, emit
+        return callee.library(kinds).descriptor.restype, emit
 
     return call
