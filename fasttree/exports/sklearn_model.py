@@ -31,8 +31,8 @@ from fasttree_kernels.data.columns import MISSING
 
 _TARGET = "scikit-learn"
 _DECIMAL_NOISE = 1e-13  # relative; in the midpoint of two decimals, which may partly cancel
-_FINE_MARGIN = 25  # or less: the values beside a threshold are under 1/16 of a float32 step apart
-_MOST_FINE_SHARE = 0.01  # any large table has a few such splits by chance
+_STEP_MARGIN = 30  # of values that are a float32 step apart
+_WHOLE_FLOATS = 2**24  # float32 holds every integer up to here
 _SHARED_PARAMETERS = [
     *("splitter", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"),
     *("min_weight_fraction_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
@@ -53,7 +53,7 @@ def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
     for tree in trees:
         _check_splits(tree, model.schema)
     if X is None:
-        _refuse_fine_columns(trees, model.schema)
+        _refuse_rows_at_risk(trees, model.schema, parameters.get("bootstrap", False))
     if not model.is_single_tree:
         twin = _forest(model, trees, is_extra=parameters["splitter"] == "random")
     else:
@@ -107,14 +107,18 @@ def _flipped(own: np.ndarray, current: np.ndarray) -> np.ndarray:
     return np.where(nearest > current, nearest, np.nextafter(nearest, -np.inf))
 
 
+def _short_decimals(thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each as its float32 prints, and whether that is the threshold but for rounding."""
+    decimals = thresholds.astype(np.float32).astype(str).astype(np.float64)
+    return decimals, np.abs(decimals - thresholds) <= _DECIMAL_NOISE * np.abs(thresholds)
+
+
 def _thresholds_for_decimals(thresholds: np.ndarray) -> np.ndarray:
     """The midpoint of 4.8 and 5.0 is a value of such data too: keep 4.9 on its side in float32."""
-    nodes = np.flatnonzero(np.abs(thresholds) < 2**24)  # beyond, any midpoint is a short decimal
+    nodes = np.flatnonzero(np.abs(thresholds) < _WHOLE_FLOATS)  # beyond, any is a short decimal
     own = thresholds[nodes]
-    nearest = own.astype(np.float32)
-    decimals = nearest.astype(str).astype(np.float64)
-    is_decimal = np.abs(decimals - own) <= _DECIMAL_NOISE * np.abs(own)
-    crossed = nodes[is_decimal & ((decimals <= own) != (nearest <= own))]
+    decimals, is_decimal = _short_decimals(own)
+    crossed = nodes[is_decimal & ((decimals <= own) != (own.astype(np.float32) <= own))]
     moved = thresholds.copy()
     moved[crossed] = _flipped(thresholds[crossed], thresholds[crossed])
     return moved
@@ -161,17 +165,24 @@ def _check_splits(tree: Tree, schema: Schema) -> None:
         )
 
 
-def _refuse_fine_columns(trees: Sequence[Tree], schema: Schema) -> None:
-    """Columns such as Unix times, whose training rows float32 takes across the thresholds."""
-    margins = np.concatenate([tree.split_margins for tree in trees])
-    is_fine = (margins > 1) & (margins <= _FINE_MARGIN)  # a random cut has 1, whatever is near
-    if is_fine.sum() > _MOST_FINE_SHARE * len(margins):
-        columns = np.concatenate([tree.split_columns for tree in trees])[is_fine]
+def _refuse_rows_at_risk(trees: Sequence[Tree], schema: Schema, is_bagged: bool) -> None:
+    """Without the training rows, the splits must show that float32 takes none across."""
+    fields = [(tree.split_columns, tree.split_thresholds, tree.split_margins) for tree in trees]
+    columns, thresholds, margins = map(np.concatenate, zip(*fields, strict=True))
+    is_midpoint = margins > 1  # of floats; integers have 0, and random cuts 1, whatever is near
+    is_long = np.isfinite(thresholds) & (np.abs(thresholds) > _WHOLE_FLOATS)
+    at_risk = np.where(is_midpoint, margins < _STEP_MARGIN, is_long)
+    if is_bagged:
+        # Where midpoints coincide, values are evenly spaced, and rows out of a bag lie on them.
+        distinct = np.unique(thresholds[is_midpoint & np.isfinite(thresholds)])
+        shared = distinct[1:][np.diff(distinct) <= _DECIMAL_NOISE * np.abs(distinct[1:])]
+        at_risk |= np.isin(thresholds, shared[~_short_decimals(shared)[1]])
+    if at_risk.any():
+        name = schema.name(int(columns[at_risk.argmax()]))
         raise refusal(
             _TARGET,
-            f"it rounds to float32, which merges values of {schema.name(int(columns[0]))!r} that "
-            "the trees part. Shift or round that column before fitting, or pass the rows that "
-            "matter as X.",
+            f"it rounds to float32, which may take values of {name!r} across a threshold. "
+            "Pass the training rows as X, or fit on float32 values.",
         )
 
 

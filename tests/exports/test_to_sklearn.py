@@ -85,6 +85,8 @@ def test_the_given_rows_stay_on_their_sides_whatever_their_digits():
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     model = ft.RandomForestClassifier(random_state=0).fit(X, y)
     assert_array_equal(model.to_sklearn(X).apply(X), model.apply(X))
+    with pytest.raises(ValueError, match="Pass the training rows"):
+        model.to_sklearn()
 
 
 def test_export_text():
@@ -118,8 +120,14 @@ def test_values_that_float32_cannot_tell_apart():
     for model in (fit(X, [0, 1, 0]), fit([[1e300], [2e300]], [0, 1])):
         with pytest.raises(ValueError, match="cannot tell apart the values of 'x0'"):
             model.to_sklearn()
-    with pytest.raises(ValueError, match="merges values of 'x0'"):
-        fit(X, [0, 1, 1]).to_sklearn()
+    close = np.append(np.arange(400) / 7, 1 + 1e-9)[:, np.newaxis]  # one split in hundreds
+    for model in (
+        fit(X, [0, 1, 1]),
+        fit(np.array(X, int), [0, 1, 1]),
+        fit(close, np.append(np.arange(400) % 2, 0)),
+    ):
+        with pytest.raises(ValueError, match="may take values of 'x0' across"):
+            model.to_sklearn()
     with pytest.raises(ValueError, match="cannot tell row 0 from"):
         fit(X, [0, 1, 1]).to_sklearn(X)
 
