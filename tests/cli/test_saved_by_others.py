@@ -71,7 +71,10 @@ SHUFFLED = np.random.default_rng(0).permutation(200)
         ("", [*range(100), *range(100)]),
         ("", [f"car {i}" for i in range(200)]),
         ("Unnamed: 0", SHUFFLED * 3),
+        ("", SHUFFLED * 3.0),
         ("X", SHUFFLED + 1),
+        ("X", SHUFFLED * 3),
+        ("n", SHUFFLED + 1.0),
         ("PassengerId", range(892, 1092)),
         ("case", range(1001, 1201)),
         ("loan_id", SHUFFLED * 7),
@@ -365,3 +368,28 @@ def test_integers_that_are_one_float_are_text(column):
     with pytest.warns(UserWarning, match="too long to tell apart"):
         assert column(*codes, "NA").to_pylist() == [*codes, None]
     assert column(codes[0], "5").to_pylist() == [float(codes[0]), 5]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "new"),
+    [
+        ("9:30", "13:00:00", ["11:00 AM", "11:30"]),
+        ("12:00:00 +0100", "12:00:00 -0100", ["13:30:00 +0200", "12:30:00Z"]),
+    ],
+)
+def test_times_of_day(cli, refusal, early, late, new):
+    write("at,y\n" + f"{early},early\n{late},late\n" * 9)
+    cli("fit t.csv --target y -o m")
+    write("at,n\n" + "".join(f"{time},1\n" for time in new))
+    assert answers(cli("predict m t.csv")) == ["early", "late"]
+    write("at,n\n" + ("12:00:00" if "+" in early else "12:00:00 +0100") + ",1\n")
+    assert "at fit" in refusal("predict m t.csv")
+
+
+def test_a_coordinate_is_no_row_number(cli):
+    write("X,Y,y\n" + "".join(f"{3 * i},{i % 2},{i // 15}\n" for i in range(30)))
+    assert "Columns: 2," in cli("fit t.csv --target y").out
+
+
+def test_negatives_as_accounts_write_them(column):
+    assert column("($1,200.50)", "2.5-", "3.5").to_pylist() == [-1200.5, -2.5, 3.5]

@@ -23,6 +23,7 @@ Readings = dict[str, pa.ChunkedArray]
 
 # Signs of a unit, and spaces or apostrophes between groups of three digits.
 _UNIT = r"^[$€£¥]\s*|[\s\x{a0}\x{202f}]*[$€£¥%]$"
+_NEGATIVE = r"^\((.+)\)$|^(.+)-$"  # as accounts write it
 _GROUP_GAP = r"[ '\x{a0}\x{202f}\x{2019}](\d{3})\b"
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal, thousands
 _NO_COMMA_YET = "no comma yet"  # Points are decimal, but a comma could still mean either.
@@ -112,11 +113,7 @@ class ColumnParser:
         return level_column(cells)
 
     def parse(
-        self,
-        kind: str,
-        cells: pa.ChunkedArray,
-        rows_before: int,
-        why: str = "as the column was at fit",
+        self, kind: str, cells: pa.ChunkedArray, rows_before: int, why: str
     ) -> pa.ChunkedArray:
         """The cells as a "number", "date" or "boolean" each."""
         if kind == "number" and (numbers := self._plain_numbers(cells)) is not None:
@@ -224,7 +221,7 @@ def _known_values(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _days_if_whole(times: pa.ChunkedArray) -> pa.ChunkedArray:
-    if times.type.tz:
+    if pa.types.is_duration(times.type) or times.type.tz:
         return times
     is_whole = pc.all(pc.equal(pc.floor_temporal(times, unit="day"), times)).as_py()
     return times.cast(pa.date32()) if is_whole else times
@@ -252,6 +249,7 @@ def _cast_to_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def _bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Numbers without the dress that spreadsheets give them."""
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    text = pc.replace_substring_regex(text, _NEGATIVE, r"-\1\2")
     text = pc.replace_substring_regex(text, r"^-([$€£¥])", r"\1-")
     text = pc.replace_substring_regex(text, _UNIT, "")
     return pc.replace_substring_regex(text, _GROUP_GAP, r"\1")

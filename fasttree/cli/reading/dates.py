@@ -36,6 +36,8 @@ _TIME = pa.timestamp("us")
 
 def date_readings(text: pa.Array, date_format: str | None) -> dict[str, pa.Array]:
     """The times under each format that fits some of them; null where it does not."""
+    if clocks := _clock_readings(text):
+        return clocks
     if not date_format and not pc.any(pc.match_substring_regex(text, _START)).as_py():
         return {}
     zone = _zone(text[0].as_py()) if len(text) else None
@@ -45,8 +47,8 @@ def date_readings(text: pa.Array, date_format: str | None) -> dict[str, pa.Array
     if date_format and re.search("%[HIM]", _CLOCK_FORMAT.sub("", date_format)):
         times = pa.array([_time(date_format, each) for each in text.to_pylist()])
         return {f"--date-format {date_format!r}": times} if times.null_count < len(times) else {}
-    days, clocks = _days_and_clocks(text)
-    since_midnight = _each_distinct(partial(_since_midnight, bool(zone)), clocks, pa.duration("us"))
+    days, hours = _days_and_clocks(text)
+    since_midnight = _each_distinct(partial(_since_midnight, bool(zone)), hours, pa.duration("us"))
     distinct, readings = pc.unique(days), {}
     tried = distinct[:: 1 + len(distinct) // _TRIED_DAYS].to_pylist()
     forms = [_CLOCK_FORMAT.sub("", date_format)] if date_format else _DAY_FORMATS
@@ -55,6 +57,17 @@ def date_readings(text: pa.Array, date_format: str | None) -> dict[str, pa.Array
             times = pc.add(_each_distinct(partial(_time, form), days, _TIME), since_midnight)
             readings[f"--date-format {form!r}"] = times.cast(pa.timestamp("us", zone))
     return readings
+
+
+def _clock_readings(text: pa.Array) -> dict[str, pa.Array]:
+    """Times of day, if all are such. With an offset they are instants, of the first day of 1970."""
+    if not pc.all(pc.match_substring_regex(text, r"^\d\d?:\d\d")).as_py():
+        return {}
+    zone = _zone(f"T{text[0]}")
+    times = _each_distinct(partial(_since_midnight, bool(zone)), text, pa.duration("us"))
+    if zone:
+        return {"clock": times.cast(pa.int64()).cast(pa.timestamp("us", zone))}
+    return {} if times.null_count else {"clock": times}
 
 
 def looks_like_time(text: pa.ChunkedArray) -> pa.ChunkedArray:

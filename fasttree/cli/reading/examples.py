@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from fasttree.cli.reading.totals import ends_in_total
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|no\.?|nr\.?)|idx|index|row.?(n\w*|id)?|#|\.\.\.1|level_0)|.*[a-z]I[dD]"
 )
+# What R, data.table, Spark and SAS call a column of row numbers that had no name.
+_MADE_UP_NAME = re.compile(r"X(\.\d+)?|V1|_c0|Obs")
 # In fewer rows, it is no surprise that all values differ.
 _LEAST_COUNTED, _LEAST_DISTINCT = 10, 20
 _FIRST_ROWS = 1000
@@ -70,18 +73,24 @@ def id_columns(table: pa.Table, options: ReadOptions) -> list[str]:
 
 
 def _ids(table: pa.Table, names: list[str], options: ReadOptions) -> Iterator[tuple[str, str]]:
+    is_series = {"Y", "V2", "_c1"}.intersection(names)  # Then X is a coordinate, or V1 one of many.
+    made_up = () if is_series else set(filter(_MADE_UP_NAME.fullmatch, names))
     for name in names:
         column = table[name]
         is_index = options.header is not False and is_unnamed(name)
         is_first = name == table.column_names[0]
         if column.null_count:
             continue
+        if pa.types.is_floating(column.type):
+            with suppress(pa.ArrowInvalid):  # As 1.0, or as R writes row 100,000: 1e+05.
+                column = column[:_FIRST_ROWS].cast(pa.int64()) and column.cast(pa.int64())
         if pa.types.is_string(column.type):
             if (is_index or len(column) >= _LEAST_DISTINCT) and _all_differ(column):
                 yield name, "differs in every row, as an ID does"
         elif pa.types.is_integer(column.type) and (
             (is_index and (is_first or _all_differ(column)))
             or (_may_count_rows(name, column, is_first) and _all_differ(column))
+            or (name in made_up and len(column) >= _LEAST_DISTINCT and _all_differ(column))
         ):
             yield name, "holds row numbers or IDs"
 

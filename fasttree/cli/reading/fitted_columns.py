@@ -14,12 +14,7 @@ from fasttree.cli.reading.parquet import decoded
 from fasttree.data import ColumnType, Schema
 from fasttree.data.sources import Source, open_table
 
-_KINDS = {
-    ColumnType.NUMBER: "number",
-    ColumnType.BOOLEAN: "boolean",
-    ColumnType.DATE: "date",
-    ColumnType.DATETIME: "date",
-}
+_KINDS = {ColumnType.NUMBER: "number", ColumnType.BOOLEAN: "boolean"}
 
 
 class FittedColumns:
@@ -51,11 +46,13 @@ class FittedColumns:
             return self._as_levels(j, text_column(column) if batch.separator else column)
         if not pa.types.is_string(column.type):
             return column
-        if spec.type not in _KINDS:
-            raise ValueError(f"column {name!r} held {spec.type}s at fit, which need a Parquet file")
-        parsed = self._parsers[j].parse(_KINDS[spec.type], column, batch.rows_before)
-        if _KINDS[spec.type] != "date":
-            return parsed
+        is_duration = spec.type is ColumnType.DURATION
+        why = "as the column was at fit" + "; durations other than h:mm need Parquet" * is_duration
+        parsed = self._parsers[j].parse(
+            _KINDS.get(spec.type, "date"), column, batch.rows_before, why
+        )
+        if spec.type in _KINDS or is_duration or pa.types.is_duration(parsed.type):
+            return parsed  # The model refuses times of another kind.
         has_zone = bool(getattr(parsed.type, "tz", None))
         if has_zone != bool(spec.zone) and spec.zone != "UTC" and parsed.null_count < len(parsed):
             had = f"the time zone {spec.zone}" if spec.zone else "no time zone"
