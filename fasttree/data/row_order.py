@@ -11,12 +11,14 @@ from fasttree.data.sources import is_dask
 _SHUFFLE = re.compile(
     r"(zpartd|group-\w*shuffle|shuffle-transfer|hash-join-transfer|inter-broadcastjoin)-"
 )
-_MERGE = re.compile(r"blockwisemerge|hashjoin")  # stays in the name of what was persisted
+# Steps that were persisted on their own keep a joint name. Unless it starts with the reading,
+# they may have followed a run of their own of a shuffle.
+_OWN_RUN = re.compile(r"(?!read|from|.*_to_string)\w+-\w+-|blockwisemerge|hashjoin|repartition")
 
 SHUFFLED = (
-    "X and {0} did not go through one shuffle (merge, set_index, sort_values), so their rows may "
-    "not pair up. Pass both as columns of one frame, with no further step such as values, "
-    "repartition or compute; or persist() that frame first."
+    "X and {0} did not go through one shuffle (merge, set_index, sort_values), or were persisted "
+    "apart, so their rows may not pair up. Pass both as columns of one frame, with no further step "
+    "such as values, repartition, persist or compute; or persist() that frame first."
 )
 SORTED = (
     "dd.from_pandas sorts rows by their index, and nothing shows that X and {0} are still in the "
@@ -30,13 +32,13 @@ class RowOrder(NamedTuple):
     # The indexes of the pandas data that the rows come from, and those that Dask may have sorted.
     indexes: list[Any]
     sorted_indexes: list[Any]
-    persisted_merges: frozenset[str] = frozenset()
+    own_runs: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, rows: Any) -> "RowOrder":
         if not is_dask(rows):
             return cls(frozenset(), [rows.index] if hasattr(rows, "iloc") else [], [])
-        was_sorted, merges = {}, frozenset[str]()
+        was_sorted, runs = {}, frozenset[str]()
         if hasattr(type(rows), "map_partitions"):
             rows = rows.simplify().lower_completely()
             was_sorted = {
@@ -45,9 +47,13 @@ class RowOrder(NamedTuple):
                 if type(step).__name__ == "FromPandas"
             }
             kept = [
-                step.operand("keys") for step in rows.walk() if type(step).__name__ == "FromGraph"
+                _name(step.operand("keys")[0])
+                for step in rows.walk()
+                if type(step).__name__ == "FromGraph"
+                # A shuffle ends the numbering that the rows were read with.
+                and not (step.known_divisions and step._meta.index.name is None)
             ]
-            merges = frozenset(filter(_MERGE.search, (_name(keys[0]) for keys in kept)))
+            runs = frozenset(filter(_OWN_RUN.match, kept))
         steps, indexes, sorted_indexes = _steps_of_rows(rows), [], []
         for name, tasks in steps.items():
             if not name.startswith("frompandas-"):
@@ -61,11 +67,10 @@ class RowOrder(NamedTuple):
                 # An array's graph has only the outcome, and no longer says how it came about.
                 if was_sorted.get(name, index.is_monotonic_increasing and not is_default(index)):
                     sorted_indexes.append(index)
-        return cls(frozenset(filter(_SHUFFLE.match, steps)), indexes, sorted_indexes, merges)
+        return cls(frozenset(filter(_SHUFFLE.match, steps)), indexes, sorted_indexes, runs)
 
-    def is_merged_apart(self, other: "RowOrder") -> bool:
-        """Whether each was persisted from a run of its own of a merge."""
-        one, two = self.persisted_merges, other.persisted_merges
+    def is_persisted_apart(self, other: "RowOrder") -> bool:
+        one, two = self.own_runs, other.own_runs
         return bool(one and two) and one.isdisjoint(two)
 
     def is_sorted_like(self, other: "RowOrder") -> bool:

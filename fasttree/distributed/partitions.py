@@ -53,7 +53,7 @@ def partitions_of(X: Any, y: Any, sample_weight: Any, fix_order: bool = False) -
         if is_dask(column) or np.ndim(column):
             own = RowOrder.of(column)
             is_shared = name in alike and n_shuffles == len(order.shuffles) == len(own.shuffles)
-            if (not is_shared and order.shuffles != own.shuffles) or order.is_merged_apart(own):
+            if (not is_shared and order.shuffles != own.shuffles) or order.is_persisted_apart(own):
                 doubts.append((name, SHUFFLED))
             elif not order.is_sorted_like(own):
                 doubts.append((name, SORTED))

@@ -36,6 +36,10 @@ def apart(frame, step):
     return frame[["x"]], step(frame["y"])
 
 
+def each_persisted(frame):
+    return frame[["x"]].persist(), frame["y"].persist()
+
+
 def with_counts(frame):
     counts = frame["k"].value_counts().repartition(npartitions=1)
     return frame[["x"]].assign(n=frame["k"].map(counts, meta=("k", int))), frame["y"]
@@ -62,6 +66,8 @@ ASTRAY = {
     "merged, repartitioned": lambda: apart(merged(), lambda y: y.repartition(npartitions=3)),
     "merged, computed": lambda: apart(merged(), lambda y: y.compute()),
     "merged, persisted": lambda: apart(merged(), lambda y: y.persist()),
+    "merged, each persisted": lambda: each_persisted(merged().assign(x=lambda f: f.x + 0)),
+    "ties, each persisted": lambda: each_persisted(lazy(WHOLE).set_index("k")),
     "merged, both values": lambda: (merged()[["x"]].values, merged()["y"].values),
     "merged, in memory": lambda: (merged()[["x"]].compute(), merged()["y"]),
     "merged, unmerged": lambda: (merged(broadcast=True)[["x"]], WHOLE["y"].to_numpy()),
@@ -83,6 +89,9 @@ PAIRED = {
     "merged and filtered": lambda: apart(merged().query("staff > 0").dropna(), lambda y: 1 - y),
     "persisted, values": lambda: apart(merged().persist(), lambda y: y.values),
     "persisted, computed": lambda: apart(merged().persist(), lambda y: y.compute()),
+    "each persisted": lambda: each_persisted(lazy(WHOLE).assign(x=lambda f: f.x + 0).dropna()),
+    "read, each persisted": lambda: each_persisted(dd.from_map(pd.DataFrame, [TRAIN]).dropna()),
+    "persisted together": lambda: dask.persist(*apart(merged().fillna(0), lambda y: 1 - y)),
     "merged, one array": lambda: from_one_array(merged()),
     "unique index": lambda: apart(lazy(WHOLE).set_index("x", drop=False), lambda y: y.compute()),
     "shuffled counts": lambda: with_counts(lazy(WHOLE)),
