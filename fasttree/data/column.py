@@ -35,7 +35,7 @@ class Plain:
     unit: str | None = None  # of times, which are int64 counts of it
     zone: str | None = None
     has_nat: bool = False  # the values are int64, and NAT among them means missing
-    exact: Callable[[], "Coded"] | None = None  # the numbers as given, if floats may round them
+    exact: Callable[[], "Coded"] | None = None  # the values as given, if these may lose some
     count_distinct: Callable[[], int] | None = None  # of those, where that is faster than `exact`
 
     def is_missing(self) -> np.ndarray:

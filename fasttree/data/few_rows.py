@@ -117,6 +117,7 @@ def _count(spec: ColumnSpec, time: Any) -> int:
         return NAT
     else:
         kind = kind_of(time) if isinstance(time, TIME_CLASSES) else Kind.OTHER
-    if kind is not spec.kind:
+    has_offset = type(time) is dt.time and time.tzinfo is not None
+    if kind is not spec.kind or (kind is Kind.DURATION and (spec.zone or has_offset)):
         raise TypeError("not a time of the fitted kind")
     return -(-count_nanoseconds(time)[0] // NANOSECONDS[spec.unit or "ns"])

@@ -26,13 +26,16 @@ def as_array(data: Any, name: str) -> np.ndarray:
         raise ValueError(
             f"{name} is not rectangular. Give every row the same number of single values."
         ) from error
-    if isinstance(data, list | tuple) and _may_have_changed_values(array):
-        return np.array(data, dtype=object)
+    if isinstance(data, list | tuple) and _may_have_changed_values(data, array):
+        # Not from arrays, whose nanoseconds would become integers.
+        return np.array([list(row) for row in data] if array.ndim == 2 else data, dtype=object)
     return array
 
 
-def _may_have_changed_values(array: np.ndarray) -> bool:
-    """To find one dtype, NumPy turns numbers into text or durations, and rounds large integers."""
+def _may_have_changed_values(data: Any, array: np.ndarray) -> bool:
+    """To find one dtype, NumPy makes numbers text or durations, rounds them, and wraps dates."""
+    if array.dtype.kind == "M":
+        return not np.array_equal(np.array(data, "M8[D]"), array.astype("M8[D]"), equal_nan=True)
     if array.dtype.kind == "f":
         return bool((np.abs(array) >= np.float64(EXACT_FLOAT_LIMIT)).any())
     return array.dtype.kind in "USm"

@@ -54,18 +54,17 @@ def read_only_row(frame: pd.DataFrame, positions: list[int]) -> list[Any]:
 
 
 def _only_value(array: Any) -> Any:
-    """Or the array, which is no value, where only `read_column` will do."""
+    """Raise a ValueError where only `read_column` will do."""
     if type(array) is pd.Categorical:
-        code, levels = array.codes.item(), array.dtype.categories
-        if code == -1:
-            return None
-        return levels[code] if 0 <= code < len(levels) else array
+        levels = array.dtype.categories
+        code = checked_codes(_stored_codes(array), len(levels)).item()
+        return None if code == -1 else levels[code]
     if type(array) is pd.arrays.ArrowStringArray:
         text = array.__arrow_array__()
         text.validate(full=True)
         return text[0].as_py()
     if isinstance(array, pd.arrays.ArrowExtensionArray):
-        return array
+        raise ValueError("an Arrow value is read with its type")
     return None if (value := array[0]) is pd.NA else value
 
 

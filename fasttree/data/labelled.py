@@ -33,6 +33,8 @@ def in_order(name: str, value: Any, labels: Sequence[Any]) -> Any:
     Other labels are passed over, since a fold may lack a class. Labels are also found by their
     text, which is all that the columns of Polars and Arrow can have.
     """
+    if isinstance(value, list) and value and all(map(nw.dependencies.is_pandas_series, value)):
+        value = nw.dependencies.get_pandas().DataFrame(value)  # whose rows have their names
     if not isinstance(value := as_mapping(value), Mapping):
         return value
     keys = [label if label in value else str(label) for label in labels]

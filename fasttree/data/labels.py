@@ -13,7 +13,7 @@ from fasttree.data.levels import BLOCK_ROWS, as_coded, sort_levels, used_codes
 from fasttree.data.matching import LevelKeys
 from fasttree.data.objects import hash_values, is_missing, object_array
 from fasttree.data.sources import Source, open_frame, open_series
-from fasttree.data.times import as_numpy_times
+from fasttree.data.times import as_numpy_times, as_time_objects, read_times
 from fasttree.runtime.limits import MAX_CLASSES, require_at_most
 
 
@@ -48,15 +48,16 @@ def number_labels(y: Any, n_rows: int, known: np.ndarray, fix: str) -> np.ndarra
 
 def find_classes(classes: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each class's position among the `known` ones, or -1. Another kind of value is an error."""
-    keys = LevelKeys(_as_objects(known))
+    keys = LevelKeys(list_labels(known))
     try:
-        return np.array([max(keys.find(label), -1) for label in _as_objects(classes)])
+        return np.array([max(keys.find(label), -1) for label in list_labels(classes)])
     except ValueError as error:
         raise named_error("y", error) from error
 
 
-def _as_objects(classes: np.ndarray) -> list[Any]:
-    return list(classes) if classes.dtype.kind in "mM" else classes.tolist()  # not as integers
+def list_labels(classes: np.ndarray) -> list[Any]:
+    """As `tolist`, which would make integers of nanoseconds."""
+    return as_time_objects(read_times(classes)) if classes.dtype.kind in "mM" else classes.tolist()
 
 
 def require_labels(y: Any) -> None:

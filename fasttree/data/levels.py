@@ -17,6 +17,8 @@ BLOCK_ROWS = 1 << 14
 def as_coded(column: Column) -> Coded:
     if isinstance(column, Coded):
         return column
+    if column.exact and column.unit:  # times of day, with their offset
+        return column.exact()
     if column.exact and any(map(is_rounded, (given := column.exact()).levels.tolist())):
         return given
     coded = _code_by_offset(column) or _code_by_search(column)

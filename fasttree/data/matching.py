@@ -48,7 +48,8 @@ def _identity(value: Any) -> Any:
     value = period_start(value)
     if isinstance(value, TIME_CLASSES):
         family = Kind.DURATION if isinstance(value, DURATION_CLASSES) else Kind.TIME
-        return family, count_nanoseconds(value)[0]
+        offset = value.utcoffset() if isinstance(value, dt.time) else None
+        return family, count_nanoseconds(value)[0], offset
     if isinstance(value, Decimal) and not is_whole(value):
         return float(value) if Decimal(repr(float(value))) == value else value
     return value

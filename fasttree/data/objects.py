@@ -15,6 +15,7 @@ from fasttree.data.column import (
     NO_COMPLEX,
     Coded,
     Column,
+    ColumnType,
     Plain,
     all_missing,
     read_numbers,
@@ -115,7 +116,7 @@ def decode(column: Coded) -> Plain:
     positions[known] = np.arange(len(known))
     rows = positions[column.codes]
     plain = with_missing(read(values).take(rows), rows < 0)
-    if plain.values.dtype.kind == "f":
+    if plain.values.dtype.kind == "f" or (plain.zone and plain.type is ColumnType.DURATION):
         plain.exact = lambda: column
     return plain
 

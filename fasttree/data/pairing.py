@@ -1,7 +1,6 @@
 """Rows pair by position. Where pandas indexes say otherwise, that must not pass unnoticed."""
 
 import sys
-import warnings
 from typing import Any
 
 from fasttree.data.row_order import require_own_order
@@ -20,18 +19,12 @@ def require_paired(X: Any, **others: Any) -> None:
     ]
     for name, index in indexes[1:]:
         first_name, first = indexes[0]
-        if not _is_shuffled(index, first):
-            continue
-        message = (
-            f"{name} has the index of {first_name} in another order, and rows pair by position. "
-            f"Pass {name}.loc[{first_name}.index] to pair them by label, or {name}.to_numpy() "
-            "if the positions are right."
-        )
-        # An index that only counts may have been reset after both were shuffled alike.
-        counting = pd.RangeIndex(len(index))
-        if not (index.equals(counting) or first.equals(counting)):
-            raise ValueError(message)
-        warnings.warn(message, UserWarning, stacklevel=3)
+        if _is_shuffled(index, first):
+            raise ValueError(
+                f"{name} has the index of {first_name} in another order, and rows pair by "
+                f"position. Pass {name}.loc[{first_name}.index] to pair them by label, or "
+                f"{name}.to_numpy() if the positions are right."
+            )
 
 
 def _is_shuffled(index: Any, other: Any) -> bool:

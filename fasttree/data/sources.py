@@ -1,5 +1,6 @@
 """Telling what kind of container the user passed, and opening it."""
 
+import copy
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -120,7 +121,7 @@ def open_frame(X: Any) -> Source | None:
     if isinstance(X, np.ndarray):
         return None
     if isinstance(X, list | tuple):
-        return _open_records(X) if X and isinstance(X[0], Mapping) else None
+        return _open_records(list(map(_as_record, X))) if X and _is_record(X[0]) else None
     if _is_instance(X, "pandas", "DataFrame"):
         from fasttree.data import from_pandas
 
@@ -140,6 +141,31 @@ def open_frame(X: Any) -> Source | None:
         labels = tuple(X.schema.names)
         return Source(len(X), len(labels), lambda j: from_arrow.read_column(X.column(j)), labels)
     return _open_other_frame(X)
+
+
+def _is_record(row: Any) -> bool:
+    return isinstance(_as_record(row), Mapping)
+
+
+def _as_record(row: Any) -> Any:
+    """A Series or a named tuple as a dict. `itertuples` writes _1 for a name that it has lost."""
+    if type(row) is dict:
+        return row
+    if _is_instance(row, "pandas", "Series") and row.index.is_unique:
+        return dict(zip(row.index, row.array, strict=True))
+    fields = getattr(row, "_fields", ())
+    return row._asdict() if fields and not any(name[0] == "_" for name in fields) else row
+
+
+def snapshot(X: Any) -> Any:
+    """A table that later changes to X leave alone. Arrow's tables never change."""
+    if isinstance(X, list | tuple):
+        return list(map(copy.copy, X))
+    if isinstance(X, np.ndarray):
+        return X if isinstance(X, np.memmap) and X.mode == "r" else X.copy("K")
+    if _is_instance(X, "pandas", "DataFrame"):  # which copies on write from version 3
+        return X.copy(deep=int(sys.modules["pandas"].__version__.partition(".")[0]) < 3)
+    return X.copy() if hasattr(X, "copy") else X.clone() if hasattr(X, "clone") else X
 
 
 def _open_records(records: Sequence[Any]) -> Source:

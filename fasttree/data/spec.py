@@ -43,6 +43,11 @@ class ColumnSpec:
         if self.unit is None and plain.unit is None:
             return Encoded(plain.values, plain.has_nat)
         if self.unit and plain.unit and self.kind is _kind(plain):
+            if self.kind is Kind.DURATION and self.zone != plain.zone:
+                raise ValueError(
+                    f"its times of day have the zone {plain.zone}, but had {self.zone} at fit. "
+                    "Convert them to that."
+                )
             return Encoded(convert_unit(plain.values, plain.unit, self.unit), has_nat=True)
         if plain.is_missing().all():  # such a column has whichever dtype its library guessed
             return Encoded(np.broadcast_to(np.int64(NAT), len(plain.values)), has_nat=True)
@@ -107,7 +112,7 @@ def learn_column(column: Column, is_categorical: bool | None) -> tuple[ColumnSpe
 
 
 def _require_distinct_numbers(column: Plain) -> None:
-    if column.exact is None:
+    if column.exact is None or column.unit:
         return
     count = column.count_distinct
     if count and count() == len(np.unique(column.values[~column.is_missing()])):

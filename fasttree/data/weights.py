@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.data.labels import list_labels
+
 _TOTAL_BITS = 52  # any sum of weights is then exact as a float64 too
 _ROUNDING = 1e-14
 
@@ -37,6 +39,8 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
 def read_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
     try:
         weights = np.asarray(sample_weight, np.float64)
+        if np.ma.is_masked(sample_weight):
+            weights = np.where(sample_weight.mask, np.nan, weights)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold numbers: {error}") from error
     if weights.ndim == 0:
@@ -62,7 +66,7 @@ def class_factors(
         totals = np.bincount(labels, weights, len(classes))
         share = totals.sum() / np.count_nonzero(totals)
         return np.divide(share, totals, out=np.ones(len(classes)), where=totals > 0)
-    known = classes.tolist()
+    known = list_labels(classes)
     # A fold may lack a class, so unknown labels are an error only beside unweighted classes.
     if (unknown := set(class_weight) - set(known)) and not set(known) <= set(class_weight):
         raise ValueError(f"class_weight names {sorted(map(str, unknown))}, but y has {known[:20]}.")

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fasttree.data import encode_labels
 from fasttree.data.column import named_error
-from fasttree.data.labels import number_labels
+from fasttree.data.labels import list_labels, number_labels
 from fasttree.data.observations import Observations, observations_in
 from fasttree.data.schema import learn_columns, with_levels_of
 from fasttree.data.sources import check_row_limit
@@ -180,7 +180,7 @@ def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings
             weights = read_sample_weight(partition.sample_weight, n_rows)
     except (TypeError, ValueError) as error:
         raise named_error(f"Partition {number}", error) from error
-    has_weight = np.array([label not in orders.weightless for label in classes.tolist()])[labels]
+    has_weight = np.array([one not in orders.weightless for one in list_labels(classes)])[labels]
     if weights is not None:
         has_weight &= weights > 0
     if not has_weight.all():

@@ -9,6 +9,7 @@ from fasttree.data import Schema
 from fasttree.data.column import Column
 from fasttree.data.levels import as_coded
 from fasttree.data.objects import is_missing
+from fasttree.data.sources import snapshot
 from fasttree.data.thresholds import time_zone
 from fasttree_kernels.data.columns import MISSING
 
@@ -25,10 +26,10 @@ class _Block(NamedTuple):
 
 
 class OwnValues:
-    """A short table is copied at once. A long one is read when its rows are shown."""
+    """A short table is read at once. A long one is copied, and read when its rows are shown."""
 
     def __init__(self, schema: Schema, X: Any, n_rows: int, used: np.ndarray) -> None:
-        self._schema, self._X, self._n_rows = schema, X, n_rows
+        self._schema, self._X, self._n_rows = schema, snapshot(X), n_rows
         self._columns: dict[int, Column] = {}
         self._blocks: dict[int, _Block] = {}  # the last of each column
         if n_rows <= _BLOCK_ROWS:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.labelled import as_mapping
+from fasttree.data.labels import list_labels
 from fasttree.data.sources import list_some
 from fasttree.model.ensemble import Ensemble
 from fasttree.runtime import parameters
@@ -21,7 +22,7 @@ def renamed(model: Ensemble, feature_names: Any, class_names: Any) -> Ensemble:
     if class_names is not None:
         if not hasattr(head, "classes"):
             raise ValueError("class_names is for classifiers, and this tree predicts numbers.")
-        names = _names("class_names", class_names, head.classes.tolist())
+        names = _names("class_names", class_names, list_labels(head.classes))
         model = replace(model, head=replace(head, classes=np.array(names, object)))
     return model
 

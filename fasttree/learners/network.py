@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.data import ColumnSpec, ColumnType, Schema, Table, encode_labels, require_paired
+from fasttree.data.labels import list_labels
 from fasttree.learners.joint import CodingClassifier
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
@@ -62,7 +63,7 @@ class NetworkModel(Model):
         while name in (self.schema.names or ()):
             name += "_"
         names = (*(self.schema.names or range(n)), name)
-        spec = ColumnSpec(ColumnType.CATEGORY, tuple(self.head.classes.tolist()))
+        spec = ColumnSpec(ColumnType.CATEGORY, tuple(list_labels(self.head.classes)))
         texts = tuple(map(str, names))
         schema = Schema(n + 1, texts, self.schema.specs | {n: spec}, not self.schema.feature_names)
         domains = [*own.domains, Domain(np.arange(len(self.head.classes)), SIGNED, False)]

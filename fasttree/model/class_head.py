@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fasttree.data.labelled import in_order
+from fasttree.data.labels import list_labels
 from fasttree.model.class_counts import within_limits, zero_counts
 from fasttree.model.conditions import display
 from fasttree.model.head import Shading, Summary, counted_rows, weight_in_words
@@ -36,10 +37,10 @@ class ClassHead:
         """From the parameters as a user gives them."""
         n_classes = len(classes)
         if prior is not None:
-            prior = in_order("prior", prior, classes.tolist())
+            prior = in_order("prior", prior, list_labels(classes))
             prior = parameters.check_concentration("prior", prior, n_classes, "classes")
         if costs is not None:
-            costs = in_order("cost_matrix", costs, classes.tolist())
+            costs = in_order("cost_matrix", costs, list_labels(classes))
             costs = parameters.finite_numbers("cost_matrix", costs)
             if costs.shape != (n_classes, n_classes):
                 raise ValueError(

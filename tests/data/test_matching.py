@@ -184,8 +184,8 @@ def test_a_shuffled_index_is_refused(estimator):
         with pytest.raises(ValueError, match="sample_weight has the index of X"):
             call(X, y, sample_weight=X.a.sort_index())
     assert model.score(X.reset_index(drop=True), y) == 1
-    with pytest.warns(UserWarning, match="pair by position"):
-        assert model.score(X.reset_index(drop=True), y.set_axis([2, 0, 3, 1])) == 1
+    with pytest.raises(ValueError, match="pair by position"):
+        model.score(X.reset_index(drop=True)[::-1], y.reset_index(drop=True))
 
 
 def test_events_are_matched_as_levels_are():
@@ -259,3 +259,76 @@ def test_finer_times_are_not_rounded_to_other_values(estimator):
     assert model.predict(midnights).tolist() == [0, 1]
     with pytest.raises(ValueError, match="'a': it holds times finer than 'D'"):
         model.predict(midnights + pd.Timedelta(hours=1))
+
+
+@pytest.mark.parametrize(
+    "values", [DAYS, [dt.time(1), dt.time(2)], [dt.timedelta(1), dt.timedelta(2)]]
+)
+def test_one_row_of_times_that_arrow_holds(values):
+    X = pa.table({"a": values}).to_pandas(types_mapper=pd.ArrowDtype)
+    model = DecisionTreeClassifier().fit(X, [0, 1])
+    assert [model.predict(X[row : row + 1])[0] for row in (0, 1)] == [0, 1]
+
+
+def test_times_of_day_in_another_zone():
+    def times(offset):
+        zone = dt.timezone(dt.timedelta(hours=offset))
+        return [{"a": dt.time(hour + offset, tzinfo=zone)} for hour in (9, 10)]
+
+    model = DecisionTreeClassifier(categorical_features=["a"]).fit(times(1), [0, 1])
+    assert model.predict(times(0)).tolist() == [0, 1]
+    model = DecisionTreeClassifier().fit(times(1), [0, 1])
+    assert model.predict(times(1)).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="have the zone UTC, but had UTC"):
+        model.predict(times(0))
+
+
+def test_a_far_date_in_a_list_does_not_wrap_around():
+    far, fine = np.datetime64("9999-01-01"), np.datetime64(10**18, "ns")
+    model = DecisionTreeClassifier().fit([[day] for day in DAYS], [0, 1])
+    assert model.predict([[far], [fine]]).tolist() == [1, 0]
+
+
+def test_rows_that_carry_their_labels():
+    X = pd.DataFrame({"a": [0, 1], "b": [5, 5]})
+    model, swapped = DecisionTreeClassifier().fit(X, [0, 1]), X[["b", "a"]]
+    for rows in ([row for _, row in swapped.iterrows()], list(swapped.itertuples())):
+        assert model.predict(rows).tolist() == [0, 1]
+
+
+def test_parameters_find_classes_that_are_nanoseconds():
+    X, y = np.zeros((3, 1)), pd.to_datetime([DAYS[0], *DAYS]).as_unit("ns")
+    favour = pd.Series([99, 1], y[:0:-1])
+    costs = [
+        pd.Series([0, 99], favour.index, name=y[2]),
+        pd.Series([1, 0], favour.index, name=y[0]),
+    ]
+    for given in ({"prior": favour}, {"class_weight": favour}, {"cost_matrix": costs}):
+        assert DecisionTreeClassifier(**given).fit(X, y).predict(X)[0] == y[2]
+    network = fasttree.BayesNetworkClassifier().fit(X, y).network_
+    assert list(network.values("class")) == list(y[1:])
+
+
+def test_a_classifiers_network_takes_an_array():
+    rows = np.array([[0, 0], [0, 0], [1, 1], [0, 1]])
+    network = fasttree.BayesNetworkClassifier(prior=None).fit(rows[:, :1], rows[:, 1]).network_
+    assert np.exp(network.log_probability(rows)) == pytest.approx([0.5, 0.5, 0.25, 0.25])
+
+
+def test_a_masked_weight_is_refused():
+    with pytest.raises(ValueError, match="nan at row 1"):
+        DecisionTreeClassifier().fit([[0], [1]], [0, 1], np.ma.masked_array([1, 9], [0, 1]))
+
+
+@pytest.mark.parametrize("make", [np.array, pd.DataFrame, np.ndarray.tolist])
+def test_explanations_outlast_a_change_of_the_table(make):
+    X = make(np.arange(2000.0)[:, np.newaxis])
+    model = DecisionTreeClassifier().fit(X, np.arange(2000) > 9)
+    explanations, shap_values = model.explain(X), model.shap_values(X)
+    getattr(X, "iloc", X)[1] = [77]
+    assert explanations[1].steps[1].value == 1
+    if make is np.array:
+        with pytest.raises(ValueError, match="X has changed"):
+            shap_values._rows.values(0)
+    else:
+        assert shap_values._rows.values(0)[1] == 1

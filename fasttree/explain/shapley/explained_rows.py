@@ -1,5 +1,6 @@
 """The explained table's own values, to show beside their effects."""
 
+import zlib
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -10,24 +11,31 @@ from fasttree.data import Schema
 from fasttree.data.column import Coded, Column, ColumnType, Plain
 from fasttree.data.levels import as_coded
 from fasttree.data.objects import is_missing, object_array
+from fasttree.data.sources import snapshot
 from fasttree.data.spec import ColumnSpec
 from fasttree.data.thresholds import format_threshold
 from fasttree.model.conditions import display
 
 
 class ExplainedRows:
-    """It refers to the user's table, and reads a column only when it is shown."""
+    """It reads a column only when it is shown. Until then, an array is not even copied."""
 
     def __init__(self, schema: Schema, X: Any) -> None:
-        # A view of its own keeps the rows in place if the user sorts or drops some later.
-        self.schema, self._X = schema, X.copy(deep=False) if hasattr(X, "iloc") else X
+        self._checksum = _checksum(X)
+        self.schema, self._X = schema, snapshot(X) if self._checksum is None else X
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ExplainedRows, (self.schema, self._X)  # without the reader
+        return ExplainedRows, (self.schema, self._kept)  # without the reader
+
+    @cached_property
+    def _kept(self) -> Any:
+        if self._checksum != _checksum(self._X):
+            raise ValueError("X has changed since shap_values explained it. Pass that a copy.")
+        return self._X if self._checksum is None else snapshot(self._X)
 
     @cached_property
     def _read(self) -> Callable[[int], Column]:
-        return self.schema.column_reader(self._X)
+        return self.schema.column_reader(self._kept)
 
     @property
     def pandas_index(self) -> Any:
@@ -68,6 +76,13 @@ class ExplainedRows:
         if isinstance(value, float) and abs(value) < 1e7 and not self.has_levels(j):
             value = float(f"{value:.7g}")
         return f"{name} is missing" if value is None else f"{name} = {display(_text(value))}"
+
+
+def _checksum(X: Any) -> int | None:
+    if not isinstance(X, np.ndarray):
+        return None
+    blocks = np.array_split(X, 1 + X.nbytes // 2**18)
+    return hash(tuple(zlib.crc32(block.tobytes()) for block in blocks))
 
 
 def _text(value: Any) -> str:

@@ -191,6 +191,8 @@ class BayesNetwork:
         A row with a value that its column lacks gets -inf.
         """
         source, n_columns = open_named(table, None), len(self.columns)
+        if source.is_numbered() and self.columns == (*range(source.n_columns - 1), "class"):
+            source = open_named(table, self.columns)  # of a classifier fitted on an array
         rows = self._schema.read_exactly(source, "the network", self._codebook.middles)
         logs, results = list(map(log, self._tables)), np.zeros(rows.n_rows)
         n_blocks = 1 + rows.n_rows * n_columns // _CELLS_PER_BLOCK
