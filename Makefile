@@ -7,7 +7,7 @@ OLDEST := .venv-oldest
 KERNEL_TESTS := tests/kernels/test_small_inputs.py tests/kernels/test_binning.py \
 	tests/kernels/test_keys.py tests/prediction tests/growth/test_exact.py \
 	tests/growth/test_sparse.py tests/growth/test_multiway_and_missing.py tests/learners/test_classic.py \
-	tests/learners/test_forest.py tests/learners/test_forest_votes.py tests/pruning/test_pruning.py \
+	tests/learners/forest/test_trees.py tests/learners/forest/test_votes.py tests/pruning/test_pruning.py \
 	tests/probability/test_information.py tests/learners/test_neighbors.py tests/data/test_long_text.py \
 	tests/learners/rule_lists tests/learners/optimal/test_search.py tests/probability/test_joint.py \
 	tests/distributed/test_same_tree.py tests/saving/test_random_damage.py
