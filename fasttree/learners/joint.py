@@ -8,13 +8,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fasttree.data import Table, encode_labels, read_training_table, require_paired
+from fasttree.data import Table, encode_labels, require_paired
 from fasttree.data.key_spaces import key_spaces
-from fasttree.data.schema import with_levels_of
 from fasttree.learners.estimator import Classifier, require_room_for_answers
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
-from fasttree.probability.coding import Coder, Domain, find_domains, row_weights
+from fasttree.probability.coding import Coder, Domain, find_domains, read_weighted
 from fasttree.probability.combinations import Combinations, Layout, as_scalars, starts_run, tally
 from fasttree.probability.estimates import mle
 from fasttree.runtime.threads import Team, count_threads, even_ranges
@@ -130,13 +129,9 @@ class JointClassifier(CodingClassifier):
         """
         team = Team(count_threads(self.n_jobs))
         require_paired(X, y=y, sample_weight=sample_weight)
-        schema, table = read_training_table(X, team=team)
+        schema, table, weights = read_weighted(X, sample_weight, team)
         classes, labels = encode_labels(y, table.n_rows)
         head = ClassHead.checked(classes, self.prior, None)
-        weights = row_weights(sample_weight, table.n_rows)
-        if weights is not None and schema.n_levels.any() and not weights.all():
-            schema = with_levels_of(schema, table, np.flatnonzero(weights))
-            table = schema.read(X, np.arange(schema.n_columns))
         domains = find_domains(schema, table, weights, team)
         layout = _layout(domains, classes)
         words, _ = Coder(domains, layout).code(table, team)

@@ -12,9 +12,9 @@ from fasttree.data.labels import list_labels
 from fasttree.learners.joint import CodingClassifier
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
-from fasttree.probability.coding import Domain
+from fasttree.probability.coding import Domain, read_weighted
 from fasttree.probability.learning import imagined_rows
-from fasttree.probability.networks.codebook import Codebook, learn_codes, read_weighted
+from fasttree.probability.networks.codebook import Codebook, in_counts, learn_codes
 from fasttree.probability.networks.counts import Counts
 from fasttree.probability.networks.inference import Posterior
 from fasttree.probability.networks.network import BayesNetwork
@@ -124,7 +124,8 @@ class BayesNetworkClassifier(CodingClassifier):
         imagined, verbose = imagined_rows(self.prior), parameters.flag("verbose", self.verbose)
         team = Team(count_threads(self.n_jobs))
         require_paired(X, y=y, sample_weight=sample_weight)
-        schema, table, weights = read_weighted(X, sample_weight, team)
+        schema, table, given = read_weighted(X, sample_weight, team)
+        weights = in_counts(given)
         classes, labels = encode_labels(y, table.n_rows)
         codebook, codes = learn_codes(schema, table, weights, self.max_bins, team, len(classes))
         codes[-1], n, sizes = labels, schema.n_columns, [*codebook.sizes, len(classes)]

@@ -1,13 +1,14 @@
 """From a table's rows to the words of their combinations."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.data import ColumnType, Schema, Table
+from fasttree.data import ColumnType, Schema, Table, read_training_table
 from fasttree.data.key_spaces import convert_keys, key_spaces, key_values, value_keys
 from fasttree.data.matching import float32_twins
+from fasttree.data.schema import with_levels_of
 from fasttree.data.weights import UNWEIGHTED, check_sample_weight
 from fasttree.growth.bins import count_jobs, rank_scratch
 from fasttree.probability.combinations import Layout
@@ -54,6 +55,16 @@ def row_weights(sample_weight: object, n_rows: int) -> np.ndarray | None:
         if np.isinf(weights.sum()):
             raise ValueError("The sum of sample_weight overflows. Scale the weights down.")
     return weights
+
+
+def read_weighted(X: Any, sample_weight: Any, team: Team) -> tuple[Schema, Table, Any]:
+    """Levels that only rows of no weight have are forgotten."""
+    schema, table = read_training_table(X, team=team)
+    weights = row_weights(sample_weight, table.n_rows)
+    if weights is not None and schema.n_levels.any() and not weights.all():
+        schema = with_levels_of(schema, table, np.flatnonzero(weights))
+        table = schema.read(X, np.arange(schema.n_columns))
+    return schema, table, weights
 
 
 def find_domains(

@@ -5,7 +5,7 @@ a number of mixed radix, which is cut into as many int64 *words* as it needs.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,6 +36,13 @@ class Layout:
         """[word, row]."""
         return np.zeros((self.places[:, 0].max(initial=0) + 1, n_rows), np.int64)
 
+    def pack(self, codes: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
+        """The [word, row] combinations of each column's codes."""
+        words = self.zeros(n_rows)
+        for own, (word, worth) in zip(codes, self.places, strict=True):
+            words[word] += own * worth
+        return words
+
 
 @dataclass(frozen=True, eq=False)
 class Combinations:
@@ -55,10 +62,7 @@ class Combinations:
     def words_of(self, columns: Sequence[int]) -> tuple[Layout, np.ndarray]:
         """Each combination's digits in just these columns."""
         layout = Layout(tuple(self.layout.sizes[j] for j in columns))
-        words = layout.zeros(len(self.weights))
-        for j, (word, worth) in zip(columns, layout.places, strict=True):
-            words[word] += self.codes(j) * worth
-        return layout, words
+        return layout, layout.pack(map(self.codes, columns), len(self.weights))
 
     def marginal(self, columns: Sequence[int]) -> "Combinations":
         if list(columns) == list(range(len(self.layout.sizes))):

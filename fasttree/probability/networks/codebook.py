@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.data import Schema, Table, read_training_table
+from fasttree.data import Schema, Table
 from fasttree.data.key_spaces import key_limits, key_spaces, key_values
-from fasttree.data.schema import with_levels_of
 from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
 from fasttree.growth.bins import count_jobs, rank_scratch
-from fasttree.probability.coding import Domain, find_domains, row_weights
+from fasttree.probability.coding import Domain, find_domains
 from fasttree.probability.contingency import BLOCK_ROWS, Counter
 from fasttree.probability.learning import variable_of
 from fasttree.probability.variables import CutVariable, Variable
@@ -27,16 +26,8 @@ _FEW_VALUES, _MOST_VALUES, _ROWS_PER_VALUE = 16, 256, 100
 _CELLS_PER_JOB = 2**25  # so that Ctrl-C is seen
 
 
-def read_weighted(X: Any, sample_weight: Any, team: Team) -> tuple[Schema, Table, Weights]:
-    """Levels that only rows of no weight have are forgotten."""
-    schema, table = read_training_table(X, team=team)
-    if (weights := row_weights(sample_weight, table.n_rows)) is None:
-        return schema, table, UNWEIGHTED
-    if schema.n_levels.any() and not weights.all():
-        schema = with_levels_of(schema, table, np.flatnonzero(weights))
-        table = schema.read(X, np.arange(schema.n_columns))
-    counts, unit = to_counts(weights)
-    return schema, table, UNWEIGHTED._replace(counts=counts, unit=unit)
+def in_counts(weights: np.ndarray | None) -> Weights:
+    return UNWEIGHTED if weights is None else Weights(*to_counts(weights), UNWEIGHTED.copy_counts)
 
 
 @dataclass(frozen=True, eq=False)

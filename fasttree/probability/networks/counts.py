@@ -100,10 +100,7 @@ class Counts:
     def _cells(self, columns: Sequence[int]) -> np.ndarray:
         """Each row's combination, as [word, row]."""
         layout = Layout(tuple(self.sizes[list(columns)].tolist()))
-        words = layout.zeros(self._codes.shape[1])
-        for j, (word, worth) in zip(columns, layout.places, strict=True):
-            words[word] += self._codes[j] * worth
-        return words
+        return layout.pack((self._codes[j] for j in columns), self._codes.shape[1])
 
     def _entropies_by_rows(self, base: Sequence[int], others: np.ndarray) -> np.ndarray:
         cells = self._cells(base)
