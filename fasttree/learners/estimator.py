@@ -83,12 +83,9 @@ class Estimator(BaseEstimator):
         return mask if mask.any() else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to one file of JSON and plain arrays, for `fasttree.load`.
+        """Write the fitted model to `path`, as JSON and plain arrays, for `fasttree.load`.
 
-        Parameters
-        ----------
-        path : str or path
-            If saving fails, a file that is already there stays as it was.
+        If saving fails, a file that is already there stays as it was.
         """
         from fasttree.learners.saved import estimators  # it imports every learner
 
@@ -183,11 +180,7 @@ class NumberSqlMixin(SqlMixin):
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote. No code in the file is run, and every index is checked.
-
-    Parameters
-    ----------
-    path : str or path
+    """Read the model that `save` wrote to `path`. No code is run, and every index is checked.
 
     Raises
     ------

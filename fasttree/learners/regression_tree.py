@@ -80,16 +80,9 @@ class DecisionTreeRegressor(TreeEstimator, EnsembleRegressor):
     ) -> Self:
         """A copy with a pruned tree. This estimator stays as it is, and so do the parameters.
 
-        Parameters
-        ----------
-        method : {"reduced_error", "cost_complexity"}
-            Keep the smallest subtree that does best on X and y, by the tree's criterion; or charge
-            each leaf an alpha, which is `ccp_alpha` or else the one that does best on X and y.
-        X, y, sample_weight
-            Rows that the tree was not grown on; but with `cv`, those that it was grown on.
-        ccp_alpha : float or None
-            For "cost_complexity" without rows.
-        cv : int, splitter, pairs of positions, or None
-            For "cost_complexity": choose alpha by cross-validation, which grows a tree per fold.
+        It is a classifier's `prune`, without "pessimistic". The `method` "reduced_error" keeps the
+        smallest subtree that does best on `X`, `y` and `sample_weight`, by the tree's criterion.
+        "cost_complexity" charges each leaf `ccp_alpha`, or else the alpha that does best on them.
+        They are rows that the tree was not grown on; but with `cv`, those that it was grown on.
         """
         return self._pruned(method, Request(X, y, sample_weight, None, None, ccp_alpha, cv))
