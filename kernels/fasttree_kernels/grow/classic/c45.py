@@ -85,9 +85,8 @@ def offer_threshold(work: Workspace, frontier: Frontier, split: Any, buffer: int
         left_weight += weight
         if keys[i] < keys[i + 1] and min(left_weight, known - left_weight) >= least:
             rest = cost - _side_cost(frontier, left, left_weight >> shift)
-            gain = (rest - _side_cost(frontier, right, (known - left_weight) >> shift)) * (
-                1 << shift
-            )
+            rest -= _side_cost(frontier, right, (known - left_weight) >> shift)
+            gain = rest * (1 << shift)
             n_cuts += 1
             if gain > best + TOLERANCE * node.weight:
                 best, split.key, split.known_left = gain, keys[i], left_weight

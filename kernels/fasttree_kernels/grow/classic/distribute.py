@@ -126,9 +126,8 @@ def distribute(work: Workspace, frontier: Frontier) -> bool:
     n_branches, n_listed = _find_branches(work, frontier, split)
     branches = frontier.branches[:n_branches]
     known, state.room_needed = _place_branches(work, frontier, branches)
-    if state.room_needed > len(frontier.entries) or state.n_children + n_branches > len(
-        frontier.children
-    ):
+    n_children = state.n_children + n_branches
+    if state.room_needed > len(frontier.entries) or n_children > len(frontier.children):
         return False
     for i in range(node.stop - node.start):
         entry, number = work.entries[node.start + i], work.keys[0, i]
@@ -139,13 +138,9 @@ def distribute(work: Workspace, frontier: Frontier) -> bool:
             branches[number].stop += 1
     _write_node(work, split, branches, n_listed)
     for number in range(n_branches):
-        child = frontier.children[state.n_children + number]
-        child.start, child.stop, child.histogram = (
-            branches[number].start,
-            branches[number].stop,
-            NO_HISTOGRAM,
-        )
+        child, branch = frontier.children[state.n_children + number], branches[number]
+        child.start, child.stop, child.histogram = branch.start, branch.stop, NO_HISTOGRAM
         child.depth, child.seed = work.stack[work.progress.top].depth + 1, mix(node.seed, number)
-    state.n_entries, state.n_children = state.room_needed, state.n_children + n_branches
+    state.n_entries, state.n_children = state.room_needed, n_children
     work.progress.top -= 1
     return True

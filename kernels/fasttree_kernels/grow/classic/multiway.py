@@ -38,9 +38,8 @@ def offer_multiway(
     _group_cells(work, frontier, n_cells, n_present)
     cost, terms, n_large = 0.0, 0.0, 0
     for branch in frontier.branches[:n_present]:
-        n_large += (
-            branch.weight >= settings.min_side_weight and branch.rows >= settings.min_side_rows
-        )
+        is_heavy = branch.weight >= settings.min_side_weight
+        n_large += is_heavy and branch.rows >= settings.min_side_rows
         cost += cost_of(node.criterion, work.keys[0, branch.start : branch.stop])
         terms += n_log_n(branch.weight)
     gain = 0.0 if node.criterion == BALANCE else max(node.cost - cost, 0.0)

@@ -58,11 +58,9 @@ def _widen_node(work: Workspace, split: Any, standing: tuple[int, int], n_levels
     if split.score >= 0:
         split.charge = 0 if work.settings.is_multiway else charge_for(work, n_levels)
         split.branch_terms += n_log_n(node.weight - known)
-        score = (
-            split.score
-            if node.criterion == BALANCE
-            else to_score(node, split.gain * node.per_weight)
-        )
+        score = split.score
+        if node.criterion != BALANCE:
+            score = to_score(node, split.gain * node.per_weight)
         accept(work, split, score, split.gain)
 
 
@@ -71,9 +69,8 @@ def _search_levels(work: Workspace, frontier: Frontier, split: Any, layout: Any)
     if layout.width == LISTED:
         n_cells, n_present = seam.cells_from_keys(work, split.column)
     else:
-        n_cells, n_present = seam.cells_from_histogram(
-            work, work.histograms[work.progress.top], layout
-        )
+        histogram = work.histograms[work.progress.top]
+        n_cells, n_present = seam.cells_from_histogram(work, histogram, layout)
     missing_level, standing = work.features[split.column].n_levels, (0, 0)
     drops = work.settings.missing == FRACTIONAL and work.level_weights[missing_level] > 0
     if drops:

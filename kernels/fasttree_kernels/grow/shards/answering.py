@@ -48,10 +48,8 @@ def _add_counts(work: Workspace, layouts: np.ndarray, histogram: np.ndarray, off
     count_bins(work, node.start, node.stop, own)
     for channel in work.channels[: node.n_channels]:
         for layout in layouts:
-            sums, counts = (
-                histogram[channel, offset + layout.offset :],
-                own[channel, layout.offset :],
-            )
+            sums = histogram[channel, offset + layout.offset :]
+            counts = own[channel, layout.offset :]
             for position in range(padded(layout.width)):
                 sums[position] += counts[position]
 

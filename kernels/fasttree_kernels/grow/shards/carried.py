@@ -34,10 +34,8 @@ def _tally_sums(work: Workspace, question: Any, grid: np.ndarray, moments: np.nd
         _use_grid(work, k, grid[k])
         sums.sum_output(work, k)
         output, own = work.statistic.outputs[k], moments[k]
-        own[GREATEST], own[LEAST] = (
-            max(own[GREATEST], output.greatest),
-            min(own[LEAST], output.least),
-        )
+        own[GREATEST] = max(own[GREATEST], output.greatest)
+        own[LEAST] = min(own[LEAST], output.least)
         if question.wants_deviance:
             own[SQUARES] += sums.half_deviance(work, k, output.pivot)
         else:
