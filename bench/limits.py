@@ -111,8 +111,10 @@ def cold_start(rows):
 def warm_start(rows):
     def seconds(module):
         program = SMALL_PROGRAM.format(module=module)
-        _python("-c", program)
-        return best_seconds(REPEATS, _python, "-c", program)
+        with TemporaryDirectory() as bytecode:  # which pip writes, and a checkout may lack
+            run = partial(_python, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)
+            run("-c", program)
+            return best_seconds(REPEATS, run, "-c", program)
 
     label = "new process, 1,000 rows: fasttree / scikit-learn"
     yield _row(label, seconds("fasttree"), seconds("sklearn.tree"))
