@@ -56,9 +56,13 @@ class SumHead:
         return self
 
     def nodes(self, tree):
+        def summary(node, is_brief=False):
+            return Summary(f"{tree.value.item(node):g}", "some")
+
         return SimpleNamespace(
             leaf_predictions=tree.value.ravel(),
-            summary=lambda node, is_brief=False: Summary(f"{tree.value.item(node):g}", "some"),
+            summary=summary,
+            summaries=lambda n_nodes: [str(summary(node)) for node in range(n_nodes)],
             shading=Shading("sum", tree.value.ravel(), str),
         )
 
