@@ -83,7 +83,9 @@ def bin_table(
     require_memory(n_bytes, "A fit on {} rows of {} columns", n_rows, n_columns, fix=fix)
     if chosen is None:
         n_samples = min(n_rows, tuning.TUNING.sample_rows, max(1024, n_rows // 32))
-        chosen = choose_bins(table, n_levels, team, sample_rows(n_rows, n_samples))
+        chosen = choose_bins(
+            table, n_levels, team, sample_rows(n_rows, n_samples), n_samples < n_rows
+        )
     tops, mixed, n_bins = chosen
     flat_bins = np.empty(n_rows * n_columns + BYTE_WIDTH, np.uint8)
     bins = flat_bins[:-BYTE_WIDTH].reshape(n_rows, n_columns)
@@ -148,8 +150,10 @@ def sample_rows(n_rows: int, n_samples: int) -> np.ndarray:
     return np.minimum(((numbers + jitter) * (n_rows / n_samples)).astype(np.int64), n_rows - 1)
 
 
-def choose_bins(table: Table, n_levels: np.ndarray, team: Team, rows: np.ndarray) -> Bins:
-    """From a sample of the rows."""
+def choose_bins(
+    table: Table, n_levels: np.ndarray, team: Team, rows: np.ndarray, is_partial: bool = False
+) -> Bins:
+    """From a sample of the rows. If it `is_partial`, spare bins are kept for what it missed."""
     limits = tuning.TUNING
     # A bin for each level, where they fit.
     n_bins = np.where(n_levels < limits.max_bins, n_levels + 1, 0)
@@ -165,7 +169,7 @@ def choose_bins(table: Table, n_levels: np.ndarray, team: Team, rows: np.ndarray
         chosen = ordered[start:stop]
         samples = keys_at(table.columns.take(chosen), rows)
         samples.sort(axis=1)
-        place_bins(samples, chosen, limits.max_bins, tops, mixed, n_bins)
+        place_bins(samples, is_partial, chosen, limits.max_bins, tops, mixed, n_bins)
 
     # Sorting a value costs several times as much as binning one.
     team.map(place, even_ranges(0, len(ordered), count_jobs(5 * len(ordered) * len(rows), team)))

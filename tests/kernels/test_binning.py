@@ -125,3 +125,11 @@ def test_columns_that_repeat_their_values_or_stop_doing_so(dtype, layout):
     if X.dtype.kind == "f":
         X[::5, 6], X[::7, 6] = np.nan, -0.0
     bin_and_check(layout(X), n_threads=2)
+
+
+def test_values_that_the_sample_missed_stay_out_of_a_frequent_ones_bin():
+    values = np.where(np.arange(40_000) % 2, 1000.0, np.arange(40_000) % 10)
+    values[::97] = np.random.default_rng(0).uniform(10, 1000, len(values[::97]))
+    binned = bin_and_check(column(values))
+    assert binned.mixed[0].any()
+    assert not binned.mixed[0, binned.bins[values == 1000, 0]].any()

@@ -35,7 +35,7 @@ def choose_stored_bins(stored: Compressed, zero: int) -> Bins:
         is_stored = np.arange(width) < sizes[chosen, np.newaxis]
         samples[is_stored] = stored[2][np.repeat(widths == width, sizes)]
         samples.sort(axis=1)
-        place_bins(samples, chosen, tuning.TUNING.max_bins, tops, mixed, n_bins)
+        place_bins(samples, False, chosen, tuning.TUNING.max_bins, tops, mixed, n_bins)
     return Bins(tops, mixed, n_bins)
 
 

@@ -41,23 +41,15 @@ def _quantile(fraction: float) -> float:
 
 
 @inlined
-def _place_each(sample: np.ndarray, tops: np.ndarray) -> int:
-    n_tops = 1
-    for key in sample:
-        tops[n_tops] = key
-        n_tops += tops[n_tops - 1] < key < LARGEST
-    return n_tops
-
-
-@inlined
-def _place_quantiles(
-    sample: np.ndarray, cap: int, mass: int, max_bins: int, tops: np.ndarray
+def _place_tops(
+    sample: np.ndarray, cap: int, mass: int, heavy: float, max_bins: int, tops: np.ndarray
 ) -> int:
+    """At quantiles of the mass; if that is 0, at every value."""
     n_tops, passed, start, due = 1, 0, 0, 0.0
     while start < len(sample) and n_tops < max_bins - 1:
         key, stop = sample[start], _run_end(sample, start)
         passed += min(stop - start, cap)
-        is_heavy = stop - start > _HEAVY * len(sample)
+        is_heavy = stop - start > heavy * len(sample)
         if (is_heavy or passed >= due) and MISSING < key < LARGEST:
             if is_heavy and n_tops < max_bins - 2 and tops[n_tops - 1] < key - 1:
                 tops[n_tops] = key - 1
@@ -70,19 +62,23 @@ def _place_quantiles(
 
 
 @helper
-def _place_column(sample: np.ndarray, max_bins: int, tops: np.ndarray, mixed: np.ndarray) -> int:
+def _place_column(
+    sample: np.ndarray, is_partial: bool, max_bins: int, tops: np.ndarray, mixed: np.ndarray
+) -> int:
     # A frequent value needs one bin however many rows it has, so its mass is capped.
     cap = max(1, len(sample) // max_bins)
-    n_distinct, mass = 1, cap
+    n_distinct, n_rare, mass = 1, 0, cap
     for i in range(1, len(sample)):
         n_distinct += sample[i] != sample[i - 1]
+    for i in range(2, len(sample)):
+        n_rare += (sample[i] != sample[i - 1]) & (sample[i - 1] != sample[i - 2])
     for i in range(cap, len(sample)):
         mass += sample[i] != sample[i - cap]
     tops[0], has_room_for_all = MISSING, n_distinct + 2 <= max_bins
-    if has_room_for_all:
-        n_tops = _place_each(sample, tops)
-    else:
-        n_tops = _place_quantiles(sample, cap, mass, max_bins, tops)
+    # Where the sample has values only once it has missed others, which would mix the heavy bins.
+    expects_more = is_partial and n_rare > 0 and n_distinct + 3 + 1 / _HEAVY <= max_bins
+    heavy = 1.0 if has_room_for_all and not expects_more else _HEAVY
+    n_tops = _place_tops(sample, cap, 0 if has_room_for_all else mass, heavy, max_bins, tops)
     for b in range(n_tops, MAX_BINS):
         tops[b] = LARGEST
     for b in range(1, n_tops + 1):
@@ -93,6 +89,7 @@ def _place_column(sample: np.ndarray, max_bins: int, tops: np.ndarray, mixed: np
 @kernel
 def place_bins(
     samples: np.ndarray,
+    is_partial: bool,
     chosen: np.ndarray,
     max_bins: int,
     tops: np.ndarray,
@@ -105,7 +102,7 @@ def place_bins(
     """
     for i in range(len(samples)):
         j = chosen[i]
-        n_bins[j] = _place_column(samples[i], max_bins, tops[j], mixed[j])
+        n_bins[j] = _place_column(samples[i], is_partial, max_bins, tops[j], mixed[j])
 
 
 @inlined
