@@ -21,13 +21,21 @@ class ModelFileError(ValueError):
     """A file is not a fasttree model, is damaged, or is of a newer format."""
 
 
-def write_array(data: bytearray, array: np.ndarray) -> list[Any]:
-    """Append its bytes, and return the [dtype, shape, offset] that `read_array` takes."""
-    array = array.astype(array.dtype.newbyteorder("<"), copy=False)
-    if not _PLAIN_DTYPE.fullmatch(array.dtype.str):
-        raise TypeError(f"an array of {array.dtype} cannot be saved")
-    data += array.ravel().view(np.uint8).data
-    return [array.dtype.str, list(array.shape), len(data) - array.nbytes]
+class ArrayWriter:
+    """Collects arrays' bytes without a copy, to be written end to end."""
+
+    def __init__(self) -> None:
+        self.pieces: list[memoryview] = []
+        self._size = 0
+
+    def add(self, array: np.ndarray) -> list[Any]:
+        """Return the [dtype, shape, offset] that `read_array` takes."""
+        array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+        if not _PLAIN_DTYPE.fullmatch(array.dtype.str):
+            raise TypeError(f"an array of {array.dtype} cannot be saved")
+        self.pieces.append(array.ravel().view(np.uint8).data)
+        self._size += array.nbytes
+        return [array.dtype.str, list(array.shape), self._size - array.nbytes]
 
 
 def read_array(data: bytes, dtype: str, shape: list[int], offset: int) -> np.ndarray:
@@ -40,12 +48,12 @@ def read_array(data: bytes, dtype: str, shape: list[int], offset: int) -> np.nda
     return array.reshape(shape).astype(array.dtype.newbyteorder("="))
 
 
-def write_archive(path: str | os.PathLike[str], document: str, data: bytearray) -> None:
+def write_archive(path: str | os.PathLike[str], document: str, arrays: ArrayWriter) -> None:
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_VERSION), f"{FORMAT_VERSION}\n")
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), document)
         with archive.open(zipfile.ZipInfo(_ARRAYS), "w", force_zip64=True) as member:
-            member.write(data)
+            member.writelines(arrays.pieces)
 
 
 def read_archive(file: IO[bytes], name: str) -> tuple[bytes, bytes]:

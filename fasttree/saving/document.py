@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.saving.archive import read_array, write_array
+from fasttree.saving.archive import ArrayWriter, read_array
 from fasttree.saving.checks import require
 from fasttree.saving.scalars import FORMS, form_name
 
@@ -42,26 +42,26 @@ def fields_of(record: Any, name: str) -> dict[str, Any]:
     return dict(parts_of(record, name))
 
 
-def _tag(value: Any, data: bytearray) -> Any:
+def _tag(value: Any, arrays: ArrayWriter) -> Any:
     """In JSON's own types. `json` alone would write a tuple as a list, and a key as text."""
     kind = type(value)
     if kind in (str, int, bool, type(None)) or (kind is float and math.isfinite(value)):
         return value
     if kind is list:
-        return [_tag(item, data) for item in value]
+        return [_tag(item, arrays) for item in value]
     if kind is Record:
-        return {value.name: _tag(value.parts, data)}
+        return {value.name: _tag(value.parts, arrays)}
     if hasattr(value, "__array__") and not isinstance(value, np.generic):
         value = np.asarray(value)  # a parameter may be an Index
         if value.dtype.kind not in "OT":
-            return {"array": write_array(data, value)}
+            return {"array": arrays.add(value)}
     name = form_name(value)
-    return {name: [_tag(part, data) for part in FORMS[name].parts(value)]}
+    return {name: [_tag(part, arrays) for part in FORMS[name].parts(value)]}
 
 
-def to_json(values: dict[str, Any], data: bytearray) -> str:
-    """The document for these named values. Their arrays' bytes are appended to `data`."""
-    return json.dumps(_tag(values, data), separators=(",", ":"))
+def to_json(values: dict[str, Any], arrays: ArrayWriter) -> str:
+    """The document for these named values. Their arrays are added to `arrays`."""
+    return json.dumps(_tag(values, arrays), separators=(",", ":"))
 
 
 def _build(tagged: dict[str, Any], data: bytes) -> Any:

@@ -12,10 +12,10 @@ from fasttree.saving.document import from_json, to_json
 
 def write_file(path: str | os.PathLike[str], **contents: Any) -> None:
     try:
-        document = to_json(contents, data := bytearray())
+        document = to_json(contents, arrays := archive.ArrayWriter())
     except TypeError as error:
         raise TypeError(f"{error}. Fit with text or numbers as levels and labels.") from None
-    archive.write_archive(path, document, data)
+    archive.write_archive(path, document, arrays)
 
 
 def savable(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def savable(parameters: dict[str, Any]) -> dict[str, Any]:
             kept[name] = given
             continue
         try:
-            to_json({name: (value := as_mapping(given))}, bytearray())
+            to_json({name: (value := as_mapping(given))}, archive.ArrayWriter())
             kept[name] = value
         except TypeError as error:
             message = f"{name}: {error}. The loaded model predicts the same, but has the default."
