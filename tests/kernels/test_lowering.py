@@ -4,12 +4,22 @@ import inspect
 import itertools
 import subprocess
 import sys
+import threading
 
 import numba
 import numpy as np
 import pytest
 
-from fasttree_kernels.jit import compiler, helper, hooks, kernel, lowering, machine_code, passes
+from fasttree_kernels.jit import (
+    cache,
+    compiler,
+    helper,
+    hooks,
+    kernel,
+    lowering,
+    machine_code,
+    passes,
+)
 from fasttree_kernels.jit.hints import keep_apart
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="tests the compiler")
@@ -109,6 +119,15 @@ def test_an_error_in_a_helper_reaches_python():
     assert raises_two_calls_down(1) == 5
     with pytest.raises(ValueError, match="not positive"):
         raises_two_calls_down(0)
+
+
+def test_compiling_where_no_thread_can_start(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    monkeypatch.setattr(cache.KernelCache, "load", lambda *arguments: None)
+    assert raises_two_calls_down(0.5) == 2.5
 
 
 @pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")

@@ -6,7 +6,6 @@ import gc
 import logging
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
@@ -45,14 +44,12 @@ def _announce_compiling() -> None:
 
 
 @contextlib.contextmanager
-def _compiling() -> Iterator[None]:
-    """Threads for LLVM, and a rest for the collector, which would walk all the IR many times."""
-    _announce_compiling()
+def _collector_at_rest() -> Iterator[None]:
+    """It would walk all the IR many times, and find nothing to free."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        with ThreadPoolExecutor(os.cpu_count(), "fasttree-compiler") as Library.threads:
-            yield
+        yield
     finally:
         if was_collecting:
             gc.enable()
@@ -66,7 +63,7 @@ class _Kernel(CPUDispatcher):
     """A helper, and a wrapper that unpacks Python's arguments for it."""
 
     def __init__(self, function: Any) -> None:
-        super().__init__(function, targetoptions={"nopython": True})
+        super().__init__(function, targetoptions={"nopython": True, "nogil": True})
         self._as_helper = _helper(function, inline=False)
         self._programs = KernelCache(function)
 
@@ -75,7 +72,8 @@ class _Kernel(CPUDispatcher):
             if kinds not in self.overloads:
                 codegen = self.targetctx.codegen()
                 if (program := self._programs.load(kinds, codegen)) is None:
-                    with _compiling():
+                    _announce_compiling()
+                    with _collector_at_rest():
                         program = self._build(kinds)
                     self._programs.save(kinds, codegen, program)
                 call, signature = program.load(self.py_func, codegen), types.pyobject(*kinds)

@@ -12,8 +12,8 @@ HOOKS = {
     "codegen:JITCPUCodegen": "magic_tuple _customize_tm_options",
     "compiler_lock:global_compiler_lock": "_lock",
     "cpu:CPUContext": "create_cpython_wrapper",
-    "lowering:Lower": "loadvar storevar setup_function lower_function_body lower_expr lower_call "
-    "lower_getitem lower_setitem lower_binop fold_call_args _cast_var",
+    "lowering:Lower": "init loadvar storevar setup_function lower_function_body lower_expr "
+    "lower_call lower_getitem lower_setitem lower_binop fold_call_args _cast_var",
     "registry:CPUDispatcher": "add_overload compile _numba_type_",
     "typed_passes": "type_inference_stage",
     "typing:Context": "resolve_function_type",

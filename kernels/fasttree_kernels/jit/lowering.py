@@ -33,6 +33,8 @@ class LeanLower(Lower):
     def __init__(self, context: Any, library: Any, code: Any) -> None:
         super().__init__(context, library, library.descriptor, code, metadata={})
         self.context = context  # and not a copy, which would remember nothing
+
+    def init(self) -> None:
         self._values: dict[str, Any] = {}
         self._ranges_by_one: set[Any] = set()
 

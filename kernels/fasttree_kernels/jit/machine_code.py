@@ -5,9 +5,10 @@ deep is compiled five times. Here a small helper stays IR, which its callers tak
 is a *unit*: it becomes an object file at once, on another thread, and its callers only call it.
 """
 
+import contextlib
 import ctypes
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Thread
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -18,14 +19,14 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.runtime import rtsys
 
 # Instructions of unoptimised IR, beside which the cost of a call and of an argument is nothing.
-_UNIT_SIZE, _PER_ARGUMENT = 1000, 40
+_UNIT_SIZE, _PER_ARGUMENT = 500, 40
 
 
 class Library(JITCodeLibrary):
     """One function's IR, and what it calls."""
 
-    threads: ThreadPoolExecutor  # of the kernel that is being compiled
     descriptor: Any  # Numba's, with the function's symbol and types
+    may_raise: bool
     _size: int  # with the small helpers that it takes in
     _is_unit: bool
 
@@ -33,7 +34,8 @@ class Library(JITCodeLibrary):
         super().__init__(codegen, name)
         self._callees: dict[Library, None] = {}
         self._of_numba: dict[str, None] = {}
-        self._object: Future[bytes] | None = None
+        self._thread: Thread | None = None
+        self._object = b""
 
     def add_linking_library(self, library: Any) -> None:
         if isinstance(library, Library):
@@ -56,17 +58,28 @@ class Library(JITCodeLibrary):
         if self._is_unit:
             self.start()
 
-    def start(self) -> Future[bytes]:
+    def start(self) -> None:
         """Have the function compiled to an object file, once."""
-        if self._object is None:
-            machine = _target_machine(self.codegen)
-            self._object = self.threads.submit(_compile, *self._linked(), machine)
-        return self._object
+        if self._thread is None:
+            self._thread = Thread(target=self._emit, args=self._linked(), daemon=False)
+            with contextlib.suppress(RuntimeError):  # at exit, or past the system's limit
+                self._thread.start()
 
     def objects(self) -> list[bytes]:
         """The object files of this function and of all the units below it."""
-        started = [each.start() for each in self._reach(True) if each is self or each._is_unit]
-        return [each.result() for each in started]
+        return [each._finish() for each in self._reach(True) if each is self or each._is_unit]
+
+    def _finish(self) -> bytes:
+        if self._thread and self._thread.is_alive():
+            self._thread.join()
+        if not self._object:  # the thread never started, or was left behind by a fork
+            self._emit(*self._linked())
+        return self._object
+
+    def _emit(self, context: Any, module: Any, machine: Any) -> None:
+        with module, machine:
+            self._object = _compile(module, machine)
+        ffi.lib.LLVMPY_ContextDispose(context)
 
     def _reach(self, enters_units: bool) -> list["Library"]:
         reached = [self]
@@ -75,9 +88,10 @@ class Library(JITCodeLibrary):
             reached += [callee for callee in new if enters_units or not callee._is_unit]
         return reached
 
-    def _linked(self) -> tuple[Any, Any]:
+    def _linked(self) -> tuple[Any, Any, Any]:
         """A module with the small helpers, in a context that no other thread uses."""
         context, libraries = llvm.create_context(), self._reach(False)
+        context._owned = True  # or after an interruption, the collector may free it before a module
         texts = [library._text for library in libraries]
         texts += {text: None for library in libraries for text in library._of_numba}
         module, *others = (llvm.parse_assembly(text, context) for text in texts)
@@ -85,7 +99,7 @@ class Library(JITCodeLibrary):
             module.link_in(other)
         for library in libraries[1:]:  # private, so that it may be changed to suit its callers
             module.get_function(library._symbol).linkage = llvm.Linkage.internal
-        return context, module
+        return context, module, _target_machine(self.codegen)
 
 
 def _target_machine(codegen: Any) -> Any:
@@ -94,14 +108,13 @@ def _target_machine(codegen: Any) -> Any:
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(**options)
 
 
-def _compile(context: Any, module: Any, machine: Any) -> bytes:
+def _compile(module: Any, machine: Any) -> bytes:
     """The two long calls go around llvmlite's lock, which only the shared context needs."""
-    with context, module, machine, ffi.OutputString() as error:
-        tuning = llvm.create_pipeline_tuning_options(speed_level=int(config.OPT))
-        tuning.loop_vectorization, tuning.slp_vectorization = True, False
-        builder = llvm.create_pass_builder(machine, tuning)
-        with builder, builder.getModulePassManager() as passes:
-            ffi.lib.LLVMPY_RunNewModulePassManager._cfn(passes, module, builder)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=int(config.OPT))
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(machine, tuning)
+    with builder, builder.getModulePassManager() as passes, ffi.OutputString() as error:
+        ffi.lib.LLVMPY_RunNewModulePassManager._cfn(passes, module, builder)
         buffer = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, True, error)
         if not buffer:
             raise RuntimeError(str(error))

@@ -85,7 +85,7 @@ def order_levels(work: Workspace, label: int, n_cells: int, levels: np.ndarray) 
         if cells[i].label == label:
             level = cell_levels[i]
             share = cells[i].weight / work.level_weights[level]
-            work.level_keys[level] += int(share * 2.0**LEVEL_BITS) << LEVEL_BITS
+            work.level_keys[level] += int(share * (1 << LEVEL_BITS)) << LEVEL_BITS
 
 
 @inlined

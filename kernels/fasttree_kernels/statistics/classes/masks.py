@@ -68,4 +68,4 @@ def key_of_mask(work: Workspace, label: int, mask: int, number: int) -> int:
     weight = 0
     for other in work.channels[: work.node.n_sums]:
         weight += _weigh(work, other, mask)
-    return number + (int(_weigh(work, label, mask) / weight * 2.0**LEVEL_BITS) << LEVEL_BITS)
+    return number + (int(_weigh(work, label, mask) / weight * (1 << LEVEL_BITS)) << LEVEL_BITS)

@@ -80,7 +80,7 @@ def cost_of_cells(work: Workspace, n_cells: int, n_present: int) -> float:
 def level_key(level: int, value: float, least: float, greatest: float) -> int:
     """Levels are ordered by value, rounded so that near ties are exact, and then by number."""
     share = min(max((value - least) / (greatest - least), 0), 1) if greatest > least else 0.0
-    return level + (int(share * 2.0**LEVEL_BITS + 0.5) << LEVEL_BITS)
+    return level + (int(share * (1 << LEVEL_BITS) + 0.5) << LEVEL_BITS)
 
 
 @inlined
