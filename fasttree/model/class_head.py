@@ -124,28 +124,28 @@ class ClassHead:
     def summary(self, label: int, support: "Support", is_brief: bool = False) -> Summary:
         """Of a class's number, and what stands behind it."""
         n_rows, weights, probabilities, focus, is_weighted = support
-        names, parts = self._names, [(k, w) for k, w in enumerate(weights.tolist()) if w]
-        if is_brief and len(parts) > _CLASSES_IN_ORDER:
-            parts.sort(key=lambda part: -part[1])
-        focus, total = label if focus is None else focus, sum(w for _, w in parts)
-        share = f"P({names[focus]}) = {percent(probabilities.item(focus))}" * (len(names) > 1)
+        names, total, focus = self._names, sum(weights), label if focus is None else focus
+        share = f"P({names[focus]}) = {percent(probabilities[focus])}" if len(names) > 1 else ""
         if not total:
             return Summary(names[label], "no rows", "", share)
-        are_rows = total == n_rows and not is_weighted and all(w % 1 == 0 for _, w in parts)
-        number = "{:.0f}".format if are_rows else weight_in_words
-        details = ", ".join([f"{names[k]}: {number(w)}" for k, w in parts])
+        parts: Any = zip(names, weights, strict=True)
+        if is_brief and np.count_nonzero(weights) > _CLASSES_IN_ORDER:
+            parts = sorted(parts, key=lambda part: -part[1])
+        if total == n_rows and not is_weighted and all(map(float.is_integer, weights)):
+            details = ", ".join([f"{name}: {int(w)}" for name, w in parts if w])
+            return Summary(names[label], counted_rows(n_rows), details, share)
+        details = ", ".join([f"{name}: {weight_in_words(w)}" for name, w in parts if w])
         if n_rows is None:
-            return Summary(names[label], f"weight {number(total)}", details, share)
-        details = details if are_rows else f"weights {details}"
-        return Summary(names[label], counted_rows(n_rows), details, share)
+            return Summary(names[label], f"weight {weight_in_words(total)}", details, share)
+        return Summary(names[label], counted_rows(n_rows), f"weights {details}", share)
 
 
 class Support(NamedTuple):
     """The training rows behind a node or a rule."""
 
     n_rows: int | None
-    class_weights: np.ndarray
-    probabilities: np.ndarray
+    class_weights: list[float]
+    probabilities: list[float]
     focus: int | None  # the class whose probability is shown; by default, the predicted one
     is_weighted: bool  # even if the weights are whole and add up to the rows, as balanced ones may
 
@@ -195,8 +195,8 @@ class ClassNodes:
         return tree.summed_up(differs.astype(np.int64)) > 0
 
     def summary(self, node: int, is_brief: bool = False) -> Summary:
-        n_rows, weights = self.tree.whole_rows(node), self.tree.class_weights[node]
-        support = Support(n_rows, weights, self.outputs[node], self.focus, self.is_weighted[node])
+        numbers = self.tree.class_weights[node].tolist(), self.outputs[node].tolist()
+        support = Support(self.tree.whole_rows(node), *numbers, self.focus, self.is_weighted[node])
         return self.head.summary(self.class_numbers.item(node), support, is_brief)
 
     def summaries(self, n_nodes: int) -> list[str]:
@@ -205,7 +205,12 @@ class ClassNodes:
         facts = np.column_stack([part[:n_nodes] for part in parts])
         keys = facts.view(f"V{facts[0].nbytes}").ravel().tolist()
         examples = dict(zip(keys, range(n_nodes), strict=True))
-        texts = {key: str(self.summary(node)) for key, node in examples.items()}
+        nodes, texts = np.fromiter(examples.values(), np.intp), {}
+        columns = (part.take(nodes, 0).tolist() for part in (self.class_numbers, *parts[1:]))
+        for (key, node), *own in zip(examples.items(), *columns, strict=True):
+            label, is_weighted, weights, outputs = own
+            support = Support(self.tree.whole_rows(node), weights, outputs, self.focus, is_weighted)
+            texts[key] = str(self.head.summary(label, support))
         return [texts[key] for key in keys]
 
     @property
@@ -248,5 +253,7 @@ def cheapest_classes(
 def percent(share: float) -> str:
     """With one decimal, or as many as tell it from 0% and 100%."""
     gap = min(share, 1 - share)
-    decimals = max(1, ceil(-log10(gap)) - 1) if gap > 1e-9 else 1
+    if not 1e-9 < gap < 0.01:
+        return f"{100 * share:.1f}".removesuffix(".0") + "%"
+    decimals = max(1, ceil(-log10(gap)) - 1)
     return f"{100 * share:.{decimals}f}".rstrip("0").rstrip(".") + "%"

@@ -185,23 +185,20 @@ def branch_texts(tree: Tree, schema: Schema, n_splits: int) -> tuple[list[str], 
 
     Most splits are of plain numbers, and both their branches are worded without a `Condition`.
     """
-    texts, splits = list[str](), tree.splits[:n_splits]
-    weights = tree.weighted_n_node_samples
-    left, right = weights[tree.children_left[splits]], weights[tree.children_right[splits]]
-    is_to_heavier = tree.missing_branch[splits] == (right >= left)
     tests = tree.split_columns, tree.split_thresholds, tree.split_margins, tree.split_missing
-    facts = (own[:n_splits].tolist() for own in (tree.n_children[splits], is_to_heavier, *tests))
-    name_of, noted = functools.cache(lambda column: display(schema.name(column))), 1
-    for n_children, to_heavier, column, threshold, margin, missing in zip(*facts, strict=True):
+    facts = (own[:n_splits].tolist() for own in (tree.n_children[tree.splits], *tests))
+    texts, weights, noted = list[str](), tree.weighted_n_node_samples, 1
+    for n_children, column, threshold, margin, missing in zip(*facts, strict=True):
         first = len(texts) + 1
         if column in schema.specs or not abs(threshold) < 2**53:
             for node in range(first, first + n_children):
                 texts.append(str(condition := shown_condition(tree, schema, node)))
                 noted = node if condition.is_implied else noted
             continue
-        limit = format_threshold(NUMBER, threshold, margin)
-        texts += f"{name_of(column)} <= {limit}", f"{name_of(column)} > {limit}"
-        if to_heavier and schema.is_complete(column):
+        name, limit = display(schema.name(column)), format_threshold(NUMBER, threshold, margin)
+        texts += f"{name} <= {limit}", f"{name} > {limit}"
+        heavier = weights.item(first + 1) >= weights.item(first)
+        if missing == heavier and schema.is_complete(column):
             noted = first + missing
         elif not tree.spreads_missing:
             texts[missing - 2] += " or missing"

@@ -18,7 +18,7 @@ class Summary(NamedTuple):
     share: str = ""  # such as "P(yes) = 12%"
 
     def __str__(self) -> str:
-        support = "; ".join(filter(None, [self.size, self.details]))
+        support = f"{self.size}; {self.details}" if self.details else self.size
         return f"{self.prediction} ({support}) {self.share}".rstrip()
 
 

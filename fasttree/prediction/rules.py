@@ -73,7 +73,7 @@ class Rule(BaseRule):
         return self.basis.head.classes[self.class_number]
 
     def _outcome(self) -> Summary:
-        counts = self.n_rows, self.class_weights, self.probabilities
+        counts = self.n_rows, self.class_weights.tolist(), self.probabilities.tolist()
         support = Support(*counts, self._focus, self._is_weighted)
         return self.basis.head.summary(self.class_number, support)
 
