@@ -124,7 +124,7 @@ def _labels(classes: np.ndarray) -> np.ndarray:
 
 
 def _forks(tree: Tree, features: Features, first_fork: int, first_leaf: int) -> Iterator[_Fork]:
-    """Each fork halves a run of sibling nodes, so a multiway split becomes a few levels of them."""
+    """Each fork halves a run of sibling nodes, so a multiway split becomes a small tree of them."""
     firsts, widths = tree.children_left.tolist(), tree.n_children.tolist()
     leaf_numbers = (first_leaf + np.cumsum(tree.n_children == 0) - 1).tolist()
     runs: list[tuple[int, int, int]] = []  # a split, and a range of its branches

@@ -90,7 +90,7 @@ def sift(
 ) -> None:
     """Write the leaves of the rows from `first_row` on.
 
-    `scratch` is [2, row]. `stack` has room for a (node, start, stop) of each level of the tree.
+    `scratch` is [2, row]. `stack` has room for a (node, start, stop) of each depth of the tree.
     """
     rows, keys, n_waiting = scratch[0], scratch[1], 1
     for i in range(len(leaves)):
