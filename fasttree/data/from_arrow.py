@@ -17,14 +17,7 @@ from fasttree.data.column import (
     with_missing,
 )
 from fasttree.data.interning import MANY_ROWS, Chunk, intern
-from fasttree.data.objects import (
-    FLOAT_DIGITS,
-    hash_values,
-    is_missing,
-    object_array,
-    read_decimals,
-    read_objects,
-)
+from fasttree.data.objects import hash_values, is_missing, object_array, read_decimals, read_objects
 from fasttree.data.times import read_times, unambiguous
 
 _AS_BYTES = {pa.string(): pa.binary(), pa.large_string(): pa.large_binary()}
@@ -88,10 +81,8 @@ def _read_runs(array: pa.Array | pa.ChunkedArray) -> Column:
 
 def _read_decimals(array: pa.Array | pa.ChunkedArray) -> Column:
     text = array.cast(pa.large_string())  # the direct cast does not always give the nearest float
-    floats = _to_numpy(text.cast(pa.float64()))
-    if pc.max(pc.binary_length(text)).as_py() <= FLOAT_DIGITS:
-        return read_numbers(floats)
-    return read_decimals(floats, array.to_pylist, lambda: pc.count_distinct(text).as_py())
+    floats, longest = _to_numpy(text.cast(pa.float64())), pc.max(pc.binary_length(text)).as_py()
+    return read_decimals(floats, longest, array.to_pylist, lambda: pc.count_distinct(text).as_py())
 
 
 def _read_text(array: pa.Array | pa.ChunkedArray) -> Coded:
@@ -122,9 +113,7 @@ def _text_chunk(array: pa.Array) -> Chunk:
 
 
 def _one_chunk(array: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if isinstance(array, pa.Array):
-        return array
-    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return chunks[0] if len(chunks := _chunks(array)) == 1 else array.combine_chunks()
 
 
 def _to_numpy(array: pa.Array | pa.ChunkedArray) -> np.ndarray:

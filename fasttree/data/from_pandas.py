@@ -15,7 +15,7 @@ from fasttree.data.column import (
     read_numbers,
     with_missing,
 )
-from fasttree.data.times import read_times, zone_name
+from fasttree.data.times import read_times
 
 _NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _TIMES = (pd.arrays.DatetimeArray, pd.arrays.TimedeltaArray, pd.arrays.PeriodArray)
@@ -87,5 +87,5 @@ def read_column(array: Any) -> Column:
     if isinstance(array, pd.arrays.PeriodArray):
         array = array.to_timestamp()
     if isinstance(array, pd.arrays.DatetimeArray):
-        return read_times(array.to_numpy(f"M8[{array.unit}]"), zone_name(array.tz))
+        return read_times(array.to_numpy(f"M8[{array.unit}]"), array.tz)
     return from_numpy.read_column(np.asarray(array))

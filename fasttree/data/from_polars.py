@@ -12,13 +12,7 @@ from fasttree.data.column import (
     read_numbers,
     with_missing,
 )
-from fasttree.data.objects import (
-    FLOAT_DIGITS,
-    hash_values,
-    object_array,
-    read_decimals,
-    read_objects,
-)
+from fasttree.data.objects import hash_values, object_array, read_decimals, read_objects
 from fasttree.data.times import read_times
 
 _NUMPY_INTEGERS = {pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64}
@@ -65,10 +59,8 @@ def _read_integers(series: pl.Series) -> Column:
 def _read_decimals(series: pl.Series) -> Column:
     """By way of text, to get the nearest float as Python does."""
     text = series.cast(pl.String)
-    floats = text.cast(pl.Float64).to_numpy()
-    if not (text.str.len_bytes() > FLOAT_DIGITS).any():
-        return read_numbers(floats)
-    return read_decimals(floats, series.to_list, lambda: text.drop_nulls().n_unique())
+    floats, longest = text.cast(pl.Float64).to_numpy(), text.str.len_bytes().top_k(1).item()
+    return read_decimals(floats, longest, series.to_list, lambda: text.drop_nulls().n_unique())
 
 
 def _read_text(series: pl.Series) -> Coded:

@@ -64,13 +64,10 @@ def _has_valid_ranges(X: Any) -> bool:
     return bool(fits) and _are_indices(X.indices[: bounds[-1]], width)
 
 
-def as_canonical_csc(X: Any) -> sparse.csc_array:
-    """A `checked` X by columns, each with ascending and distinct rows. It may share X's memory."""
-    return _canonical(X.tocsc(), sparse.csc_array)
-
-
-def _canonical(X: Any, build: Any) -> Any:
+def as_canonical(X: Any) -> Any:
+    """A `checked` CSR or CSC matrix with ascending, distinct indices. It may share X's memory."""
     # A new object, so that no stale flag is trusted and none is set on the user's.
+    build = sparse.csc_array if X.format == "csc" else sparse.csr_array
     X = build((as_readable(X.data), X.indices, X.indptr), shape=X.shape)
     if not X.has_canonical_format:
         X = X.copy()
@@ -95,7 +92,7 @@ def as_float_rows(X: Any) -> Any:
         return None
     # The kernel adds up an entry's duplicates in float64, which narrower dtypes do otherwise.
     if X.dtype.itemsize < 8 and _may_repeat_entries(csr):
-        return _canonical(csr, sparse.csr_array)
+        return as_canonical(csr)
     return csr
 
 

@@ -1,10 +1,10 @@
 """Turning class labels into small integers."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from fasttree.data import from_numpy
@@ -12,19 +12,19 @@ from fasttree.data.column import Coded, Column, Plain, named_error
 from fasttree.data.levels import BLOCK_ROWS, as_coded, sort_levels, used_codes
 from fasttree.data.matching import LevelKeys
 from fasttree.data.objects import hash_values, is_missing, object_array
-from fasttree.data.sources import Source, open_frame, open_series
+from fasttree.data.sources import open_y
 from fasttree.data.times import as_numpy_times, as_time_objects, read_times
 from fasttree.runtime.limits import MAX_CLASSES, require_at_most
 
 
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, in the labels' dtype, and each row's position in them as uint16."""
-    source = _open_labels(y)
-    if source.n_rows != n_rows:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {n_rows} rows and y has "
-            f"{source.n_rows}. Give one label for each row."
-        )
+    # Objects are read as an array, which keeps them as they are; a column's would become floats.
+    has_objects = getattr(getattr(y, "dtype", None), "char", None) == "O"
+    read = partial(_read_array, was_list=isinstance(y, list | tuple))
+    source, is_table = open_y(y, n_rows, read, has_objects)
+    if is_table:
+        _check_single_column(source.n_columns)
     try:
         column = source.read_column(0)
     except (TypeError, ValueError) as error:
@@ -60,30 +60,6 @@ def list_labels(classes: np.ndarray) -> list[Any]:
     return as_time_objects(read_times(classes)) if classes.dtype.kind in "mM" else classes.tolist()
 
 
-def require_labels(y: Any) -> None:
-    if y is None:
-        raise ValueError("A classifier requires y to be passed, but the target y is None.")
-
-
-def _open_labels(y: Any) -> Source:
-    require_labels(y)
-    if sparse.issparse(y):
-        raise ValueError("y is sparse, and multi-output is not supported. Pass a 1d array.")
-    # Objects are read as an array, which keeps them as they are; a column's would become floats.
-    if getattr(getattr(y, "dtype", None), "char", None) != "O" and (source := open_series(y)):
-        return source
-    if source := open_frame(y):
-        _check_single_column(source.n_columns)
-        return source
-    array = from_numpy.as_array(y, "y")
-    if array.ndim == 2:
-        _check_single_column(array.shape[1])
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise ValueError(f"y should be a 1d array of labels, got shape {array.shape} instead.")
-    return Source(len(array), 1, lambda _: _read_array(array, isinstance(y, list | tuple)))
-
-
 def _check_single_column(n_columns: int) -> None:
     if n_columns != 1:
         raise ValueError(
@@ -94,7 +70,7 @@ def _check_single_column(n_columns: int) -> None:
         "A column-vector y was passed when a 1d array was expected. "
         "Please change the shape of y to (n_samples,), for example using ravel().",
         DataConversionWarning,
-        stacklevel=4,
+        stacklevel=3,
     )
 
 

@@ -17,9 +17,8 @@ BLOCK_ROWS = 1 << 14
 def as_coded(column: Column) -> Coded:
     if isinstance(column, Coded):
         return column
-    if column.exact and column.unit:  # times of day, with their offset
-        return column.exact()
-    if column.exact and any(map(is_rounded, (given := column.exact()).levels.tolist())):
+    given = column.exact() if column.exact else None
+    if given and (column.unit or any(map(is_rounded, given.levels.tolist()))):
         return given
     coded = _code_by_offset(column) or _code_by_search(column)
     if column.unit is not None:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from decimal import Decimal
@@ -25,7 +26,7 @@ from fasttree.data.interning import MANY_ROWS, Chunk, intern
 from fasttree.data.times import TIME_CLASSES, read_time_objects, unambiguous
 
 NUMBER_CLASSES = (Real, Decimal, np.bool_)
-FLOAT_DIGITS = 15  # float64 tells apart all decimals of so many
+_FLOAT_DIGITS = 15  # float64 tells apart all decimals of so many
 _CASTABLE_TO_FLOAT = {float, int, type(None), np.float64, np.float32, np.int64, np.int32}
 
 
@@ -42,12 +43,14 @@ def read_objects(objects: np.ndarray) -> Column:
 
 
 def read_decimals(
-    floats: np.ndarray, as_list: Callable[[], list[Any]], count_distinct: Callable[[], int]
+    floats: np.ndarray, longest: int, as_list: Callable[[], list[Any]], count: Callable[[], int]
 ) -> Column:
-    """A library's decimals of many digits, given the nearest floats."""
+    """A library's decimals, given the nearest floats and the length of the longest as text."""
+    if longest <= _FLOAT_DIGITS:
+        return read_numbers(floats)
     if (np.abs(floats) >= EXACT_FLOAT_LIMIT).any():
         return read_objects(object_array(as_list()))
-    return Plain(floats, exact=lambda: hash_values(as_list()), count_distinct=count_distinct)
+    return Plain(floats, exact=lambda: hash_values(as_list()), count_distinct=count)
 
 
 def _hash_shared_objects(objects: np.ndarray) -> Coded | None:
@@ -88,6 +91,14 @@ def object_array(values: list[Any]) -> np.ndarray:
 def is_missing(value: Any) -> bool:
     # NaN and NaT differ from themselves. pandas' NA is known by name, to leave pandas unimported.
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def as_json(value: Any) -> Any:
+    """The value itself where JSON has its type, and otherwise its text."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    is_finite_float = isinstance(value, float) and math.isfinite(value)
+    return value if is_finite_float or isinstance(value, int | str | list | None) else str(value)
 
 
 def first_unordered(values: np.ndarray) -> Any:

@@ -3,13 +3,15 @@
 import sys
 from typing import Any
 
-from fasttree.data.row_order import require_own_order
+from fasttree.data.row_order import SHUFFLED, SORTED, RowOrder
+from fasttree.data.sources import is_dask
 
 
 def require_paired(X: Any, **others: Any) -> None:
     """Refuse `others` that have the row labels of X, or of each other, in another order."""
     for name, value in others.items():
-        require_own_order(value, name)
+        if is_dask(value) and ((order := RowOrder.of(value)).shuffles or order.sorted_indexes):
+            raise ValueError((SHUFFLED if order.shuffles else SORTED).format(name))
     if (pd := sys.modules.get("pandas")) is None:
         return
     indexes = [

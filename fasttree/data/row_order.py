@@ -87,14 +87,6 @@ def is_default(index: Any) -> bool:
     return type(index).__name__ == "RangeIndex"
 
 
-def require_own_order(column: Any, name: str) -> None:
-    """For labels or weights beside an X in memory."""
-    if is_dask(column):
-        order = RowOrder.of(column)
-        if order.shuffles or order.sorted_indexes:
-            raise ValueError((SHUFFLED if order.shuffles else SORTED).format(name))
-
-
 def _steps_of_rows(rows: Any) -> dict[str, dict[Any, Any]]:
     """Tasks by name and key, without those behind a mean or a small table that all parts read."""
     from dask.core import flatten, get_dependencies

@@ -110,15 +110,7 @@ class Schema:
         every = np.arange(self.n_columns)
         if not (times := [j for j, spec in self.specs.items() if spec.unit and j not in but]):
             return self.read(X, every, estimator_name=estimator_name)
-        source = open_table(X)
-        positions = self._find_columns(source, estimator_name)
-        table = self.describe(self._encode(source, positions, every))
-        for j in times:
-            try:
-                self.spec(j).require_whole_units(source.read_column(positions[j]))
-            except ValueError as error:
-                raise named_error(f"Column {self.name(j)!r}", error) from error
-        return table
+        return self.describe(self.encode(X, every, estimator_name, times))
 
     def has_unseen_level(self, X: Any, columns: Sequence[int]) -> np.ndarray:
         """A mask of the rows in which `read` takes a value of these columns for missing."""
@@ -152,9 +144,15 @@ class Schema:
     def _takes_floats(self) -> bool:
         return self.feature_names is None and all(spec == BOOLEAN for spec in self.specs.values())
 
-    def encode(self, X: Any, used: np.ndarray, estimator_name: str = "the model") -> Arrays:
+    def encode(
+        self,
+        X: Any,
+        used: np.ndarray,
+        estimator_name: str = "the model",
+        exact: Container[int] = (),
+    ) -> Arrays:
         source = open_table(X)
-        return self._encode(source, self._find_columns(source, estimator_name), used)
+        return self._encode(source, self._find_columns(source, estimator_name), used, exact)
 
     def column_reader(self, X: Any) -> Callable[[int], Column]:
         """Reads a fitted column, by its number, as X holds it."""
@@ -162,22 +160,19 @@ class Schema:
         positions = self._find_columns(source, "the model")
         return lambda j: source.read_column(positions[j])
 
-    def _encode(self, source: Source, positions: Sequence[int], used: np.ndarray) -> Arrays:
+    def _encode(
+        self, source: Source, positions: Sequence[int], used: np.ndarray, exact: Container[int] = ()
+    ) -> Arrays:
         source.require_complete(positions)
-        encoded = {}
-        for j in self._columns_to_encode(source, used):
+        encoded, columns = {}, used.tolist() if source.numbers is None or self.specs else []
+        if source.numbers is not None:  # a block of numbers is described as a whole
+            columns = [j for j in columns if self.type(j) not in (NUMBER.type, BOOLEAN.type)]
+        for j in columns:
             try:
-                encoded[j] = self.spec(j).encode(source.read_column(positions[j]))
+                encoded[j] = self.spec(j).encode(source.read_column(positions[j]), j in exact)
             except (TypeError, ValueError) as error:
                 raise named_error(f"Column {self.name(j)!r}", error) from error
         return Arrays(source.n_rows, self.n_columns, source.numbers, encoded)
-
-    def _columns_to_encode(self, source: Source, used: np.ndarray) -> list[int]:
-        if source.numbers is None:
-            return used.tolist()
-        if not self.specs:  # a block of numbers is described as a whole
-            return []
-        return [j for j in used.tolist() if self.type(j) not in (NUMBER.type, BOOLEAN.type)]
 
     def describe(self, arrays: Arrays) -> Table:
         if not self.specs and is_float_matrix(arrays.numbers):

@@ -121,7 +121,8 @@ def open_frame(X: Any) -> Source | None:
     if isinstance(X, np.ndarray):
         return None
     if isinstance(X, list | tuple):
-        return _open_records(list(map(_as_record, X))) if X and _is_record(X[0]) else None
+        is_records = X and isinstance(_as_record(X[0]), Mapping)
+        return _open_records(list(map(_as_record, X))) if is_records else None
     if _is_instance(X, "pandas", "DataFrame"):
         from fasttree.data import from_pandas
 
@@ -141,10 +142,6 @@ def open_frame(X: Any) -> Source | None:
         labels = tuple(X.schema.names)
         return Source(len(X), len(labels), lambda j: from_arrow.read_column(X.column(j)), labels)
     return _open_other_frame(X)
-
-
-def _is_record(row: Any) -> bool:
-    return isinstance(_as_record(row), Mapping)
 
 
 def _as_record(row: Any) -> Any:
@@ -214,6 +211,30 @@ def open_series(x: Any) -> Source | None:
     return Source(len(x), 1, lambda _: read_column(x))
 
 
+def open_y(
+    y: Any, n_rows: int, read: Callable[[np.ndarray], Column], as_array: bool = False
+) -> tuple[Source, bool]:
+    """Labels or targets, and whether they are a table. An array's columns go through `read`."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if sparse.issparse(y):
+        raise ValueError("y is sparse. Pass y.toarray().")
+    series = None if as_array or isinstance(y, np.ndarray) else open_series(y)
+    source, is_table = series or open_frame(y), series is None
+    if source is None:
+        array = from_numpy.as_array(y, "y")
+        if array.ndim not in (1, 2):
+            raise ValueError(f"y should be a 1d array or a table, but has shape {array.shape}.")
+        table = array if (is_table := array.ndim == 2) else array[:, np.newaxis]
+        source = Source(len(table), table.shape[1], lambda k: read(table[:, k]))
+    if source.n_rows != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {n_rows} rows and y has "
+            f"{source.n_rows}. Give one value for each row."
+        )
+    return source, is_table
+
+
 def _is_instance(value: Any, module_name: str, *class_names: str) -> bool:
     """`isinstance` without an import: a library that is not loaded has made no objects."""
     module = sys.modules.get(module_name)
@@ -235,7 +256,7 @@ def _open_sparse(X: Any) -> Source:
     n_bytes = X.shape[1] * _BYTES_PER_SPARSE_COLUMN + (X.format != "csc") * 12 * X.nnz
     job, fix = "Reading {} sparse columns with {} values", "Drop columns that are empty or rare."
     require_memory(n_bytes, job, X.shape[1], X.nnz, fix=fix)
-    csc = from_sparse.as_canonical_csc(X)
+    csc = from_sparse.as_canonical(X.tocsc())
     n_rows, n_columns = csc.shape
     return Source(n_rows, n_columns, partial(from_sparse.read_column, csc), None, csc)
 

@@ -33,7 +33,8 @@ class ColumnSpec:
     unit: str | None = None
     zone: str | None = None
 
-    def encode(self, column: Column) -> Encoded:
+    def encode(self, column: Column, exactly: bool = False) -> Encoded:
+        """Times finer than the fitted unit are rounded up, or with `exactly`, refused."""
         if self.levels is not None:
             coded = as_coded(column)
             kind = _kind(column) if isinstance(column, Plain) else None
@@ -48,6 +49,12 @@ class ColumnSpec:
                     f"its times of day have the zone {plain.zone}, but had {self.zone} at fit. "
                     "Convert them to that."
                 )
+            size = NANOSECONDS[self.unit] // NANOSECONDS[plain.unit]
+            if exactly and size > 1 and (plain.values[~plain.is_missing()] % size).any():
+                raise ValueError(
+                    f"it holds times finer than {self.unit!r}, its unit at fit. "
+                    f"Round them to that, or fit with the unit {plain.unit!r}."
+                )
             return Encoded(convert_unit(plain.values, plain.unit, self.unit), has_nat=True)
         if plain.is_missing().all():  # such a column has whichever dtype its library guessed
             return Encoded(np.broadcast_to(np.int64(NAT), len(plain.values)), has_nat=True)
@@ -55,16 +62,6 @@ class ColumnSpec:
             f"it holds {_kind(plain).value}, but held {self.kind.value} at fit. "
             "Convert it to those."
         )
-
-    def require_whole_units(self, column: Column) -> None:
-        """Of a column that `encode` has taken, and rounded up to the fitted unit."""
-        plain = _as_plain(column, "")
-        size = NANOSECONDS[self.unit or "ns"] // NANOSECONDS[plain.unit or "D"]
-        if size > 1 and (plain.values[~plain.is_missing()] % size).any():
-            raise ValueError(
-                f"it holds times finer than {self.unit!r}, its unit at fit. "
-                f"Round them to that, or fit with the unit {plain.unit!r}."
-            )
 
     @cached_property
     def kind(self) -> Kind:
@@ -128,13 +125,9 @@ def _require_distinct_numbers(column: Plain) -> None:
 
 def _ascending_keys(used: list[int], n_levels: int) -> np.ndarray:
     """The key of each code from -1 on, where the used levels are in order already."""
-    keys = np.arange(-1, len(used), dtype=np.int64)
-    keys[0] = MISSING
-    if len(used) == n_levels:
-        return keys
-    code_keys = np.full(n_levels + 1, MISSING)
-    code_keys[1:][used] = keys[1:]
-    return code_keys
+    keys = np.full(n_levels + 1, MISSING)
+    keys[1:][used if len(used) < n_levels else ...] = np.arange(len(used))
+    return keys
 
 
 def _as_plain(column: Column, fix: str) -> Plain:

@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from fasttree.data import from_numpy
 from fasttree.data.column import Coded, Column, named_error
 from fasttree.data.objects import NUMBER_CLASSES, decode, is_missing
-from fasttree.data.sources import Source, list_some, name_of, open_frame, open_series
+from fasttree.data.sources import Source, list_some, name_of, open_y
 from fasttree.data.weights import Weights
 
 LARGEST_TARGET = 1e100  # the squares of such numbers can still be weighed and added up
@@ -20,12 +19,7 @@ class Targets(NamedTuple):
 
 
 def read_targets(y: Any, n_rows: int) -> Targets:
-    source = _open_targets(y)
-    if source.n_rows != n_rows:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {n_rows} rows and y has "
-            f"{source.n_rows}. Give one target for each row."
-        )
+    source, _ = open_y(y, n_rows, from_numpy.read_column)
     if not source.n_columns:
         raise ValueError("y has no column. Give at least one target for each row.")
     names, values = _names(source), np.empty((source.n_columns, n_rows))
@@ -75,21 +69,6 @@ def require_counts(targets: Targets, weights: Weights) -> None:
                 f"{_subject(targets.names, k, len(targets.values))} is 0 in every row that has "
                 "weight, and 'poisson' needs a positive sum. Use 'squared_error'."
             )
-
-
-def _open_targets(y: Any) -> Source:
-    if y is None:
-        raise ValueError("A regressor requires y to be passed, but the target y is None.")
-    if not isinstance(y, np.ndarray):
-        if sparse.issparse(y):
-            raise ValueError("y is sparse. Pass y.toarray().")
-        if source := open_series(y) or open_frame(y):
-            return source
-    array = from_numpy.as_array(y, "y")
-    if array.ndim not in (1, 2):
-        raise ValueError(f"y should be a 1d or 2d array of numbers, got shape {array.shape}.")
-    table = array[:, np.newaxis] if array.ndim == 1 else array
-    return Source(len(table), table.shape[1], lambda k: from_numpy.read_column(table[:, k]))
 
 
 def _names(source: Source) -> tuple[str, ...] | None:

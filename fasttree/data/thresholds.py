@@ -6,6 +6,7 @@ import functools
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -77,26 +78,17 @@ def _duration(nanoseconds: int) -> str:
 
 def _instant(nanoseconds: int, zone: str | None) -> str:
     seconds, fraction = divmod(nanoseconds, 10**9)
-    offset, suffix = _local_offset(seconds, zone) if zone else (0, "")
-    clock = str(np.datetime64(seconds + offset, "s")).replace("T", " ")
-    return f"{clock}{_fraction(fraction)}{suffix}"
+    clock, suffix = str(np.datetime64(seconds, "s")), " UTC" if zone else ""
+    if zone and zone != "UTC":
+        with suppress(KeyError, OSError, OverflowError, ValueError):  # unknown to Python
+            local = dt.datetime.fromtimestamp(seconds, time_zone(zone))
+            # The offset tells apart the two hours that share a clock time when summer time ends.
+            clock = local.replace(tzinfo=None).isoformat()
+            name = "" if _FIXED_OFFSET.fullmatch(zone) else f" {zone}"
+            suffix = local.isoformat().removeprefix(clock) + name
+    return f"{clock.replace('T', ' ')}{_fraction(fraction)}{suffix}"
 
 
 def time_zone(zone: str) -> dt.tzinfo | None:
     fixed = _FIXED_OFFSET.fullmatch(zone)
     return dt.datetime.strptime(fixed[1], "%z").tzinfo if fixed else ZoneInfo(zone)
-
-
-def _local_offset(seconds: int, zone: str) -> tuple[int, str]:
-    """A zone's seconds ahead of UTC at an instant, and what to print after its clock time."""
-    fixed = _FIXED_OFFSET.fullmatch(zone)
-    try:
-        local = dt.datetime.fromtimestamp(seconds, time_zone(zone))
-    except (KeyError, OSError, OverflowError, ValueError):  # a zone or year unknown to Python
-        return 0, " UTC"
-    offset = int((local.utcoffset() or dt.timedelta()).total_seconds())
-    if zone == "UTC":
-        return offset, " UTC"
-    # The offset tells apart the two hours that share a clock time when summer time ends.
-    digits = local.isoformat().removeprefix(local.replace(tzinfo=None).isoformat())
-    return offset, digits if fixed else f"{digits} {zone}"

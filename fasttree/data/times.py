@@ -16,7 +16,7 @@ _EPOCH, _UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.
 _LATEST = np.iinfo(np.int64).max
 
 
-def read_times(times: np.ndarray, zone: str | None = None) -> Plain:
+def read_times(times: np.ndarray, zone: str | dt.tzinfo | None = None) -> Plain:
     """Read a datetime64 or timedelta64 array. With a zone, it holds instants in UTC."""
     kind = times.dtype.kind
     own_unit, _ = np.datetime_data(times.dtype)
@@ -28,7 +28,7 @@ def read_times(times: np.ndarray, zone: str | None = None) -> Plain:
     else:
         column_type = ColumnType.DATE if unit == "D" else ColumnType.DATETIME
     counts = as_readable(times).astype(f"{kind}8[{unit}]", copy=False).view(np.int64)
-    return Plain(counts, column_type, unit, zone, has_nat=True)
+    return Plain(counts, column_type, unit, None if zone is None else str(zone), has_nat=True)
 
 
 def as_numpy_times(column: Plain) -> np.ndarray:
@@ -67,7 +67,7 @@ def read_time_objects(times: list[Any]) -> Plain:
     counts = np.array([count // NANOSECONDS[unit] for count in nanoseconds], np.int64)
     kind = "m" if isinstance(times[0], DURATION_CLASSES) else "M"
     zone = next((zone for zone in zones if not isinstance(zone, dt.timezone)), zones[0])
-    return read_times(counts.view(f"{kind}8[{unit}]"), zone_name(zone))
+    return read_times(counts.view(f"{kind}8[{unit}]"), zone)
 
 
 def _unit_that_holds(nanoseconds: tuple[int, ...], finest: str) -> str:
@@ -82,10 +82,6 @@ def _unit_that_holds(nanoseconds: tuple[int, ...], finest: str) -> str:
         f"the times span more than 64 bits can count in their unit, {finest!r}. "
         "Round them to a coarser unit, or make the far ones missing."
     )
-
-
-def zone_name(zone: dt.tzinfo | None) -> str | None:
-    return None if zone is None else str(zone)
 
 
 def count_nanoseconds(time: Any) -> tuple[int, str]:

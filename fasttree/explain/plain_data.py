@@ -1,11 +1,11 @@
 """A tree as dicts, lists, strings and numbers, which strict JSON can hold."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from fasttree.data import ColumnType
+from fasttree.data.objects import as_json
 from fasttree.model.conditions import Condition, shown_condition
 from fasttree.model.ensemble import Ensemble
 
@@ -16,7 +16,7 @@ def tree_to_dict(model: Ensemble, max_depth: int) -> dict[str, Any]:
     nodes = np.flatnonzero(tree.depths <= max_depth).tolist()
     return {
         "columns": [schema.name(j) for j in range(schema.n_columns)],
-        **{name: list(map(_plain, values)) for name, values in model.head.data().items()},
+        **{name: list(map(as_json, values)) for name, values in model.head.data().items()},
         "spreads_missing": tree.spreads_missing,
         "nodes": [_node(model, node, max_depth) for node in nodes],
     }
@@ -31,7 +31,7 @@ def _node(model: Ensemble, node: int, max_depth: int) -> dict[str, Any]:
         "parent": int(tree.parents[node]) if node else None,
         "depth": depth,
         "condition": _condition(shown_condition(tree, model.schema, node)) if node else None,
-        **{name: _plain(value) for name, value in model.nodes.data(node).items()},
+        **{name: as_json(value) for name, value in model.nodes.data(node).items()},
         "column": model.schema.name(int(tree.feature[node])) if is_split else None,
         "children": list(children) if is_split and depth < max_depth else [],
     }
@@ -43,7 +43,7 @@ def _condition(condition: Condition) -> dict[str, Any]:
         if limit is not None:
             entries[name] = _limit(condition, limit)
     if condition.level_numbers or not condition.excludes:
-        entries["not_in" if condition.excludes else "in"] = list(map(_plain, condition.levels))
+        entries["not_in" if condition.excludes else "in"] = list(map(as_json, condition.levels))
     return {**entries, "missing": condition.missing}
 
 
@@ -51,15 +51,7 @@ def _limit(condition: Condition, limit: float) -> Any:
     """In the column's own terms."""
     schema, column = condition.schema, condition.column
     if schema.type(column) in (ColumnType.NUMBER, ColumnType.BOOLEAN):
-        return _plain(limit)
+        return as_json(limit)
     if levels := schema.levels(column):
-        return _plain(levels[int(limit)])
+        return as_json(levels[int(limit)])
     return schema.format_threshold(column, limit)
-
-
-def _plain(value: Any) -> Any:
-    """The value itself where JSON has its type, and otherwise its text."""
-    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
-        value = value.item()
-    is_finite_float = isinstance(value, float) and math.isfinite(value)
-    return value if is_finite_float or isinstance(value, int | str | list | None) else str(value)

@@ -69,7 +69,7 @@ def test_several_columns_are_matched_by_name():
         (np.arange(3).astype("M8[D]"), "times"),
         ([1, 2], "X has 3 rows and y has 2"),
         (np.zeros((3, 0)), "no column"),
-        (np.zeros((3, 1, 1)), "1d or 2d"),
+        (np.zeros((3, 1, 1)), "1d array or a table"),
         (pd.DataFrame(np.eye(3), columns=list("aab")), "duplicate"),
         (sparse.eye(3), "sparse"),
         (None, "y is None"),
