@@ -30,6 +30,9 @@ class Dialect:
     most_columns = 1_500  # of a subquery; PostgreSQL takes 1,600
     fence = ""  # ends a subquery that must be computed once
     least = "least"
+    name_quote = '"'
+    blob = "unhex('{}')"  # of hexadecimal digits
+    booleans = "FALSE", "TRUE"
 
     def refusal(self, reason: str) -> ValueError:
         return refusal(self.title, reason)
@@ -42,7 +45,7 @@ class Dialect:
     def name(self, name: str) -> str:
         if not name:
             raise self.refusal("a column's name is empty. Rename it.")
-        return self._quoted(name, '"')
+        return self._quoted(name, self.name_quote)
 
     def folded(self, name: str) -> bytes:
         """Equal for names that the database cannot tell apart."""
@@ -50,12 +53,6 @@ class Dialect:
 
     def text(self, text: str) -> str:
         return self._quoted(text, "'")
-
-    def blob(self, data: bytes) -> str:
-        return f"unhex('{data.hex()}')"
-
-    def boolean(self, value: bool) -> str:
-        return "TRUE" if value else "FALSE"
 
     def double(self, value: float) -> str:
         """A literal that is read as exactly this float64, and never as a decimal."""
@@ -70,7 +67,7 @@ class Dialect:
         """
         floor = _double_floor(limit)
         below, above = self.double(floor), self.double(math.nextafter(floor, math.inf))
-        is_under, is_over = ("TRUE", "FALSE") if sign == "<=" else ("FALSE", "TRUE")
+        is_under, is_over = self.booleans[sign == "<="], self.booleans[sign != "<="]
         return (
             f"CASE WHEN {name} < {below} THEN {is_under} WHEN {name} > {above} THEN {is_over} "
             f"ELSE {self._excess(name, int(floor))} {sign} {limit - int(floor)} END"
@@ -116,11 +113,11 @@ class Dialect:
             return self.time_value(value)
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, bool):
-            return self.boolean(value)
+            return self.booleans[value]
         if isinstance(value, str | UUID):
             return self.text(str(value))
         if isinstance(value, bytes):
-            return self.blob(value)
+            return self.blob.format(value.hex())
         if isinstance(value, float):
             return self.double(value)
         if type(value) is int or (isinstance(value, Decimal) and value.is_finite()):
@@ -152,6 +149,7 @@ class DuckDb(Dialect):
 class PostgreSql(Dialect):
     title = "PostgreSQL"
     fence = " OFFSET 0"
+    blob = "decode('{}', 'hex')"
 
     def folded(self, name: str) -> bytes:
         return name.encode()[:63]
@@ -160,9 +158,6 @@ class PostgreSql(Dialect):
         if "\\" in text:  # the same whatever standard_conforming_strings is
             return "E" + super().text(text.replace("\\", "\\\\"))
         return super().text(text)
-
-    def blob(self, data: bytes) -> str:
-        return f"decode('{data.hex()}', 'hex')"
 
     def double(self, value: float) -> str:
         return f"{value!r}::float8" if math.isfinite(value) else super().double(value)
@@ -176,15 +171,9 @@ class Sqlite(Dialect):
     nan = None
     mixes_types = True
     least = "min"
-
-    def name(self, name: str) -> str:
-        return self._quoted(name, "`")  # in double quotes, an absent column would pass as text
-
-    def blob(self, data: bytes) -> str:
-        return f"X'{data.hex()}'"
-
-    def boolean(self, value: bool) -> str:
-        return str(int(value))
+    name_quote = "`"  # in double quotes, an absent column would pass as text
+    blob = "X'{}'"
+    booleans = "0", "1"
 
     def double(self, value: float) -> str:
         """Some versions misread the shortest digits by a bit, and any digits of tiny numbers."""

@@ -1,6 +1,5 @@
 """Trees in ONNX: a TreeEnsemble finds the leaves, and their values are then added up."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto
 
 from fasttree.data import Schema
+from fasttree.data.objects import as_json
 from fasttree.exports.onnx_features import Features
 from fasttree.exports.onnx_graph import Graph
 from fasttree.exports.refusals import refusal, refuse_spreading
@@ -70,7 +70,7 @@ def _answer_classes(graph: Graph, shares: str, head: Any) -> dict[str, Any]:
     chosen = graph.apply("Gather", labels, _cheapest(graph, shares, getattr(head, "costs", None)))
     graph.output("label", chosen, labels.dtype)
     graph.output("probabilities", shares, np.float64, len(labels))
-    return {"classes": list(map(_plain, labels.tolist()))}
+    return {"classes": list(map(as_json, labels.tolist()))}
 
 
 def _answer_numbers(graph: Graph, numbers: str, head: Any) -> dict[str, Any]:
@@ -100,16 +100,10 @@ def _described_columns(schema: Schema) -> dict[str, Any]:
     return {
         "columns": list(map(schema.name, range(schema.n_columns))),
         "levels": {
-            n: list(map(_plain, s.levels)) for n, s in specs.items() if s.levels is not None
+            n: list(map(as_json, s.levels)) for n, s in specs.items() if s.levels is not None
         },
         "time_units": {name: spec.unit for name, spec in specs.items() if spec.unit},
     }
-
-
-def _plain(value: Any) -> Any:
-    """The value itself where JSON has it, and otherwise its text."""
-    is_finite_float = isinstance(value, float) and math.isfinite(value)
-    return value if is_finite_float or isinstance(value, int | str) else str(value)
 
 
 def _labels(classes: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import sklearn.tree
 from scipy import sparse
 from sklearn import ensemble
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fasttree.data import Schema
 from fasttree.data.column import ColumnType
@@ -38,11 +38,6 @@ _SHARED_PARAMETERS = [
     *("min_weight_fraction_leaf", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
     *("class_weight", "random_state", "n_estimators", "bootstrap", "max_samples", "n_jobs"),
 ]
-_KINDS = {  # for classes, and for numbers
-    "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
-    "forest": (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
-    "extra_trees": (ensemble.ExtraTreesClassifier, ensemble.ExtraTreesRegressor),
-}
 
 
 def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
@@ -54,13 +49,8 @@ def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
         _check_splits(tree, model.schema)
     if X is None:
         _refuse_rows_at_risk(trees, model.schema, parameters.get("bootstrap", False))
-    if not model.is_single_tree:
-        twin = _forest(model, trees, is_extra=parameters["splitter"] == "random")
-    else:
-        if isinstance(model.head, ClassHead):
-            _check_labels(trees[0], model.head)
-        twin = _stand_in(_kind(model.head, "tree")(), model)
-        twin.tree_ = _nodes(twin.tree_, trees[0], _values(trees[0], model.head))
+    _refuse_other_answers(model, trees[0])
+    twin = _twin(model, trees, is_extra=parameters["splitter"] == "random")
     refuse_dask(X)
     if X is not None:
         leaves = walk_rows(model, np.asarray, False, parameters["n_jobs"], X)
@@ -202,40 +192,33 @@ def _split_lost_in_float32(tree: Tree) -> int | None:
     return int(is_lost.argmax()) if is_lost.any() else None
 
 
-def _check_labels(tree: Tree, head: ClassHead) -> None:
-    if not np.array_equal(head.leaf_classes(tree), replace(head, costs=None).leaf_classes(tree)):
-        raise _costs_refusal()
-
-
-def _costs_refusal() -> ValueError:
-    return refusal(_TARGET, "it predicts the likeliest class, and has no cost_matrix.")
-
-
-def _forest(model: Ensemble, trees: Any, is_extra: bool) -> Any:
-    if getattr(model.head, "costs", None) is not None:
-        raise _costs_refusal()
+def _refuse_other_answers(model: Ensemble, tree: Tree) -> None:
+    """Costs are harmless only in a single tree whose labels they leave alone."""
+    head = model.head
+    if getattr(head, "costs", None) is not None:
+        likeliest = replace(head, costs=None).leaf_classes(tree)
+        if not (model.is_single_tree and np.array_equal(head.leaf_classes(tree), likeliest)):
+            raise refusal(_TARGET, "it predicts the likeliest class, and has no cost_matrix.")
     if np.ptp(model.tree_weights):
         raise refusal(_TARGET, "its trees' votes count alike, and voting is 'weighted'.")
-    kind = _kind(model.head, "extra_trees" if is_extra else "forest")
-    forest = _stand_in(kind(1, bootstrap=False, random_state=0), model)
-    (blank,) = forest.estimators_
-    forest.estimators_ = [copy.copy(blank) for _ in trees]
-    for member, tree in zip(forest.estimators_, trees, strict=True):
-        member.tree_ = _nodes(blank.tree_, tree, _values(tree, model.head))
-    return forest
 
 
-def _kind(head: Head, name: str) -> Any:
-    return _KINDS[name][not isinstance(head, ClassHead)]
-
-
-def _stand_in(twin: Any, model: Ensemble) -> Any:
-    """`twin`, fitted to as many columns, and classes or outputs, as the model has."""
-    if isinstance(model.head, ClassHead):
-        y = np.repeat(np.arange(model.head.n_outputs), 2)  # with one row each, it warns
+def _twin(model: Ensemble, trees: Sequence[Tree], is_extra: bool) -> Any:
+    """Fitted to as many columns, and classes or outputs, as the model has, and given its nodes."""
+    head, family = model.head, "ExtraTrees" if is_extra else "RandomForest"
+    if isinstance(head, ClassHead):  # with one row each, it warns
+        kind, y = "Classifier", np.repeat(np.arange(head.n_outputs), 2)
     else:
-        y = model.head.predictions(np.zeros((2, model.head.n_outputs)))
-    return twin.fit(np.zeros((len(y), model.schema.n_columns), np.float32), y)
+        kind, y = "Regressor", head.predictions(np.zeros((2, head.n_outputs)))
+    X = np.zeros((len(y), model.schema.n_columns), np.float32)
+    if model.is_single_tree:
+        members = [twin := getattr(sklearn.tree, f"DecisionTree{kind}")().fit(X, y)]
+    else:
+        twin = getattr(ensemble, family + kind)(1, bootstrap=False, random_state=0).fit(X, y)
+        members = twin.estimators_ = [copy.copy(twin.estimators_[0]) for _ in trees]
+    for member, tree in zip(members, trees, strict=True):
+        member.tree_ = _nodes(member.tree_, tree, _values(tree, head))
+    return twin
 
 
 def _values(tree: Tree, head: Head) -> np.ndarray:
@@ -279,4 +262,4 @@ def _describe(twin: Any, model: Ensemble, own: dict[str, Any]) -> None:
         twin.feature_names_in_ = np.array(model.schema.feature_names, object)
 
 
-_STUMP = DecisionTreeClassifier(random_state=0).fit([[0], [1]], [0, 1])
+_STUMP = sklearn.tree.DecisionTreeClassifier(random_state=0).fit([[0], [1]], [0, 1])

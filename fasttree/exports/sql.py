@@ -41,11 +41,6 @@ def _labels(classes: np.ndarray, dialect: Dialect) -> list[str]:
     return list(map(dialect.value, classes))
 
 
-def _doubles(values: np.ndarray, dialect: Dialect) -> list[str]:
-    distinct, numbers = np.unique(values, return_inverse=True)
-    return np.array(list(map(dialect.double, distinct.tolist())), object)[numbers].tolist()
-
-
 def _trees_sql(model: Ensemble, predicates: Predicates, output: str) -> str | list[str]:
     trees, values, dialect = model.copies_of_trees(), model.leaf_values(), predicates.dialect
     first, is_lone = trees[0], model.is_single_tree
@@ -191,8 +186,8 @@ def _rules_sql(model: Any, predicates: Predicates, output: str) -> str | list[st
     if output == "leaf":
         return _first_match(premises, list(map(str, range(len(rules)))))
     if output == "proba":
-        shares = np.array([rule.probabilities for rule in rules])
-        return [_first_match(premises, _doubles(column, dialect)) for column in shares.T]
+        by_class = np.array([rule.probabilities for rule in rules]).T.tolist()
+        return [_first_match(premises, list(map(dialect.double, own))) for own in by_class]
     labels = _labels(model.head.classes, dialect)
     return _first_match(premises, [labels[rule.class_number] for rule in rules])
 

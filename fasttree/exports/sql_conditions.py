@@ -89,10 +89,11 @@ class Predicates:
         literals = self._level_literals(condition.column)
         is_short = condition.level_numbers and condition.excludes == condition.missing
         if not is_short and len(literals) > _FEW_LEVELS + 2 * len(condition.level_numbers):
-            return self._among_most(condition)
-        numbers = sorted(condition.level_numbers) if is_short else range(len(literals))
-        listed = [literals[n] for n in numbers if _accepts(condition, n) != condition.missing]
-        predicate = self._is_in(condition.column, listed)
+            predicate = self._among_most(condition)
+        else:
+            numbers = sorted(condition.level_numbers) if is_short else range(len(literals))
+            listed = [literals[n] for n in numbers if _accepts(condition, n) != condition.missing]
+            predicate = self._is_in(condition.column, listed)
         return self._negated(predicate) if condition.missing else predicate
 
     def _among_most(self, condition: Condition) -> str:
@@ -100,18 +101,12 @@ class Predicates:
         column, literals = condition.column, self._level_literals(condition.column)
         listed = [literals[number] for number in sorted(condition.level_numbers)]
         terms = [self._negated(self._is_in(column, listed))] if listed else []
-        if condition.above is None and condition.up_to is None:
-            if not listed and condition.excludes == condition.missing:
-                return "1 = 1" if condition.missing else "1 = 0"
-            predicate = " AND ".join([self._is_seen(column), *terms])
-        else:
-            limits = [(condition.above, ">", "<="), (condition.up_to, "<=", ">")]
-            predicate = (" OR " if condition.missing else " AND ").join(
-                f"{self._rank(column)} {broken if condition.missing else met} {math.floor(limit)}"
-                for limit, met, broken in limits
-                if limit is not None
-            )
-        return self._negated(predicate) if condition.missing else predicate
+        if condition.above is not None or condition.up_to is not None:
+            limits = self._limits(condition, is_met=not condition.missing)
+            return (" OR " if condition.missing else " AND ").join(limits)
+        if not listed and condition.excludes == condition.missing:
+            return "1 = 0"
+        return " AND ".join([self._is_seen(column), *terms])
 
     def _is_in(self, column: int, literals: Sequence[str]) -> str:
         name = self._name(column)
@@ -152,6 +147,8 @@ class Predicates:
 
     def _compared(self, column: int, limit: float, is_above: bool) -> str:
         spec, name, sign = self.schema.spec(column), self._name(column), ">" if is_above else "<="
+        if spec.levels is not None:
+            return f"{self._rank(column)} {sign} {math.floor(limit)}"
         if spec.unit is not None:
             time = self.dialect.time(math.floor(limit), spec)
             return f"{self.dialect.time_column(name, spec)} {sign} {time}"
