@@ -3,7 +3,6 @@
 import argparse
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,11 @@ if TYPE_CHECKING:
     from fasttree.cli.reading.examples import Examples
 
 FILE_FORMS = "CSV, TSV, Parquet, a workbook, ARFF, or a folder of Parquet files"
+_EXTRAS = {  # the modules that show one to be there, and what to install
+    "files": (["pyarrow"], "pyarrow python-calamine liac-arff"),
+    "dask": (["dask", "distributed", "pandas"], '"dask[dataframe,distributed]"'),
+    "plot": (["matplotlib"], "matplotlib"),
+}
 
 
 def at_least(minimum: int) -> Callable[[str], int]:
@@ -108,24 +112,19 @@ def check_output(output: Path | None, *inputs: Path) -> None:
             raise ValueError(f"{output} would become part of {folder}; give -o a name outside it")
 
 
-def require_files_extra() -> None:
-    if not find_spec("pyarrow"):
-        raise ImportError(
-            "reading files needs the `files` extra: pip install pyarrow python-calamine liac-arff"
-        )
+def require_extra(extra: str, job: str) -> None:
+    modules, packages = _EXTRAS[extra]
+    if not all(map(find_spec, modules)):
+        raise ImportError(f"{job} needs the `{extra}` extra: pip install {packages}")
 
 
 def runs_on_dask(args: argparse.Namespace) -> bool:
     """Whether it does, as for a folder or a scheduler. If it should but cannot, say why."""
-    require_files_extra()
+    require_extra("files", "reading files")
     if args.scheduler is None and not args.file.is_dir():
         return False
-    if not all(map(find_spec, ("dask", "distributed", "pandas"))):
-        raise ImportError(
-            "a folder or --scheduler needs the `dask` extra: "
-            'pip install "dask[dataframe,distributed]"'
-        )
-    from fasttree.cli.reading.parquet import is_parquet
+    require_extra("dask", "a folder or --scheduler")
+    from fasttree.cli.reading.formats import is_parquet
 
     if not (args.file.is_dir() or is_parquet(args.file)):
         raise ValueError(
@@ -134,20 +133,15 @@ def runs_on_dask(args: argparse.Namespace) -> bool:
     return True
 
 
-def text_options(args: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(
-        args.encoding, args.decimal, args.date_format, args.header, args.sheet, args.all_rows
-    )
-
-
 def read_options(args: argparse.Namespace) -> ReadOptions:
-    columns = {"categorical": args.categorical, "ignored": args.ignore, "used": args.use}
-    return replace(text_options(args), target=args.target, **columns)
+    """Those that the command has."""
+    names = vars(args).keys() & vars(ReadOptions())
+    return ReadOptions(**{name: getattr(args, name) for name in names})
 
 
 def read_file(args: argparse.Namespace) -> "Examples":
     """Read all of FILE under the column and text options."""
-    require_files_extra()
+    require_extra("files", "reading files")
     from fasttree.cli.reading.examples import read_examples
     from fasttree.cli.reading.folders import Folder
 

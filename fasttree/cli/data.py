@@ -128,7 +128,8 @@ def table_split(
     table: "pa.Table", target: str, rows: int | None = None, regress: bool = False
 ) -> Split:
     X, y = separate_target(table, target)
-    return shuffled_split(X, target_numbers(y, target) if regress else class_codes(y), rows)
+    y = target_numbers(y, target) if regress else target_classes(y, target)[1].astype(np.int64)
+    return shuffled_split(X, y, rows)
 
 
 def shuffled_split(X: "pa.Table", y: NDArray[Any], rows: int | None) -> Split:
@@ -144,9 +145,3 @@ def shuffled_split(X: "pa.Table", y: NDArray[Any], rows: int | None) -> Split:
 
 def _test_rows(fit_rows: int) -> int:
     return max(1, fit_rows // _FIT_ROWS_PER_TEST_ROW)
-
-
-def class_codes(labels: "pa.ChunkedArray") -> NDArray[np.int64]:
-    encoded = labels.combine_chunks().dictionary_encode()
-    _, ranks = np.unique(encoded.dictionary.to_numpy(zero_copy_only=False), return_inverse=True)
-    return ranks[encoded.indices.to_numpy()].astype(np.int64)

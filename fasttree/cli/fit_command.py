@@ -113,7 +113,7 @@ def _fit_on_dask(args: argparse.Namespace) -> _Fitted:
         if not regress:
             note_doubtful_target(args.target, model.classes_, rows.n_rows)
         say_progress(f"Fitting on all {rows.n_rows:,} rows")
-        model.fit(*rows.all())
+        model.fit(*rows.frames())
     if tally is None:
         return _Fitted(model, rows.n_rows, task, no_score(regress))
     score = tally.report() if regress else tally.report(model.classes_)

@@ -28,16 +28,10 @@ def note_doubtful_columns(schema: Schema) -> None:
 
 
 def _note_two_spellings(holder: str, levels: Iterable[Any]) -> None:
-    if twins := _two_spellings(levels):
-        message = f"has both {twins[0]!r} and {twins[1]!r}, which count as different values"
-        warnings.warn(f"{holder} {message}", stacklevel=1)
-
-
-def _two_spellings(levels: Iterable[Any]) -> tuple[str, str] | None:
     seen: dict[str, str] = {}
     for level in map(str, levels):
         plain = re.sub(r"\.+0*$", "", unicodedata.normalize("NFKC", level).casefold())
-        first = seen.setdefault(plain, level)
-        if first != level:
-            return first, level
-    return None
+        if (first := seen.setdefault(plain, level)) != level:
+            message = f"has both {first!r} and {level!r}, which count as different values"
+            warnings.warn(f"{holder} {message}", stacklevel=1)
+            return

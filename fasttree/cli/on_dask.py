@@ -1,7 +1,7 @@
 """The commands' work on a folder, a part at a time, on Dask's local scheduler or on a cluster."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -112,38 +112,32 @@ class LazyRows:
         self._reader = replace(self._reader, regress=True)
         return float(target.numbers().mean())
 
-    def all(self) -> tuple[dd.DataFrame, dd.Series]:
-        return self._frames(None)
-
     def gathered(self) -> Examples:
-        X, y = self._gather(self._parts, None, None)
-        return Examples(X, Target(self._target, y))
+        return self._gather(self._parts, None, 1)
 
     def sample(self) -> tuple[pa.Table, pa.ChunkedArray]:
         """Of the rows that are not held out, from parts all through the folder."""
         parts = self._parts[:: 1 + len(self._parts) // _PARTS_SAMPLED]
         n_rows = sum(stop - start for part in parts for *_, start, stop in part.stretches)
-        return self._gather(
-            parts, False, tree_size.SAMPLE_ROWS / (n_rows - n_rows // HELD_OUT_EVERY)
-        )
+        share = tree_size.SAMPLE_ROWS / (n_rows - n_rows // HELD_OUT_EVERY)
+        X, target = self._gather(parts, False, share)
+        return X, target.values
 
     def held_out_tally(self, model: Any, mean: float | None) -> Any:
         """Fit on most rows, and judge by the others. None if there are none."""
-        model.fit(*self._frames(False))
+        model.fit(*self.frames(False))
         cluster, judge = Cluster(None), dask.delayed(_judge)
         tally = ClassTally.of if mean is None else partial(NumberTally.of, mean)
         shared = cluster.share((self._reader, partial(tally, on_one_thread(model))))
         return cluster.reduce([judge(constant(part), shared) for part in self._parts], _add_tallies)
 
-    def _gather(
-        self, parts: list[Part], held: bool | None, share: float | None
-    ) -> tuple[pa.Table, pa.ChunkedArray]:
+    def _gather(self, parts: list[Part], held: bool | None, share: float) -> Examples:
         cluster, read = Cluster(None), dask.delayed(_sample)
         reader = cluster.share(self._reader)
         tables = cluster.compute([read(constant(part), reader, held, share) for part in parts])
-        return separate_target(pa.concat_tables(tables), self._target)
+        return Examples.of(pa.concat_tables(tables), self._target)
 
-    def _frames(self, held: bool | None) -> tuple[dd.DataFrame, dd.Series]:
+    def frames(self, held: bool | None = None) -> tuple[dd.DataFrame, dd.Series]:
         read, meta = partial(self._reader.frame, held), _as_frame(self._no_rows)
         frame = dd.from_map(read, self._parts, meta=meta, enforce_metadata=False)
         return frame[self.names], frame[self._target]
@@ -178,10 +172,8 @@ def _as_frame(table: pa.Table) -> pd.DataFrame:
     return table.to_pandas(types_mapper=pd.ArrowDtype)
 
 
-def _sample(part: Part, reader: _Reader, held: bool | None, share: float | None) -> pa.Table:
+def _sample(part: Part, reader: _Reader, held: bool | None, share: float) -> pa.Table:
     table = reader.table(held, part)
-    if share is None:
-        return table
     return table.filter(np.random.default_rng(0).random(len(table)) < share)
 
 
@@ -196,22 +188,21 @@ def _add_tallies(tallies: list[Any]) -> Any:
     return found[0].sum(found) if found else None
 
 
-def predict_folder(
-    model: Any, path: Path, options: ReadOptions, keep: Sequence[str], proba: bool, n_reasons: int
-) -> Iterator[Predicted]:
+def predict_folder(answerer: Answerer, path: Path) -> Iterator[Predicted]:
     """In order. Only the answers for one part per thread are held at a time."""
-    folder, cluster = Folder(path), Cluster(None)
+    folder, cluster, model = Folder(path), Cluster(None), answerer.model
     with naming_file(path):
-        names = names_in_file(model._fitted().schema, wanted_columns(folder.names, options))
-        names += [find_column(folder.names, name) for name in keep]
+        wanted = wanted_columns(folder.names, answerer.options)
+        names = names_in_file(model._fitted().schema, wanted)
+        names += [find_column(folder.names, name) for name in answerer.keep]
     parts = folder.parts(list(dict.fromkeys(names)))
-    shared = cluster.share(partial(Answerer, on_one_thread(model), options, keep, proba, n_reasons))
+    shared = cluster.share(replace(answerer, model=on_one_thread(model)))
     for first in range(0, len(parts), cluster.n_threads):
         running = parts[first : first + cluster.n_threads]
         yield from cluster.compute([dask.delayed(_predict)(constant(p), shared) for p in running])
 
 
-def _predict(part: Part, make_answerer: Any) -> Predicted:
-    answerer = make_answerer()
+def _predict(part: Part, shared: Answerer) -> Predicted:
+    answerer = replace(shared)  # with unseen levels of its own
     tables, unseen = zip(*starmap(answerer.answer, part.batches()), strict=True)
     return Predicted(pa.concat_tables(tables), unseen[-1])

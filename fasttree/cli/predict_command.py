@@ -12,8 +12,8 @@ from fasttree.cli.arguments import (
     add_text_options,
     at_least,
     check_output,
+    read_options,
     runs_on_dask,
-    text_options,
 )
 
 
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     is_on_dask = runs_on_dask(args)
-    from fasttree.cli.predictions import noted, predict_file
+    from fasttree.cli.predictions import Answerer, noted, predict_file
     from fasttree.cli.writing import write_tables
 
     check_output(args.output, args.model, args.file)
@@ -41,11 +41,11 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("--proba is for classes, and this model predicts numbers")
     if args.explain and not hasattr(model, "shap_values"):
         raise ValueError(f"--explain needs a tree, forest or booster, not a {type(model).__name__}")
-    request = model, args.file, text_options(args), args.keep, args.proba, args.explain
+    answerer = Answerer(model, read_options(args), args.keep, args.proba, args.explain)
     if not is_on_dask:
-        write_tables(noted(predict_file(*request)), args.output)
+        write_tables(noted(predict_file(answerer, args.file)), args.output)
         return
     from fasttree.cli.on_dask import predict_folder, scheduled
 
     with scheduled(args.scheduler, args.file):
-        write_tables(noted(predict_folder(*request)), args.output)
+        write_tables(noted(predict_folder(answerer, args.file)), args.output)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,39 +26,36 @@ class Predicted(NamedTuple):
     unseen: dict[str, Any]  # as in `FittedColumns`
 
 
+@dataclass
 class Answerer:
     """Predicts for batches of the same columns."""
 
-    def __init__(
-        self, model: Any, options: ReadOptions, keep: Sequence[str], proba: bool, n_reasons: int
-    ) -> None:
-        self._model, self._options, self._keep, self._proba = model, options, keep, proba
-        self._n_reasons = n_reasons
-        self._columns: FittedColumns | None = None
+    model: Any
+    options: ReadOptions
+    keep: Sequence[str] = ()
+    proba: bool = False
+    n_reasons: int = 0
+    _columns: FittedColumns | None = field(default=None, init=False)
 
     def answer(self, path: Path, batch: Batch) -> Predicted:
         with naming_file(path):
             if self._columns is None:
-                self._columns = FittedColumns(self._model._fitted().schema, batch, self._options)
-            kept = [find_column(batch.table.column_names, name) for name in self._keep]
+                self._columns = FittedColumns(self.model._fitted().schema, batch, self.options)
+            kept = [find_column(batch.table.column_names, name) for name in self.keep]
             X = self._columns.convert(batch)
-            answers = _answers(self._model, X, self._proba)
-        if self._n_reasons:
-            answers |= main_reasons(self._model, X, self._n_reasons)
-        return Predicted(_side_by_side(_copied(batch, kept), answers), self._columns.unseen)
+            answers = _answers(self.model, X, self.proba)
+        if self.n_reasons:
+            answers |= main_reasons(self.model, X, self.n_reasons)
+        if clash := min(answers.keys() & kept, default=None):
+            raise ValueError(f"cannot keep {clash!r}: the output has its own column of that name")
+        copy = text_column if batch.separator else decoded
+        copied = {name: copy(batch.table[name]) for name in kept}
+        return Predicted(pa.table(copied | answers), self._columns.unseen)
 
 
-def predict_file(
-    model: Any,
-    path: Path,
-    options: ReadOptions,
-    keep: Sequence[str],
-    proba: bool,
-    n_reasons: int = 0,
-) -> Iterator[Predicted]:
-    answerer = Answerer(model, options, keep, proba, n_reasons)
-    options = replace(options, fitted=list(map(str, getattr(model, "feature_names_in_", ()))))
-    for batch in read_batches(path, options, BATCH_CELLS):
+def predict_file(answerer: Answerer, path: Path) -> Iterator[Predicted]:
+    names = list(map(str, getattr(answerer.model, "feature_names_in_", ())))
+    for batch in read_batches(path, replace(answerer.options, fitted=names), BATCH_CELLS):
         yield answerer.answer(path, batch)
 
 
@@ -71,11 +68,8 @@ def noted(predictions: Iterator[Predicted]) -> Iterator[pa.Table]:
             unseen = new_levels | unseen
             bar.update(table.num_rows)
     for name, level in unseen.items():
-        warnings.warn(
-            f"column {name!r} has values that the model has not seen, such as {level!r}; "
-            "they count as missing",
-            stacklevel=1,
-        )
+        new = f"values that the model has not seen, such as {level!r}"
+        warnings.warn(f"column {name!r} has {new}; they count as missing", stacklevel=1)
 
 
 def _answers(model: Any, X: Source, proba: bool) -> dict[str, Any]:
@@ -87,14 +81,3 @@ def _answers(model: Any, X: Source, proba: bool) -> dict[str, Any]:
         names = [f"P({label})" for label in model.classes_]
         answers.update(zip(names, model.predict_proba(X).T, strict=True))
     return answers
-
-
-def _copied(batch: Batch, names: Sequence[str]) -> dict[str, Any]:
-    copy = text_column if batch.separator else decoded
-    return {name: copy(batch.table[name]) for name in names}
-
-
-def _side_by_side(copied: dict[str, Any], answers: dict[str, Any]) -> pa.Table:
-    if clashes := sorted(copied.keys() & answers.keys()):
-        raise ValueError(f"cannot keep {clashes[0]!r}: the output has its own column of that name")
-    return pa.table(copied | answers)

@@ -2,12 +2,9 @@
 
 import argparse
 
-import numpy as np
-
 from fasttree.cli.arguments import add_table_arguments, read_file, read_options, runs_on_dask
 from fasttree.cli.notes import note_doubtful_columns
-from fasttree.cli.tables import markdown_table
-from fasttree.model.conditions import display
+from fasttree.cli.summaries import ranked_columns
 from fasttree.probability.information import Ranking
 
 
@@ -18,11 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     schema, bits, ratios, most = _rank(args)
     note_doubtful_columns(schema)
-    rows = [
-        [display(schema.name(j)), f"{bits[j]:.4f}", f"{ratios[j]:.4f}"]
-        for j in np.argsort(-bits, kind="stable").tolist()
-    ]
-    print(markdown_table(["column", "mutual information, bits", "gain ratio"], rows))
+    print(ranked_columns(schema, {"mutual information, bits": bits, "gain ratio": ratios}, ".4f"))
     print(f"\nThe target's entropy, {most:.4f} bits, is the most that a column can tell.")
     print("Many distinct values, as in an ID, raise a score by chance; gain ratio offsets that.")
 
@@ -35,4 +28,4 @@ def _rank(args: argparse.Namespace) -> Ranking:
 
     rows = LazyRows(args.file, read_options(args))
     with scheduled(args.scheduler, args.file):
-        return Ranking.of(*rows.all())
+        return Ranking.of(*rows.frames())

@@ -1,15 +1,15 @@
 """Print a saved model, or write it as a picture, rules, JSON, SQL or ONNX."""
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import fasttree
-from fasttree.cli.arguments import add_model_argument, at_least, check_output
+from fasttree.cli.arguments import add_model_argument, at_least, check_output, require_extra
 from fasttree.cli.summaries import ensemble_summary, has_many_trees
 from fasttree.runtime.files import replacing
 
@@ -42,21 +42,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.model)
     form = args.format or _format_of(args.output)
-    if form in _PICTURES and args.output is None:
-        raise ValueError(f"a picture needs a file: add -o tree.{form}")
-    if form == "onnx" and args.output is None:
-        raise ValueError("ONNX needs a file: add -o model.onnx")
+    if form in (*_PICTURES, "onnx") and args.output is None:
+        name = "model" if form == "onnx" else "tree"
+        raise ValueError(f"{form.upper()} needs a file: add -o {name}.{form}")
     model = _chosen(fasttree.load(args.model), args.tree)
     view, options = _view(model, form), _options(model, form, args)
-    if form in _PICTURES:
-        _write_picture(view, options, form, args.output)
-    elif form == "onnx":
+    if args.output is not None:
         with replacing(args.output) as temporary:
-            temporary.write_bytes(view().SerializeToString())
-    else:
-        shown = view(**options)
-        text = json.dumps(shown, indent=2, ensure_ascii=False) if form == "json" else str(shown)
-        _write_text(text, form, args.output)
+            temporary.write_bytes(_content(view, options, form))
+    elif form in ("text", "rules"):
+        print(view(**options))
+    else:  # To a program, an escaped letter would be another level.
+        sys.stdout.buffer.write(_content(view, options, form))
 
 
 def _format_of(output: Path | None) -> str:
@@ -96,25 +93,18 @@ def _options(model: Any, form: str, args: argparse.Namespace) -> dict[str, Any]:
     return {"max_depth": args.max_depth}
 
 
-def _write_text(text: str, form: str, output: Path | None) -> None:
-    if output is not None:
-        with replacing(output) as temporary:
-            temporary.write_text(f"{text}\n", encoding="utf-8")
-    elif form in ("text", "rules"):
-        print(text)
-    else:  # To a program, an escaped letter would be another level.
-        sys.stdout.buffer.write(f"{text}\n".encode())
-
-
-def _write_picture(
-    plot: Callable[..., Any], options: dict[str, Any], form: str, output: Path
-) -> None:
-    if not find_spec("matplotlib"):
-        raise ImportError("pictures need the `plot` extra: pip install matplotlib")
+def _content(view: Callable[..., Any], options: dict[str, Any], form: str) -> bytes:
+    if form == "onnx":
+        return view().SerializeToString()
+    if form not in _PICTURES:
+        shown = view(**options)
+        text = json.dumps(shown, indent=2, ensure_ascii=False) if form == "json" else shown
+        return f"{text}\n".encode()
+    require_extra("plot", "a picture")
     from matplotlib import pyplot
 
     pyplot.switch_backend("agg")  # No window is wanted, and there may be no display.
-    figure = plot(**options).figure
-    with replacing(output) as temporary:
-        figure.savefig(temporary, format=form)
+    figure, picture = view(**options).figure, io.BytesIO()
+    figure.savefig(picture, format=form)
     pyplot.close(figure)
+    return picture.getvalue()

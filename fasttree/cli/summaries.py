@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.cli.tables import markdown_table
+from fasttree.data import Schema
 from fasttree.model.conditions import display
 
 _LINES = 24
@@ -37,14 +38,19 @@ def optimality(is_optimal: bool, lower_bound: float) -> str:
 
 def ensemble_summary(model: Any) -> str:
     """Its size, and its columns from the most used down."""
-    shares, schema = model.feature_importances_, model._fitted().schema
-    rows = [
-        [display(schema.name(j)), f"{shares[j]:.1%}"]
-        for j in np.argsort(-shares, kind="stable").tolist()
-    ]
-    table = markdown_table(["column", "importance"], rows)
+    shares = {"importance": model.feature_importances_}
+    table = ranked_columns(model._fitted().schema, shares, ".1%")
     kind = "booster" if hasattr(model, "n_iter_") else "forest"
     return f"A {kind} of {len(model):,} trees.\n{table}"
+
+
+def ranked_columns(schema: Schema, figures: dict[str, np.ndarray], form: str) -> str:
+    """From the highest of the first figures down."""
+    rows = [
+        [display(schema.name(j)), *(format(own[j], form) for own in figures.values())]
+        for j in np.argsort(-next(iter(figures.values())), kind="stable").tolist()
+    ]
+    return markdown_table(["column", *figures], rows)
 
 
 def _first_lines(text: str) -> str:

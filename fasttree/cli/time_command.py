@@ -28,9 +28,9 @@ from fasttree.cli.data import (
     DENSE_ROWS,
     MIN_DENSE_COLUMNS,
     Split,
-    class_codes,
     dense_split,
     shuffled_split,
+    target_classes,
 )
 from fasttree.cli.measure import peak_memory, timed
 from fasttree.cli.peer_inputs import common_input
@@ -114,12 +114,10 @@ def _load(args: argparse.Namespace) -> tuple[Split, float]:
     if args.columns:
         raise ValueError("--columns is for generated data, not for a FILE")
     examples, seconds = timed(read_file, args)
-    X, y = (
-        examples.with_numbers(args.all_rows)
-        if regress
-        else (examples.X, class_codes(examples.target.labels()))
-    )
-    return shuffled_split(X, y, args.rows), seconds
+    if regress:
+        return shuffled_split(*examples.with_numbers(args.all_rows), args.rows), seconds
+    _, labels = target_classes(examples.target.labels(), args.target)
+    return shuffled_split(examples.X, labels.astype(int), args.rows), seconds
 
 
 def _measure(job: Job, split: Split, file_seconds: float) -> dict[str, Any]:

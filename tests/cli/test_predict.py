@@ -54,7 +54,7 @@ def test_a_batch_is_predicted_before_the_next_is_parsed(fitted, small_batches):
     with open("loans.csv", "a") as file:
         file.write("lots,job,1,yes\n")
     model = fasttree.load("loans.model")
-    tables = predictions.predict_file(model, Path("loans.csv"), ReadOptions(), [], False)
+    tables = predictions.predict_file(predictions.Answerer(model, ReadOptions()), Path("loans.csv"))
     assert next(tables).table.num_rows < 10
     with pytest.raises(ValueError, match="'income', data row 201: 'lots' is not a number"):
         list(tables)

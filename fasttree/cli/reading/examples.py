@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from fasttree.cli.reading.files import naming_file, read_batches, typed_table
 from fasttree.cli.reading.names import find_column, is_unnamed
 from fasttree.cli.reading.options import ReadOptions
 from fasttree.cli.reading.target import Target
+from fasttree.cli.reading.text_tables import note_left_out
 from fasttree.cli.reading.totals import ends_in_total
 
 _ID_NAME = re.compile(
@@ -33,15 +35,18 @@ class Examples(NamedTuple):
     X: pa.Table
     target: Target
 
+    @classmethod
+    def of(cls, table: pa.Table, target: str | None) -> "Examples":
+        name = find_column(table.column_names, target or "")
+        X, values = separate_target(table, name)
+        return cls(X, Target(name, values))
+
     def with_numbers(self, all_rows: bool) -> tuple[pa.Table, np.ndarray]:
         """For regression. In any format, a last target that sums the others would rule the fit."""
         y = self.target.numbers()
         if all_rows or not ends_in_total(y):
             return self.X, y
-        message = (
-            f"left out as a row of totals: the last, where {self.target.name!r} is {y[-1]:.10g}"
-        )
-        warnings.warn(f"{message}; if it is data, pass --all-rows", stacklevel=1)
+        note_left_out("totals", f"the last, where {self.target.name!r} is {y[-1]:.10g}")
         return self.X[:-1], y[:-1]
 
 
@@ -49,20 +54,19 @@ def read_examples(path: Path, options: ReadOptions) -> Examples:
     (batch,) = read_batches(path, options, None)
     with naming_file(path):
         table = typed_table(batch, options)
-        name = find_column(table.column_names, options.target or "")
-        X, values = separate_target(table.drop_columns(id_columns(table, options)), name)
+        X, target = Examples.of(table.drop_columns(id_columns(table, options)), options.target)
     as_text = {find_column(table.column_names, each) for each in options.categorical}
-    if batch.separator is None or name in as_text:
-        return Examples(X, Target(name, values))
+    if batch.separator is None or target.name in as_text:
+        return Examples(X, target)
     mark = options.decimal or decimal_mark(batch.table.drop_columns(list(as_text)), batch.separator)
-    return Examples(X, Target(name, values, ColumnParser(name, mark, None)))
+    return Examples(X, replace(target, parser=ColumnParser(target.name, mark, None)))
 
 
 def id_columns(table: pa.Table, options: ReadOptions) -> list[str]:
     """Those that only tell the rows apart, and so say nothing of a new row. Each gets a note."""
     names = table.column_names
     target = find_column(names, options.target or "")
-    kept = {target, *(find_column(names, name) for name in (*options.used, *options.categorical))}
+    kept = {target, *(find_column(names, name) for name in (*options.use, *options.categorical))}
     found = dict(_ids(table, [name for name in names if name not in kept], options))
     if len(found) == len(names) - 1:  # Then it is what the user wants to learn from.
         return []

@@ -63,7 +63,7 @@ def _open(
             fix = "Give a folder of Parquet files instead."
             require_memory(2 * max(path.stat().st_size, n_values), "Reading the file", fix=fix)
 
-    if parquet.is_parquet(path):
+    if formats.is_parquet(path):
         schema, bounds = parquet.read_footer(path)
         require_room(int(bounds[-1]) * len(schema))  # It may be compressed many times over.
         n_rows = 1 + n_cells // max(1, len(schema)) if n_cells else 2**20
@@ -110,7 +110,7 @@ def naming_file(path: Path, encoding: str = "utf-8") -> Iterator[None]:
 
 def wanted_columns(names: Sequence[str], options: ReadOptions) -> list[str]:
     """All but the ignored ones, and the index that a data frame left in its file."""
-    ignored = {find_column(names, name) for name in options.ignored}
+    ignored = {find_column(names, name) for name in options.ignore}
     return [name for name in names if not (name in ignored or _UNNAMED_INDEX.fullmatch(name))]
 
 

@@ -13,13 +13,11 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from fasttree.cli.data import separate_target
 from fasttree.cli.reading.examples import Examples, id_columns
 from fasttree.cli.reading.files import Batch, naming_file, typed_table, wanted_columns
-from fasttree.cli.reading.names import find_column
+from fasttree.cli.reading.formats import is_parquet
 from fasttree.cli.reading.options import ReadOptions
-from fasttree.cli.reading.parquet import is_parquet, read_footer, read_rows
-from fasttree.cli.reading.target import Target
+from fasttree.cli.reading.parquet import read_footer, read_rows
 
 # The cells of a part. They follow from the data alone, since a forest depends on its parts.
 LEAST_CELLS, MOST_CELLS = 1_000_000, 8_000_000
@@ -130,14 +128,12 @@ class Folder:
 
     def read_examples(self, options: ReadOptions) -> Examples:
         table = pa.concat_tables(part.table() for part in self.training_parts(options))
-        name = find_column(table.column_names, options.target or "")
-        X, values = separate_target(typed_rows(table, options), name)
-        return Examples(X, Target(name, values))
+        return Examples.of(typed_rows(table, options), options.target)
 
 
 def typed_rows(table: pa.Table, options: ReadOptions) -> pa.Table:
     """For rows of the training parts, which already lack the ignored columns."""
-    return typed_table(Batch(table), replace(options, ignored=()))
+    return typed_table(Batch(table), replace(options, ignore=()))
 
 
 def _open(path: Path, values: dict[str, pa.Scalar]) -> _File:

@@ -28,23 +28,24 @@ def _start(path: Path, n_bytes: int = 4) -> bytes:
 
 def unpacked(path: Path, copy: Path) -> Path:
     """The file itself, or a copy of the one that it holds."""
-    if _start(path).startswith(_GZIP):
-        with gzip.open(path) as source:
-            return _copied(source, copy)
-    if _start(path) != _ZIP or is_workbook(path):
+    is_gzip = _start(path).startswith(_GZIP)
+    if not is_gzip and (_start(path) != _ZIP or is_workbook(path)):
         return path
-    with zipfile.ZipFile(path) as archive:
+    with gzip.open(path) if is_gzip else _only_member(path) as source, copy.open("wb") as target:
+        shutil.copyfileobj(source, target)
+    return copy
+
+
+def _only_member(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:  # which an open member outlasts
         names = [name for name in archive.namelist() if not re.search(r"(^|/)\.[^./]|/$", name)]
         if len(names) != 1:
             raise ValueError(f"it holds {len(names)} files, {names[:5]}; unpack it, and name one")
-        with archive.open(names[0]) as member:
-            return _copied(member, copy)
+        return archive.open(names[0])
 
 
-def _copied(source: IO[bytes] | gzip.GzipFile, copy: Path) -> Path:
-    with copy.open("wb") as target:
-        shutil.copyfileobj(source, target)
-    return copy
+def is_parquet(path: Path) -> bool:
+    return _start(path) == b"PAR1"
 
 
 def is_workbook(path: Path) -> bool:

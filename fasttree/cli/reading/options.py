@@ -1,4 +1,4 @@
-"""What a file cannot say for itself."""
+"""What a file cannot say for itself, under the names of the command line's options."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ class ReadOptions:
     all_rows: bool = False  # also those that look like units or totals
     target: str | None = None
     categorical: Sequence[str] = ()
-    ignored: Sequence[str] = ()
-    used: Sequence[str] = ()  # though they look like IDs
+    ignore: Sequence[str] = ()
+    use: Sequence[str] = ()  # though they look like IDs
     fitted: Sequence[str] = ()  # a model's columns
 
     @property

@@ -10,7 +10,6 @@ from pyarrow import parquet
 
 from fasttree.cli.reading.names import require_distinct
 
-MAGIC = b"PAR1"
 _BUFFER_BYTES = 2**20
 
 
@@ -24,11 +23,6 @@ def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
             page_checksum_verification=True,
             coerce_int96_timestamp_unit="us",  # Nanoseconds would overflow in the year 2262.
         )
-
-
-def is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
 
 
 def read_footer(path: Path) -> tuple[pa.Schema, np.ndarray]:

@@ -70,7 +70,7 @@ class TextTable:
     def tables(self) -> Iterator[pa.Table]:
         """Consecutive rows. The last ones are held back until it is clear that they are data."""
         if self._layout.units:
-            _note_left_out("units", self._layout.units)
+            note_left_out("units", excerpt(self._layout.units))
         held = pa.table(dict.fromkeys(self._names, pa.array([], pa.string())))
         for table in self._all_rows():
             held = pa.concat_tables([held, table])
@@ -81,7 +81,7 @@ class TextTable:
         if not self._options.all_rows:
             n_data -= rows_of_totals(held, self._all_rows, self.separator, self._options.decimal)
         for row in held.slice(n_data).to_pylist():
-            _note_left_out("totals", list(row.values()))
+            note_left_out("totals", excerpt(list(row.values())))
         yield held.slice(0, n_data)
 
     def _all_rows(self) -> Iterator[pa.Table]:
@@ -126,8 +126,8 @@ def _in_threads(function: Callable[..., pa.Table], inputs: Iterable[object]) -> 
         yield from map(Future.result, running)
 
 
-def _note_left_out(kind: str, row: Sequence[str]) -> None:
-    message = f"left out as a row of {kind}: {excerpt(row)}; if it is data, pass --all-rows"
+def note_left_out(kind: str, row: str) -> None:
+    message = f"left out as a row of {kind}: {row}; if it is data, pass --all-rows"
     warnings.warn(message, stacklevel=1)
 
 
