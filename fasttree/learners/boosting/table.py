@@ -10,6 +10,7 @@ from fasttree.growth.bins import bin_table, choose_bins, count_jobs, sample_rows
 from fasttree.growth.sparse import is_worth_keeping_sparse, stored_keys
 from fasttree.learners.boosting.stored import (
     NOT_SPARSE,
+    can_split_stored,
     choose_stored_bins,
     of_columns,
     sparse_bins,
@@ -90,12 +91,11 @@ def _laid_out(features: np.ndarray) -> np.ndarray:
 
 def _of_stored_values(table: Table, features: np.ndarray, min_rows: int) -> dict[str, Any]:
     stored, zero, has_missing = stored_keys(table)
-    is_useful = np.diff(stored[0]) >= min_rows
-    stored = of_columns(stored, is_useful)
+    is_useful = can_split_stored(stored, table.n_rows, min_rows)
+    stored, features = of_columns(stored, is_useful), features[is_useful]
     tops, mixed, features["n_bins"] = choose_stored_bins(stored, zero)
-    features = _laid_out(features[is_useful])
-    features["zero_bin"] = np.count_nonzero(tops[is_useful] < zero, axis=1)
-    sparse = sparse_bins(stored, tops, features, table.n_rows)
+    features["zero_bin"] = np.count_nonzero(tops < zero, axis=1)
+    sparse = sparse_bins(stored, tops, _laid_out(features), table.n_rows)
     arrays = {"tops": tops, "mixed": mixed, "has_missing": has_missing, "sparse": sparse}
     return arrays | {"features": features}
 
@@ -114,7 +114,7 @@ def _of_all_values(
     binned, bins = bin_table(table, n_levels, team, chosen), np.empty((n_columns, n_rows), np.uint8)
     ranges = even_ranges(0, n_rows, count_jobs(bins.size, team))
     team.map(transpose, [(binned.bins, *rows, bins) for rows in ranges])
-    arrays = {"tops": tops, "mixed": mixed, "has_missing": binned.has_missing, "bins": bins}
+    arrays = {"has_missing": binned.has_missing, "bins": bins}
     del binned
     for j in np.flatnonzero(seemed_exact & mixed.any(axis=1)).tolist():
         _part_rare_values(table, j, bins[j], tops[j], mixed[j])
@@ -127,6 +127,7 @@ def _of_all_values(
         is_useful[at] = _can_split(own, min_rows)
     features["n_bins"], features["narrow"] = features["n_bins"] + 1, features["column"]
     features = _laid_out(features[is_useful])
+    arrays["tops"], arrays["mixed"] = tops[is_useful], mixed[is_useful]
 
     members, ends = _plan_bundles(features, min(MAX_BINS, n_rows // _ROWS_PER_CELL))
     memory = aligned(np.empty, (n_rows * (len(ends) - 1) + TILE_ROOM,), np.uint8)

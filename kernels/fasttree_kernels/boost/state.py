@@ -132,9 +132,9 @@ GROWN = record(
 
 
 class SparseBins(NamedTuple):
-    """A sparse matrix's stored values, by column to partition by and by row to count."""
+    """A sparse matrix's stored values, by feature to partition by and by row to count."""
 
-    column_starts: np.ndarray
+    feature_starts: np.ndarray
     rows: np.ndarray
     bins: np.ndarray
     row_starts: np.ndarray
@@ -149,8 +149,8 @@ class Booster(NamedTuple):
     # The table.
     columns: np.ndarray
     features: np.ndarray
-    tops: np.ndarray  # [column, bin]
-    mixed: np.ndarray  # [column, bin]
+    tops: np.ndarray  # [feature, bin]
+    mixed: np.ndarray  # [feature, bin]
     bins: np.ndarray  # [column, row]; of a sparse table, only the column being split
     wide_bins: np.ndarray  # [column of more levels than a byte holds, row]
     bundles: np.ndarray  # [row, bundle]: the bins of several features as the digits of one byte

@@ -1,7 +1,5 @@
 """The bins of a sparse matrix. Only its stored values have any; the other rows share zero's."""
 
-from typing import Any
-
 import numpy as np
 
 from fasttree_kernels.boost.state import Booster
@@ -20,10 +18,10 @@ def bin_stored(starts: np.ndarray, keys: np.ndarray, tops: np.ndarray, bins: np.
 
 
 @helper
-def spread_bins(work: Booster, feature: Any) -> None:
+def spread_bins(work: Booster, feature: int) -> None:
     """Write out the column that is being split, with its zeros."""
-    sparse, spread, zero_bin = work.sparse, work.bins[0], feature.zero_bin
+    sparse, spread, zero_bin = work.sparse, work.bins[0], work.features[feature].zero_bin
     for row in range(len(spread)):
         spread[row] = zero_bin
-    for i in range(sparse.column_starts[feature.column], sparse.column_starts[feature.column + 1]):
+    for i in range(sparse.feature_starts[feature], sparse.feature_starts[feature + 1]):
         spread[sparse.rows[i]] = sparse.bins[i]

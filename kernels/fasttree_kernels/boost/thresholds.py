@@ -29,7 +29,7 @@ _EVIDENCE = 4.0
 def plan_opening(work: Booster, node: Any, split: Any) -> bool:
     """Set the keys beside the edge. Return whether values could tell a better threshold."""
     feature, tree, below = work.features[split.feature], work.tree, split.position
-    tops, mixed = work.tops[feature.column], work.mixed[feature.column]
+    tops, mixed = work.tops[split.feature], work.mixed[split.feature]
     histogram = work.histograms[node.slot]
     rows, hessians = histogram[ROWS][feature.offset :], histogram[HESSIAN][feature.offset :]
     above = below + 1
@@ -207,10 +207,10 @@ def side_bins(work: Booster, node: Any, split: Any) -> None:
     tree.limit = limit = _limit_between(split.low, split.high, feature.is_float)
     if work.histograms[node.slot, ROWS, feature.offset] == 0:
         split.missing_left = 2 * split.rows > node.rows
-    tops, sides, last_left = work.tops[feature.column], work.sides, 0
+    tops, sides, last_left = work.tops[split.feature], work.sides, 0
     for b in range(1, feature.n_bins):
         sides[b] = tops[b] <= limit
         last_left += tops[b] <= limit
     sides[0], cut = split.missing_left, last_left + 1
-    if cut < feature.n_bins and work.mixed[feature.column, cut] and tops[last_left] < limit:
+    if cut < feature.n_bins and work.mixed[split.feature, cut] and tops[last_left] < limit:
         sides[cut] = UNSURE

@@ -140,7 +140,7 @@ def _split(work: Booster, number: int, listed: np.ndarray) -> None:
     if node.slot < 0:
         _count_again(work, number)
     if len(work.sparse.row_starts):
-        spread_bins(work, work.features[split.feature])
+        spread_bins(work, split.feature)
     if work.features[split.feature].has_levels:
         group_levels(work, node, split, listed)
     else:

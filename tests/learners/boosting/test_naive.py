@@ -1,5 +1,6 @@
 """The booster against a slow one and scikit-learn's, and against itself on other threads."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -89,6 +90,7 @@ def test_the_training_score_is_the_loss_of_the_trees_predictions(loss, subsample
 def test_a_sparse_matrix_of_few_values_gives_its_dense_copys_model(loss, n_jobs, monkeypatch):
     monkeypatch.setattr(tuning, "TUNING", replace(tuning.TUNING, boosting_shard_cost=0))
     (X, y), weights = sparse_problem(loss, 9000, 20), uneven_weights(9000)
+    X[3:, :2] = 7, np.nan  # stored, but too nearly constant to be drawn
     dense, stored = (
         booster(loss, max_features=0.7, subsample=0.8, n_jobs=n_jobs).fit(table, y, weights)
         for table in (X, sparse.csr_array(X))
@@ -107,3 +109,14 @@ def test_a_sparse_matrix_too_large_to_be_dense():
     rows = np.arange(200_000)
     X = sparse.csr_array((np.ones(len(rows)), (rows, np.where(rows % 3, rows, 0))))
     assert_array_equal(booster("binary").fit(X, rows % 3 == 0).predict(X), rows % 3 == 0)
+
+
+def test_empty_columns_of_a_sparse_matrix_have_no_bins():
+    y, n_columns = np.arange(100) % 2, 2**16
+    X = sparse.csr_array((np.ones(100), (np.arange(100), y * 999)), (100, n_columns))
+    model = booster("binary").fit(X, y)  # which loads the kernels
+    tracemalloc.start()
+    model.fit(X, y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 500 * n_columns
