@@ -119,7 +119,7 @@ def test_values_equal_the_shap_packages(classes, has_background):
 
 def test_a_deep_forest_of_sparse_rows_adds_up():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((3000, 400), density=0.02, rng=rng, format="csr")
+    X = sparse.random_array((3000, 400), density=0.02, random_state=rng, format="csr")
     model = FOREST(2, random_state=0).fit(X, rng.integers(2, size=3000))
     assert max(tree.get_depth() for tree in model.estimators_) >= 166
     for background in (None, X[100:120]):
