@@ -15,9 +15,9 @@ from scipy.special import rel_entr
 from sklearn.feature_selection import mutual_info_classif
 
 import fasttree
-from bench import machine
+from bench import fit_memory, machine
 from fasttree.cli.arguments import at_least
-from fasttree.cli.contenders import FASTTREE, JOBS, PEERS
+from fasttree.cli.contenders import FASTTREE, JOBS, PEERS, Job
 from fasttree.cli.data import DENSE_COLUMNS, DENSE_ROWS, dense, dense_split
 from fasttree.cli.measure import best_seconds
 from fasttree.cli.race import REPEATS, warm_up
@@ -27,6 +27,7 @@ ONE_ROW_FIT_ROWS = 20_000
 ONE_ROW_CALLS = 100
 LEVELS = 16
 SCALE = 10
+THREADED = JOBS | {"booster": Job(rounds=20)}
 
 # Nothing but the library under test may be imported, so this cannot use `dense`.
 SMALL_PROGRAM = """
@@ -80,7 +81,7 @@ def information(rows):
 def threads(job_names, rows):
     split = dense_split(rows)
     for name in job_names:
-        one, two = (_fit_seconds(replace(JOBS[name], n_jobs=n), split) for n in (1, 2))
+        one, two = (_fit_seconds(replace(THREADED[name], n_jobs=n), split) for n in (1, 2))
         yield [f"{name}, {rows:,} rows: one thread / two", "", "", ratio(one / two)]
 
 
@@ -90,14 +91,16 @@ def scale(rows):
 
 
 def memory(rows):
-    X, y = dense(SCALE * rows)
+    X, numbers = dense(SCALE * rows, regress=True)
+    targets = {"classes": (numbers > 0).astype(np.int64), "numbers": numbers}
     with TemporaryDirectory() as folder:
         path = Path(folder, "dense.npz")
-        np.savez(path, X=X, y=y)
-        _python("-m", "bench.fit_memory", path)  # Compiles, which takes memory of its own.
-        beyond = int(_python("-m", "bench.fit_memory", path))
-    label = f"tree10, {len(y):,} rows: peak memory beyond the input / input"
-    yield _row(label, beyond / 1e6, X.nbytes / 1e6, "MB")
+        np.savez(path, X=X, **targets)
+        for name, (job, target) in fit_memory.FITS.items():
+            FASTTREE.fit(job, X[:rows], targets[target][:rows])  # Compiling takes memory too.
+            beyond = int(_python("-m", "bench.fit_memory", path, name))
+            label = f"{name}, {len(X):,} rows: peak memory beyond the input / input"
+            yield _row(label, beyond / 1e6, X.nbytes / 1e6, "MB")
 
 
 def cold_start(rows):
@@ -124,7 +127,7 @@ MEASURES = {
     "one-row-tree": partial(one_row, "tree"),
     "one-row-forest": partial(one_row, "forest"),
     "information": information,
-    "threads-tree": partial(threads, ["tree10", "tree"]),
+    "threads-tree": partial(threads, ["tree10", "tree", "booster"]),
     "threads-forest": lambda rows: threads(["forest"], rows // 5),
     "scale": scale,
     "memory": memory,

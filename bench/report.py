@@ -54,18 +54,21 @@ SCRIPTS = {
 }
 SCRIPT_SECONDS = 300  # after which one is taken to hang
 _QUICK_FOR_CATBOOST = "adult bike-sharing california covertype-binary-286k diamonds protein"
+_FIRST_SCRIPTS = ["shap", "request", "first-use", "dask"]
 PLAN = [
     "classify --without YDF --limit 40",
     "regress --without YDF --limit 40",
     # The measure of the loss, and the likeliest to be fastest, may take their time.
     "matched --peers lightgbm lightgbm-quantised hessboost",
+    *_FIRST_SCRIPTS,
     "default --without catboost fashion-mnist kddcup99",
     f"default --limit 60 --sets {_QUICK_FOR_CATBOOST}",
-    "matched --limit 10",
+    "matched --limit 10 --without fashion-mnist",
     "classify --peers YDF --limit 3",
     "regress --peers YDF --limit 3",
-    *SCRIPTS,
+    *(section for section in SCRIPTS if section not in _FIRST_SCRIPTS),
     # The page is whole by now. What follows gives slow peers more time, and may be cut short.
+    "matched --limit 10",
     "classify --peers YDF --limit 120",
     "regress --peers YDF --limit 120",
     "default --limit 120 --without fashion-mnist kddcup99",
