@@ -114,7 +114,7 @@ def _is_worth_counting(work: Workspace, column: int, low: int, high: int, n_cuts
         return feature.is_exact and span < WIDTH
     # Deep in a tree, a continuous column may be down to a few bins, which would all be opened.
     is_continuous = work.mixed[column, high] and work.mixed[column, high - (span >> 1)]
-    return not (is_continuous and feature.n_bins > 64 and 4 * span < n_cuts)
+    return not (is_continuous and feature.n_bins > max(64, 2 * span) and 4 * span < n_cuts)
 
 
 @inlined
