@@ -24,7 +24,25 @@ def _by_rank(compare: Callable[[Any, Any], Any]) -> Callable[["Ranked", Any], An
     return method
 
 
-class Ranked(np.ndarray):
+def _by_entry_only(name: str) -> Callable[..., Any]:
+    def method(self: np.ndarray, *arguments: Any, **options: Any) -> Any:
+        if self.ndim == 1:
+            raise TypeError(
+                "A function gets an entry for each combination, not each row, so it cannot take a "
+                "column's sum, mean or quantiles. Compute those first, as with expectation()."
+            )
+        return getattr(np.asarray(self), name)(*arguments, **options)
+
+    return method
+
+
+class Listed(np.ndarray):
+    """A column's values in some combinations, whose statistics would not be the rows'."""
+
+    mean, sum, std, var, partition = map(_by_entry_only, ("mean", "sum", "std", "var", "partition"))
+
+
+class Ranked(Listed):
     """An array of levels. Like NaN, a missing one is neither below nor above any other."""
 
     levels: Sequence[Any]
@@ -67,7 +85,7 @@ class Variable:
     def take(self, codes: np.ndarray) -> np.ndarray:
         """The values of these codes, as a user's function gets them."""
         values = self.values[codes]
-        return Ranked(values, self.spec.levels or ()) if self._is_ranked else values
+        return Ranked(values, self.spec.levels or ()) if self._is_ranked else values.view(Listed)
 
     @cached_property
     def _is_ranked(self) -> bool:

@@ -270,3 +270,12 @@ SMALL = {"n": [1, 2, None], "text": ["a", "b", "b"]}
 def test_bad_questions(ask, message, prior):
     with pytest.raises((TypeError, ValueError), match=message):
         ask(learn(SMALL, prior))
+
+
+@pytest.mark.parametrize("prior", [None, 2])
+@pytest.mark.parametrize("statistic", [np.mean, np.median, lambda x: np.quantile(x + 1, 0.5)])
+def test_a_function_cannot_take_a_statistic_of_the_combinations(statistic, prior):
+    joint = JointDistribution.from_data(pd.DataFrame({"hours": [1, 1, 1, 1, 2, 9]}), prior=prior)
+    for event in (lambda c: c.hours > statistic(c.hours), {"hours": lambda x: x > statistic(x)}):
+        with pytest.raises(TypeError, match="each combination, not each row"):
+            joint.probability(event)
