@@ -44,7 +44,7 @@ def assert_counts_agree(n_rows, is_weighted, dtype=np.uint8):
     for base in [], [0], [2, 0], [4, 3]:
         expected = []
         for j in range(5):
-            cells = np.unique(codes[[*base, j]], axis=1, return_inverse=True)[1]
+            cells = np.unique(codes[[*base, j]], axis=1, return_inverse=True)[1].ravel()
             expected.append(entropy(np.bincount(cells, weights)))
         assert_allclose(counted.entropies(base, np.arange(5)), expected, atol=1e-10)
     table = np.zeros((3, 2))

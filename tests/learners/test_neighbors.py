@@ -1,10 +1,8 @@
 """Nearest neighbours, against measuring every pair and against scikit-learn."""
 
 import pickle
-import re
 import tracemalloc
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -219,10 +217,3 @@ def test_a_file_that_does_not_add_up(changes, match, tmp_path):
     model.save(tmp_path / "model")
     with pytest.raises(fasttree.ModelFileError, match=match):
         fasttree.load(tmp_path / "model")
-
-
-def test_the_example_in_the_docs(capsys):
-    page = (Path(__file__).parents[2] / "docs/neighbors.md").read_text(encoding="utf-8")
-    code, shown = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out == shown

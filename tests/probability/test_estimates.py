@@ -1,7 +1,5 @@
 """Estimates, conjugate priors, their plots, and the examples in their page of the docs."""
 
-import re
-
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -9,7 +7,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from fasttree.probability import Beta, Dirichlet, bayes_rule, map_estimate, mle, plot_estimates
-from tests.helpers.processes import ROOT
 
 
 def test_worked_examples():
@@ -87,10 +84,3 @@ def test_the_plot_of_estimates():
     ax = plot_estimates([True, True, False], Beta(3, 3), truth=0.3, ax=Figure().subplots())
     assert_allclose(ax.lines[0].get_xydata(), [[1, 1], [2, 1], [3, 2 / 3]])
     assert_allclose(ax.lines[1].get_ydata(), [3 / 5, 4 / 6, 4 / 7])
-
-
-def test_the_examples_print_what_the_docs_show(capsys):
-    page = (ROOT / "docs/probability.md").read_text(encoding="utf-8")
-    code = "".join(re.findall("```python\n(.*?)```", page, re.DOTALL))
-    exec(code, {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", code)

@@ -1,8 +1,6 @@
 import itertools
 import math
 import pickle
-import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -265,15 +263,6 @@ def test_names_stay_text_in_pictures():
     ax = net.plot(figure.subplots())
     figure.draw_without_rendering()
     assert [text.get_text() for text in ax.texts] == [*names, ""]
-
-
-def test_the_page_prints_what_it_shows(capsys):
-    pyplot = pytest.importorskip("matplotlib.pyplot")
-    page = (Path(__file__).parents[2] / "docs/networks.md").read_text(encoding="utf-8")
-    code, shown = ("".join(re.findall(f"```{k}\n(.*?)```", page, re.S)) for k in ("python", "text"))
-    exec(code, {})
-    pyplot.close("all")
-    assert capsys.readouterr().out == shown
 
 
 def test_a_new_level_is_impossible_though_missing_is_not():

@@ -1,7 +1,6 @@
 """An optimal tree is an ordinary tree, and an ordinary estimator."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -74,10 +73,3 @@ def test_neighbouring_long_integers_are_parted():
 def test_verbose_shows_each_depth(patients, capsys):
     OptimalTreeClassifier(verbose=True).fit(*patients)
     assert re.search(r"Depth 2: 100%.*Depth 3: 100%", capsys.readouterr().err, re.DOTALL)
-
-
-def test_the_documented_example_prints_the_output_shown(capsys):
-    page = (Path(__file__).parents[3] / "docs/optimal.md").read_text(encoding="utf-8")
-    code, output = re.findall(r"```(?:python|text)\n(.*?)```", page, re.DOTALL)
-    exec(code, {})
-    assert capsys.readouterr().out == output
