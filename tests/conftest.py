@@ -22,7 +22,7 @@ TUNING_CHOICES = {
     "max_bins": [3, 4, 7, 32, 256],
     "sample_rows": [1, 5, 50, 100_000],
     "pairwise_rows": [1, 2, 8, 64],
-    "small_rows": [0, 0, 5, 64],
+    "small_rows": [0, 0, 5, 63],
     "max_buckets": [2, 3, 16, 256],
     "histogram_cells": [1, 100, 1_000_000],
     "subtract_ratio": [0.0, 1.0, math.inf],

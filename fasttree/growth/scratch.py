@@ -13,7 +13,7 @@ from fasttree_kernels import workspace as types
 from fasttree_kernels.grow.counting import TILE
 from fasttree_kernels.grow.partition import BLOCK
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
-from fasttree_kernels.workspace import COLUMN_ROOM, MASK_ROWS, Workspace
+from fasttree_kernels.workspace import COLUMN_ROOM, SMALL_ROWS, Workspace
 
 
 def make_workspace(
@@ -79,9 +79,9 @@ def make_workspace(
         goes_left=np.zeros(n_levels, np.bool_),
         block=partition_scratch(),
         spare=np.empty(n_rows, entries.dtype),
-        small=_small_scratch(entries.dtype, n_places, n_columns * (binned.sparse is None)),
+        small=_small_scratch(entries.dtype, n_columns * (binned.sparse is None)),
         grown=np.empty(n_grown, types.GROWN),
-        details=np.empty(n_levels + n_sums + n_grown + MASK_ROWS**2, types.DETAIL),
+        details=np.empty(n_levels + n_sums + n_grown + SMALL_ROWS**2, types.DETAIL),
         summaries=np.empty((n_grown, n_summaries or (types.MAX_VALUE + 1) * bool(directions))),
     )
 
@@ -91,7 +91,7 @@ def _for_statistic(sample: Sample, settings: Any, n_places: int) -> tuple[Any, n
     n_sums = int(settings["size_channel"])
     if sample.targets is None:
         starts, sides = np.empty(n_sums + 2, np.int64), np.empty((2, n_sums), np.int64)
-        return types.ClassScratch(starts, sides, np.empty((n_sums, 3), np.int64)), types.ITEM, 0
+        return types.ClassScratch(starts, sides, np.empty(n_sums, np.int64)), types.ITEM, 0
     scratch: Any = types.SumScratch(
         targets=sample.targets,
         outputs=np.zeros(n_sums, types.OUTPUT),
@@ -109,19 +109,21 @@ def _for_statistic(sample: Sample, settings: Any, n_places: int) -> tuple[Any, n
     return scratch, types.SUM_ITEM, types.FIRST_VALUE + n_sums
 
 
-def _small_scratch(entry: np.dtype, n_places: int, n_columns: int) -> types.SmallScratch:
-    lists = np.empty((4, MASK_ROWS + WIDTH), np.int64)
+def _small_scratch(entry: np.dtype, n_columns: int) -> types.SmallScratch:
+    room = SMALL_ROWS + 1
+    lists, pairs = aligned(np.zeros, (5, room), np.int64), aligned(np.zeros, (2, room, 2), np.int64)
     return types.SmallScratch(
-        node=np.zeros(1, types.SMALL_NODE)[0],
-        entries=np.empty(MASK_ROWS, entry),
-        masks=np.empty(n_places, np.int64),
-        groupings=np.empty(n_columns, types.GROUPING),
-        members=np.empty((n_columns, MASK_ROWS), np.int64),
-        group_of=np.empty((n_columns, MASK_ROWS), np.uint8),
-        parts=lists[:2],
-        keys=lists[2],
-        numbers=lists[3],
-        bins=np.zeros(WIDTH, np.int32),
+        row_numbers=lists[0],
+        ranks=np.empty((n_columns, room), np.uint8),
+        ranked=np.empty(n_columns, types.SPAN),
+        entries=np.empty(room, entry),
+        places=lists[1:3],
+        addends=pairs[0],
+        sums=pairs[1],
+        parts=np.empty((3, room), types.PART),
+        best=np.zeros(1, types.BEST)[0],
+        keys=lists[3],
+        numbers=lists[4],
     )
 
 

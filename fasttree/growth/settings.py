@@ -162,7 +162,7 @@ def fill_settings(
         "min_side_rows": growth.min_samples_leaf if counts_rows else 0,
         "min_side_weight": _least_side(growth, sample),
         "min_gain": (growth.min_impurity_decrease - 2.0**-40 * impurity_scale) * total,
-        "small_rows": tuning.TUNING.small_rows * _masks_suffice(growth, n_sums, sample),
+        "small_rows": tuning.TUNING.small_rows * _small_steps_suffice(growth, n_sums, sample),
         "size_channel": n_sums,
     }
     for name in _TUNED:
@@ -171,7 +171,7 @@ def fill_settings(
         settings[name] = value
 
 
-def _masks_suffice(growth: GrowthSettings, n_sums: int, sample: Sample) -> bool:
+def _small_steps_suffice(growth: GrowthSettings, n_sums: int, sample: Sample) -> bool:
     plain = ("entropy", "log_loss", "gini") if sample.targets is None else ("squared_error",)
     is_special = growth.random_cuts or growth.directions or growth.max_levels < UNLIMITED
     return growth.criterion in plain and (sample.targets is None or n_sums == 1) and not is_special

@@ -13,8 +13,8 @@ class Tuning:
     memo_rows: int = 3_000
     # Up to this many values are compared pairwise, not counted into bins or buckets.
     pairwise_rows: int = 45
-    # Subtrees of up to this many rows, and at most 64, are grown on masks of bits.
-    small_rows: int = 64
+    # Subtrees of up to this many rows, and at most 63, are grown without a screen.
+    small_rows: int = 63
     # The most buckets that the values of an opened bin are counted into.
     max_buckets: int = 255
     # A node of n rows tabulates about this many times sqrt(n) cuts of each column.

@@ -166,6 +166,7 @@ NODE = record(
     stop=np.int64,
     seed=np.int64,
     weight=np.int64,
+    amount=np.int64,  # of a small node
     n_sums=np.int64,  # the channels before that of size: the classes present, or the outputs
     n_channels=np.int64,
     criterion=np.int64,
@@ -222,7 +223,7 @@ PROGRESS = record(
 class ClassScratch(NamedTuple):
     starts: np.ndarray  # in `entries`, for each class present and then the end
     sides: np.ndarray  # [left or right, class present]
-    masks: np.ndarray  # [class, bit of the weight]: a small subtree's rows
+    places: np.ndarray  # by class: its place among those present
 
     def for_another_thread(self) -> "ClassScratch":
         """With which it can count a part of the same node."""
@@ -262,26 +263,30 @@ class MedianScratch(NamedTuple):
     remains: np.ndarray  # [side, number of entries taken away]
 
 
-MASK_ROWS = 64
+SMALL_ROWS = 63
 
-# How one column groups a small subtree's rows. It holds for the subsets of `rows`.
-GROUPING = record(rows=np.int64, missing=np.int64, n_groups=np.int64)
+# The entries of the node that ranked a column. The ranks serve the nodes below it too.
+SPAN = record(start=np.int32, stop=np.int32)
 
-# A small node, the left side of its best cut, and the groups on either side of that.
-SMALL_NODE = record(rows=np.int64, left=np.int64, last_left=np.int64, first_right=np.int64)
+# A small node's rows of one code, and the best order of such parts so far.
+PART = record(bulk=np.int64, amount=np.int64, code=np.int64)
+BEST = record(
+    column=np.int64, score=np.int64, order=np.int64, n_parts=np.int64, has_missing=np.bool_
+)
 
 
 class SmallScratch(NamedTuple):
-    node: Any
-    entries: np.ndarray  # by bit
-    masks: np.ndarray  # by place on the stack
-    groupings: np.ndarray
-    members: np.ndarray  # [column, group] masks
-    group_of: np.ndarray  # [column, bit]
-    parts: np.ndarray  # [by value or by ordering, any]: the node's groups
+    row_numbers: np.ndarray  # by entry of the subtree: its place before any split
+    ranks: np.ndarray  # [column, row number]
+    ranked: np.ndarray  # by column, the span for which they hold
+    entries: np.ndarray  # a copy of the node's
+    places: np.ndarray  # [in `flat_bins` or in `ranks`, entry of the node]
+    addends: np.ndarray  # [entry of the node, bulk or amount]
+    sums: np.ndarray  # [code, bulk or amount]; zero between columns
+    parts: np.ndarray  # [order, any]
+    best: Any
     keys: np.ndarray
     numbers: np.ndarray
-    bins: np.ndarray  # of a lane's rows
 
 
 @by_reference

@@ -16,13 +16,19 @@ _N_LOG_N = np.array([n * math.log2(max(n, 1)) for n in range(1024)])
 
 
 @inlined
-def small_n_log_n(n: int) -> float:
-    return _N_LOG_N[n]
+def n_log_n(n: int) -> float:
+    return _N_LOG_N[n] if n < len(_N_LOG_N) else n * math.log2(n)
 
 
 @inlined
-def n_log_n(n: int) -> float:
-    return _N_LOG_N[n] if n < len(_N_LOG_N) else n * math.log2(n)
+def term_of(criterion: int, weight: int) -> float:
+    """What one class adds to the terms of entropy or Gini."""
+    return n_log_n(weight) if criterion == ENTROPY else np.float64(weight) * weight
+
+
+@inlined
+def cost_from_terms(criterion: int, total: int, terms: float) -> float:
+    return n_log_n(total) - terms if criterion == ENTROPY else total - terms / max(total, 1)
 
 
 @helper
@@ -40,15 +46,15 @@ def _cost_if_nearly_pure(criterion: int, weights: np.ndarray, total: int) -> flo
 def cost_of(criterion: int, weights: np.ndarray) -> float:
     """Impurity times total weight; entropy is in bits."""
     total = heaviest = 0
-    folded = 0.0
+    terms = 0.0
     for weight in weights:
         total, heaviest = total + weight, max(heaviest, weight)
-        folded += n_log_n(weight) if criterion == ENTROPY else np.float64(weight) * weight
+        terms += term_of(criterion, weight)
     if criterion > GINI:
         return float(total - heaviest)
     if total - heaviest < total >> 8:
         return _cost_if_nearly_pure(criterion, weights, total)
-    return n_log_n(total) - folded if criterion == ENTROPY else total - folded / max(total, 1)
+    return cost_from_terms(criterion, total, terms)
 
 
 @inlined

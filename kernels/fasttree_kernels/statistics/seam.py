@@ -42,6 +42,8 @@ order_levels = _ask("cells.order_levels")  # give them keys by one channel
 charge = _ask("cells.charge")  # the share that noise would gain from so many bits of choice
 n_copies = _ask("cells.n_copies")  # the node's observations, where weights count copies
 
-mask_entries = _ask("masks.mask_entries")  # prepare for a small subtree, or return False
-add_mask = _ask("masks.add_mask")  # move rows left; return its (weight, sum), and the cut's gain
-key_of_mask = _ask("masks.key_of_mask")  # as `order_levels` gives it to the level of these rows
+fits_a_word = _ask("small.fits_a_word")  # whether one amount can stand for any rows of the node
+amount_of_row = _ask("small.amount_of_row")  # the node's ith
+least_cost = _ask("small.least_cost")  # of the rows with this weight and amount, from below
+gain_of_side = _ask("small.gain_of_side")  # exactly, of the cut that sets such rows apart
+key_of_part = _ask("small.key_of_part")  # as `order_levels` gives it to a level of such rows

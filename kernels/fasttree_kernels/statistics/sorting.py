@@ -3,11 +3,21 @@
 import numpy as np
 
 from fasttree_kernels.data.columns import LARGEST
-from fasttree_kernels.jit import helper, inlined
+from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.native import lowest_bit, wrapped
 from fasttree_kernels.workspace import Workspace
 
 _FEW = 40  # sorted by insertion
+
+
+@inlined
+def count_lower(keys: np.ndarray, n_keys: int, ranks: np.ndarray) -> None:
+    """Rank a few keys by comparing all pairs. Equal ones share a rank."""
+    for at in range(0, n_keys, lanes.WIDTH):
+        some, n_lower = lanes.load(keys, at), lanes.convert(0, keys)
+        for i in range(n_keys):
+            n_lower += lanes.where(some > keys[i], lanes.convert(1, keys), 0)
+        lanes.store(n_lower, ranks, at)
 
 
 @inlined

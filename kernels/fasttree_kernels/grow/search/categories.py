@@ -17,7 +17,8 @@ from fasttree_kernels.grow.search.random_cut import column_seed
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.impurity import to_score
-from fasttree_kernels.workspace import BALANCE, CELLS, FIRST_ITEM, SELECTED, Workspace
+from fasttree_kernels.statistics.sorting import count_lower
+from fasttree_kernels.workspace import BALANCE, CELLS, FIRST_ITEM, SELECTED, SMALL_ROWS, Workspace
 
 MAX_ORDERINGS = 4
 
@@ -100,6 +101,17 @@ def _list_left_levels(work: Workspace, split: Any, levels: np.ndarray) -> None:
 
 
 @inlined
+def _rank_levels(work: Workspace, levels: np.ndarray) -> None:
+    """With ranks for keys, each level gets a bucket of its own, and none has to be opened."""
+    keys, ranks = work.small.keys, work.small.numbers
+    for i in range(len(levels)):
+        keys[i] = work.level_keys[levels[i]]
+    count_lower(keys, len(levels), ranks)
+    for i in range(len(levels)):
+        work.level_keys[levels[i]] = ranks[i]
+
+
+@inlined
 def _search_ordering(work: Workspace, split: Any, n_cells: int, levels: np.ndarray) -> None:
     _join_middle_levels(work, levels, work.features[split.column].n_levels)
     for i in range(n_cells):
@@ -130,6 +142,8 @@ def search_cells(work: Workspace, split: Any, n_cells: int, n_present: int) -> N
                 work.level_keys[level] = mix(column_seed(work, split), level)
         else:
             seam.order_levels(work, channel, n_cells, levels)
+            if n_present <= SMALL_ROWS:
+                _rank_levels(work, levels)
         _search_ordering(work, split, n_cells, levels)
     node.ordering = 0
     forget_levels(work, n_present)

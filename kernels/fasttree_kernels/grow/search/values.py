@@ -128,7 +128,9 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
     low, high, has_missing = key_range(work.keys[buffer], start, stop)
     if low > high or (low == high and not has_missing):
         return -1
-    is_pairwise, shift = len(items) <= work.settings.pairwise_rows, 0
+    most_buckets = np.uint64(min(len(items), work.settings.max_buckets))
+    is_dense = np.uint64(high) - np.uint64(low) < most_buckets  # so each key can have its own
+    is_pairwise, shift = len(items) <= work.settings.pairwise_rows and not is_dense, 0
     if is_pairwise:
         width = len(items) + 1
         for at in range(0, width, WIDTH):
@@ -136,7 +138,7 @@ def _search_range(work: Workspace, split: Any, zoom: int, start: int, stop: int)
             limits = lanes.where(lanes.positions() > -at, limits, MISSING)
             tabulate_pairwise(work, zoom, items, keys, limits, at)
     else:
-        shift = bucket_shift(work, low, high, len(items))
+        shift = 0 if is_dense else bucket_shift(work, low, high, len(items))
         width = bucket_of(low, shift, high) + 1
         _tabulate_buckets(work, zoom, items, keys, low, shift, width)
     if zoom == 0:

@@ -1,5 +1,5 @@
-"""Subtrees of up to 64 rows, in which any set of rows is a *mask*: a bit for each of the root's.
+"""Subtrees of up to 63 rows, in which a column's values are *codes*, and a set of them is a word.
 
-They are where most of a forest's splits are. With masks they need no histogram and no screen: every
-cut is scored exactly, by the rules of the other nodes, so the tree is the same.
+They are where most of a forest's splits are. They need no screen and no bounds: every cut is scored
+exactly, by the rules of the other nodes, so the tree is the same.
 """

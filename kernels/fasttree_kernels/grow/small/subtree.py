@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from fasttree_kernels.grow.nodes import branch, close_leaf, is_leaf, open_node
 from fasttree_kernels.grow.partition import read_column
 from fasttree_kernels.grow.search.batches import start_search
 from fasttree_kernels.grow.search.categories import next_channel
-from fasttree_kernels.grow.small.groups import list_groups
-from fasttree_kernels.grow.small.search import search
+from fasttree_kernels.grow.small.codes import MISSING_CODE, code_at, codes_of
+from fasttree_kernels.grow.small.search import ONE_ROW, gain_of, score_of, search, weight_of
 from fasttree_kernels.jit import helper, inlined
-from fasttree_kernels.jit.bits import count_ones
+from fasttree_kernels.jit.hints import keep_small
 from fasttree_kernels.jit.native import choose, lowest_bit
 from fasttree_kernels.jit.variants import variants
 from fasttree_kernels.statistics import seam
@@ -25,72 +27,102 @@ _CELLS_PER_ROW = 200  # counted cells that take about as long as a row of a subt
 
 
 @inlined
-def _any_row(work: Workspace, mask: int) -> int:
-    return int(work.small.entries[lowest_bit(mask)].row)
+def _list_rows(work: Workspace, numbers: np.ndarray) -> None:
+    """Note where the node's rows have their bins and ranks, and what each adds to a part."""
+    small, entries, total = work.small, work.entries[work.node.start : work.node.stop], 0
+    for i in range(len(entries)):
+        small.entries[i], amount = entries[i], seam.amount_of_row(work, i)
+        small.places[0, i], small.places[1, i] = entries[i].row * len(work.features), numbers[i]
+        small.addends[i, 0], small.addends[i, 1] = entries[i].weight + ONE_ROW, amount
+        total += amount
+    work.node.amount = total
 
 
 @inlined
-def _describe_cut(work: Workspace, split: Any, weight: int, missing: int) -> None:
-    node, small, keys = work.node, work.small.node, work.small.keys[:2]
-    keys[0], keys[1] = _any_row(work, small.last_left), _any_row(work, small.first_right)
+def _first_best_cut(work: Workspace, parts: np.ndarray) -> tuple[int, int, int, float]:
+    """Return its last part, its left side's codes and bulk, and its gain."""
+    best, missing = work.small.best, parts[len(parts) - 1]
+    cut = left = bulk = amount = 0
+    while True:
+        left, bulk = left | 1 << parts[cut].code, bulk + parts[cut].bulk
+        amount += parts[cut].amount
+        for side in range(1 + best.has_missing):
+            gain = gain_of(work, bulk + side * missing.bulk, amount + side * missing.amount)
+            if score_of(work, gain) == best.score:
+                return cut, left | side << MISSING_CODE, bulk + side * missing.bulk, gain
+        cut += 1
+
+
+@inlined
+def _second_group_goes_left(work: Workspace, parts: np.ndarray, weight: int) -> bool:
+    """The lighter does, or on ties the first in the ordering, which two levels were not put in."""
+    if 2 * weight != work.node.weight or len(parts) > 2:
+        return 2 * weight > work.node.weight
+    channel = next_channel(work, -1)
+    first = seam.key_of_part(work, channel, weight, parts[0].amount, 0)
+    return seam.key_of_part(work, channel, weight, parts[1].amount, 1) < first
+
+
+@inlined
+def _partition(work: Workspace, column: int, left: int, numbers: np.ndarray) -> int:
+    """Note a row of each code on the way, and return the set of codes."""
+    node, small, codes = work.node, work.small, codes_of(work, column)
+    entries, on_left, on_right, present = work.entries[node.start : node.stop], 0, node.n_left, 0
+    for i in range(len(entries)):
+        code = code_at(codes, i)
+        is_left = left >> code & 1
+        place = choose(is_left != 0, on_left, on_right)
+        entries[place], numbers[place] = small.entries[i], small.places[1, i]
+        on_left, on_right = on_left + is_left, on_right + 1 - is_left
+        small.numbers[code], present = small.entries[i].row, present | 1 << code
+    return present
+
+
+@inlined
+def _list_levels(work: Workspace, split: Any, codes: int) -> None:
+    keys, n_levels = work.small.keys, 0
+    while codes:
+        keys[n_levels] = work.small.numbers[lowest_bit(codes)]
+        codes, n_levels = codes & (codes - 1), n_levels + 1
+    read_column(work, split.column, keys[:n_levels])
+    for i in range(n_levels):
+        work.left_levels[work.features[split.column].first_level + i] = keys[i]
+    split.n_left_levels = n_levels
+
+
+@inlined
+def _find_neighbours(work: Workspace, split: Any, last_left: int, first_right: int) -> None:
+    keys, rows = work.small.keys[:2], work.small.numbers
+    keys[0], keys[1] = rows[last_left], rows[first_right]
     read_column(work, split.column, keys)
-    node.low, node.high = keys[0], keys[1]
-    split.missing_left = small.left & missing != 0 if missing else 2 * weight > node.weight
+    work.node.low, work.node.high = keys[0], keys[1]
     split.known_left = split.missing_weight = 0  # `high` tells by itself if it is missing
 
 
-@helper
-def _describe_levels(work: Workspace, split: Any, weight: int, missing: int) -> None:
-    """The lighter side goes left, or on ties the first in the ordering."""
-    small, parts, keys = work.small.node, work.small.parts[0], work.small.keys
-    is_second = 2 * weight > work.node.weight
-    if 2 * weight == work.node.weight and small.last_left | small.first_right == small.rows:
-        channel = next_channel(work, -1)
-        first = seam.key_of_mask(work, channel, small.last_left, 0)
-        is_second = seam.key_of_mask(work, channel, small.first_right, 1) < first
-    small.left ^= small.rows * is_second
-    split.missing_left = small.left & missing != 0
-    split.n_left_levels = list_groups(work, split.column, small.left & ~missing, parts)
-    for i in range(split.n_left_levels):
-        keys[i] = _any_row(work, parts[i])
-    read_column(work, split.column, keys[: split.n_left_levels])
-    for i in range(split.n_left_levels):
-        work.left_levels[work.features[split.column].first_level + i] = keys[i]
-
-
 @inlined
-def _partition(work: Workspace, rows: int, left: int) -> None:
-    node = work.node
-    node.n_left = count_ones(left)
-    on_left, on_right = node.start, node.start + node.n_left
-    while rows:
-        is_left = left & rows & -rows != 0
-        work.entries[choose(is_left, on_left, on_right)] = work.small.entries[lowest_bit(rows)]
-        on_left, on_right, rows = on_left + is_left, on_right + 1 - is_left, rows & (rows - 1)
-
-
-@inlined
-def _split_node(work: Workspace) -> bool:
-    """Return False if it is to be a leaf."""
-    node, small, split, top = work.node, work.small.node, work.splits[0], work.progress.top
-    small.rows = rows = work.small.masks[top]
+def _split_node(work: Workspace, numbers: np.ndarray) -> bool:
+    """Return False if it is to be a leaf. `numbers` has its rows' places in the subtree's root."""
+    node, best, split = work.node, work.small.best, work.splits[0]
     start_search(work, work.settings.criterion)
-    search(work, rows)
+    _list_rows(work, numbers)
+    search(work)
     if not node.has_split:
         return False
-    (weight, _), gain = seam.add_mask(work, small.left, small.left, (0, 0))
+    parts, split.column, node.draw = work.small.parts[best.order][: best.n_parts], best.column, 0
+    cut, left, bulk, gain = _first_best_cut(work, parts)
     work.grown[work.progress.n_grown - 1].gain = gain = max(gain, 0.0) * node.cost_unit
     if gain < work.settings.min_gain:
         return False
-    missing, node.draw = rows & work.small.groupings[split.column].missing, 0
-    if work.features[split.column].n_levels:
-        _describe_levels(work, split, weight, missing)
+    node.n_left, has_levels = bulk // ONE_ROW, work.features[split.column].n_levels > 0
+    if has_levels and _second_group_goes_left(work, parts, weight_of(bulk)):
+        left, bulk, node.n_left = ~left, node.weight - weight_of(bulk), len(numbers) - node.n_left
+    present = _partition(work, split.column, left, numbers)
+    split.missing_left = left < 0 if present < 0 else 2 * weight_of(bulk) > node.weight
+    if has_levels:
+        _list_levels(work, split, left & present & ~(1 << MISSING_CODE))
     else:
-        _describe_cut(work, split, weight, missing)
-    _partition(work, rows, small.left)
+        _find_neighbours(work, split, parts[cut].code, parts[cut + 1].code)
     branch(work)
-    work.small.masks[top] = small.left if work.stack[top].start == node.start else rows ^ small.left
-    work.small.masks[top + 1] = rows ^ work.small.masks[top]
     return True
 
 
@@ -104,19 +136,20 @@ def _has_room(work: Workspace, n_rows: int) -> bool:
 
 @helper
 def _grow_subtree(work: Workspace) -> bool:
-    small, progress, root = work.small, work.progress, work.progress.top
-    entries = work.entries[work.node.start : work.node.stop]
-    if not _has_room(work, len(entries)) or not seam.mask_entries(work):
+    keep_small()
+    node, progress, root, first = work.node, work.progress, work.progress.top, work.node.start
+    n_rows, numbers = node.stop - first, work.small.row_numbers
+    if not _has_room(work, n_rows) or not seam.fits_a_word(work):
         return False
-    for i in range(len(entries)):
-        small.entries[i] = entries[i]
-    for grouping in small.groupings:
-        grouping.rows = 0
-    small.masks[root], work.stack[root].histogram = (2 << (len(entries) - 1)) - 1, NO_HISTOGRAM
-    progress.n_cells += _CELLS_PER_ROW * len(entries)
+    for i in range(n_rows):
+        numbers[i] = i
+    for span in work.small.ranked:
+        span.stop = 0
+    work.stack[root].histogram = NO_HISTOGRAM
+    progress.n_cells += _CELLS_PER_ROW * n_rows
     may_split = True
     while True:
-        if not (may_split and _split_node(work)):
+        if not (may_split and _split_node(work, numbers[node.start - first : node.stop - first])):
             close_leaf(work)
         if progress.top < root:
             return True

@@ -1,5 +1,5 @@
 """The weight of each class. Entries and items are sorted by class."""
 
-from fasttree_kernels.statistics.classes import cells, costs, counting, masks
+from fasttree_kernels.statistics.classes import cells, costs, counting, small
 
-__all__ = ["cells", "costs", "counting", "masks"]
+__all__ = ["cells", "costs", "counting", "small"]

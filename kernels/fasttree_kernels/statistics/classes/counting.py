@@ -41,6 +41,7 @@ def tally(work: Workspace) -> None:
     while start < node.stop:
         label = work.entries[start].label
         work.channels[n_classes], work.statistic.starts[n_classes] = label, start
+        work.statistic.places[label] = n_classes
         start, work.totals[label] = _class_run(work, start, node.stop)
         node.weight, n_classes = node.weight + work.totals[label], n_classes + 1
     work.statistic.starts[n_classes] = start

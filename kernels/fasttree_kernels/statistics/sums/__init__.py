@@ -5,6 +5,6 @@ A row adds a whole *amount*: its weight times its target on the node's *grid*, w
 subtraction can change a tree. Amounts are never negative, and a node's add up to less than 2^61.
 """
 
-from fasttree_kernels.statistics.sums import cells, costs, counting, masks
+from fasttree_kernels.statistics.sums import cells, costs, counting, small
 
-__all__ = ["cells", "costs", "counting", "masks"]
+__all__ = ["cells", "costs", "counting", "small"]
