@@ -10,14 +10,13 @@ from fasttree.data.objects import object_array
 from fasttree.data.spec import ColumnSpec
 from fasttree_kernels.data import columns as kinds
 from fasttree_kernels.data.columns import LARGEST, MISSING
-from fasttree_kernels.data.midpoints import FLOAT, SIGNED, UNSIGNED, midpoints
+from fasttree_kernels.data.midpoints import FLOAT, SIGNED, UNSIGNED, margins, midpoints
 
 _SPACE_OF_KIND = np.full(kinds.TIME + 1, SIGNED, np.uint8)
 _SPACE_OF_KIND[[kinds.FLOAT32, kinds.FLOAT64]] = FLOAT
 _SPACE_OF_KIND[kinds.UINT64] = UNSIGNED
 
 ABOVE_ONLY = 64  # added to a margin whose threshold is itself a training value
-_WIDEST_GAP = 2**39  # of floats; a margin beyond it would save no digit
 _UNSIGNED_ORIGIN = np.uint64(LARGEST)
 
 
@@ -70,6 +69,10 @@ def column_values(spec: ColumnSpec, keys: np.ndarray, space: int) -> np.ndarray:
     return np.append(known, np.array([np.nan if space == FLOAT else None]))
 
 
+def _for_kernel(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> tuple[np.ndarray, ...]:
+    return *(np.require(side, np.int64, "CW") for side in (low, high)), spaces.astype(np.uint8)
+
+
 def thresholds_between(
     low: np.ndarray, high: np.ndarray, spaces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -78,8 +81,7 @@ def thresholds_between(
     The threshold is infinite where `high` is MISSING, and NaN for levels.
     """
     thresholds, remainders = np.empty(len(low)), np.empty(len(low), np.int16)
-    low, high = (np.require(side, np.int64, ["C", "W"]) for side in (low, high))
-    midpoints(low, high, spaces.astype(np.uint8), thresholds, remainders)
+    midpoints(*_for_kernel(low, high, spaces), thresholds, remainders)
     return thresholds, remainders
 
 
@@ -89,8 +91,9 @@ def margins_between(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> np
     With a margin of m, the keys are 2^(m - 1) floats apart or more, so both values are over
     2^(m - 4) of the midpoint's last places away from it.
     """
-    gaps = np.clip((high - low).view(np.uint64), 1, _WIDEST_GAP)
-    return np.frexp(gaps.astype(np.float64))[1].astype(np.uint8) * (spaces == FLOAT)
+    out = np.empty(len(low), np.uint8)
+    margins(*_for_kernel(low, high, spaces), out)
+    return out
 
 
 def key_limits(threshold: np.ndarray, remainder: np.ndarray, spaces: np.ndarray) -> np.ndarray:

@@ -57,19 +57,12 @@ def number_nodes(nodes: np.ndarray) -> np.ndarray:
     return keys
 
 
-def _class_counts(out: Arranged) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    classes, counts = out.cells[:, : out.leaves[1].sum()]
-    return narrowed(out.leaves[1]), narrowed(classes), narrowed(counts)
-
-
-def _node_sums(grown: Grown, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _node_sums(
+    grown: Grown, order: np.ndarray, out: Arranged
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     n_nodes, n_outputs = len(order), grown.summaries.shape[1] - FIRST_VALUE
-    weights, values, costs = (
-        np.empty(n_nodes, np.int64),
-        np.empty((n_nodes, n_outputs)),
-        np.empty(n_nodes),
-    )
-    arrange_sums(grown.nodes, grown.summaries, order, weights, values, costs)
+    weights, values, costs = np.empty(n_nodes, np.int64), np.empty((n_nodes, n_outputs)), out.gains
+    arrange_sums(out.n_children, grown.summaries, order, weights, values, costs)
     return narrowed(weights), values, np.divide(costs, weights, out=costs)
 
 
@@ -77,25 +70,29 @@ def assemble_tree(
     grown: Grown, binned: BinnedTable, growth: GrowthSettings, sample: Sample, n_classes: int
 ) -> Tree:
     n_nodes, n_details = len(grown.nodes), len(grown.details)
-    n_splits = np.count_nonzero(grown.nodes["n_children"])
+    most_splits = n_nodes if growth.is_multiway else n_nodes // 2
     out = Arranged(
         n_children=np.empty(n_nodes, np.int32),
-        splits=np.empty((5, n_splits), np.int64),
-        leaves=np.empty((2, n_nodes - n_splits), np.int32),
+        gains=np.empty(n_nodes),
+        splits=np.empty((5, most_splits), np.int64),
+        leaves=np.empty((2, n_nodes), np.int32),
         levels=np.empty(n_details, np.int64),
         cells=np.empty((2, n_details), np.int64),
     )
     order = number_nodes(grown.nodes)
-    n_levels = arrange(grown.nodes, grown.details, order, out)
-    columns, low, high, missing, split_n_levels = out.splits
+    n_splits, n_levels, n_cells = arrange(grown.nodes, grown.details, order, out)
+    columns, low, high, missing, split_n_levels = out.splits[:, :n_splits]
+    leaf_rows, leaf_n_classes = out.leaves[:, : n_nodes - n_splits]
     spaces = binned.spaces[columns]
     thresholds, remainders = thresholds_between(low, high, spaces)
     common = sample.unit, growth.criterion_code
     if sample.targets is None:
         limits = grown.summaries.take(order, 0) if growth.directions else None
-        payload: Payload = LeafCounts(*common, *_class_counts(out), n_classes, limits)
+        classes, counts = out.cells[:, :n_cells]
+        cells = narrowed(leaf_n_classes), narrowed(classes), narrowed(counts)
+        payload: Payload = LeafCounts(*common, *cells, n_classes, limits)
     else:
-        payload = Sums(*common, *_node_sums(grown, order))
+        payload = Sums(*common, *_node_sums(grown, order, out))
     return Tree(
         n_children=narrowed(out.n_children),
         split_columns=narrowed(columns),
@@ -105,7 +102,7 @@ def assemble_tree(
         split_missing=narrowed(missing),
         split_n_levels=narrowed(split_n_levels),
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),
-        leaf_rows=narrowed(out.leaves[0]),
+        leaf_rows=narrowed(leaf_rows),
         payload=payload,
         n_features=len(binned.features),
         is_multiway=growth.is_multiway,

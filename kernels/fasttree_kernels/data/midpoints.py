@@ -5,12 +5,13 @@ import numpy as np
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.data.keys import float_key, key_float
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.jit.native import choose
+from fasttree_kernels.jit.native import choose, reinterpret
 
 # How a column's keys stand for its values. UNSIGNED keys are uint64 values less 2^63 - 1.
 FLOAT, SIGNED, UNSIGNED, LEVELS = range(4)
 
 _SPARE_BITS = 2**11 - 1  # of a 64-bit integer, those that a float64 may not hold
+_WIDEST_GAP = 2**39  # of floats; a margin beyond it would save no digit
 
 
 @inlined
@@ -46,3 +47,12 @@ def midpoints(
         threshold = choose(is_open, np.inf, choose(space == FLOAT, between_floats, threshold))
         thresholds[i] = choose(space == LEVELS, np.nan, threshold)
         remainders[i] = remainder * ((space != FLOAT) & (space != LEVELS) & (not is_open))
+
+
+@kernel
+def margins(low: np.ndarray, high: np.ndarray, spaces: np.ndarray, out: np.ndarray) -> None:
+    """The bits in the gap between two floats' keys, which are read off its own float's exponent."""
+    for i in range(len(low)):
+        gap = high[i] - low[i]
+        gap = choose(gap < 0, int(_WIDEST_GAP), min(max(gap, 1), _WIDEST_GAP))
+        out[i] = ((reinterpret(float(gap), np.int64(0)) >> 52) - 1022) * (spaces[i] == FLOAT)

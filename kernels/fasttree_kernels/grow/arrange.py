@@ -5,16 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.jit.native import address_of, choose, prefetch
+from fasttree_kernels.jit.hints import keep_small
+from fasttree_kernels.jit.native import address_of, prefetch, reinterpret
 from fasttree_kernels.workspace import COST, FIRST_VALUE, MAX_VALUE, MIN_VALUE, WEIGHT
 
 _AHEAD = 16  # nodes between a prefetch and its use
 
+Sizes = tuple[int, int, int]
+
 
 class Arranged(NamedTuple):
-    """The fields of grown nodes, apart for splits and leaves."""
+    """The fields of grown nodes, apart for splits and leaves. Some have room to spare."""
 
     n_children: np.ndarray
+    gains: np.ndarray
     splits: np.ndarray  # [column, low, high, missing branch or n_levels; split]
     leaves: np.ndarray  # [rows or n_classes; leaf]
     levels: np.ndarray  # split << 32 | level
@@ -44,14 +48,14 @@ def sorting_keys(nodes: np.ndarray, keys: np.ndarray) -> int:
 
 
 @kernel
-def arrange(nodes: np.ndarray, details: np.ndarray, order: np.ndarray, out: Arranged) -> int:
-    """Write `nodes[order]` out. Return how many levels they list."""
-    n_children, splits, leaves, levels, cells = out
+def arrange(nodes: np.ndarray, details: np.ndarray, order: np.ndarray, out: Arranged) -> Sizes:
+    """Write `nodes[order]` out. Return the numbers of splits, of their levels, and of cells."""
+    n_children, gains, splits, leaves, levels, cells = out
     n_splits = n_leaves = n_levels = n_cells = 0
     for number in range(len(order)):
         prefetch(address_of(nodes) + nodes.itemsize * order[min(number + _AHEAD, len(order) - 1)])
         node = nodes[order[number]]
-        n_children[number] = node.n_children
+        n_children[number], gains[number] = node.n_children, node.gain
         if node.n_children:
             splits[0, n_splits], splits[1, n_splits] = node.column, node.low
             splits[2, n_splits], splits[3, n_splits] = node.high, node.missing_branch
@@ -65,32 +69,37 @@ def arrange(nodes: np.ndarray, details: np.ndarray, order: np.ndarray, out: Arra
                 detail = details[node.first_detail + i]
                 cells[0, n_cells + i], cells[1, n_cells + i] = detail.number, detail.weight
             n_leaves, n_cells = n_leaves + 1, n_cells + node.n_details
-    return n_levels
+    return n_splits, n_levels, n_cells
 
 
 @kernel
 def arrange_sums(
-    nodes: np.ndarray,
+    n_children: np.ndarray,
     summaries: np.ndarray,
     order: np.ndarray,
     weights: np.ndarray,
     values: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    """Of a binary tree, from the leaves up: a split costs what its children do, plus its gain."""
+    """Of a binary tree, from the leaves up. A split's gain in `costs` gets its children's costs."""
+    keep_small()
     left, last = len(order), len(order) - 1
     for number in range(last, -1, -1):
-        prefetch(address_of(nodes) + nodes.itemsize * order[max(number - _AHEAD, 0)])
-        prefetch(address_of(summaries[order[max(number - _AHEAD, 0)]]))
-        node, summary = nodes[order[number]], summaries[order[number]]
+        coming = summaries[order[max(number - _AHEAD, 0)]]
+        prefetch(address_of(coming))
+        prefetch(address_of(coming[FIRST_VALUE:]))
+        summary = summaries[order[number]]
         weights[number] = summary[WEIGHT]
         for k in range(values.shape[1]):
             values[number, k] = min(
                 max(summary[FIRST_VALUE + k], summary[MIN_VALUE]), summary[MAX_VALUE]
             )
-        left -= node.n_children  # half are leaves, so a branch would be guessed wrong
-        of_split = node.gain + costs[min(left, last)] + costs[min(left + 1, last)]
-        costs[number] = choose(node.n_children > 0, of_split, summary[COST])
+        left -= n_children[number]
+        of_split = costs[number] + costs[min(left, last)] + costs[min(left + 1, last)]
+        # Chosen as bits, since a choice of floats becomes a branch, which would be guessed wrong.
+        bits = reinterpret(of_split, np.int64(0)), reinterpret(summary[COST], np.int64(0))
+        is_split = -int(n_children[number] > 0)
+        costs[number] = reinterpret(bits[0] & is_split | bits[1] & ~is_split, of_split)
 
 
 @kernel
