@@ -120,7 +120,7 @@ def _small_scratch(entry: np.dtype, n_columns: int) -> types.SmallScratch:
         places=lists[1:3],
         addends=pairs[0],
         sums=pairs[1],
-        parts=np.empty((3, room), types.PART),
+        parts=np.empty((2, room), types.PART),
         best=np.zeros(1, types.BEST)[0],
         keys=lists[3],
         numbers=lists[4],

@@ -268,10 +268,15 @@ SMALL_ROWS = 63
 # The entries of the node that ranked a column. The ranks serve the nodes below it too.
 SPAN = record(start=np.int32, stop=np.int32)
 
-# A small node's rows of one code, and the best order of such parts so far.
+# A small node's rows of one code, and the left side of its best cut so far.
 PART = record(bulk=np.int64, amount=np.int64, code=np.int64)
 BEST = record(
-    column=np.int64, score=np.int64, order=np.int64, n_parts=np.int64, has_missing=np.bool_
+    column=np.int64,
+    n_parts=np.int64,  # on both sides
+    codes=np.int64,
+    last_code=np.int64,
+    bulk=np.int64,
+    amount=np.int64,
 )
 
 
@@ -283,7 +288,7 @@ class SmallScratch(NamedTuple):
     places: np.ndarray  # [in `flat_bins` or in `ranks`, entry of the node]
     addends: np.ndarray  # [entry of the node, bulk or amount]
     sums: np.ndarray  # [code, bulk or amount]; zero between columns
-    parts: np.ndarray  # [order, any]
+    parts: np.ndarray  # [by code or by ordering, any]
     best: Any
     keys: np.ndarray
     numbers: np.ndarray

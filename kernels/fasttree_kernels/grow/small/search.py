@@ -1,8 +1,9 @@
 """The best split of a small node.
 
-Its rows of one code are a *part*, and an order of the parts gives a cut after each. The best order
-so far stays in one row of `small.parts`, while the next is tried in the other.
+Its rows of one code are a *part*, and an order of the parts gives a cut after each.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -12,29 +13,25 @@ from fasttree_kernels.grow.search.categories import MAX_ORDERINGS, charge_for, n
 from fasttree_kernels.grow.small.codes import code_at, codes_of
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.bits import count_ones
-from fasttree_kernels.jit.hints import keep_apart, keep_small
+from fasttree_kernels.jit.hints import keep_small
 from fasttree_kernels.jit.native import choose, lowest_bit
 from fasttree_kernels.jit.wide import add_at
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.statistics.impurity import to_score
 from fasttree_kernels.statistics.sorting import count_lower
-from fasttree_kernels.workspace import Workspace
+from fasttree_kernels.workspace import SMALL_ROWS, Workspace
 
 ONE_ROW = 1 << 32  # a *bulk* holds rows above this, and weight below
 
+_CUT_BITS = SMALL_ROWS.bit_length()
 _FEW_ROWS = 3  # the first column that varies is likely to split so few perfectly
-_UNORDERED = 2  # the row of `small.parts` that holds levels in the order of their codes
+
+Side = tuple[int, int, int]  # its codes, its bulk and its amount
 
 
 @inlined
 def weight_of(bulk: int) -> int:
     return bulk & (ONE_ROW - 1)
-
-
-@inlined
-def score_of(work: Workspace, gain: float) -> int:
-    """-1 for a cut that is not allowed."""
-    return choose(gain > -np.inf, to_score(work.node, gain * work.node.per_cost), -1)
 
 
 @inlined
@@ -66,45 +63,53 @@ def _is_large_enough(work: Workspace, bulk: int) -> bool:
 
 
 @inlined
-def gain_of(work: Workspace, bulk: int, amount: int) -> float:
-    """Of the cut with this left side; minus infinity if it is not allowed."""
-    has_limits = work.settings.min_side_weight + work.settings.min_side_rows > 1
-    if has_limits and not _is_large_enough(work, bulk):
-        return -np.inf
-    return seam.gain_of_side(work, weight_of(bulk), amount)
+def _sweep(work: Workspace, parts: np.ndarray, left: Side) -> tuple[int, Side]:
+    """Add the parts to the left side one by one. Return the best cut, and its left side.
+
+    The cut is one number: its score, and under that its last part, counted down; or -1 if none.
+    """
+    node, has_limits = work.node, work.settings.min_side_weight + work.settings.min_side_rows > 1
+    best, (codes, bulk, amount) = -1, left
+    best_codes = best_bulk = best_amount = 0
+    for i in range(len(parts)):
+        codes, bulk = codes | 1 << parts[i].code, bulk + parts[i].bulk
+        amount += parts[i].amount
+        gain = seam.gain_of_side(work, weight_of(bulk), amount)
+        cut = to_score(node, gain * node.per_cost) << _CUT_BITS | SMALL_ROWS - i
+        if has_limits and not _is_large_enough(work, bulk):
+            cut = -1
+        is_best, best = cut > best, max(cut, best)
+        best_codes, best_bulk = choose(is_best, codes, best_codes), choose(is_best, bulk, best_bulk)
+        best_amount = choose(is_best, amount, best_amount)
+    return best, (best_codes, best_bulk, best_amount)
 
 
 @helper
-def _most_gain(work: Workspace, parts: np.ndarray, bulk: int, amount: int) -> float:
-    """While the parts are added to this left side, one by one."""
-    keep_apart()
-    most = -np.inf
-    for part in parts:
-        bulk, amount = bulk + part.bulk, amount + part.amount
-        most = max(most, gain_of(work, bulk, amount))
-    return most
+def _sweep_after_missing(work: Workspace, parts: np.ndarray) -> tuple[int, Side]:
+    keep_small()
+    missing = parts[len(parts) - 1]
+    return _sweep(work, parts[: len(parts) - 2], (1 << missing.code, missing.bulk, missing.amount))
 
 
 @inlined
-def _try_order(work: Workspace, column: int, n_parts: int, has_missing: bool, charge: int) -> None:
+def _try_order(work: Workspace, column: int, parts: Any, has_missing: bool, charge: int) -> None:
     """Missing values are the last part, and are tried on the left too."""
-    node, best = work.node, work.small.best
-    parts, last = work.small.parts[1 - best.order], n_parts - 1
-    most = _most_gain(work, parts[:last], 0, 0)
+    node, best, last = work.node, work.small.best, len(parts) - 1
+    cut, left = _sweep(work, parts[:last], (0, 0, 0))
     if has_missing:
-        most = max(most, _most_gain(work, parts[: last - 1], parts[last].bulk, parts[last].amount))
-    score = score_of(work, most)
+        other_cut, other_left = _sweep_after_missing(work, parts)
+        if other_cut > cut:
+            cut, left = other_cut, other_left
     is_first = (not work.settings.ties_by_draw) & (column < best.column)
-    if (score >= 0) & (score - charge + is_first > node.best_rank):
-        node.has_split, node.best_rank, best.score = True, score - charge, score
-        best.column, best.order, best.n_parts = column, 1 - best.order, n_parts
-        best.has_missing = has_missing
+    if (cut >= 0) & ((cut >> _CUT_BITS) - charge + is_first > node.best_rank):
+        node.has_split, node.best_rank, best.column = True, (cut >> _CUT_BITS) - charge, column
+        best.codes, best.bulk, best.amount = left
+        best.last_code, best.n_parts = parts[~cut & SMALL_ROWS].code, len(parts)
 
 
 @inlined
 def _order_levels(work: Workspace, channel: int, parts: np.ndarray) -> None:
-    keys, ranks = work.small.keys, work.small.numbers
-    ordered = work.small.parts[1 - work.small.best.order]
+    keys, ranks, ordered = work.small.keys, work.small.numbers, work.small.parts[1]
     for i in range(len(parts)):
         keys[i] = seam.key_of_part(work, channel, weight_of(parts[i].bulk), parts[i].amount, i)
     count_lower(keys, len(parts), ranks)
@@ -124,22 +129,20 @@ def _search_levels(work: Workspace, column: int, parts: np.ndarray) -> None:
             return
         channel = next_channel(work, channel)
         _order_levels(work, channel, parts)
-        _try_order(work, column, len(parts), False, charge)
+        _try_order(work, column, work.small.parts[1][: len(parts)], False, charge)
 
 
 @inlined
 def _search_column(work: Workspace, column: int) -> bool:
     """Return whether it varies. Two levels have one cut, as two values have."""
     present = _add_up(work, column)
-    n_parts = count_ones(present)
-    has_orderings = (n_parts > 2) & (work.features[column].n_levels > 0)
-    parts = work.small.parts[choose(has_orderings, _UNORDERED, 1 - work.small.best.order)][:n_parts]
+    parts = work.small.parts[0][: count_ones(present)]
     _list_parts(work, present, parts)
-    if has_orderings:
+    if (len(parts) > 2) & (work.features[column].n_levels > 0):
         _search_levels(work, column, parts)
     else:
-        _try_order(work, column, n_parts, (present < 0) & (n_parts > 2), 0)
-    return n_parts > 1
+        _try_order(work, column, parts, (present < 0) & (len(parts) > 2), 0)
+    return len(parts) > 1
 
 
 @inlined

@@ -9,7 +9,7 @@ from fasttree_kernels.grow.partition import read_column
 from fasttree_kernels.grow.search.batches import start_search
 from fasttree_kernels.grow.search.categories import next_channel
 from fasttree_kernels.grow.small.codes import MISSING_CODE, code_at, codes_of
-from fasttree_kernels.grow.small.search import ONE_ROW, gain_of, score_of, search, weight_of
+from fasttree_kernels.grow.small.search import ONE_ROW, search, weight_of
 from fasttree_kernels.jit import helper, inlined
 from fasttree_kernels.jit.hints import keep_small
 from fasttree_kernels.jit.native import choose, lowest_bit
@@ -39,28 +39,14 @@ def _list_rows(work: Workspace, numbers: np.ndarray) -> None:
 
 
 @inlined
-def _first_best_cut(work: Workspace, parts: np.ndarray) -> tuple[int, int, int, float]:
-    """Return its last part, its left side's codes and bulk, and its gain."""
-    best, missing = work.small.best, parts[len(parts) - 1]
-    cut = left = bulk = amount = 0
-    while True:
-        left, bulk = left | 1 << parts[cut].code, bulk + parts[cut].bulk
-        amount += parts[cut].amount
-        for side in range(1 + best.has_missing):
-            gain = gain_of(work, bulk + side * missing.bulk, amount + side * missing.amount)
-            if score_of(work, gain) == best.score:
-                return cut, left | side << MISSING_CODE, bulk + side * missing.bulk, gain
-        cut += 1
-
-
-@inlined
-def _second_group_goes_left(work: Workspace, parts: np.ndarray, weight: int) -> bool:
+def _second_group_goes_left(work: Workspace) -> bool:
     """The lighter does, or on ties the first in the ordering, which two levels were not put in."""
-    if 2 * weight != work.node.weight or len(parts) > 2:
-        return 2 * weight > work.node.weight
+    node, best, weight = work.node, work.small.best, weight_of(work.small.best.bulk)
+    if 2 * weight != node.weight or best.n_parts > 2:
+        return 2 * weight > node.weight
     channel = next_channel(work, -1)
-    first = seam.key_of_part(work, channel, weight, parts[0].amount, 0)
-    return seam.key_of_part(work, channel, weight, parts[1].amount, 1) < first
+    first = seam.key_of_part(work, channel, weight, best.amount, 0)
+    return seam.key_of_part(work, channel, weight, node.amount - best.amount, 1) < first
 
 
 @inlined
@@ -108,20 +94,20 @@ def _split_node(work: Workspace, numbers: np.ndarray) -> bool:
     search(work)
     if not node.has_split:
         return False
-    parts, split.column, node.draw = work.small.parts[best.order][: best.n_parts], best.column, 0
-    cut, left, bulk, gain = _first_best_cut(work, parts)
+    split.column, node.draw, left, weight = best.column, 0, best.codes, weight_of(best.bulk)
+    gain = seam.gain_of_side(work, weight, best.amount)
     work.grown[work.progress.n_grown - 1].gain = gain = max(gain, 0.0) * node.cost_unit
     if gain < work.settings.min_gain:
         return False
-    node.n_left, has_levels = bulk // ONE_ROW, work.features[split.column].n_levels > 0
-    if has_levels and _second_group_goes_left(work, parts, weight_of(bulk)):
-        left, bulk, node.n_left = ~left, node.weight - weight_of(bulk), len(numbers) - node.n_left
+    node.n_left, has_levels = best.bulk // ONE_ROW, work.features[split.column].n_levels > 0
+    if has_levels and _second_group_goes_left(work):
+        left, weight, node.n_left = ~left, node.weight - weight, len(numbers) - node.n_left
     present = _partition(work, split.column, left, numbers)
-    split.missing_left = left < 0 if present < 0 else 2 * weight_of(bulk) > node.weight
+    split.missing_left = left < 0 if present < 0 else 2 * weight > node.weight
     if has_levels:
         _list_levels(work, split, left & present & ~(1 << MISSING_CODE))
     else:
-        _find_neighbours(work, split, parts[cut].code, parts[cut + 1].code)
+        _find_neighbours(work, split, best.last_code, lowest_bit(present & ~left))
     branch(work)
     return True
 
