@@ -38,4 +38,4 @@ def gain_of_side(work: Workspace, weight: int, amount: int) -> float:
 @inlined
 def key_of_part(work: Workspace, label: int, weight: int, amount: int, number: int) -> int:
     own = amount >> _BITS * work.statistic.places[label] & _HEAVIEST
-    return number + (int(own / weight * 2.0**LEVEL_BITS) << LEVEL_BITS)
+    return number + (int(own / weight * (1 << LEVEL_BITS)) << LEVEL_BITS)
