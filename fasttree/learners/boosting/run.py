@@ -26,6 +26,7 @@ _LEVELS_PER_CALL = 2**24
 _LEVELS_PER_TREE = 2**22  # a tree that has listed so many splits on no more categories
 _WIDEST_GAP = 256  # between a row's weight and that of all lighter rows together
 _MOST_LIGHTENED = 100
+_FEWEST_JUDGES, _HEAVIEST_JUDGE = 5, 10  # held back, no row has over 10 times the 5th's weight
 _ROWS_PER_SHARD = 2 * BLOCK
 
 
@@ -93,7 +94,8 @@ class Run:
         if not weights.counts.all():  # a row without weight must not set the scale
             targets = np.where(weights.counts, targets, targets[weights.counts.argmax()])
         if is_held is not None:
-            np.negative(own, out=own, where=is_held)
+            most = np.inf if weights.is_uniform else _most_held_weight(own)
+            np.negative(own.clip(max=most), out=own, where=is_held)
             fitted = ~is_held * (1 if fitted is None else fitted)
         self.base = loss.best_constant(targets, fitted) if start is None else start.base
         scaled = loss.scaled(targets, self.base)
@@ -195,6 +197,12 @@ def _without_gaps(counts: np.ndarray) -> np.ndarray:
     lighter = counts.sum() - np.cumsum(counts[rows[::-1]])[::-1]
     sizes[rows] /= np.cumprod(np.maximum(sizes[rows] / lighter / _WIDEST_GAP, 1))
     return sizes
+
+
+def _most_held_weight(sizes: np.ndarray) -> float:
+    """Or the luck of one heavy row would set the number of rounds, and a quantile's shift."""
+    place = max(len(sizes) - _FEWEST_JUDGES, 0)
+    return _HEAVIEST_JUDGE * np.partition(sizes, place)[place] or np.inf
 
 
 def plan_threads(data: BoostingTable, n_scores: int, n_cores: int) -> tuple[int, int, float]:

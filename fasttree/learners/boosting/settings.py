@@ -92,10 +92,15 @@ def _interactions(given: Any, schema: Schema) -> tuple[int, np.ndarray]:
     if not _is_list(given) or not all(map(_is_list, lists := list(given))):
         raise check.refuse("interaction_cst", given, _INTERACTIONS)
     position_of = {schema.name(j): j for j in range(schema.n_columns)}
+    lists = [list(listed) for listed in lists]
+    numbers = {column for listed in lists for column in listed if check.is_whole(column)}
+    can_be_positions = all(0 <= number < schema.n_columns for number in numbers)
+    are_labels = not can_be_positions and all(name_of(each) in position_of for each in numbers)
     groups = np.zeros((len(lists) + 1, schema.n_columns), np.bool_)
     for group, listed in zip(groups, lists, strict=False):
         for column in listed:
-            position = column if check.is_whole(column) else position_of.get(name_of(column), -1)
+            is_position = check.is_whole(column) and not are_labels
+            position = column if is_position else position_of.get(name_of(column), -1)
             if not 0 <= position < schema.n_columns:
                 raise ValueError(f"interaction_cst names a column that X lacks: {column!r}.")
             group[position] = True

@@ -255,3 +255,11 @@ def test_a_few_huge_weights_do_not_silence_the_other_rows(heavy):
     plain, model = (booster("squared_error", max_iter=60).fit(X, y, w) for w in (None, weights))
     assert model.score(X, y) > plain.score(X, y) - 0.05
     assert_allclose(model.predict(X[: len(heavy)]), y[: len(heavy)], atol=0.01)
+
+
+def test_one_heavy_row_decides_neither_the_rounds_nor_a_quantiles_shift():
+    x, noise = np.random.default_rng(0).normal(size=(2, 1500, 1))
+    y, weights = (x + noise).ravel(), np.ones(1500)
+    weights[noise.argmin()] = 1e6
+    model = booster("quantile", quantile=0.9, max_iter=100, early_stopping=True).fit(x, y, weights)
+    assert 0.85 < np.mean(y < model.predict(x)) < 0.95

@@ -90,6 +90,14 @@ def test_interaction_constraints(constraint, is_allowed):
         assert all(is_allowed(path) for tree in model for path in paths(tree.tree_)) == holds
 
 
+def test_integers_that_cannot_all_be_positions_are_labels():
+    X, y = boosting_problem("binary", 300)
+    frame = pd.DataFrame(X, columns=[1, 2, 3, 4, 2024])
+    by_label = booster("binary", interaction_cst=[[1, 2024]]).fit(frame, y)
+    by_position = booster("binary", interaction_cst=[[0, 4]]).fit(X, y)
+    assert_array_equal(answers(by_label, frame), answers(by_position, X))
+
+
 def test_limits_and_draws():
     X, y = boosting_problem("binary", 4000)
     model = booster("binary", subsample=0.25, max_features=0.2, max_iter=40, max_leaf_nodes=None)
