@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fasttree.data import Table, encode_labels, require_paired
-from fasttree.data.key_spaces import key_spaces
+from fasttree.growth.bins import count_jobs
 from fasttree.learners.estimator import Classifier, require_room_for_answers
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
@@ -50,27 +50,23 @@ class JointModel(Model):
         return mle(self._class_weights[1].sum(axis=0))
 
     @cached_property
-    def _coders(self) -> dict[bytes, Coder]:
-        return {}
+    def _coder(self) -> Coder:
+        return Coder(self.domains, self.combinations.layout.places)
 
     def map_rows(
         self, table: Table, finish: Callable[[np.ndarray], np.ndarray], team: Team
     ) -> np.ndarray:
         """What `finish` makes of the rows' class probabilities, a block of rows at a time."""
-        spaces = key_spaces(table.columns)
-        if (dtypes := spaces.tobytes()) not in self._coders:
-            self._coders[dtypes] = Coder(self.domains, self.combinations.layout, spaces)
-        words, is_outside = self._coders[dtypes].code(table, team)
-        known, class_weights = self._class_weights
+        (known, class_weights), zeros = self._class_weights, self.combinations.layout.zeros
 
         def answer(start: int, stop: int) -> np.ndarray:
-            wanted = as_scalars(words[:, start:stop])
+            wanted = as_scalars(self._coder.code(table, start, zeros(stop - start)))
             places = np.searchsorted(known, wanted).clip(max=len(known) - 1)
-            is_seen = (known[places] == wanted) & ~is_outside[start:stop]
             seen = self.head.probabilities(class_weights[places].toarray(), 1.0)
-            return finish(np.where(is_seen[:, None], seen, self._frequencies))
+            return finish(np.where((known[places] == wanted)[:, None], seen, self._frequencies))
 
-        n_jobs = 1 + table.n_rows * len(self.head.classes) // _CELLS_PER_JOB
+        n_jobs = count_jobs(table.n_rows * self._coder.cost, team)
+        n_jobs += table.n_rows * len(self.head.classes) // _CELLS_PER_JOB
         return np.concatenate(team.map(answer, even_ranges(0, table.n_rows, n_jobs)))
 
 
@@ -134,7 +130,8 @@ class JointClassifier(CodingClassifier):
         head = ClassHead.checked(classes, self.prior, None)
         domains = find_domains(schema, table, weights, team)
         layout = _layout(domains, classes)
-        words, _ = Coder(domains, layout).code(table, team)
+        coder = Coder(domains, layout.places)
+        words = coder.code_training(table, weights, layout.zeros(table.n_rows), team)
         words[-1] += labels
         seen = tally(layout, words, weights)
         self._keep(JointModel(schema, head, domains, seen.words, seen.weights))

@@ -1,22 +1,21 @@
 """From a table's rows to the words of their combinations."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.data import ColumnType, Schema, Table, read_training_table
-from fasttree.data.key_spaces import convert_keys, key_spaces, key_values, value_keys
+from fasttree.data.key_spaces import convert_keys, key_limits, key_spaces, key_values, value_keys
 from fasttree.data.matching import float32_twins
 from fasttree.data.schema import with_levels_of
 from fasttree.data.weights import UNWEIGHTED, check_sample_weight
 from fasttree.growth.bins import count_jobs, rank_scratch
-from fasttree.probability.combinations import Layout
 from fasttree.probability.contingency import BLOCK_ROWS, Counter
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.data.binning import MAX_BINS
 from fasttree_kernels.data.columns import LARGEST, MISSING
-from fasttree_kernels.data.contingency import pack_codes
+from fasttree_kernels.data.contingency import write_codes
 from fasttree_kernels.data.midpoints import FLOAT
 from fasttree_kernels.jit.lanes import WIDTH
 
@@ -39,6 +38,16 @@ class Domain(NamedTuple):
         twins = value_keys(float32_twins(key_values(self.keys, FLOAT)), FLOAT)
         keys, places = np.unique(np.append(self.keys, twins), return_index=True)
         return keys, places % max(len(twins), 1)
+
+    def cut_in(self, space: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same, where each value is the highest of a quantile, and the last has no end."""
+        limits = self.keys[:-1]
+        if space != self.space:
+            values = key_values(limits, self.space).astype(np.float64)
+            limits = key_limits(values, np.zeros_like(limits), np.full_like(limits, space))
+        # As whole numbers, 0.2 and 0.7 both become 0.
+        tops, codes = np.unique(np.append(limits, LARGEST), return_index=True)
+        return tops[tops != MISSING], codes[tops != MISSING]
 
     def padded(self, keys: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These keys as a kernel's tops, and the code of each top, or -1 if it has none."""
@@ -87,35 +96,47 @@ def find_domains(
 
 
 class Coder:
-    """Codes the table that gave the domains, or else new ones whose keys are in `spaces`.
+    """Writes rows' codes as the digits of [word, row] numbers, at the `places` of a `Layout`.
 
-    `layout` may have more columns than there are domains. Their digits are left 0.
+    A value outside its domain makes its word negative. The columns in `cut` have quantiles.
     """
 
-    def __init__(
-        self, domains: Sequence[Domain], layout: Layout, spaces: np.ndarray | None = None
-    ) -> None:
-        self._layout, tops, terms = layout, [], []
-        for j, (domain, (_, worth)) in enumerate(zip(domains, layout.places, strict=False)):
+    def __init__(self, domains: Sequence[Domain], places: np.ndarray, cut: Container = ()) -> None:
+        self._domains, (self._word_of, self._worths) = domains, places.T.copy()
+        self.is_cut = np.array([j in cut for j in range(len(domains))])
+        self._by_spaces: dict[bytes, tuple[np.ndarray, ...]] = {}
+        # Of a row, in cells of few values. A search among many misses the cache.
+        self.cost = sum(1 if domain.size <= MAX_BINS else 20 for domain in domains)
+
+    def code(self, table: Table, start: int, out: np.ndarray) -> np.ndarray:
+        """Fill `out` with the rows of a new table, from `start` on."""
+        spaces, stop = key_spaces(table.columns), start + out.shape[1]
+        if (coding := self._by_spaces.get(spaces.tobytes())) is None:
+            coding = self._by_spaces[spaces.tobytes()] = self._coding(spaces)
+        write_codes(table.columns, *coding, start, stop, rank_scratch(BLOCK_ROWS), out, start)
+        return out
+
+    def code_training(self, table: Table, weights: Any, out: np.ndarray, team: Team) -> np.ndarray:
+        """Fill `out` with the rows of the table that gave the domains."""
+        coding = self._coding(None)
+
+        def write(start: int, stop: int) -> None:
+            write_codes(table.columns, *coding, start, stop, rank_scratch(BLOCK_ROWS), out, 0)
+
+        team.map(write, even_ranges(0, table.n_rows, count_jobs(table.n_rows * self.cost, team)))
+        if weights is not None:  # a row of no weight may have values that no other row has
+            out[:, np.flatnonzero(weights == 0)] = 0
+        return out
+
+    def _coding(self, spaces: np.ndarray | None) -> Any:
+        """What `write_codes` needs to know of the columns, for a new table's keys or their own."""
+        tops, terms = [], []
+        for j, domain in enumerate(self._domains):
             own = domain.keys, np.arange(len(domain.keys))
-            own = own if spaces is None else domain.spelt_in(spaces[j])
+            if spaces is not None:
+                own = (domain.cut_in if self.is_cut[j] else domain.spelt_in)(spaces[j])
             own_tops, codes = domain.padded(*own)
             tops.append(own_tops)
-            terms.append(codes * worth)
-        self._tops, self._terms = np.concatenate(tops), np.concatenate(terms)
-        self._bounds = np.cumsum([0, *map(len, tops)])
-        self._word_of = layout.places[:, 0].copy()
-        # Of a row, in cells of few values. A search among many misses the cache.
-        self._cost = sum(1 if domain.size <= MAX_BINS else 20 for domain in domains)
-
-    def code(self, table: Table, team: Team) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's words, and whether it has a value outside the domains, which adds nothing."""
-        words, is_outside = self._layout.zeros(table.n_rows), np.zeros(table.n_rows, np.bool_)
-        coding = table.columns, self._tops, self._terms, self._bounds, self._word_of
-
-        def code_rows(start: int, stop: int) -> None:
-            pack_codes(*coding, start, stop, rank_scratch(BLOCK_ROWS), words, is_outside)
-
-        n_jobs = count_jobs(table.n_rows * self._cost, team)
-        team.map(code_rows, even_ranges(0, table.n_rows, n_jobs))
-        return words, is_outside
+            terms.append(codes * self._worths[j])
+        bounds = np.cumsum([0, *map(len, tops)])
+        return np.concatenate(tops), np.concatenate(terms), bounds, self._word_of, self.is_cut

@@ -66,7 +66,8 @@ def learn(
     schema, table = read_training_table(source, team=team)
     domains = find_domains(schema, table, None if all_values else weights, team)
     layout = Layout(tuple(domain.size for domain in domains))
-    words, _ = Coder(domains, layout).code(table, team)
+    coder = Coder(domains, layout.places)
+    words = coder.code_training(table, weights, layout.zeros(table.n_rows), team)
     variables = [
         variable_of(name, schema.spec(j), domains[j], table.columns["kind"][j] == FLOAT32)
         for j, name in enumerate(source.labels or ())

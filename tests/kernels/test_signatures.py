@@ -60,7 +60,8 @@ MOST_SIGNATURES = {
     # Points of float32 and of float64.
     **dict.fromkeys(["read_coordinates", "split_nodes", "fill_leaves", "search_tree"], 2),
     # Codes of one byte and of four.
-    **dict.fromkeys(["write_codes", "mark_rows", "count_by_rows"], 2),
+    **dict.fromkeys(["mark_rows", "count_by_rows"], 2),
+    "write_codes": 3,  # to bytes, to int32, and to the words of a joint table
     "scan_rows": 2,
     "grow_sparse": 2,
     "keep_drawn": 4,

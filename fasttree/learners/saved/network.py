@@ -20,7 +20,7 @@ def write_network(model: NetworkModel) -> Record:
         "NetworkModel",
         **model_fields(model),
         domains=write_domains(model.codebook.domains),
-        is_cut=model.codebook.is_cut,
+        is_cut=model.codebook.coder.is_cut,
         middles=np.concatenate([np.zeros(0, np.int64), *model.codebook.middles.values()]),
         is_float32=model.codebook.is_float32,
         shares=model.shares,

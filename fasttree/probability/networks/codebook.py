@@ -7,23 +7,20 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import Schema, Table
-from fasttree.data.key_spaces import key_limits, key_spaces, key_values
+from fasttree.data.key_spaces import key_spaces, key_values
 from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
-from fasttree.growth.bins import count_jobs, rank_scratch
-from fasttree.probability.coding import Domain, find_domains
-from fasttree.probability.contingency import BLOCK_ROWS, Counter
+from fasttree.probability.coding import Coder, Domain, find_domains
+from fasttree.probability.contingency import Counter
 from fasttree.probability.learning import variable_of
 from fasttree.probability.variables import CutVariable, Variable
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
-from fasttree.runtime.threads import Team, even_ranges
-from fasttree_kernels.data.columns import FLOAT32, LARGEST, MISSING
-from fasttree_kernels.data.contingency import write_codes
+from fasttree.runtime.threads import Team
+from fasttree_kernels.data.columns import FLOAT32, MISSING
 
 # For max_bins="auto". Bins are few, since a table has a row for each combination of the parents'.
 _FEWEST_BINS, _MOST_BINS = 6, 32
 _FEW_VALUES, _MOST_VALUES, _ROWS_PER_VALUE = 16, 256, 100
-_CELLS_PER_JOB = 2**25  # so that Ctrl-C is seen
 
 
 def in_counts(weights: np.ndarray | None) -> Weights:
@@ -39,8 +36,10 @@ class Codebook:
     is_float32: np.ndarray
 
     @cached_property
-    def is_cut(self) -> np.ndarray:
-        return np.array([j in self.middles for j in range(len(self.domains))])
+    def coder(self) -> Coder:
+        """Each column has a word to itself."""
+        places = np.array([(j, 1) for j in range(len(self.domains))])
+        return Coder(self.domains, places, self.middles)
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -59,9 +58,7 @@ class Codebook:
 
     def code_rows(self, table: Table, start: int, stop: int) -> np.ndarray:
         """[column, row], with -1 for a value that its column does not have."""
-        codes = np.empty((len(self.domains), stop - start), np.int32)
-        write_codes(*self._coding(table), start, stop, rank_scratch(BLOCK_ROWS), codes, start)
-        return codes
+        return self.coder.code(table, start, np.empty((len(self.domains), stop - start), np.int32))
 
     def code_training_rows(
         self, table: Table, weights: Weights, team: Team, n_classes: int
@@ -72,29 +69,8 @@ class Codebook:
         fix = "Use fewer rows or columns."
         dtype = np.dtype(np.uint8 if max(*self.sizes, n_classes) <= 256 else np.int32)
         require_memory(n_cells * (dtype.itemsize + 2), job, *shape, fix=fix)
-        codes, coding = np.empty(shape, dtype), self._coding(table)
-
-        def code(start: int, stop: int) -> None:
-            write_codes(*coding, start, stop, rank_scratch(BLOCK_ROWS), codes, 0)
-
-        n_jobs = count_jobs(n_cells, team) + n_cells // _CELLS_PER_JOB
-        team.map(code, even_ranges(0, table.n_rows, n_jobs))
-        if not weights.is_uniform:  # a row of no weight may have values that no other row has
-            codes[:, weights.counts == 0] = 0
-        return codes
-
-    @cached_property
-    def _codings(self) -> dict[bytes, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        return {}
-
-    def _coding(self, table: Table) -> tuple[Any, Any, Any, Any, Any]:
-        """The first arguments of `write_codes`."""
-        spaces = key_spaces(table.columns)
-        if (dtypes := spaces.tobytes()) not in self._codings:
-            tops, terms = zip(*map(_tops_and_terms, self.domains, self.is_cut, spaces), strict=True)
-            bounds = np.cumsum([0, *map(len, tops)])
-            self._codings[dtypes] = np.concatenate(tops), np.concatenate(terms), bounds
-        return table.columns, *self._codings[dtypes], self.is_cut
+        counts = None if weights.is_uniform else weights.counts
+        return self.coder.code_training(table, counts, np.empty(shape, dtype), team)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Codebook, (self.domains, self.middles, self.is_float32)  # without the caches
@@ -152,15 +128,3 @@ def _looks_discrete(domain: Domain, n_rows: float) -> bool:
         return True
     values = key_values(domain.keys, domain.space)
     return np.array_equal(values, values[0] + np.arange(n_values, dtype=values.dtype))
-
-
-def _tops_and_terms(domain: Domain, is_cut: bool, space: int) -> tuple[np.ndarray, np.ndarray]:
-    """For a column whose keys are in `space`, which need not be the domain's."""
-    if not is_cut:
-        return domain.padded(*domain.spelt_in(space))
-    limits = domain.keys[:-1]
-    if space != domain.space:
-        values = key_values(limits, domain.space).astype(np.float64)
-        limits = key_limits(values, np.zeros(len(values), np.int16), np.full(len(values), space))
-    tops, codes = np.unique(np.append(limits, LARGEST), return_index=True)  # 0.2 and 0.7 become 0
-    return domain.padded(tops[tops != MISSING], codes[tops != MISSING])

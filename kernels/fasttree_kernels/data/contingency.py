@@ -6,7 +6,6 @@ from fasttree_kernels.data.binning import rank_keys
 from fasttree_kernels.data.keys import read_key_range
 from fasttree_kernels.jit import helper, inlined, kernel
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.jit.native import rarely
 
 
 @inlined
@@ -72,55 +71,24 @@ def count_values(
 
 
 @kernel
-def pack_codes(
-    columns: np.ndarray,
-    tops: np.ndarray,
-    terms: np.ndarray,
-    bounds: np.ndarray,
-    word_of: np.ndarray,
-    start: int,
-    stop: int,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-    packed: np.ndarray,
-    is_outside: np.ndarray,
-) -> None:
-    """For each column, add the term of each row's value to `packed[word_of[column], row]`.
-
-    A column's tops, with a lane of padding, lie between its `bounds`, and so do their terms. A
-    value that is no top, or whose term is negative, adds nothing and marks its row as outside.
-    """
-    block, words, ranks = scratch
-    for first in range(start, stop, len(block)):
-        keys = block[: min(len(block), stop - first)]
-        for j in range(len(columns)):
-            read_key_range(columns, j, first, words, keys)
-            own_tops, own_terms = tops[bounds[j] : bounds[j + 1]], terms[bounds[j] :]
-            are_tops = _rank_block(block, len(keys), own_tops, len(own_tops) - WIDTH, ranks)
-            sums = packed[word_of[j], first:]
-            for i in range(len(keys)):
-                term = own_terms[ranks[i]]
-                if rarely(term < 0 or not (are_tops or own_tops[ranks[i]] == keys[i])):
-                    is_outside[first + i] = True
-                else:
-                    sums[i] += term
-
-
-@kernel
 def write_codes(
     columns: np.ndarray,
     tops: np.ndarray,
     terms: np.ndarray,
     bounds: np.ndarray,
+    word_of: np.ndarray,
     is_cut: np.ndarray,
     start: int,
     stop: int,
     scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
-    codes: np.ndarray,
+    packed: np.ndarray,
     first_row: int,
 ) -> None:
-    """As `pack_codes`, but each term goes to `codes[column, row - first_row]`.
+    """Write to `packed[word, row - first_row]` the sum of the terms of that word's columns.
 
-    A value that is no top gets -1, or in a column that is cut, the term of the next top.
+    A column's tops, with a lane of padding, lie between its `bounds`, and so do their terms. In a
+    column that is cut, a value has the term of the next top. In any other, a value that is no top
+    makes its word negative, as a negative term does.
     """
     block, words, ranks = scratch
     for first in range(start, stop, len(block)):
@@ -129,9 +97,14 @@ def write_codes(
             read_key_range(columns, j, first, words, keys)
             own_tops, own_terms = tops[bounds[j] : bounds[j + 1]], terms[bounds[j] :]
             are_tops = _rank_block(block, len(keys), own_tops, len(own_tops) - WIDTH, ranks)
-            own = codes[j, first - first_row :]
-            for i in range(len(keys)):
-                own[i] = own_terms[ranks[i]]
+            sums = packed[word_of[j], first - first_row :]
+            if j == 0 or word_of[j] != word_of[j - 1]:
+                for i in range(len(keys)):
+                    sums[i] = own_terms[ranks[i]]
+            else:
+                for i in range(len(keys)):
+                    term = own_terms[ranks[i]]
+                    sums[i] = -1 if (sums[i] | term) < 0 else sums[i] + term
             for i in range(0 if are_tops or is_cut[j] else len(keys)):
                 if own_tops[ranks[i]] != keys[i]:
-                    own[i] = -1
+                    sums[i] = -1
