@@ -89,9 +89,7 @@ def check_rows(model: Ensemble, X: Any, y: Any) -> None:
 def _reach(model: Ensemble, data: Training, node: int) -> np.ndarray:
     """The part of each row that reaches a node: its sum, if only the leaves below it count 1."""
     tree = model.tree
-    is_below = np.arange(tree.node_count) == node
-    for _ in range(tree.max_depth - tree.depths[node]):
-        is_below[1:] |= is_below[tree.parents[1:]]
+    is_below = ~tree.least_on_path(np.arange(tree.node_count) != node)
     values = LeafValues.of([is_below[tree.leaves]])
     predictor = Predictor([tree], model.schema.n_levels, values)
     return predictor.map_rows(data.binned.table, np.asarray, data.team.size, sums=True)[:, 0]

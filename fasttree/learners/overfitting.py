@@ -12,7 +12,7 @@ from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.fitting import Plan
-from fasttree.pruning.subtrees import least_on_path, split_gains
+from fasttree.pruning.losses import split_gains
 from fasttree.runtime import parameters
 from fasttree.runtime.plotting import new_axes
 
@@ -108,7 +108,7 @@ def overfitting_curve(
     fitted = measure([clone(estimator).fit(X, y, sample_weight)])
     grown = unpruned_clone(estimator).fit(X, y, sample_weight)
     tree = grown.tree_
-    gains = least_on_path(tree, split_gains(tree, tree.impurity * tree.weighted_n_node_samples))
+    gains = tree.least_on_path(split_gains(tree, tree.impurity * tree.weighted_n_node_samples))
     alphas = Path(grown._fitted(), Plan.of(estimator).loss).node_alphas
     growing, regrowing = (
         measure(map(grown._with_tree, _nested_subtrees(tree, strengths, n_points)))

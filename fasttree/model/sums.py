@@ -30,8 +30,7 @@ class Sums(Payload):
 
     def gains(self, tree: Tree) -> np.ndarray:
         costs = self.impurities * (self.weights / self.weights[0])
-        below = np.bincount(tree.parents[1:], costs[1:], tree.node_count)
-        return np.maximum(costs - below, 0)[tree.splits]
+        return np.maximum(costs - tree.sum_of_children(costs), 0)[tree.splits]
 
     def keeping(self, tree: Tree, is_kept: np.ndarray, is_leaf: np.ndarray) -> Self:
         kept = self.weights[is_kept], self.values[is_kept], self.impurities[is_kept]

@@ -233,6 +233,17 @@ class Tree(_ReadOnly):
         sum_up(self.n_children.astype(np.int64), values.reshape(len(values), -1))
         return _frozen(values)
 
+    def sum_of_children(self, values: np.ndarray) -> np.ndarray:
+        """Per node, the sum of its children's `values`."""
+        return np.bincount(self.parents[1:], values[1:], self.node_count)
+
+    def least_on_path(self, values: np.ndarray) -> np.ndarray:
+        """Per node, the least of the `values` from the root to it; of a mask, whether all hold."""
+        least = values.copy()
+        for start, stop in pairwise(self.depth_ends()):
+            np.minimum(values[start:stop], least[self.parents[start:stop]], out=least[start:stop])
+        return least
+
     @cached_property
     def n_node_samples(self) -> np.ndarray:
         """The training rows of positive weight that reached each node."""
@@ -310,11 +321,8 @@ class Tree(_ReadOnly):
 
     def keeping(self, is_split: np.ndarray) -> "Tree":
         """The subtree in which a node is split only if it and all above it are in `is_split`."""
-        is_split = is_split & (self.n_children > 0)
-        is_kept, ends = np.ones(self.node_count, np.bool_), self.depth_ends()
-        for start, stop in pairwise(ends):
-            is_kept[start:stop] = is_split[self.parents[start:stop]]
-            is_split[start:stop] &= is_kept[start:stop]
+        is_split = self.least_on_path(is_split & (self.n_children > 0))
+        is_kept = np.append(True, is_split[self.parents[1:]])
         stays, is_leaf = is_split[self.splits], is_kept & ~is_split
         return replace(
             self,

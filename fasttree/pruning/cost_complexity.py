@@ -1,6 +1,7 @@
 """Minimal cost-complexity pruning: each leaf is charged alpha."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 from sklearn.utils import Bunch
@@ -8,8 +9,7 @@ from sklearn.utils import Bunch
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.held_out import Rows, losses_on
-from fasttree.pruning.losses import ROUNDING, training_risks
-from fasttree.pruning.subtrees import least_on_path, split_gains
+from fasttree.pruning.losses import ROUNDING, split_gains, training_risks
 from fasttree_kernels.prune.subtrees import LINK, weakest_links
 
 
@@ -23,11 +23,15 @@ class Path:
         gains[gains <= ROUNDING * risks] = 0
         self._least_risk, self._links = risks[tree.leaves].sum(), np.zeros(tree.node_count, LINK)
         weakest_links(tree.n_children.astype(np.int64), gains, self._links)
-        self.node_alphas = least_on_path(tree, self._links["alpha"])  # at which each split goes
+
+    @cached_property
+    def node_alphas(self) -> np.ndarray:
+        """At which each split goes."""
+        return self._tree.least_on_path(self._links["alpha"])
 
     def subtree(self, alpha: float) -> Tree:
         """As in scikit-learn, an alpha of 0 keeps even the splits that gain nothing."""
-        return self._tree.keeping(self.node_alphas > alpha) if alpha else self._tree
+        return self._tree.keeping(self._links["alpha"] > alpha) if alpha else self._tree
 
     def steps(self) -> Bunch:
         """The alphas at which a link goes, from 0 on, and the leaves' risk after each."""

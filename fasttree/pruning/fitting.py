@@ -82,8 +82,6 @@ def grow_and_prune(data: Training, plan: Plan) -> tuple[Ensemble, dict[str, floa
         tree = held_out.prune_reduced_error(model, rows.only(is_held), plan.loss, data.team.size)
         return model.with_tree(tree.without_margins()), {}
     model = _grow(data, plan, data.weights)
-    if plan.pruning == "pessimistic":
-        return model.with_tree(prune_pessimistic(model)), {}
     if plan.pruning == "cost_complexity":
         rows = held_out.training_rows(data)
         trials = (
@@ -101,7 +99,7 @@ def _only(weights: Weights, is_chosen: np.ndarray) -> Weights:
 
 
 def _grow(data: Training, plan: Plan, weights: Weights) -> Ensemble:
-    """A tree of the rows that have weight, cut by `significance` and `ccp_alpha`."""
+    """A tree of the rows that have weight, after the cuts that need no other rows."""
     growth, observations = data.growth, count_observations(data.labels, data.n_labels, weights)
     if plan.significance is not None:
         growth = stopping_early(growth, plan.significance, observations)
@@ -109,16 +107,12 @@ def _grow(data: Training, plan: Plan, weights: Weights) -> Ensemble:
     if plan.significance is not None:
         assert isinstance(data, ClassTraining)
         tree = cut_insignificant(tree, plan.significance, data, weights, observations)
-    return _at_alpha(Ensemble.of_tree(data.schema, data.head, tree, observations.per_weight), plan)
+    model = Ensemble.of_tree(data.schema, data.head, tree, observations.per_weight)
+    return prune_without_rows(model, plan)
 
 
 def prune_without_rows(model: Ensemble, plan: Plan) -> Ensemble:
-    """For a plan that needs no more than the grown tree's counts."""
-    model = _at_alpha(model, plan)
-    return model.with_tree(prune_pessimistic(model)) if plan.pruning == "pessimistic" else model
-
-
-def _at_alpha(model: Ensemble, plan: Plan) -> Ensemble:
+    """The steps of a plan that need no more than the grown tree's counts."""
     if plan.ccp_alpha:
-        return model.with_tree(Path(model, plan.loss).subtree(plan.ccp_alpha))
-    return model
+        model = model.with_tree(Path(model, plan.loss).subtree(plan.ccp_alpha))
+    return model.with_tree(prune_pessimistic(model)) if plan.pruning == "pessimistic" else model

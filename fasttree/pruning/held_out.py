@@ -15,8 +15,7 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.model.number_head import NumberHead
 from fasttree.model.tree import Tree
 from fasttree.prediction.answers import predictor_of
-from fasttree.pruning.losses import ROUNDING, node_losses, number_losses
-from fasttree.pruning.subtrees import best_subtree
+from fasttree.pruning.losses import ROUNDING, best_subtree, node_losses, number_losses
 from fasttree.runtime import parameters
 from fasttree_kernels.workspace import POISSON
 

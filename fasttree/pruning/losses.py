@@ -1,10 +1,11 @@
-"""What each node would lose as a leaf, on the training rows or on others."""
+"""What each node would lose as a leaf, on any rows, and so which splits are worth keeping."""
 
 import numpy as np
 from scipy.special import kl_div
 
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
+from fasttree_kernels.prune.subtrees import keep_better_splits
 from fasttree_kernels.workspace import ABSOLUTE_ERROR, POISSON
 
 LOSSES = ("error", "log_loss")
@@ -69,3 +70,16 @@ def _smoothed_probabilities(model: Ensemble) -> np.ndarray:
     smoothed = weights / (sizes + _IMAGINED_ROWS)
     # A class that the root lacks costs the same in every subtree.
     return np.where(probabilities[0] > 0, smoothed, 1.0)
+
+
+def split_gains(tree: Tree, losses: np.ndarray) -> np.ndarray:
+    """Per node, its loss less those of its children; 0 at a leaf."""
+    return np.where(tree.n_children > 0, losses - tree.sum_of_children(losses), 0.0)
+
+
+def best_subtree(tree: Tree, losses: np.ndarray, margins: np.ndarray | float) -> Tree:
+    """The smallest subtree whose leaves have the least loss, where a margin counts as a tie."""
+    is_split = np.empty(tree.node_count, np.bool_)
+    n_children, margins = tree.n_children.astype(np.int64), np.full(tree.node_count, margins)
+    keep_better_splits(n_children, losses.astype(np.float64), margins, is_split)
+    return tree.keeping(is_split)

@@ -8,8 +8,7 @@ from scipy.special import ndtri
 from fasttree.model.class_head import cheapest_classes
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.pruning.losses import regrets
-from fasttree.pruning.subtrees import best_subtree
+from fasttree.pruning.losses import best_subtree, regrets
 from fasttree.runtime import parameters
 from fasttree_kernels.prune.pessimism import Pessimism, leaf_estimates
 from fasttree_kernels.statistics.impurity import TOLERANCE

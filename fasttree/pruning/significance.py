@@ -11,7 +11,7 @@ from fasttree.data.weights import Weights
 from fasttree.growth.settings import CRITERIA, GrowthSettings
 from fasttree.growth.training import ClassTraining
 from fasttree.model.tree import Tree
-from fasttree.pruning.subtrees import split_gains
+from fasttree.pruning.losses import split_gains
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.workspace import ENTROPY
 
@@ -50,19 +50,15 @@ def cut_insignificant(
     sizes, splits = table.sum(axis=1), tree.splits
     costs = xlogy(sizes, sizes) - xlogy(table, table).sum(axis=1)
     statistics = 2 * np.maximum(split_gains(tree, costs)[splits], 0)
-    n_branches = _sum_over_children(tree, sizes > 0)
+    n_branches = tree.sum_of_children(sizes > 0)[splits]
     n_classes = np.count_nonzero(table[splits], axis=1)
-    inflation = _sum_over_children(tree, _sparseness(tree, table)) / (n_branches * n_classes)
+    inflation = tree.sum_of_children(_sparseness(tree, table))[splits] / (n_branches * n_classes)
     statistics /= np.where(n_branches > 2, 1 + inflation, 1)
     log_p = _log_tail(statistics, np.maximum((n_branches - 1) * (n_classes - 1), 1))
     log_p += math.log(data.growth.max_features) + _log_tries(tree, data, weights, sizes)
     is_split = np.zeros(tree.node_count, np.bool_)
     is_split[splits] = log_p <= math.log(significance)
     return tree.keeping(is_split)
-
-
-def _sum_over_children(tree: Tree, values: np.ndarray) -> np.ndarray:
-    return np.bincount(tree.parents[1:], values[1:], tree.node_count)[tree.splits]
 
 
 def _sparseness(tree: Tree, table: np.ndarray) -> np.ndarray:

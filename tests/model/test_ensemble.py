@@ -17,7 +17,7 @@ from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Payload
 from fasttree.prediction.answers import walk_rows
 from fasttree.pruning.cost_complexity import Path
-from fasttree.pruning.subtrees import split_gains
+from fasttree.pruning.losses import split_gains
 
 X, Y = np.arange(4.0)[:, None], np.array([0.0, 2.0, 10.0, 10.5])
 

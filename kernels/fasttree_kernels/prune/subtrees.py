@@ -38,16 +38,6 @@ def keep_better_splits(
             losses[node] = below
 
 
-@kernel
-def cap_by_parents(n_children: np.ndarray, values: np.ndarray) -> None:
-    """Lower each node's value to the least on its path from the root."""
-    child = 1
-    for node in range(len(n_children)):
-        for _ in range(n_children[node]):
-            values[child] = min(values[child], values[node])
-            child += 1
-
-
 @inlined
 def _merge(links: np.ndarray, first: int, second: int) -> int:
     """Join two heaps, and return the link of highest alpha."""
