@@ -10,16 +10,16 @@ from sklearn.base import is_regressor
 
 from fasttree.data import Schema
 from fasttree.data.table import Arrays
-from fasttree.distributed.bags import ShardedBags
+from fasttree.data.weights import UNWEIGHTED, Weighing
 from fasttree.distributed.census import Census
 from fasttree.distributed.cluster import LOG, Cluster, constant
 from fasttree.distributed.growth import ShardedBuilder
 from fasttree.distributed.partitions import partitions_of
-from fasttree.distributed.shard import Setup
-from fasttree.growth.bags import Bagging, tree_seeds
+from fasttree.distributed.shard import Bag, Setup
+from fasttree.growth.bags import Bagging, count_draws, draws_by_class, tree_seeds
 from fasttree.growth.bins import Bins, choose_bins
 from fasttree.growth.constraints import constrained
-from fasttree.growth.sample import Sample
+from fasttree.growth.sample import Sample, entry_dtype
 from fasttree.growth.settings import CRITERIA, REGRESSION_CRITERIA, resolve_settings
 from fasttree.growth.training import Preparation, class_head
 from fasttree.model.ensemble import Ensemble
@@ -84,7 +84,7 @@ class ShardedTraining(Preparation):
         bag_seeds, root_seeds = tree_seeds(self.seed, n_trees).T.tolist()
         whole, bag_of = self._census.totals(self._weighing), None
         if bagging.bootstrap:
-            bags = ShardedBags(self._census, self._weighing, bagging)
+            bags = _ShardedBags(self._census, self._weighing, bagging)
             whole, bag_of = bags.totals, lambda tree: bags.draw(bag_seeds[tree])
         return self._builder(whole, n_trees).grow(root_seeds, bag_of, lambda n_rows: None)
 
@@ -97,6 +97,36 @@ class ShardedTraining(Preparation):
         self.schema = self.schema.with_incomplete(builder.has_missing)
         self._binned = time.perf_counter()
         return builder
+
+
+class _ShardedBags:
+    """How many of a tree's bootstrap draws fall on each shard and class. Shards draw the rows.
+
+    `totals` are those of any bag. Its number of rows is left 0, since each bag has its own.
+    """
+
+    def __init__(self, census: Census, weighing: Weighing, bagging: Bagging) -> None:
+        self._chances = census.sums * weighing.factors  # [shard, class]
+        whole = census.totals(weighing)
+        n_draws = count_draws(bagging, whole.n_rows)
+        # The cells of `_chances` that share a fixed number of draws, and that number.
+        self._strata = [(self._chances.nonzero(), n_draws)]
+        if bagging.by_class:
+            present = np.flatnonzero(self._chances.any(axis=0))
+            by_class = [(np.flatnonzero(self._chances[:, k]), k) for k in present]
+            self._strata = list(zip(by_class, draws_by_class(n_draws, len(present)), strict=True))
+        n_draws = int(sum(n for _, n in self._strata))
+        least_weight = min(self._chances[cells].sum() for cells, _ in self._strata)
+        most_expected = n_draws * census.heaviest * weighing.factors.max() / least_weight
+        no_entries = np.empty(0, entry_dtype(int(2 * most_expected), n_draws))
+        self.totals = Sample(no_entries, 0, n_draws, 1.0, UNWEIGHTED.copy_counts, whole.targets)
+
+    def draw(self, seed: int) -> Bag:
+        generator, draws = np.random.default_rng(seed), np.zeros(self._chances.shape, np.int64)
+        for cells, n_draws in self._strata:
+            chances = self._chances[cells]
+            draws[cells] = generator.multinomial(n_draws, chances / chances.sum())
+        return Bag(seed, draws)
 
 
 def _weightless(class_weight: Any) -> tuple[Any, ...]:

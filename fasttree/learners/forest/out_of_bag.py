@@ -3,21 +3,22 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from fasttree.data import Table
 from fasttree.data.weights import check_sample_weight
 from fasttree.growth.bags import Bags
 from fasttree.learners.estimator import r_squared
-from fasttree.learners.forest.scoring import scorer_of_outputs
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble, Model
 from fasttree.model.head import Head
 from fasttree.model.tree import Tree
 from fasttree.prediction.predictor import Predictor
+from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team
 
@@ -92,7 +93,7 @@ class OutOfBag:
 
     def _merit_by(self, scoring: Any) -> Callable[[Predictor, np.ndarray, np.ndarray], float]:
         """As `_merit`, for a score that the user chose."""
-        score, true = scorer_of_outputs(scoring, self._head), self._true_answers()
+        score, true = _scorer_of_outputs(scoring, self._head), self._true_answers()
 
         def merit(predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
             outputs, weights = predictor.walk_keys(self._table, keys, True), self.row_weights[rows]
@@ -176,3 +177,39 @@ class OutOfBag:
             return drops / (self.row_weights[rows].sum() or np.nan)
 
         return np.array(list(self._each_tree(judge, trees, seeds)))
+
+
+class _Answers(BaseEstimator):
+    """Stands in for a tree before a scorer: the rows that it is given are that tree's outputs."""
+
+    def __init__(self, head: Any) -> None:
+        self.head = head
+
+    def predict(self, outputs: np.ndarray) -> np.ndarray:
+        return self.head.predictions(outputs, 0.0)
+
+
+class _Numbers(RegressorMixin, _Answers):
+    pass
+
+
+class _Classes(ClassifierMixin, _Answers):
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.head.classes
+
+    def predict_proba(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+
+def _scorer_of_outputs(scoring: Any, head: Head) -> Callable[..., float]:
+    """A function of [row, output] probabilities or numbers, the true y, and any `sample_weight`."""
+    from sklearn.metrics import get_scorer, get_scorer_names  # slower to import than a small fit
+
+    is_name = isinstance(scoring, str) and scoring in get_scorer_names()
+    # Any other callable may expect a real tree and real rows.
+    if not is_name and not isinstance(scoring, type(get_scorer("r2"))):
+        wanted = "None, a name in sklearn.metrics.get_scorer_names(), or a result of make_scorer"
+        raise parameters.refuse("scoring", scoring, wanted)
+    answers = _Classes(head) if isinstance(head, ClassHead) else _Numbers(head)
+    return partial(get_scorer(scoring), answers)

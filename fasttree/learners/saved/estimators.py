@@ -17,9 +17,8 @@ from fasttree.learners.network import BayesNetworkClassifier
 from fasttree.learners.optimal.estimator import OptimalTreeClassifier
 from fasttree.learners.regression_tree import DecisionTreeRegressor
 from fasttree.learners.rule_lists.estimator import RuleListClassifier
-from fasttree.learners.saved.joint import read_joint, write_joint
 from fasttree.learners.saved.neighbors import read_neighbors, write_neighbors
-from fasttree.learners.saved.network import read_network, write_network
+from fasttree.learners.saved.probability import read_joint, read_network, write_joint, write_network
 from fasttree.saving.checks import require
 from fasttree.saving.ensembles import (
     read_booster,
