@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.runtime.threads import Team, count_threads, even_ranges
-from fasttree_kernels.grow.sparse.rows import write_rows
+from fasttree_kernels.predict.sparse_rows import write_rows
 
 _ROWS_PER_THREAD = 2_000
 _BLOCK_CELLS, _FEWEST_ROWS = 2**19, 64
