@@ -19,6 +19,8 @@ from fasttree_kernels.data.contingency import write_codes
 from fasttree_kernels.data.midpoints import FLOAT
 from fasttree_kernels.jit.lanes import WIDTH
 
+_Coding = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 class Domain(NamedTuple):
     """The values that a column can take. They are coded in this order, with missing last."""
@@ -104,7 +106,7 @@ class Coder:
     def __init__(self, domains: Sequence[Domain], places: np.ndarray, cut: Container = ()) -> None:
         self._domains, (self._word_of, self._worths) = domains, places.T.copy()
         self.is_cut = np.array([j in cut for j in range(len(domains))])
-        self._by_spaces: dict[bytes, tuple[np.ndarray, ...]] = {}
+        self._by_spaces: dict[bytes, _Coding] = {}
         # Of a row, in cells of few values. A search among many misses the cache.
         self.cost = sum(1 if domain.size <= MAX_BINS else 20 for domain in domains)
 
@@ -128,7 +130,7 @@ class Coder:
             out[:, np.flatnonzero(weights == 0)] = 0
         return out
 
-    def _coding(self, spaces: np.ndarray | None) -> Any:
+    def _coding(self, spaces: np.ndarray | None) -> _Coding:
         """What `write_codes` needs to know of the columns, for a new table's keys or their own."""
         tops, terms = [], []
         for j, domain in enumerate(self._domains):
