@@ -346,7 +346,8 @@ def test_information_and_joint_tables(seed):
     copies = np.repeat(np.arange(len(y)), 1 if weights is None else weights.astype(int))
     expected = [mutual_info_score(codes(x), y[copies]) / np.log(2) for x in X[copies].T]
     assert_allclose(ft.mutual_information(X, y, sample_weight=weights), expected, atol=1e-10)
-    shares = ft.JointClassifier().fit(X[:, :1], y).predict_proba(X[:, :1])
+    twice = X[:, [0, 0]]  # two digits of one word
+    shares = ft.JointClassifier().fit(twice, y).predict_proba(twice)
     assert_allclose(shares, pd.crosstab(codes(X[:, 0]), y, normalize="index").iloc[codes(X[:, 0])])
 
 
