@@ -119,6 +119,16 @@ def test_many_classes(check, criterion, classes):
     check(problem, classes, criterion=criterion, max_depth=5)
 
 
+@pytest.mark.parametrize("criterion", ["entropy", "gini"])
+@pytest.mark.parametrize("rows, classes, total", [(63, 7, 511), (63, 2, 512), (64, 8, 511)])
+def test_nodes_at_the_limits_of_one_word(check, criterion, rows, classes, total):
+    rng = np.random.default_rng(total)
+    X = np.column_stack([rng.permutation(rows) for _ in range(3)]).astype(float)
+    X[0, 1:] = np.nan
+    weights = np.append(np.ones(rows - 1), total - rows + 1)
+    check(Problem(X, np.arange(rows) % classes, weights, [2]), criterion=criterion, max_depth=3)
+
+
 @every_criterion
 def test_ties_between_copied_and_mirrored_columns(check, criterion):
     x = np.arange(96.0)
