@@ -167,6 +167,7 @@ NODE = record(
     seed=np.int64,
     weight=np.int64,
     amount=np.int64,  # of a small node
+    class_bits=np.int64,  # that each class has in it
     n_sums=np.int64,  # the channels before that of size: the classes present, or the outputs
     n_channels=np.int64,
     criterion=np.int64,

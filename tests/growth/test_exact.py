@@ -120,7 +120,10 @@ def test_many_classes(check, criterion, classes):
 
 
 @pytest.mark.parametrize("criterion", ["entropy", "gini"])
-@pytest.mark.parametrize("rows, classes, total", [(63, 7, 511), (63, 2, 512), (64, 8, 511)])
+@pytest.mark.parametrize(
+    ("rows", "classes", "total"),
+    [(63, 7, 511), (63, 2, 512), (64, 8, 511), (63, 21, 67), (63, 21, 68), (63, 63, 63)],
+)
 def test_nodes_at_the_limits_of_one_word(check, criterion, rows, classes, total):
     rng = np.random.default_rng(total)
     X = np.column_stack([rng.permutation(rows) for _ in range(3)]).astype(float)

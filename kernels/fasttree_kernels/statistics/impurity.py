@@ -13,6 +13,7 @@ SCORE_UNITS = 2.0**36
 TOLERANCE = 1e-6  # within which C4.5 takes weights, gains and ratios as equal
 
 _N_LOG_N = np.array([n * math.log2(max(n, 1)) for n in range(1024)])
+_TERMS = np.array([_N_LOG_N, np.arange(len(_N_LOG_N)) ** 2])  # of entropy, and of the others
 
 
 @inlined
@@ -23,6 +24,8 @@ def n_log_n(n: int) -> float:
 @inlined
 def term_of(criterion: int, weight: int) -> float:
     """What one class adds to the terms of entropy or Gini."""
+    if weight < len(_N_LOG_N):
+        return _TERMS[int(criterion != ENTROPY), weight]
     return n_log_n(weight) if criterion == ENTROPY else np.float64(weight) * weight
 
 
