@@ -41,7 +41,7 @@ def ensemble_summary(model: Any) -> str:
     shares = {"importance": model.feature_importances_}
     table = ranked_columns(model._fitted().schema, shares, ".1%")
     kind = "booster" if hasattr(model, "n_iter_") else "forest"
-    return f"A {kind} of {len(model):,} trees.\n{table}"
+    return f"A {kind} of {len(model):,} tree{'s' * (len(model) > 1)}.\n{table}"
 
 
 def ranked_columns(schema: Schema, figures: dict[str, np.ndarray], form: str) -> str:
