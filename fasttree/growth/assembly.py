@@ -1,7 +1,7 @@
 """From the nodes that threads wrote, in any order, to one `Tree`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,6 +66,20 @@ def _node_sums(
     return narrowed(weights), values, np.divide(costs, weights, out=costs)
 
 
+def split_fields(splits: Any, spaces: np.ndarray) -> dict[str, Any]:
+    """A `Tree`'s fields by split, from rows like those of `Arranged.splits`."""
+    columns, low, high, missing, n_levels = splits
+    thresholds, remainders = thresholds_between(low, high, spaces[columns])
+    return {
+        "split_columns": narrowed(columns),
+        "split_thresholds": thresholds,
+        "split_remainders": narrowed(remainders),
+        "split_margins": margins_between(low, high, spaces[columns]),
+        "split_missing": narrowed(missing),
+        "split_n_levels": narrowed(n_levels),
+    }
+
+
 def assemble_tree(
     grown: Grown, binned: BinnedTable, growth: GrowthSettings, sample: Sample, n_classes: int
 ) -> Tree:
@@ -81,10 +95,7 @@ def assemble_tree(
     )
     order = number_nodes(grown.nodes)
     n_splits, n_levels, n_cells = arrange(grown.nodes, grown.details, order, out)
-    columns, low, high, missing, split_n_levels = out.splits[:, :n_splits]
     leaf_rows, leaf_n_classes = out.leaves[:, : n_nodes - n_splits]
-    spaces = binned.spaces[columns]
-    thresholds, remainders = thresholds_between(low, high, spaces)
     common = sample.unit, growth.criterion_code
     if sample.targets is None:
         limits = grown.summaries.take(order, 0) if growth.directions else None
@@ -95,12 +106,7 @@ def assemble_tree(
         payload = Sums(*common, *_node_sums(grown, order, out))
     return Tree(
         n_children=narrowed(out.n_children),
-        split_columns=narrowed(columns),
-        split_thresholds=thresholds,
-        split_remainders=narrowed(remainders),
-        split_margins=margins_between(low, high, spaces),
-        split_missing=narrowed(missing),
-        split_n_levels=narrowed(split_n_levels),
+        **split_fields(out.splits[:, :n_splits], binned.spaces),
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),
         leaf_rows=narrowed(leaf_rows),
         payload=payload,

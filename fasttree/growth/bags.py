@@ -51,10 +51,8 @@ class Bags:
         bagging: Bagging,
         targets: np.ndarray | None = None,
     ) -> None:
-        self._all, self._bootstrap = (
-            all_rows(labels, n_classes, weights, targets),
-            bagging.bootstrap,
-        )
+        self._all = all_rows(labels, n_classes, weights, targets)
+        self._bootstrap = bagging.bootstrap
         self._entries, n_rows = self._all.entries[: self._all.n_rows], self._all.n_rows
         self.labels, self.targets, self._identity = labels, targets, (weights.counts, bagging)
         if not bagging.bootstrap:

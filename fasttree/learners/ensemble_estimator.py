@@ -136,6 +136,15 @@ class EnsembleEstimator(SqlMixin, Estimator):
         return to_sklearn(self._fitted(), {"splitter": self._splitter} | own, X)
 
 
+class ManyTrees(EnsembleEstimator):
+    def __len__(self) -> int:
+        return len(self._fitted().trees)
+
+    def __bool__(self) -> bool:
+        """Python would ask `__len__`, which fails before the fit."""
+        return True
+
+
 class EnsembleClassifier(EnsembleEstimator, Classifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class probabilities of each row of `X`, in the order of `classes_`."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.key_spaces import margins_between, thresholds_between
+from fasttree.growth.assembly import split_fields
 from fasttree.learners.boosting.table import BoostingTable
 from fasttree.model.sums import NEWTON, Sums
 from fasttree.model.tree import Tree, narrowed
@@ -45,30 +45,17 @@ def assemble_trees(
     names = "feature", "low", "high", "missing_left", "first_level", "n_levels"
     splits = {name: nodes[name][used[is_split]] for name in names}
     columns = data.features["column"][splits["feature"]]
-    keys = splits["low"], splits["high"], data.spaces[columns]
-    thresholds, remainders = thresholds_between(*keys)
-    by_split = {
-        "split_columns": narrowed(columns),
-        "split_thresholds": thresholds,
-        "split_remainders": narrowed(remainders),
-        "split_margins": margins_between(*keys) * saw_all_rows,
-        "split_missing": narrowed(1 - splits["missing_left"]),
-        "split_n_levels": narrowed(splits["n_levels"]),
-    }
-    levels, leaf_rows = (
-        _levels(grown, data, splits, n_splits),
-        narrowed(nodes["rows"][used[~is_split]]),
-    )
+    keys, missing = (splits["low"], splits["high"]), 1 - splits["missing_left"]
+    by_split = split_fields((columns, *keys, missing, splits["n_levels"]), data.spaces)
+    by_split["split_margins"] *= saw_all_rows
+    levels = _levels(grown, data, splits, n_splits)
+    leaf_rows = narrowed(nodes["rows"][used[~is_split]])
     n_children, weights = 2 * is_split.astype(np.uint8), narrowed(nodes["weight"][used])
     values = nodes["value"][used, np.newaxis] * grown.value_unit
     impurities = nodes["cost"][used] / weights * grown.cost_unit
-    split_ends = _bounds(n_splits)
-    ends = (
-        _bounds(grown.sizes),
-        split_ends,
-        _bounds(n_splits + 1),
-        _bounds(splits["n_levels"])[split_ends],
-    )
+    at_splits, at_levels = _bounds(n_splits), _bounds(splits["n_levels"])
+    ends = _bounds(grown.sizes), at_splits, _bounds(n_splits + 1), at_levels[at_splits]
+    ranges = [pairwise(own.tolist()) for own in ends]
     return [
         Tree(
             n_children=n_children[a:b],
@@ -78,7 +65,5 @@ def assemble_trees(
             n_features=len(data.spaces),
             **{name: field[c:d] for name, field in by_split.items()},
         )
-        for (a, b), (c, d), (e, f), (g, h) in zip(
-            *(pairwise(x.tolist()) for x in ends), strict=True
-        )
+        for (a, b), (c, d), (e, f), (g, h) in zip(*ranges, strict=True)
     ]

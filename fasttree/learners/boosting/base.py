@@ -13,7 +13,7 @@ from fasttree.learners.boosting.run import Problem, Start
 from fasttree.learners.boosting.settings import is_auto, tree_settings
 from fasttree.learners.boosting.stages import staged_scores
 from fasttree.learners.boosting.stopping import plan_rounds
-from fasttree.learners.ensemble_estimator import EnsembleEstimator
+from fasttree.learners.ensemble_estimator import ManyTrees
 from fasttree.learners.regression_tree import DecisionTreeRegressor
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
@@ -22,7 +22,7 @@ from fasttree.runtime import parameters
 from fasttree.runtime.plotting import new_axes
 
 
-class BoostingEstimator(EnsembleEstimator):
+class BoostingEstimator(ManyTrees):
     """A subclass adds its parameters, and the steps that depend on the kind of target."""
 
     def _read(
@@ -152,13 +152,6 @@ class BoostingEstimator(EnsembleEstimator):
             weight = tree.weighted_n_node_samples[0]
             np.add.at(sums, tree.split_columns, tree.payload.gains(tree) * weight)
         return sums / sums.sum() if sums.any() else sums
-
-    def __len__(self) -> int:
-        return len(self._fitted().trees)
-
-    def __bool__(self) -> bool:
-        """Python would ask `__len__`, which fails before the fit."""
-        return True
 
     def __getitem__(self, index: Any) -> Any:
         """A tree by its number or by (round, class), as a regressor of what it adds to a score."""

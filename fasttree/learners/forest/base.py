@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 
 from fasttree.data import is_dask, require_paired
 from fasttree.growth.bags import Bagging, Bags, ForestRecord, tree_seeds
-from fasttree.learners.ensemble_estimator import EnsembleEstimator
+from fasttree.learners.ensemble_estimator import ManyTrees
 from fasttree.learners.forest.growing import gather_trees, grow_trees, require_room_for_trees
 from fasttree.learners.forest.out_of_bag import OutOfBag, require_room_for_scores
 from fasttree.learners.tree_estimator import TreeEstimator
@@ -28,7 +28,7 @@ _OTHER_DATA = (
 )
 
 
-class Forest(EnsembleEstimator):
+class Forest(ManyTrees):
     """A subclass adds its parameters, and the steps that depend on the kind of target."""
 
     _record: ForestRecord
@@ -126,18 +126,11 @@ class Forest(EnsembleEstimator):
         paths = [view.decision_path(X) for view in self.estimators_]
         return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
 
-    def __len__(self) -> int:
-        return len(self._fitted().trees)
-
     def __getitem__(self, index: Any) -> Any:
         return self.estimators_[index]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.estimators_)
-
-    def __bool__(self) -> bool:
-        """Python would ask `__len__`, which fails before the fit."""
-        return True
 
     @property
     def estimator_(self) -> Any:

@@ -1,7 +1,7 @@
 """Growing a forest's trees on all threads."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path
 from fasttree.runtime.limits import require_memory
-from fasttree.runtime.progress import progress_bar
+from fasttree.runtime.progress import Advance, progress_bar
 from fasttree.runtime.threads import Team, even_ranges
 
 _BYTES_PER_EMPTY_TREE = 1_500  # its arrays' headers
@@ -40,17 +40,12 @@ def gather_trees(
         for tree in grown:
             trees.append(_pruned(tree, data, ccp_alpha))
             require_room_for_trees(n_trees - len(trees), trees[-1])
-            if advance is not None:
-                advance(1)
+            advance(1)
     return trees
 
 
 def grow_trees(
-    data: Training,
-    bags: Bags,
-    seeds: np.ndarray,
-    ccp_alpha: float,
-    on_tree: Callable[[int], object] | None,
+    data: Training, bags: Bags, seeds: np.ndarray, ccp_alpha: float, advance: Advance
 ) -> list[Tree]:
     """A tree a thread where there are enough of them, and otherwise several threads on each."""
     team = data.team
@@ -71,8 +66,7 @@ def grow_trees(
             trees[number] = _pruned(builder.build(sample, root_seed), data, ccp_alpha)
             if number % _TREES_PER_CHECK == 0:
                 require_room_for_trees(len(seeds) - len(trees), trees[number])
-            if on_tree is not None:
-                on_tree(1)
+            advance(1)
 
     team.map(grow_some, [(stop - start,) for start, stop in even_ranges(0, team.size, len(seeds))])
     return [trees[number] for number in range(len(seeds))]
