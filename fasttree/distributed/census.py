@@ -33,7 +33,7 @@ from fasttree.data.weights import (
     to_counts,
 )
 from fasttree.distributed.cluster import Cluster, constant
-from fasttree.distributed.columns import Columns, join_rows, take_rows
+from fasttree.distributed.columns import Seen, join_rows, take_rows
 from fasttree.distributed.pairing import Partition, compare_indexes, require_same_order
 from fasttree.growth.bins import sample_rows
 from fasttree.growth.sample import Sample, entry_dtype
@@ -62,7 +62,7 @@ class Headcount(NamedTuple):
     units: tuple[float, ...] = ()  # the weights' common unit, and the lightest weight
 
 
-Findings = tuple[list[Columns], list[Headcount]]
+Findings = tuple[list[Seen], list[Headcount]]
 
 
 class _Orders(NamedTuple):
@@ -149,7 +149,7 @@ def read_labels(partition: Partition, classes: np.ndarray) -> np.ndarray:
 
 def _visit_all(
     partitions: list[Any], orders: _Orders, cluster: Cluster
-) -> tuple[Columns, list[Headcount], list[Delayed]]:
+) -> tuple[Seen, list[Headcount], list[Delayed]]:
     visit = partial(_visit, orders=orders)
     visits = cluster.keep_each(visit, [(partition, i) for i, partition in enumerate(partitions)])
     findings, samples = ([dask.delayed(itemgetter(i))(one) for one in visits] for i in (0, 1))
@@ -191,7 +191,7 @@ def _visit(partition: Partition, number: int, orders: _Orders) -> tuple[Findings
         sizes = [abs(targets.values).max(1, initial=0, where=some) for some in (True, has_weight)]
         count = count._replace(sizes=Targets(np.array(sizes), targets.names), units=_units(weights))
     rows = sample_rows(n_rows, min(n_rows, orders.n_samples))
-    return ([Columns.of(schema, arrays)], [count]), X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+    return ([Seen.of(schema, arrays)], [count]), X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 def _weigh(
@@ -226,10 +226,10 @@ def _join_targets(counts: list[Headcount], criterion: str) -> Targets:
 
 def _join_findings(parts: list[Findings]) -> Findings:
     columns = [one for part in parts for one in part[0]]
-    return [Columns.join(columns)] if columns else [], [one for part in parts for one in part[1]]
+    return [Seen.join(columns)] if columns else [], [one for part in parts for one in part[1]]
 
 
-def _join_samples(samples: list[Any], shares: list[float], columns: Columns) -> Arrays:
+def _join_samples(samples: list[Any], shares: list[float], columns: Seen) -> Arrays:
     n_rows, parts = sum(len(sample) for sample in samples), []
     for sample, share in zip(samples, shares, strict=True):
         rows = np.linspace(0, len(sample) - 1, 1 + int(share * n_rows)).astype(np.intp)

@@ -18,7 +18,7 @@ from fasttree_kernels.data.midpoints import FLOAT, SIGNED, UNSIGNED
 _DTYPES = {FLOAT: np.float64, SIGNED: np.int64, UNSIGNED: np.uint64}
 
 
-class Columns(NamedTuple):
+class Seen(NamedTuple):
     """What some partitions show of the columns."""
 
     schema: Schema
@@ -27,7 +27,7 @@ class Columns(NamedTuple):
     is_always_categorical: np.ndarray
 
     @classmethod
-    def of(cls, schema: Schema, arrays: Arrays) -> "Columns":
+    def of(cls, schema: Schema, arrays: Arrays) -> "Seen":
         has_space = key_spaces(schema.describe(arrays).columns) == np.c_[list(_DTYPES)]
         largest = np.zeros(schema.n_columns, np.uint64)
         for j, (values, has_nat, _) in arrays.encoded.items():
@@ -36,7 +36,7 @@ class Columns(NamedTuple):
         return cls(schema, has_space, largest, schema.n_levels > 0)
 
     @classmethod
-    def join(cls, parts: list["Columns"]) -> "Columns":
+    def join(cls, parts: list["Seen"]) -> "Seen":
         schemas, has_space, largest, is_categorical = zip(*parts, strict=True)
         first = schemas[0]
         if len({(other.n_columns, other.names) for other in schemas}) > 1:

@@ -12,7 +12,7 @@ from fasttree.data.table import Arrays
 from fasttree.data.targets import read_targets
 from fasttree.data.weights import Weighing
 from fasttree.distributed.census import CHANGED, read_labels
-from fasttree.distributed.columns import Columns
+from fasttree.distributed.columns import Seen
 from fasttree.distributed.pairing import Partition
 from fasttree.growth.bags import Bagging, Bags
 from fasttree.growth.bins import BinnedTable, Bins, bin_table, missing_among
@@ -28,7 +28,7 @@ from fasttree_kernels.workspace import SETTINGS, Workspace
 class Setup(NamedTuple):
     """All that is the same for every shard of a fit."""
 
-    columns: Columns
+    columns: Seen
     classes: np.ndarray
     weighing: Weighing
     bins: Bins

@@ -12,7 +12,7 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.model.number_head import NumberHead
 from fasttree.prediction.answers import predictor_of
 from fasttree.prediction.rules import premises, tree_rules
-from fasttree.pruning.held_out import Rows, read_rows
+from fasttree.pruning.held_out import Cases, read_rows
 from fasttree.pruning.losses import row_losses
 
 _PARTS_NOTE = "This tree divides rows among its branches, so `rows` holds their weight."
@@ -48,7 +48,7 @@ def leaf_table(model: Ensemble, X: Any, y: Any, sample_weight: Any, n_jobs: int 
 
 
 def _shares(
-    model: Ensemble, rows: Rows | None, weights: np.ndarray, n_jobs: int | None
+    model: Ensemble, rows: Cases | None, weights: np.ndarray, n_jobs: int | None
 ) -> dict[str, np.ndarray]:
     """By node, each class's share of these rows, or else of the training rows."""
     classes = model.head.classes
@@ -60,7 +60,7 @@ def _shares(
 
 
 def _errors(
-    model: Ensemble, rows: Rows | None, weights: np.ndarray, n_jobs: int | None
+    model: Ensemble, rows: Cases | None, weights: np.ndarray, n_jobs: int | None
 ) -> dict[str, np.ndarray]:
     """By node, these rows' means and their spread around its values, or the training spread."""
     tree, nodes = model.tree, model.nodes

@@ -11,7 +11,7 @@ from fasttree.learners.prune_fitted import unpruned_clone
 from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path
-from fasttree.pruning.fitting import Plan
+from fasttree.pruning.fitting import Pruning
 from fasttree.pruning.losses import split_gains
 from fasttree.runtime import parameters
 from fasttree.runtime.plotting import new_axes
@@ -109,7 +109,7 @@ def overfitting_curve(
     grown = unpruned_clone(estimator).fit(X, y, sample_weight)
     tree = grown.tree_
     gains = tree.least_on_path(split_gains(tree, tree.impurity * tree.weighted_n_node_samples))
-    alphas = Path(grown._fitted(), Plan.of(estimator).loss).node_alphas
+    alphas = Path(grown._fitted(), Pruning.of(estimator).loss).node_alphas
     growing, regrowing = (
         measure(map(grown._with_tree, _nested_subtrees(tree, strengths, n_points)))
         for strengths in (gains, alphas)

@@ -10,8 +10,8 @@ from fasttree.data.weights import check_sample_weight
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path, prune_by_trials
-from fasttree.pruning.fitting import Plan
-from fasttree.pruning.held_out import Rows, folds, prune_reduced_error, read_rows
+from fasttree.pruning.fitting import Pruning
+from fasttree.pruning.held_out import Cases, folds, prune_reduced_error, read_rows
 from fasttree.pruning.losses import LOSSES
 from fasttree.pruning.pessimistic import DEFAULT_CONFIDENCE, check_confidence, prune_pessimistic
 from fasttree.runtime import parameters
@@ -40,7 +40,7 @@ class Request(NamedTuple):
 
 def unpruned_clone(estimator: Any) -> Any:
     """An unfitted copy that stops as the estimator does, but prunes nothing afterwards."""
-    off = {**vars(Plan()), "prune": False}
+    off = {**vars(Pruning()), "prune": False}
     del off["significance"]
     copy = clone(estimator)
     return copy.set_params(**{name: off[name] for name in copy.get_params() if name in off})
@@ -50,7 +50,7 @@ def prune_fitted(estimator: Any, method: str, request: Request) -> tuple[Tree, d
     """Return the tree, and the attributes that say what pruning chose."""
     model, loss = estimator._fitted(), request.pruning_loss
     parameters.one_of("method", method, estimator._methods)
-    loss = Plan.of(estimator).pruning_loss if loss is None else loss
+    loss = Pruning.of(estimator).pruning_loss if loss is None else loss
     parameters.one_of("pruning_loss", loss, LOSSES)
     if method == "cost_complexity":
         tree, alpha = _prune_cost_complexity(estimator, request, loss)
@@ -70,18 +70,18 @@ def _prune_cost_complexity(estimator: Any, request: Request, loss: str) -> tuple
     if request.ccp_alpha is not None:
         request.allow("Pruning at a given ccp_alpha", "ccp_alpha")
         alpha = parameters.not_negative("ccp_alpha", request.ccp_alpha)
-        return Path(model, Plan.of(estimator).loss).subtree(alpha), alpha
+        return Path(model, Pruning.of(estimator).loss).subtree(alpha), alpha
     request.allow("Cost-complexity pruning without ccp_alpha", *_WITH_ROWS, "cv")
     rows = _read(estimator, model, request)
     trials = [(model, rows)] if request.cv is None else _fold_trials(estimator, request, rows)
     return prune_by_trials(model, trials, loss, estimator.n_jobs)
 
 
-def _read(estimator: Any, model: Ensemble, request: Request) -> Rows:
+def _read(estimator: Any, model: Ensemble, request: Request) -> Cases:
     return read_rows(model, request.X, request.y, request.sample_weight, estimator._class_weight())
 
 
-def _fold_trials(estimator: Any, request: Request, rows: Rows) -> Iterator[tuple[Ensemble, Rows]]:
+def _fold_trials(estimator: Any, request: Request, rows: Cases) -> Iterator[tuple[Ensemble, Cases]]:
     """Folds are chosen by weight, so X is never copied."""
     given, n_rows = request.sample_weight, len(rows.labels)
     weights = np.ones(n_rows) if given is None else check_sample_weight(given, n_rows)

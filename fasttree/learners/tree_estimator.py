@@ -14,7 +14,7 @@ from fasttree.learners.prune_fitted import Request, prune_fitted, unpruned_clone
 from fasttree.learners.tree_views import TreeViews
 from fasttree.model.tree import Tree
 from fasttree.pruning.cost_complexity import Path
-from fasttree.pruning.fitting import METHODS, Plan, grow_and_prune, prune_without_rows
+from fasttree.pruning.fitting import METHODS, Pruning, grow_and_prune, prune_without_rows
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 from fasttree_kernels.grow.arrange import trace_paths
@@ -35,7 +35,7 @@ class TreeEstimator(TreeViews):
             A weight of k counts as k copies of the row, and 0 as its absence.
         """
         is_random = parameters.one_of("splitter", self.splitter, ("best", "random")) == "random"
-        class_weight, plan = self._class_weight(), Plan.of(self).check(self._methods)
+        class_weight, plan = self._class_weight(), Pruning.of(self).check(self._methods)
         data = self._training(X, y, sample_weight, class_weight, random_cuts=is_random)
         if is_dask(X):
             return self._keep_fit(data, prune_without_rows(data.grow_model(), plan))
@@ -83,7 +83,7 @@ class TreeEstimator(TreeViews):
         `impurities` at each. Under a `cost_matrix`, training costs take the place of impurities.
         """
         model = unpruned_clone(self).fit(X, y, sample_weight)._fitted()
-        return Path(model, Plan.of(self).loss).steps()
+        return Path(model, Pruning.of(self).loss).steps()
 
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""

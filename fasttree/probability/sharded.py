@@ -17,7 +17,7 @@ from fasttree.data.table import Arrays
 from fasttree.data.weights import Weighing
 from fasttree.distributed.census import CHANGED, Census, read_labels
 from fasttree.distributed.cluster import LOG, Cluster, constant
-from fasttree.distributed.columns import Columns
+from fasttree.distributed.columns import Seen
 from fasttree.distributed.pairing import Partition
 from fasttree.distributed.partitions import as_table, partitions_of
 from fasttree.probability.contingency import (
@@ -174,7 +174,7 @@ def _just(question: _Question) -> _Search:
 class _Reader(NamedTuple):
     """Puts any partition in the terms of all."""
 
-    columns: Columns
+    columns: Seen
     classes: np.ndarray
     weighing: Weighing
 

@@ -8,7 +8,7 @@ from sklearn.utils import Bunch
 
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
-from fasttree.pruning.held_out import Rows, losses_on
+from fasttree.pruning.held_out import Cases, losses_on
 from fasttree.pruning.losses import ROUNDING, split_gains, training_risks
 from fasttree_kernels.prune.subtrees import LINK, weakest_links
 
@@ -60,7 +60,7 @@ class Path:
 
 
 def prune_by_trials(
-    model: Ensemble, trials: Iterable[tuple[Ensemble, Rows]], loss: str, n_jobs: int | None
+    model: Ensemble, trials: Iterable[tuple[Ensemble, Cases]], loss: str, n_jobs: int | None
 ) -> tuple[Tree, float]:
     """Return the subtree, and its alpha, for which the trials' trees lose least on their rows.
 

@@ -30,7 +30,7 @@ _READERS = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class Pruning:
     """An estimator's parameters of these names, checked."""
 
     significance: float | None = None
@@ -65,14 +65,16 @@ class Plan:
 
     @property
     def loss(self) -> str:
-        return self.pruning_loss if self.pruning in _READERS["pruning_loss"] else Plan.pruning_loss
+        return (
+            self.pruning_loss if self.pruning in _READERS["pruning_loss"] else Pruning.pruning_loss
+        )
 
 
 def _is_default(name: str, value: Any) -> bool:
-    return np.isscalar(value) and value == getattr(Plan, name)
+    return np.isscalar(value) and value == getattr(Pruning, name)
 
 
-def grow_and_prune(data: Training, plan: Plan) -> tuple[Ensemble, dict[str, float]]:
+def grow_and_prune(data: Training, plan: Pruning) -> tuple[Ensemble, dict[str, float]]:
     """Return the model, and the attributes that say what pruning chose."""
     if plan.pruning == "reduced_error":
         rows = held_out.training_rows(data)
@@ -98,7 +100,7 @@ def _only(weights: Weights, is_chosen: np.ndarray) -> Weights:
     return weights._replace(counts=counts)
 
 
-def _grow(data: Training, plan: Plan, weights: Weights) -> Ensemble:
+def _grow(data: Training, plan: Pruning, weights: Weights) -> Ensemble:
     """A tree of the rows that have weight, after the cuts that need no other rows."""
     growth, observations = data.growth, count_observations(data.labels, data.n_labels, weights)
     if plan.significance is not None:
@@ -111,7 +113,7 @@ def _grow(data: Training, plan: Plan, weights: Weights) -> Ensemble:
     return prune_without_rows(model, plan)
 
 
-def prune_without_rows(model: Ensemble, plan: Plan) -> Ensemble:
+def prune_without_rows(model: Ensemble, plan: Pruning) -> Ensemble:
     """The steps of a plan that need no more than the grown tree's counts."""
     if plan.ccp_alpha:
         model = model.with_tree(Path(model, plan.loss).subtree(plan.ccp_alpha))

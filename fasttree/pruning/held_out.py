@@ -20,7 +20,7 @@ from fasttree.runtime import parameters
 from fasttree_kernels.workspace import POISSON
 
 
-class Rows(NamedTuple):
+class Cases(NamedTuple):
     """Labelled rows in a model's terms. Those of weight 0 are left out of everything."""
 
     table: Table
@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     weights: np.ndarray
     targets: np.ndarray | None = None  # [output, row] numbers, beside labels that are all 0
 
-    def only(self, is_chosen: np.ndarray) -> "Rows":
+    def only(self, is_chosen: np.ndarray) -> "Cases":
         return self._replace(weights=self.weights * is_chosen)
 
 
@@ -36,12 +36,12 @@ def _as_floats(weights: Weights, n_rows: int) -> np.ndarray:
     return np.ones(n_rows) if weights.is_uniform else weights.counts * weights.unit
 
 
-def training_rows(data: Training) -> Rows:
+def training_rows(data: Training) -> Cases:
     weights = _as_floats(data.weights, len(data.labels))
-    return Rows(data.binned.table, data.labels, weights, data.targets)
+    return Cases(data.binned.table, data.labels, weights, data.targets)
 
 
-def read_rows(model: Ensemble, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Rows:
+def read_rows(model: Ensemble, X: Any, y: Any, sample_weight: Any, class_weight: Any) -> Cases:
     """A row whose class the model lacks gets no weight: every subtree has it wrong."""
     require_paired(X, y=y, sample_weight=sample_weight)
     table = model.schema.read(X, predictor_of(model).used_columns)
@@ -51,17 +51,17 @@ def read_rows(model: Ensemble, X: Any, y: Any, sample_weight: Any, class_weight:
         if model.tree.payload.criterion == POISSON:
             require_not_negative(targets)
         weights = _as_floats(plain_weights(sample_weight, n_rows), n_rows)
-        return Rows(table, np.zeros(n_rows, np.uint16), weights, targets.values)
+        return Cases(table, np.zeros(n_rows, np.uint16), weights, targets.values)
     classes, labels = encode_labels(y, n_rows)
     numbers = find_classes(classes, head.classes)[labels]
     weights = _as_floats(combine_weights(sample_weight, class_weight, classes, labels), n_rows)
-    rows = Rows(table, np.maximum(numbers, 0).astype(np.uint16), weights).only(numbers >= 0)
+    rows = Cases(table, np.maximum(numbers, 0).astype(np.uint16), weights).only(numbers >= 0)
     if not rows.weights.any():
         raise ValueError(f"y has none of the model's classes, {head.classes.tolist()[:20]}.")
     return rows
 
 
-def losses_on(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> np.ndarray:
+def losses_on(model: Ensemble, rows: Cases, loss: str, n_jobs: int | None) -> np.ndarray:
     """What each node would lose on the rows that reach it. Numbers go by the tree's criterion."""
     tree, predictor, (table, labels, weights, targets) = model.tree, predictor_of(model), rows
     if targets is None:
@@ -71,13 +71,13 @@ def losses_on(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> np.
     return number_losses(tree, leaves[judges], targets.T[judges], weights[judges])
 
 
-def prune_reduced_error(model: Ensemble, rows: Rows, loss: str, n_jobs: int | None) -> Tree:
+def prune_reduced_error(model: Ensemble, rows: Cases, loss: str, n_jobs: int | None) -> Tree:
     """The smallest of the subtrees that lose least on these rows."""
     losses = losses_on(model, rows, loss, n_jobs)
     return best_subtree(model.tree, losses, ROUNDING * losses)
 
 
-def hold_out(rows: Rows, fraction: float, seed: int, is_poisson: bool = False) -> np.ndarray:
+def hold_out(rows: Cases, fraction: float, seed: int, is_poisson: bool = False) -> np.ndarray:
     """A mask of that fraction of each class's rows, at random, but never all of a class.
 
     Nor all the positive counts of an output, without which a Poisson tree would predict 0.
@@ -113,7 +113,7 @@ def check_folds(cv: Any, has_classes: bool = True) -> Any:
         raise parameters.refuse("cv", cv, wanted) from error
 
 
-def folds(cv: Any, rows: Rows) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def folds(cv: Any, rows: Cases) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Masks of the rows to grow on and to judge by."""
     n_rows, has_weight, targets = len(rows.labels), rows.weights > 0, rows.targets
     splitter = check_folds(cv, has_classes=targets is None)

@@ -23,7 +23,7 @@ Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """Where the table is, and what its columns are called. A name may be empty."""
 
     names: list[str]
@@ -67,13 +67,13 @@ def name_counts(rows: Rows, expected: Sequence[str]) -> list[int]:
     return [sum(counts[each] == 1 or i == 0 for each in own) for i, own in enumerate(found)]
 
 
-def find_layout(rows: Rows, options: ReadOptions) -> Layout:
+def find_layout(rows: Rows, options: ReadOptions) -> TextLayout:
     if not any(map(any, rows)):
         raise ValueError("the file is empty")
     n_cells = _commonest([len(row) for row in rows if any(row)])
     if options.header is False:
         first = next(i for i, row in enumerate(rows) if any(row) and len(row) >= n_cells)
-        return Layout([""] * n_cells, first, n_cells)
+        return TextLayout([""] * n_cells, first, n_cells)
     header = _header_position(rows, options.expected)
     below = [i for i in range(header + 1, len(rows)) if any(rows[i])]
     names, data = rows[header], [rows[i] for i in below]
@@ -86,8 +86,8 @@ def find_layout(rows: Rows, options: ReadOptions) -> Layout:
             "or --header if it names the columns"
         )
     if not options.all_rows and len(data) > 1 and _is_units(data[0], data[1:]):
-        return Layout(names, below[0] + 1, n_cells, data[0])
-    return Layout(names, header + 1, n_cells)
+        return TextLayout(names, below[0] + 1, n_cells, data[0])
+    return TextLayout(names, header + 1, n_cells)
 
 
 def excerpt(row: Sequence[str]) -> str:

@@ -14,8 +14,8 @@ from fasttree.cli.reading.cells import is_blank
 from fasttree.cli.reading.delimited import UnclosedQuoteError, row_blocks, split_cells, utf8_chunks
 from fasttree.cli.reading.layout import (
     SAMPLE_ROWS,
-    Layout,
     Rows,
+    TextLayout,
     excerpt,
     find_layout,
     find_separator,
@@ -34,7 +34,7 @@ class TextTable:
     def __init__(
         self,
         blocks: Callable[[], Iterable[Callable[[Sequence[str]], pa.Table]]],
-        layout: Layout,
+        layout: TextLayout,
         separator: str,
         options: ReadOptions,
     ) -> None:

@@ -15,7 +15,7 @@ from fasttree.runtime.limits import require_memory
 from fasttree.runtime.progress import Advance, progress_bar
 from fasttree.runtime.threads import Team, count_threads, even_ranges
 from fasttree_kernels.explain import interventional, path_dependent
-from fasttree_kernels.explain.routing import Rows
+from fasttree_kernels.explain.routing import Routed
 from fasttree_kernels.explain.writing import write_values
 from fasttree_kernels.jit.lanes import WIDTH
 
@@ -140,9 +140,9 @@ def _new_passes(model: PlannedModel, n_rows: int) -> np.ndarray:
     return passes
 
 
-def _read(model: PlannedModel, table: Table, rows: np.ndarray, passes: np.ndarray) -> Rows:
+def _read(model: PlannedModel, table: Table, rows: np.ndarray, passes: np.ndarray) -> Routed:
     columns, steps, level_sets = model.packed_for(table)
-    return Rows(steps, level_sets, model.spreads_missing, keys_at(columns, rows), passes)
+    return Routed(steps, level_sets, model.spreads_missing, keys_at(columns, rows), passes)
 
 
 def _ranges_of_trees(model: PlannedModel, n_rows: int) -> Iterator[tuple[tuple[int, int], float]]:

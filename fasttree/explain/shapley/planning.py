@@ -18,7 +18,7 @@ from fasttree_kernels.explain.plan import (
     SPLIT,
     TERM,
     TREE,
-    Nodes,
+    ByNode,
     Plan,
     list_splits,
     list_terms,
@@ -116,16 +116,16 @@ def _mean_leaf(tree: Tree, entries: np.ndarray, table: np.ndarray) -> np.ndarray
     return lone + shares[~is_lone] @ table[entries[~is_lone] - width]
 
 
-def _nodes_of(tree: Tree, used_columns: np.ndarray, entries: np.ndarray) -> Nodes:
+def _nodes_of(tree: Tree, used_columns: np.ndarray, entries: np.ndarray) -> ByNode:
     columns, by_node = np.zeros((2, tree.node_count), np.int64)
     columns[tree.splits] = np.searchsorted(used_columns, tree.split_columns)
     by_node[tree.leaves] = entries
     shape = tree.n_children.astype(np.int64), tree.children_left.astype(np.int64)
-    return Nodes(*shape, columns, tree.node_weights.astype(np.float64), by_node)
+    return ByNode(*shape, columns, tree.node_weights.astype(np.float64), by_node)
 
 
 def _plan_tree(
-    nodes: Nodes, table: np.ndarray, factors: np.ndarray, splits: np.ndarray
+    nodes: ByNode, table: np.ndarray, factors: np.ndarray, splits: np.ndarray
 ) -> np.ndarray:
     """Fill in the splits, and return their terms."""
     anchors, width = np.empty((len(splits), 2), np.int64), len(factors)

@@ -29,7 +29,7 @@ _CACHE_SIZE = 200_000  # answers, of under a kilobyte each
 _FIRST_ROOM = 512  # intervals
 
 
-class Answer(NamedTuple):
+class Best(NamedTuple):
     """The cheapest tree; or, where none costs less than a limit, only a bound of at least that."""
 
     cost: int
@@ -48,13 +48,13 @@ class Solver:
         self.problem, self.leaf_size = problem, leaf_size
         self.limits_leaves = leaf_size != ANY_SIZE
         self._relaxed = Solver(problem, ANY_SIZE) if self.limits_leaves else None
-        self._answers: dict[tuple[bytes, int], Answer] = {}
+        self._answers: dict[tuple[bytes, int], Best] = {}
 
     @property
     def relaxed(self) -> "Solver":
         return self._relaxed or self
 
-    def solve(self, node: Node, depth: int, limit: int) -> Answer:
+    def solve(self, node: Node, depth: int, limit: int) -> Best:
         """On the calling thread."""
         key = hashlib.blake2b(node.items[0].data, digest_size=16).digest(), depth
         answer = self._answers.get(key)
@@ -77,7 +77,7 @@ class Search:
         problem = self._problem = solver.problem
         self._solver, self._node, self._n_rows = solver, node, node.items.shape[1]
         self._bound, leaf = problem.bound(node.totals, depth), problem.bound(node.totals, 0)
-        self.best = Answer(leaf, True) if leaf < limit else Answer(max(limit, self._bound), False)
+        self.best = Best(leaf, True) if leaf < limit else Best(max(limit, self._bound), False)
         self._best_order = -1
         # A tree is no deeper than it has splits, and they are part of its cost.
         self._depth = min(depth, self._n_rows - 1, self.best.cost - 1)
@@ -89,7 +89,7 @@ class Search:
 
     def run(
         self, n_threads: int = 1, undivided: int = 0, report: Callable[[], object] | None = None
-    ) -> Answer:
+    ) -> Best:
         """`undivided` is a lower bound on all shallower trees. `report` is called often."""
         if self.best.cost <= self._bound or not self._solver.leaf_size.fits_in(self._node, 2):
             return self.best
@@ -138,7 +138,7 @@ class Search:
             stump = find_stump(problem, self._node, column, 0, self._solver.leaf_size)
             if (cost := (total - stump.correct) * problem.unit + 1) < self.best.cost:
                 split = split_at(problem, column, stump.row, stump.with_missing)
-                self.best = Answer(cost, True, split)
+                self.best = Best(cost, True, split)
 
     def _try_depth_two(self, share: int) -> None:
         problem, node = self._problem, self._node
@@ -167,7 +167,7 @@ class Search:
             if order >= 0 and (cost, order) < (self.best.cost, self._best_order):
                 columns = int(state["left_column"]), int(state["right_column"])
                 sketch = Sketch(Cut.of(agenda.trials[-1]), *columns)
-                self.best, self._best_order = Answer(cost, True, sketch), order
+                self.best, self._best_order = Best(cost, True, sketch), order
 
     def _try_cuts(self, slot: int) -> None:
         """Take cuts from the one agenda until it is empty, and call in idle threads."""
@@ -208,7 +208,7 @@ class Search:
             self._offer(agenda, slot, children, left, right)
 
     def _offer(
-        self, agenda: Agenda, slot: int, children: tuple[Node, Node], left: Answer, right: Answer
+        self, agenda: Agenda, slot: int, children: tuple[Node, Node], left: Best, right: Best
     ) -> None:
         """Keep a trial's tree if it is the best. Its bounds are these answers' costs."""
         problem, cost = self._problem, left.cost + right.cost + 1
@@ -220,13 +220,13 @@ class Search:
             if (cost, order) < (self.best.cost, self._best_order):  # another agenda's may be better
                 below = map(partial(finished, problem), children, (left.tree, right.tree))
                 tree = joined(problem, self._node, Cut.of(agenda.trials[slot]), *below)
-                self.best, self._best_order = Answer(cost, True, tree), order
+                self.best, self._best_order = Best(cost, True, tree), order
 
     def _solve_sides(
         self, solver: Solver, trial: Any, children: tuple[Node, Node], slack: int
-    ) -> tuple[Answer, Answer]:
+    ) -> tuple[Best, Best]:
         """Costs up to `slack` over the best are worth knowing, for the cuts that they rule out."""
-        sides = [Answer(int(trial[bound]), False) for bound in ("left_bound", "right_bound")]
+        sides = [Best(int(trial[bound]), False) for bound in ("left_bound", "right_bound")]
         is_left_larger = 2 * children[0].items.shape[1] > self._n_rows
         for side in (0, 1) if is_left_larger else (1, 0):  # the larger tells more
             limit = self.best.cost + slack - sides[1 - side].cost

@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttree.growth.training import ClassTraining
 from fasttree.learners.optimal.problem import OutOfTime, Problem, TimedTeam
-from fasttree.learners.optimal.search import Answer, Search, Solver
+from fasttree.learners.optimal.search import Best, Search, Solver
 from fasttree.learners.optimal.sketches import finished
 from fasttree.learners.optimal.splits import Split, from_tree, to_tree
 from fasttree.model.tree import Tree
@@ -120,7 +120,7 @@ class _Stages:
                 if search.best.is_exact:
                     self._adopt(search.best.cost, (), root, search.best)
 
-    def _adopt(self, cost: int, path: tuple[bool, ...], node: Node, answer: Answer) -> None:
+    def _adopt(self, cost: int, path: tuple[bool, ...], node: Node, answer: Best) -> None:
         self._found = _grafted(self._found, path, finished(self._problem, node, answer.tree))
         self._cost, self._is_greedy = cost, False
 

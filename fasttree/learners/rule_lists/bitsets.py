@@ -12,7 +12,7 @@ from fasttree.runtime.threads import even_ranges
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.rule_lists.matching import WORD, Tests, intersect, mark_passing
-from fasttree_kernels.rule_lists.rows import Rows, Sparse
+from fasttree_kernels.rule_lists.rows import Sparse, Words
 
 MOST_WORDS = 2**25  # 256 MB, for the bits of the conditions that are held at once
 _WORDS_PER_JOB = 200_000  # enough to pay for waking a thread, and little enough for Ctrl-C
@@ -107,7 +107,7 @@ def as_sparse(matrix: csr_matrix) -> Sparse:
     return Sparse(matrix.indptr.astype(np.int64), indices, matrix.data)
 
 
-def _lay_out(data: ClassTraining, ranks: np.ndarray) -> tuple[np.ndarray, Rows]:
+def _lay_out(data: ClassTraining, ranks: np.ndarray) -> tuple[np.ndarray, Words]:
     """Return the row that each bit stands for, and the kernels' view of them."""
     counts = data.weights.counts
     rows = np.arange(len(ranks)) if data.weights.is_uniform else np.flatnonzero(counts)
@@ -123,4 +123,4 @@ def _lay_out(data: ClassTraining, ranks: np.ndarray) -> tuple[np.ndarray, Rows]:
     present = np.packbits(is_present, bitorder="little").view(np.int64)
     classes = data.labels[row_at[::WORD]].astype(np.int64)
     weights = counts if data.weights.is_uniform else counts[row_at]
-    return row_at, Rows(present, classes, weights, float(data.weights.unit))
+    return row_at, Words(present, classes, weights, float(data.weights.unit))

@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 
 from fasttree.learners.rule_lists.bitsets import as_sparse
 from fasttree_kernels.rule_lists.ordering import weigh_benefits, weigh_uncovered
-from fasttree_kernels.rule_lists.rows import Rows
+from fasttree_kernels.rule_lists.rows import Words
 
 
 def default_class(uncovered: np.ndarray, totals: np.ndarray) -> int:
@@ -16,7 +16,7 @@ def default_class(uncovered: np.ndarray, totals: np.ndarray) -> int:
 
 
 def order_rules(
-    rows: Rows, covers: csr_matrix, labels: np.ndarray, totals: np.ndarray
+    rows: Words, covers: csr_matrix, labels: np.ndarray, totals: np.ndarray
 ) -> tuple[Sequence[int], int]:
     """Return the numbers of the rules that stay, in order, and the default class.
 
@@ -28,7 +28,7 @@ def order_rules(
 
 
 def _order_classes(
-    rows: Rows, covers: csr_matrix, labels: np.ndarray, n_classes: int
+    rows: Words, covers: csr_matrix, labels: np.ndarray, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each class's turn in the list, and its weight that no rule covers."""
     by_word, turns = as_sparse(covers.tocsc()), np.full(n_classes, -1)
@@ -41,7 +41,7 @@ def _order_classes(
         turns[waiting.pop(false_positives[waiting].argmin())] = turns.max() + 1
 
 
-def _harmless(rows: Rows, covers: csr_matrix, labels: np.ndarray, default: int) -> np.ndarray:
+def _harmless(rows: Words, covers: csr_matrix, labels: np.ndarray, default: int) -> np.ndarray:
     by_word, is_kept = as_sparse(covers.tocsc()), np.ones(len(labels), np.bool_)
     while True:
         benefits = np.zeros(len(labels), np.int64)

@@ -12,7 +12,7 @@ from fasttree.data import Schema
 from fasttree.learners.rule_lists.bitsets import Bitsets, as_sparse
 from fasttree.learners.rule_lists.generalising import Candidate
 from fasttree_kernels.rule_lists.matching import WORD
-from fasttree_kernels.rule_lists.subsets import STATE, Search, climb, score_all, toggle
+from fasttree_kernels.rule_lists.subsets import STATE, SubsetSearch, climb, score_all, toggle
 from fasttree_kernels.statistics.impurity import TOLERANCE
 
 MOST_EXHAUSTIVE = 10
@@ -44,12 +44,12 @@ class Chooser:
         bits = sum(self._column_bits(self._columns[number]) for number in premise)
         return bits - math.log2(math.factorial(len(premise)))
 
-    def _search(self, rules: Sequence[Candidate], covers: csr_matrix) -> Search:
+    def _search(self, rules: Sequence[Candidate], covers: csr_matrix) -> SubsetSearch:
         """One that stands at the empty subset."""
         state = np.zeros(1, STATE)
         state["label"], state["total"] = rules[0].label, self._totals.sum()
         state["class_total"] = self._totals[rules[0].label]
-        return Search(
+        return SubsetSearch(
             rows=self._bitsets.rows,
             by_rule=as_sparse(covers),
             by_word=as_sparse(covers.tocsc()),
@@ -61,13 +61,13 @@ class Chooser:
             state=state,
         )
 
-    def _climb(self, from_empty: Search) -> np.ndarray:
+    def _climb(self, from_empty: SubsetSearch) -> np.ndarray:
         mutable = ("is_chosen", "changes", "n_covering", "state")
         copies = {name: getattr(from_empty, name).copy() for name in mutable}
         from_full, n_rules = from_empty._replace(**copies), len(from_empty.is_chosen)
         team, n_steps = self._bitsets.team, max(1, min(256, _TRIALS_PER_CALL // n_rules))
 
-        def shortest(search: Search, n_at_first: int) -> float:
+        def shortest(search: SubsetSearch, n_at_first: int) -> float:
             for start in range(0, n_at_first, n_steps):
                 toggle(search, start, min(start + n_steps, n_at_first))
                 team.check()
@@ -86,7 +86,7 @@ def _condition_bits(bitsets: Bitsets, schema: Schema, column: int) -> float:
     return math.log2(schema.n_columns * max(n_choices, 1))
 
 
-def _try_all(search: Search) -> np.ndarray:
+def _try_all(search: SubsetSearch) -> np.ndarray:
     """Ties go to the subset that does without the later rules."""
     n_rules = len(search.is_chosen)
     lengths = np.empty(1 << n_rules)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree_kernels.explain.plan import NO_SPLIT, Plan, edge_below, parent_of_next
-from fasttree_kernels.explain.routing import Rows, route
+from fasttree_kernels.explain.routing import Routed, route
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel, record
 from fasttree_kernels.jit.lanes import WIDTH, load, store
 
@@ -71,7 +71,7 @@ def _filter(partners: np.ndarray, group: Any, passes: np.ndarray, top: int) -> i
 
 
 @helper
-def _take_edge(work: Work, rows: Rows, background: Rows, split: Any, edge: int) -> bool:
+def _take_edge(work: Work, rows: Routed, background: Routed, split: Any, edge: int) -> bool:
     """Make the groups below an edge from those above it. Return whether there are any."""
     groups, depth = work.groups, split.depth
     n_groups, top = work.tops[depth + 1, 0], work.tops[depth + 1, 1]
@@ -121,7 +121,7 @@ def _credit_gap(work: Work, split: Any, term: Any, output: int) -> None:
 
 
 @inlined
-def _charge_losses(work: Work, rows: Rows, split: Any, term: Any, output: int) -> None:
+def _charge_losses(work: Work, rows: Routed, split: Any, term: Any, output: int) -> None:
     """A row that passes one edge of the split first fails its column at the other."""
     heavy = work.losses[split.n_light, term.output]
     light = work.losses[split.n_light + 1, term.output]
@@ -166,7 +166,7 @@ def _integrate(
 
 @helper
 def _credit_fractions(
-    work: Work, plan: Plan, rows: Rows, background: Rows, tree: Any, i: int
+    work: Work, plan: Plan, rows: Routed, background: Routed, tree: Any, i: int
 ) -> None:
     """In place of gains and losses, in a tree that spreads missing values. Groups are of one."""
     splits = plan.splits[tree.start : tree.stop]
@@ -184,7 +184,7 @@ def _credit_fractions(
 
 
 @helper
-def _leave(work: Work, plan: Plan, rows: Rows, background: Rows, tree: Any, i: int) -> None:
+def _leave(work: Work, plan: Plan, rows: Routed, background: Routed, tree: Any, i: int) -> None:
     if rows.spreads_missing:
         return _credit_fractions(work, plan, rows, background, tree, i)
     split = plan.splits[tree.start + i]
@@ -209,7 +209,7 @@ def _start(work: Work, n_rows: int, n_members: int, group_size: int) -> None:
 
 
 @helper
-def _add_tree(work: Work, plan: Plan, rows: Rows, background: Rows, tree: Any) -> None:
+def _add_tree(work: Work, plan: Plan, rows: Routed, background: Routed, tree: Any) -> None:
     splits, following = plan.splits[tree.start : tree.stop], 0
     while following < len(splits):
         i, split, edge = following, splits[following], 0
@@ -233,7 +233,7 @@ def _add_tree(work: Work, plan: Plan, rows: Rows, background: Rows, tree: Any) -
 
 @kernel
 def add_interventional(
-    work: Work, plan: Plan, rows: Rows, background: Rows, n_rows: int, trees: tuple[int, int]
+    work: Work, plan: Plan, rows: Routed, background: Routed, n_rows: int, trees: tuple[int, int]
 ) -> None:
     """Add some trees' values, summed over the background, to `work.sums`.
 

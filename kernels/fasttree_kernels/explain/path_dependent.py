@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree_kernels.explain.plan import NO_SPLIT, Plan, edge_below, parent_of_next, share_of
-from fasttree_kernels.explain.routing import Rows, route
+from fasttree_kernels.explain.routing import Routed, route
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel
 from fasttree_kernels.jit.lanes import WIDTH, Lanes, convert, load, store
 
@@ -56,7 +56,9 @@ def _weigh_points(work: Work, plan: Plan, tree: Any, split: Any) -> None:
 
 
 @inlined
-def _carry_down(work: Work, rows: Rows, split: Any, edge: int, n_points: int, n_rows: int) -> None:
+def _carry_down(
+    work: Work, rows: Routed, split: Any, edge: int, n_points: int, n_rows: int
+) -> None:
     share, depth, previous, lane = share_of(split, edge), split.depth, split.previous, 0
     for row in range(0, n_rows, WIDTH):
         pull = _pull(rows.passes, previous, edge, share, row)
@@ -69,7 +71,7 @@ def _carry_down(work: Work, rows: Rows, split: Any, edge: int, n_points: int, n_
 @inlined
 def _carry_up(
     work: Work,
-    rows: Rows,
+    rows: Routed,
     tree: Any,
     split: Any,
     term: Any,
@@ -101,7 +103,7 @@ def _carry_up(
 
 
 @inlined
-def _leave(work: Work, plan: Plan, rows: Rows, tree: Any, split: Any, span: Any) -> None:
+def _leave(work: Work, plan: Plan, rows: Routed, tree: Any, split: Any, span: Any) -> None:
     for k in range(split.first_term, split.first_term + split.n_terms):
         term = plan.terms[k]
         if term.heavy_varies and term.light_varies:
@@ -115,7 +117,7 @@ def _leave(work: Work, plan: Plan, rows: Rows, tree: Any, split: Any, span: Any)
 
 
 @helper
-def _add_tree(work: Work, plan: Plan, rows: Rows, tree: Any, start: int, stop: int) -> None:
+def _add_tree(work: Work, plan: Plan, rows: Routed, tree: Any, start: int, stop: int) -> None:
     splits, following = plan.splits[tree.start : tree.stop], 0
     while following < len(splits):
         i, split = following, splits[following]
@@ -132,7 +134,9 @@ def _add_tree(work: Work, plan: Plan, rows: Rows, tree: Any, start: int, stop: i
 
 
 @kernel
-def add_path_dependent(work: Work, plan: Plan, rows: Rows, first_tree: int, end_tree: int) -> None:
+def add_path_dependent(
+    work: Work, plan: Plan, rows: Routed, first_tree: int, end_tree: int
+) -> None:
     """Add some trees' values to `work.sums`. The rows must fill whole lanes."""
     n_rows, block = rows.keys.shape[1], rows.passes.shape[1]
     for start in range(0, n_rows, block):

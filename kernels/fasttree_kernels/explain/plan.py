@@ -54,7 +54,7 @@ class Plan(NamedTuple):
     point_weights: np.ndarray
 
 
-class Nodes(NamedTuple):
+class ByNode(NamedTuple):
     """One tree, by node."""
 
     n_children: np.ndarray
@@ -115,7 +115,7 @@ def _push(waiting: Any, start: int, stop: int, parent: int, is_light: bool) -> N
 
 
 @kernel
-def list_splits(nodes: Nodes, stack: np.ndarray, splits: np.ndarray, anchors: np.ndarray) -> None:
+def list_splits(nodes: ByNode, stack: np.ndarray, splits: np.ndarray, anchors: np.ndarray) -> None:
     """Fill in the splits, but for `end` and the terms. Leaves go to [split, is_light] `anchors`."""
     _push(stack[0], 0, 1, NO_SPLIT, False)
     n_waiting, i = 1, 0

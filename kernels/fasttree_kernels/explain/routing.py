@@ -20,7 +20,7 @@ _WORD = 64  # rows whose branches are gathered as bits
 
 
 @by_reference
-class Rows(NamedTuple):
+class Routed(NamedTuple):
     """Rows, with the trees packed for their kinds of keys."""
 
     steps: np.ndarray
@@ -40,7 +40,7 @@ class _Step(NamedTuple):
 
 
 @inlined
-def _route_by_limit(rows: Rows, split: Any, step: _Step, start: int, stop: int) -> None:
+def _route_by_limit(rows: Routed, split: Any, step: _Step, start: int, stop: int) -> None:
     column, previous, heavy = split.column, split.previous, edge_below(split, False)
     flip, passes = int(split.light_is_right) - 1, rows.passes
     for first in range(0, stop - start, _WORD):
@@ -55,7 +55,7 @@ def _route_by_limit(rows: Rows, split: Any, step: _Step, start: int, stop: int) 
 
 
 @helper
-def _route_one_by_one(rows: Rows, split: Any, start: int, stop: int) -> None:
+def _route_one_by_one(rows: Routed, split: Any, start: int, stop: int) -> None:
     step, heavy = rows.steps[split.node], edge_below(split, False)
     for i in range(stop - start):
         key, before = rows.keys[split.column, start + i], rows.passes[split.previous, i]
@@ -69,7 +69,7 @@ def _route_one_by_one(rows: Rows, split: Any, start: int, stop: int) -> None:
 
 
 @helper
-def route(rows: Rows, split: Any, start: int, stop: int) -> None:
+def route(rows: Routed, split: Any, start: int, stop: int) -> None:
     """Fill in `passes` for the split's two edges, from its column 0 on, for a range of rows."""
     limit, test = rows.steps[split.node].limit, int(rows.steps[split.node].test)
     if rows.spreads_missing or test & LEVEL_SET:

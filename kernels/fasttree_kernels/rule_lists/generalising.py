@@ -13,7 +13,7 @@ from fasttree_kernels.jit import helper, inlined, kernel, lanes, record
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import lowest_bit
 from fasttree_kernels.prune.pessimism import upper_errors
-from fasttree_kernels.rule_lists.rows import Rows, weigh
+from fasttree_kernels.rule_lists.rows import Words, weigh
 from fasttree_kernels.statistics.impurity import TOLERANCE
 
 OUTCOME = record(
@@ -49,7 +49,7 @@ def _near_misses(bits: np.ndarray, premise: np.ndarray, word: int, among: Any) -
 
 @inlined
 def _tally_word(
-    rows: Rows,
+    rows: Words,
     bits: np.ndarray,
     premise: np.ndarray,
     label: int,
@@ -67,7 +67,7 @@ def _tally_word(
 
 @helper
 def _tally_unseen(
-    rows: Rows, bits: np.ndarray, premise: np.ndarray, label: int, dropped: int, scratch: Scratch
+    rows: Words, bits: np.ndarray, premise: np.ndarray, label: int, dropped: int, scratch: Scratch
 ) -> None:
     """After the loss of the condition that was at `dropped`; -1 at the start."""
     unseen, needed, found, tallies, _ = scratch
@@ -121,7 +121,7 @@ def _drop(premise: np.ndarray, dropped: int, tallies: np.ndarray) -> None:
 
 
 @inlined
-def _reset(rows: Rows, size: int, scratch: Scratch) -> None:
+def _reset(rows: Words, size: int, scratch: Scratch) -> None:
     for first in range(0, len(rows.present), WIDTH):
         lanes.store(lanes.load(rows.present, first), scratch.unseen, first)
         scratch.needed[first // WIDTH] = size
@@ -131,7 +131,7 @@ def _reset(rows: Rows, size: int, scratch: Scratch) -> None:
 
 @kernel
 def generalise(
-    rows: Rows,
+    rows: Words,
     bits: np.ndarray,
     starts: np.ndarray,
     numbers: np.ndarray,

@@ -3,12 +3,12 @@
 import numpy as np
 
 from fasttree_kernels.jit import inlined, kernel
-from fasttree_kernels.rule_lists.rows import Rows, Sparse, weigh
+from fasttree_kernels.rule_lists.rows import Sparse, Words, weigh
 
 
 @kernel
 def weigh_uncovered(
-    rows: Rows,
+    rows: Words,
     by_word: Sparse,
     labels: np.ndarray,
     is_placed: np.ndarray,
@@ -37,7 +37,7 @@ def weigh_uncovered(
 
 @inlined
 def _right_without(
-    rows: Rows, by_word: Sparse, labels: np.ndarray, is_kept: np.ndarray, word: int, entry: int
+    rows: Words, by_word: Sparse, labels: np.ndarray, is_kept: np.ndarray, word: int, entry: int
 ) -> tuple[np.int64, np.int64]:
     """The rows of a word that the rules after `entry` get right, and those that they leave."""
     starts, rules, bits = by_word
@@ -52,7 +52,7 @@ def _right_without(
 
 @kernel
 def weigh_benefits(
-    rows: Rows,
+    rows: Words,
     by_word: Sparse,
     labels: np.ndarray,
     is_kept: np.ndarray,

@@ -10,7 +10,7 @@ from fasttree_kernels.jit.native import lowest_bit
 from fasttree_kernels.rule_lists.matching import WORD
 
 
-class Rows(NamedTuple):
+class Words(NamedTuple):
     """Each word holds rows of one class. The words fill whole lanes."""
 
     present: np.ndarray  # per word, the bits that stand for rows
@@ -28,7 +28,7 @@ class Sparse(NamedTuple):
 
 
 @inlined
-def weigh(rows: Rows, word: int, bits: Any) -> int:
+def weigh(rows: Words, word: int, bits: Any) -> int:
     """The counts of these rows of a word."""
     if len(rows.weights) == 0:
         return count_ones(bits)

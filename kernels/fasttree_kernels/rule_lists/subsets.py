@@ -12,7 +12,7 @@ import numpy as np
 from fasttree_kernels.jit import by_reference, helper, inlined, kernel, record
 from fasttree_kernels.jit.native import lowest_bit
 from fasttree_kernels.rule_lists.matching import WORD
-from fasttree_kernels.rule_lists.rows import Rows, Sparse, weigh
+from fasttree_kernels.rule_lists.rows import Sparse, Words, weigh
 from fasttree_kernels.statistics.impurity import TOLERANCE
 
 _LN_2 = math.log(2)
@@ -29,8 +29,8 @@ STATE = record(
 
 
 @by_reference
-class Search(NamedTuple):
-    rows: Rows
+class SubsetSearch(NamedTuple):
+    rows: Words
     by_rule: Sparse
     by_word: Sparse
     rule_bits: np.ndarray
@@ -42,19 +42,19 @@ class Search(NamedTuple):
 
 
 @inlined
-def _log_factorial(search: Search, count: int) -> float:
+def _log_factorial(search: SubsetSearch, count: int) -> float:
     if len(search.log_factorials):
         return search.log_factorials[count]
     return math.lgamma(count * search.rows.unit + 1)
 
 
 @inlined
-def _log_binomial(search: Search, n: int, k: int) -> float:
+def _log_binomial(search: SubsetSearch, n: int, k: int) -> float:
     return _log_factorial(search, n) - _log_factorial(search, k) - _log_factorial(search, n - k)
 
 
 @inlined
-def _exception_bits(search: Search, hits: int, errors: int) -> float:
+def _exception_bits(search: SubsetSearch, hits: int, errors: int) -> float:
     state, covered = search.state[0], hits + errors
     false_negatives = _log_binomial(search, state.total - covered, state.class_total - hits)
     return (_log_binomial(search, covered, errors) + false_negatives) / _LN_2
@@ -66,7 +66,7 @@ def _theory_bits(bits: float, n_rules: int) -> float:
 
 
 @helper
-def _length(search: Search) -> float:
+def _length(search: SubsetSearch) -> float:
     state = search.state[0]
     theory = _theory_bits(state.bits, state.n_chosen)
     return theory + _exception_bits(search, state.hits, state.errors)
@@ -88,7 +88,7 @@ def _recount(n_covering: np.ndarray, word: int, bits: Any, step: int) -> tuple[A
 
 
 @inlined
-def _update_rules(search: Search, word: int, bare: Any, sole: Any, step: int) -> None:
+def _update_rules(search: SubsetSearch, word: int, bare: Any, sole: Any, step: int) -> None:
     """A chosen rule would lose the rows that only it covers; another would gain the bare ones."""
     starts, rules, bits = search.by_word
     side = int(search.rows.classes[word] != search.state[0].label)
@@ -99,7 +99,7 @@ def _update_rules(search: Search, word: int, bare: Any, sole: Any, step: int) ->
 
 
 @helper
-def _toggle(search: Search, rule: int) -> None:
+def _toggle(search: SubsetSearch, rule: int) -> None:
     state, step = search.state[0], -1 if search.is_chosen[rule] else 1
     hits, errors = search.changes[rule, 0], search.changes[rule, 1]
     starts, words, bits = search.by_rule
@@ -114,14 +114,14 @@ def _toggle(search: Search, rule: int) -> None:
 
 
 @kernel
-def toggle(search: Search, start: int, stop: int) -> None:
+def toggle(search: SubsetSearch, start: int, stop: int) -> None:
     """Add each of these rules to the subset, or remove it."""
     for rule in range(start, stop):
         _toggle(search, rule)
 
 
 @kernel
-def score_all(search: Search, lengths: np.ndarray) -> None:
+def score_all(search: SubsetSearch, lengths: np.ndarray) -> None:
     """Fill in the length of each subset, whose bit r is rule r, in Gray code from the empty one."""
     for i in range(len(lengths)):
         if i:
@@ -130,7 +130,7 @@ def score_all(search: Search, lengths: np.ndarray) -> None:
 
 
 @helper
-def _best_step(search: Search) -> int:
+def _best_step(search: SubsetSearch) -> int:
     """The rule whose toggling shortens the description most, the first on ties; or -1."""
     state, best, shortest = search.state[0], -1, _length(search)
     more = _theory_bits(state.bits, state.n_chosen + 1)
@@ -150,7 +150,7 @@ def _best_step(search: Search) -> int:
 
 
 @kernel
-def climb(search: Search, n_steps: int) -> float:
+def climb(search: SubsetSearch, n_steps: int) -> float:
     """Take up to so many best steps, and return the length."""
     for _ in range(n_steps):
         rule = _best_step(search)
