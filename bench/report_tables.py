@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from statistics import geometric_mean
 
+from bench.converters import CONVERTERS
 from fasttree.cli.tables import figure, markdown_table, ratio
 
 MEAN = "geometric mean"
@@ -82,7 +83,7 @@ def _cells(section, results):
 
 def _stage(stage, unit, ours, rivals):
     times = {name: own[stage] for name, own in rivals.items() if stage in own}
-    stopped = [name for name, own in rivals.items() if "over" in own]
+    stopped = [name for name, own in rivals.items() if "over" in own and name not in CONVERTERS]
     peer = times_faster = ""
     if times:
         fastest = min(times, key=times.get)
