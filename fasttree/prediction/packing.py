@@ -121,8 +121,6 @@ def _pack_levels(
     in_bits, in_set = has_bits[owners], ~in_mask
     targets = places[owners] + 2 + np.where(in_bits, levels >> 5, ranks)
     np.add.at(words, targets[in_set], np.where(in_bits, 1 << (levels & 31), levels)[in_set])
-    limits[has_set], flags[has_set] = (
-        first_word + places[has_set],
-        MULTIWAY if tree.is_multiway else LEVEL_SET,
-    )
+    limits[has_set] = first_word + places[has_set]
+    flags[has_set] = MULTIWAY if tree.is_multiway else LEVEL_SET
     return words.astype(np.int32)

@@ -232,10 +232,8 @@ def _can_hand_over(work: Workspace) -> bool:
 
 @inlined
 def _is_full(work: Workspace) -> bool:
-    room, needed = (
-        len(work.details) - work.progress.n_details,
-        len(work.levels) + len(work.channels),
-    )
+    room = len(work.details) - work.progress.n_details
+    needed = len(work.levels) + len(work.channels)
     return work.progress.n_grown == len(work.grown) or room < needed
 
 

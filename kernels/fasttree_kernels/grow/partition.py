@@ -39,11 +39,9 @@ def sides_of_keys(work: Workspace, keys: np.ndarray, n_keys: int, near: Neighbou
             is_listed = int(work.goes_left[max(keys[i], 0)])
             keys[i] = choose(keys[i] == MISSING, missing_side, is_listed)
         return near
-    low, high, one = (
-        lanes.convert(near[0], keys),
-        lanes.convert(near[1], keys),
-        lanes.convert(1, keys),
-    )
+    low = lanes.convert(near[0], keys)
+    high = lanes.convert(near[1], keys)
+    one = lanes.convert(1, keys)
     for at in range(0, n_keys, WIDTH):
         some = lanes.where(lanes.positions() < n_keys - at, lanes.load(keys, at), MISSING)
         low = lanes.maximum(low, lanes.where(some <= split.key, some, MISSING))
@@ -104,11 +102,9 @@ def partition(work: Workspace, start: int, stop: int, block: np.ndarray) -> tupl
     left, and the neighbours. `block` is scratch of three rows, each for a block and one lane more.
     """
     is_ordered = work.features[work.splits[work.node.draw].column].n_levels == 0
-    entries, spare, sides = (
-        work.entries[start:stop],
-        work.spare[start - work.node.start :],
-        block[0],
-    )
+    entries = work.entries[start:stop]
+    spare = work.spare[start - work.node.start :]
+    sides = block[0]
     n_left, first, near = 0, 0, (MISSING, LARGEST)
     while first < len(entries):
         moving = entries[first : first + (BLOCK if first else _FIRST_BLOCK)]

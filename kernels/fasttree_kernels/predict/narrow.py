@@ -83,10 +83,8 @@ def _narrow_test(step: Any, scale: Any) -> tuple[int, int]:
         return both, both
     if step.test & LEVEL_MASK:
         return (step.limit << 1) & (_MISSING_BIT | _KNOWN_BITS), 1
-    mask, highest = (
-        _KNOWN_BITS | _MISSING_BIT * (step.test & MISSING_RIGHT > 0),
-        _highest_left(step),
-    )
+    mask = _KNOWN_BITS | _MISSING_BIT * (step.test & MISSING_RIGHT > 0)
+    highest = _highest_left(step)
     if highest >= scale.top:
         return mask, _KNOWN_BITS - 1
     limit = _narrowed(highest, scale.low, scale.high, scale.shift)

@@ -39,8 +39,6 @@ def side_sums(work: Workspace, cuts: Any, channel: int) -> tuple[Lanes, Lanes]:
 @inlined
 def sums_within(histogram: np.ndarray, channel: int, at: int, offset: int) -> Lanes:
     """The sum at each of 16 positions, rather than up to it."""
-    sums, first = (
-        lanes.load(histogram, channel, at),
-        histogram[channel, at - 1] if at > offset else 0,
-    )
+    sums = lanes.load(histogram, channel, at)
+    first = histogram[channel, at - 1] if at > offset else 0
     return sums - lanes.where(lanes.positions() > 0, shift_up(sums), first)

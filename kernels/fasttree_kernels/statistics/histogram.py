@@ -58,10 +58,8 @@ def add_rows(
     `cells` begins at the histogram's position `origin`.
     """
     bins, entries, shift = work.bins, work.entries, origin << 8
-    lowest, highest = (
-        address_of(bins) + tile[0].column,
-        address_of(bins) + tile[len(tile) - 1].column,
-    )
+    lowest = address_of(bins) + tile[0].column
+    highest = address_of(bins) + tile[len(tile) - 1].column
     for at in range(start, stop - 3, 4):
         for i in range(4 if stop - start > _CACHED_ROWS else 0):
             coming = entries[min(at + i + _AHEAD, stop - 1)].row * bins.shape[1]
@@ -131,10 +129,8 @@ def end_channels(work: Workspace, n_sums: int, n_rows: int) -> None:
     node, size_channel = work.node, work.settings.size_channel
     work.channels[n_sums], work.channels[n_sums + 1] = size_channel, size_channel + 1
     work.totals[size_channel], work.totals[size_channel + 1] = node.weight, n_rows
-    node.n_sums, node.n_channels = (
-        n_sums,
-        n_sums + (2 if work.settings.min_side_rows else 1),
-    )
+    node.n_sums = n_sums
+    node.n_channels = n_sums + (2 if work.settings.min_side_rows else 1)
 
 
 @inlined

@@ -129,10 +129,8 @@ def select_items(work: Workspace, start: int, stop: int) -> int:
     """
     layout, first = work.layouts[work.progress.top, work.node.draw], start - work.node.start
     entries, column = work.entries[start:stop], int(layout.column)
-    items, keys = (
-        work.items[SELECTED, FIRST_ITEM + first :],
-        work.keys[SELECTED, FIRST_ITEM + first :],
-    )
+    items = work.items[SELECTED, FIRST_ITEM + first :]
+    keys = work.keys[SELECTED, FIRST_ITEM + first :]
     n_items = len(entries)
     if layout.width != LISTED:
         n_items = _select_open(work, column, start, stop, items, keys)

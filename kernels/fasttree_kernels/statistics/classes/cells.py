@@ -14,11 +14,9 @@ from fasttree_kernels.workspace import CELLS, ENTROPY, FIRST_ITEM, LEVEL_BITS, S
 
 @helper
 def cells_from_histogram(work: Workspace, histogram: np.ndarray, layout: Any) -> tuple[int, int]:
-    cells, cell_levels, size_channel = (
-        work.items[CELLS],
-        work.keys[CELLS],
-        work.settings.size_channel,
-    )
+    cells = work.items[CELLS]
+    cell_levels = work.keys[CELLS]
+    size_channel = work.settings.size_channel
     offset, first_level = int(layout.offset), max(layout.low, 1) - 2
     missing_level, n_cells, n_present = work.features[layout.column].n_levels, 0, 0
     for label in work.channels[: work.node.n_sums]:
@@ -54,11 +52,9 @@ def cells_from_keys(work: Workspace, column: int) -> tuple[int, int]:
             sums[level].weight += entries[i].weight
         for i in range(first_cell, n_cells):
             level, cell = cell_levels[i], cells[i]
-            cell.label, cell.weight, cell.rows = (
-                work.channels[p],
-                sums[level].weight,
-                sums[level].rows,
-            )
+            cell.label = work.channels[p]
+            cell.weight = sums[level].weight
+            cell.rows = sums[level].rows
             sums[level].weight = sums[level].rows = 0
             n_present = add_to_level(work, level, cell.weight, n_present)
     return n_cells, n_present

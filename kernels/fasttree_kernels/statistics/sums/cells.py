@@ -41,10 +41,8 @@ def cells_from_histogram(work: Workspace, histogram: np.ndarray, layout: Any) ->
 
 @helper
 def cells_from_keys(work: Workspace, column: int) -> tuple[int, int]:
-    entries, levels = (
-        work.entries[work.node.start : work.node.stop],
-        work.keys[SELECTED, FIRST_ITEM:],
-    )
+    entries = work.entries[work.node.start : work.node.stop]
+    levels = work.keys[SELECTED, FIRST_ITEM:]
     missing_level, n_present = work.features[column].n_levels, 0
     for i in range(len(entries)):
         levels[i] = level = choose(levels[i] == MISSING, missing_level, levels[i])

@@ -49,17 +49,13 @@ def price(work: Workspace) -> None:
         node.single_margin = 4e-6
     # Noise gains about a row's share of the cost, which the screen should be able to tell.
     node.is_precise = node.cost * node.per_cost < node.single_margin * (node.stop - node.start)
-    node.centre, node.lowest_mean = (
-        outputs[0].centre,
-        outputs[0].average + outputs[0].below * spread,
-    )
+    node.centre = outputs[0].centre
+    node.lowest_mean = outputs[0].average + outputs[0].below * spread
     node.highest_mean = outputs[0].average + outputs[0].above * spread
     pending = work.stack[work.progress.top]
     if pending.histogram == NO_HISTOGRAM:
-        pending.square_pivot, pending.square_scale = (
-            outputs[0].average,
-            2.0**30 / (node.cost + node.weight),
-        )
+        pending.square_pivot = outputs[0].average
+        pending.square_scale = 2.0**30 / (node.cost + node.weight)
 
 
 @inlined

@@ -206,11 +206,9 @@ def add_within_limits(
 @inlined
 def summarise(work: Workspace, summary: np.ndarray) -> None:
     pending = work.stack[work.progress.top]
-    summary[CENTRE], summary[SCALE], summary[WEIGHT] = (
-        pending.centre,
-        pending.scale,
-        work.node.weight,
-    )
+    summary[CENTRE] = pending.centre
+    summary[SCALE] = pending.scale
+    summary[WEIGHT] = work.node.weight
     for k in range(work.node.n_sums):
         summary[FIRST_VALUE + k] = mean_of(work, k)
 
