@@ -3,6 +3,8 @@
 A threshold is a float64 plus a whole remainder. That is zero except among integers past 2^53.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fasttree.data.column import ColumnType
@@ -69,8 +71,9 @@ def column_values(spec: ColumnSpec, keys: np.ndarray, space: int) -> np.ndarray:
     return np.append(known, np.array([np.nan if space == FLOAT else None]))
 
 
-def _for_kernel(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> tuple[np.ndarray, ...]:
-    return *(np.require(side, np.int64, "CW") for side in (low, high)), spaces.astype(np.uint8)
+def _for_kernel(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> tuple[Any, Any, Any]:
+    low, high = (np.require(side, np.int64, ["C", "W"]) for side in (low, high))
+    return low, high, spaces.astype(np.uint8)
 
 
 def thresholds_between(
