@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import signal
 import subprocess
 import sys
 import threading
@@ -149,3 +150,20 @@ def test_a_missing_hook_fails_the_import():
     code = "import numba; del numba.core.lowering.Lower.lower_binop; import fasttree_kernels.jit"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "ImportError: fasttree needs numba.core.lowering:Lower.lower_binop" in error
+
+
+def test_ctrl_c_waits_until_numba_has_loaded():
+    steps = []
+
+    def load():
+        signal.raise_signal(signal.SIGINT)
+        steps.append("loaded")
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            passes._without_interruption(load)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+    assert steps == ["loaded"]

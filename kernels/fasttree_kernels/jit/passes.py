@@ -1,6 +1,9 @@
 """Numba's pipeline, cut down to what kernels use: bytecode, SSA, types, and LLVM IR."""
 
 import functools
+import signal
+import threading
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from numba.core import bytecode, callconv, funcdesc, interpreter, ir, ssa, typed_passes, typing
@@ -18,11 +21,26 @@ _FLAGS = Flags()
 _FLAGS.nrt, _FLAGS.error_model = False, "numpy"
 
 
+def _without_interruption(job: Callable[[], object]) -> None:
+    """Put Ctrl-C off, since Numba can compile nothing once its registries are half loaded."""
+    handler, presses = signal.getsignal(signal.SIGINT), []
+    is_exposed = callable(handler) and threading.current_thread() is threading.main_thread()
+    if is_exposed:
+        signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+    try:
+        job()
+    finally:
+        if is_exposed:
+            signal.signal(signal.SIGINT, handler)
+    if presses:
+        signal.raise_signal(signal.SIGINT)
+
+
 @functools.cache
 def target_context() -> Any:
     """Numba's, with the same settings as `_FLAGS`. This imports most of Numba."""
     context = cpu_target.target_context
-    context.refresh()
+    _without_interruption(context.refresh)
     errors = callconv.create_error_model(_FLAGS.error_model, context)
     context = context.subtarget(enable_nrt=_FLAGS.nrt, error_model=errors)
     context.get_function = functools.cache(context.get_function)
