@@ -167,3 +167,29 @@ def test_ctrl_c_waits_until_numba_has_loaded():
     finally:
         signal.signal(signal.SIGINT, earlier)
     assert steps == ["loaded"]
+
+
+LATE_LOWERING = """
+from numba.core import types
+from fasttree_kernels.jit import kernel
+from fasttree_kernels.jit.native import lowers
+
+assert kernel(lambda: 1)() == 1
+
+def seven(): ...
+
+lowers(seven)(lambda: (types.int64, lambda context, _: context.get_constant(types.int64, 7)))
+
+@kernel
+def later():
+    return seven()
+
+assert later() == 7
+"""
+
+
+def test_a_lowering_may_be_defined_after_the_first_compile(tmp_path):
+    """As those of the shards are, which only a fit on Dask imports."""
+    (script := tmp_path / "late.py").write_text(LATE_LOWERING)
+    result = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr

@@ -20,7 +20,7 @@ from fasttree_kernels.jit.cache import KernelCache
 from fasttree_kernels.jit.helpers import Helper
 from fasttree_kernels.jit.interpreter import interpreted, interpreted_kernel
 from fasttree_kernels.jit.machine_code import Library, Program
-from fasttree_kernels.jit.passes import lowered, target_context
+from fasttree_kernels.jit.passes import load_registries, lowered, target_context
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -83,6 +83,7 @@ class _Kernel(CPUDispatcher):
             return self.overloads[kinds].entry_point
 
     def _build(self, kinds: Any) -> Program:
+        load_registries()
         context, body = target_context(), self._as_helper.library(kinds)
         body.start()
         wrapper, descriptor = Library(context.codegen(), "wrapper"), body.descriptor

@@ -36,11 +36,15 @@ def _without_interruption(job: Callable[[], object]) -> None:
         signal.raise_signal(signal.SIGINT)
 
 
+def load_registries() -> None:
+    """Learn what the modules imported so far have defined. At first this imports most of Numba."""
+    _without_interruption(cpu_target.target_context.refresh)
+
+
 @functools.cache
 def target_context() -> Any:
-    """Numba's, with the same settings as `_FLAGS`. This imports most of Numba."""
+    """Numba's, with the same settings as `_FLAGS`."""
     context = cpu_target.target_context
-    _without_interruption(context.refresh)
     errors = callconv.create_error_model(_FLAGS.error_model, context)
     context = context.subtarget(enable_nrt=_FLAGS.nrt, error_model=errors)
     context.get_function = functools.cache(context.get_function)
