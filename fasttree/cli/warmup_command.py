@@ -42,6 +42,7 @@ def compile_kernels() -> None:
     ones = sparse.eye(_ROWS)
     for weights in (None, rng.random(_ROWS)):
         fasttree.DecisionTreeClassifier().fit(ones, y, weights).predict(ones)
+    fasttree.HistGradientBoostingClassifier(max_iter=1).fit(ones, y)
     _compile_regressors(X, y, rng.random(_ROWS))
     tree = fasttree.DecisionTreeClassifier().fit(X, y)
     tree.decision_path(X)

@@ -40,7 +40,8 @@ def test_reasons_are_the_largest_effects_on_the_prediction(cli, kind, monkeypatc
         assert_array_equal(written[f"reason {rank}"], X.columns[columns])
         assert_allclose(written[f"effect {rank}"], values[np.arange(len(X)), columns])
         is_ward = written[f"reason {rank}"] == "ward"
-        assert written[f"value {rank}"][is_ward].equals(X["ward"][is_ward].astype("str"))
+        wards = written[f"value {rank}"][is_ward].astype("string")
+        assert wards.equals(X["ward"][is_ward].astype("string"))
 
 
 def test_cells_are_text_and_columns_without_effect_stay_empty(cli):
