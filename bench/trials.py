@@ -170,9 +170,13 @@ def _measure(enter, repeats, to_beat=LONG_SECONDS, limit=0):
     signal.alarm(limit and _WARM_UP_SECONDS)
     entry, compiling = enter(), []
     signal.alarm(limit)
-    with event.install_timer("numba:compiler_lock", compiling.append):
-        model, seconds = timed(entry.fit)
-    signal.alarm(0)
+    try:
+        with event.install_timer("numba:compiler_lock", compiling.append):
+            model, seconds = timed(entry.fit)
+    finally:
+        if limit and not signal.alarm(0):  # YDF catches the alarm, and raises an error of its own
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGALRM)
     if sum(compiling) > seconds / 50:  # The warm-up did not reach all of fasttree's kernels.
         model, seconds = timed(entry.fit)
     answers, first = timed(entry.predict, model)
