@@ -1,13 +1,12 @@
 """The `categorical_features` parameter."""
 
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from fasttree.data.labelled import as_mapping, in_order
-from fasttree.data.sources import list_some, name_of
+from fasttree.data.labelled import as_mapping, find_columns, in_order
+from fasttree.data.sources import name_of
 from fasttree.runtime import parameters
 
 
@@ -25,7 +24,7 @@ def choose_categorical(
             if names is not None and not set(names).isdisjoint(map(name_of, labelled)):
                 labelled = {name_of(label): flag for label, flag in labelled.items()}
             chosen = in_order("categorical_features", labelled, names or range(n_columns))
-    is_list = isinstance(chosen, Iterable) and not isinstance(chosen, str | bytes)
+    is_list = parameters.is_list(chosen)
     items = list(chosen) if is_list else []
     n_flags = sum(isinstance(item, bool | np.bool_) for item in items)
     if not is_list or 0 < n_flags < len(items):
@@ -35,23 +34,8 @@ def choose_categorical(
         raise ValueError(
             f"categorical_features is a mask of {n_flags} entries, but X has {n_columns} columns."
         )
-    return frozenset(np.flatnonzero(items).tolist() if n_flags else _find(items, n_columns, names))
-
-
-def _find(items: list[Any], n_columns: int, names: tuple[str, ...] | None) -> list[int]:
-    """Integers are positions wherever they can be."""
-    position_of, chosen = {name: j for j, name in enumerate(names or ())}, list(map(name_of, items))
-    absent = [name for name in chosen if name not in position_of]
-    if all(isinstance(item, Integral) for item in items):
-        if not (outside := [int(j) for j in items if not 0 <= j < n_columns]):
-            return list(map(int, items))
-        if absent:
-            raise ValueError(
-                f"categorical_features has the positions {list_some(outside)}, "
-                f"but those of X run from 0 to {n_columns - 1}."
-            )
-    if names is None:
-        raise ValueError("categorical_features has names, but X has none. Give positions instead.")
-    if absent:
-        raise ValueError(f"categorical_features names columns that X lacks: {list_some(absent)}.")
-    return [position_of[name] for name in chosen]
+    if n_flags:
+        return frozenset(np.flatnonzero(items).tolist())
+    are_numbers = all(map(parameters.is_whole, items))  # beside a name, a number is a label too
+    found = find_columns("categorical_features", items, n_columns, names, lambda _: are_numbers)
+    return frozenset(found)

@@ -1,11 +1,12 @@
 """Parameters that carry labels, such as a Series or a frame, are read by those labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
 
-from fasttree.data.sources import list_some
+from fasttree.data.sources import list_some, name_of
+from fasttree.runtime.parameters import is_whole
 
 
 def as_mapping(value: Any) -> Any:
@@ -45,6 +46,32 @@ def in_order(name: str, value: Any, labels: Sequence[Any]) -> Any:
             f"{list_some(absent)}. Add them, or give a plain array."
         )
     return [in_order(name, value[key], labels) for key in keys]
+
+
+def find_columns(
+    name: str,
+    columns: list[Any],
+    n_columns: int,
+    names: Sequence[str] | None,
+    may_be_position: Callable[[Any], bool] = is_whole,
+) -> list[int]:
+    """Where these columns of X are. Numbers are positions if all can be, and otherwise labels."""
+    outside = [int(j) for j in columns if may_be_position(j) and not 0 <= j < n_columns]
+    position_of = {own: j for j, own in enumerate(names or ())}
+    found = [
+        int(one) if may_be_position(one) and not outside else position_of.get(name_of(one), -1)
+        for one in columns
+    ]
+    if not (absent := [one for one, j in zip(columns, found, strict=True) if j < 0]):
+        return found
+    if any(map(may_be_position, absent)):
+        raise ValueError(
+            f"{name} has the positions {list_some(outside)}, "
+            f"but those of X run from 0 to {n_columns - 1}."
+        )
+    if names is None:
+        raise ValueError(f"{name} has names, but X has none. Give positions instead.")
+    raise ValueError(f"{name} names columns that X lacks: {list_some(list(map(name_of, absent)))}.")
 
 
 def labels_of(value: Any) -> list[Any] | None:

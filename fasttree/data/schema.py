@@ -60,6 +60,9 @@ class Schema:
     def name(self, j: int) -> str:
         return _column_name(self.names, j)
 
+    def all_names(self) -> list[str]:
+        return [self.name(j) for j in range(self.n_columns)]
+
     def spec(self, j: int) -> ColumnSpec:
         return self.specs.get(j, NUMBER)
 

@@ -15,7 +15,7 @@ def tree_to_dict(model: Ensemble, max_depth: int) -> dict[str, Any]:
     tree, schema = model.tree, model.schema
     nodes = np.flatnonzero(tree.depths <= max_depth).tolist()
     return {
-        "columns": [schema.name(j) for j in range(schema.n_columns)],
+        "columns": schema.all_names(),
         **{name: list(map(as_json, values)) for name, values in model.head.data().items()},
         "spreads_missing": tree.spreads_missing,
         "nodes": [_node(model, node, max_depth) for node in nodes],

@@ -1,6 +1,6 @@
 """A model whose columns and classes go by other names, to be shown."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +16,7 @@ from fasttree.runtime import parameters
 def renamed(model: Ensemble, feature_names: Any, class_names: Any) -> Ensemble:
     schema, head = model.schema, model.head
     if feature_names is not None:
-        own = [schema.name(j) for j in range(schema.n_columns)]
-        names = _names("feature_names", feature_names, own)
+        names = _names("feature_names", feature_names, schema.all_names())
         model = replace(model, schema=replace(schema, names=names))
     if class_names is not None:
         if not hasattr(head, "classes"):
@@ -38,7 +37,7 @@ def _names(parameter: str, given: Any, own: list[Any]) -> tuple[str, ...]:
                 f"{parameter} renames {list_some(strays)}, but the tree has {list_some(own)}."
             )
         given = given.values()
-    is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes | set | frozenset)
+    is_list = parameters.is_list(given) and not isinstance(given, set | frozenset)
     if not is_list or len(names := tuple(map(str, given))) != len(own):
         wanted = f"a list of {len(own)} names, for {list_some(own)}, or a dict"
         raise parameters.refuse(parameter, given, wanted)

@@ -42,8 +42,7 @@ def to_onnx(model: Ensemble) -> ModelProto:
     trees, values = model.copies_of_trees(), model.leaf_values()
     refuse_spreading("ONNX", trees)
     features = Features(model.schema, trees, _room_left(trees, values))
-    names = map(model.schema.name, range(model.schema.n_columns))
-    graph = Graph(names if model.schema.specs else ())
+    graph = Graph(model.schema.all_names() if model.schema.specs else ())
     sums = _sums(graph, _entries(graph, features, trees, values), values)
     answer = _answer_numbers if isinstance(model.head, NumberHead) else _answer_classes
     described = answer(graph, _outputs(graph, model, sums), model.head)
@@ -98,7 +97,7 @@ def _room_left(trees: Sequence[Tree], values: LeafValues) -> int:
 def _described_columns(schema: Schema) -> dict[str, Any]:
     specs = {schema.name(j): spec for j, spec in sorted(schema.specs.items())}
     return {
-        "columns": list(map(schema.name, range(schema.n_columns))),
+        "columns": schema.all_names(),
         "levels": {
             n: list(map(as_json, s.levels)) for n, s in specs.items() if s.levels is not None
         },

@@ -1,11 +1,11 @@
 """The `monotonic_cst` parameter."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from fasttree.data import Schema
-from fasttree.data.labelled import as_mapping
+from fasttree.data.labelled import as_mapping, find_columns
 from fasttree.data.sources import list_some, name_of
 from fasttree.growth.settings import GrowthSettings
 from fasttree.model.class_head import ClassHead
@@ -37,7 +37,7 @@ def read_directions(given: Any, schema: Schema) -> tuple[int, ...]:
         return ()
     if isinstance(value := as_mapping(given), Mapping):
         value = _by_position(value, schema)
-    if isinstance(value, str | bytes | set) or not isinstance(value, Iterable):
+    if isinstance(value, set) or not parameters.is_list(value):
         raise parameters.refuse("monotonic_cst", given, _WANTED)
     listed = list(value)
     if not all(parameters.is_real(x) and x in (-1, 0, 1) for x in listed):
@@ -57,15 +57,12 @@ def read_directions(given: Any, schema: Schema) -> tuple[int, ...]:
 
 def _by_position(by_name: Mapping[Any, Any], schema: Schema) -> list[Any]:
     """A key that is no column's name may be a position."""
-    position_of = {schema.name(j): j for j in range(schema.n_columns)}
-    listed, absent = [0] * schema.n_columns, []
-    for key, direction in by_name.items():
-        if (name := name_of(key)) in position_of:
-            listed[position_of[name]] = direction
-        elif parameters.is_whole(key) and 0 <= key < schema.n_columns:
-            listed[key] = direction
-        else:
-            absent.append(key)
-    if absent:
-        raise ValueError(f"monotonic_cst names columns that X lacks: {list_some(absent)}.")
-    return listed
+    names = schema.all_names()
+    taken = set(names)
+
+    def may_be_position(key: Any) -> bool:
+        return parameters.is_whole(key) and name_of(key) not in taken
+
+    found = find_columns("monotonic_cst", list(by_name), len(names), names, may_be_position)
+    direction_of = dict(zip(found, by_name.values(), strict=True))
+    return [direction_of.get(j, 0) for j in range(len(names))]

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,6 +22,10 @@ def is_whole(value: Any) -> bool:
 
 def is_real(value: Any) -> bool:
     return isinstance(value, (float, int, Real)) and not isinstance(value, bool)
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
 def one_of(name: str, value: Any, options: Any) -> str:

@@ -196,7 +196,7 @@ def shap_values(
     return ShapValues(
         values,
         np.broadcast_to(base, (table.n_rows, *base.shape)),
-        [schema.name(j) for j in range(schema.n_columns)],
+        schema.all_names(),
         *_name_outputs(model, n_outputs),
         ExplainedRows(schema, X),
     )

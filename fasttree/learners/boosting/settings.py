@@ -1,13 +1,12 @@
 """A booster's parameters, checked, with the defaults that depend on the data filled in."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.data import Schema
-from fasttree.data.sources import name_of
+from fasttree.data.labelled import find_columns
 from fasttree.data.weights import Weights
 from fasttree.learners.boosting.losses import Loss
 from fasttree.runtime import parameters as check
@@ -89,24 +88,12 @@ def _interactions(given: Any, schema: Schema) -> tuple[int, np.ndarray]:
     no_groups = np.zeros((0, schema.n_columns), np.bool_)
     if given is None or (isinstance(given, str) and given in _MOST_INTERACTING):
         return _MOST_INTERACTING.get(given or "", UNLIMITED), no_groups
-    if not _is_list(given) or not all(map(_is_list, lists := list(given))):
+    if not check.is_list(given) or not all(map(check.is_list, lists := list(given))):
         raise check.refuse("interaction_cst", given, _INTERACTIONS)
-    position_of = {schema.name(j): j for j in range(schema.n_columns)}
     lists = [list(listed) for listed in lists]
-    numbers = {column for listed in lists for column in listed if check.is_whole(column)}
-    can_be_positions = all(0 <= number < schema.n_columns for number in numbers)
-    are_labels = not can_be_positions and all(name_of(each) in position_of for each in numbers)
+    columns = [column for listed in lists for column in listed]
+    positions = find_columns("interaction_cst", columns, schema.n_columns, schema.all_names())
     groups = np.zeros((len(lists) + 1, schema.n_columns), np.bool_)
-    for group, listed in zip(groups, lists, strict=False):
-        for column in listed:
-            is_position = check.is_whole(column) and not are_labels
-            position = column if is_position else position_of.get(name_of(column), -1)
-            if not 0 <= position < schema.n_columns:
-                raise ValueError(f"interaction_cst names a column that X lacks: {column!r}.")
-            group[position] = True
+    groups[[i for i, listed in enumerate(lists) for _ in listed], positions] = True
     groups[-1] = ~groups.any(axis=0)
     return UNLIMITED, groups
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
