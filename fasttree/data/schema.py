@@ -16,7 +16,7 @@ from fasttree.data.few_rows import MOST_RECORDS, RowReader
 from fasttree.data.from_sparse import as_float_rows
 from fasttree.data.levels import as_coded
 from fasttree.data.objects import is_missing
-from fasttree.data.sources import Source, list_some, open_table
+from fasttree.data.sources import Source, find_fitted, open_table
 from fasttree.data.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
 from fasttree.data.table import Arrays, Encoded, Table, build_table, is_float_matrix
 from fasttree.data.thresholds import format_threshold
@@ -214,11 +214,7 @@ class Schema:
         given = given or tuple(map(str, range(source.n_columns)))
         if is_numbered and set(fitted).isdisjoint(given):
             return None
-        position_of = {name: j for j, name in enumerate(given)}
-        if absent := [name for name in fitted if name not in position_of]:
-            lacking = list_some(absent)
-            raise ValueError(f"X lacks columns that were there at fit: {lacking}. Add them.")
-        return [position_of[name] for name in fitted]
+        return find_fitted("X", fitted, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema, tuple(getattr(self, field.name) for field in fields(self))  # no caches

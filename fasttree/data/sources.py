@@ -18,6 +18,7 @@ from fasttree.data.levels import canonical
 from fasttree.data.objects import object_array, read_objects
 from fasttree.runtime.limits import MAX_COLUMNS, MAX_ROWS, require_at_most, require_memory
 
+_MOST_LISTED = 20  # values in a message
 _BYTES_PER_SPARSE_COLUMN = 64  # its bounds, its record for the kernels and its count of levels
 
 
@@ -41,14 +42,14 @@ class Source:
                 "Add it, with None if its value is missing."
             )
 
-    def names(self) -> tuple[str, ...] | None:
+    def names(self, subject: str = "X") -> tuple[str, ...] | None:
         """The labels as text, unless they only count from 0. Repeated names are an error."""
         if self.labels is None or self.is_numbered():
             return None
         names = tuple(map(name_of, self.labels))
         if len(set(names)) < self.n_columns:
-            repeated = [name for name, count in Counter(names).items() if count > 1]
-            raise ValueError(f"X has duplicate column names: {list_some(repeated)}. Rename them.")
+            repeated = list_some([name for name, count in Counter(names).items() if count > 1])
+            raise ValueError(f"{subject} has duplicate column names: {repeated}. Rename them.")
         return names
 
     def is_numbered(self) -> bool:
@@ -73,9 +74,18 @@ def _as_python(label: Any) -> Any:
     return canonical(label)
 
 
-def list_some(values: list[Any], limit: int = 20) -> str:
-    listed = ", ".join(map(repr, values[:limit]))
-    return listed if len(values) <= limit else f"{listed} and {len(values) - limit} more"
+def list_some(values: list[Any]) -> str:
+    listed, n_more = ", ".join(map(repr, values[:_MOST_LISTED])), len(values) - _MOST_LISTED
+    return f"{listed} and {n_more} more" if n_more > 0 else listed
+
+
+def find_fitted(subject: str, fitted: Sequence[str], given: Sequence[str]) -> list[int]:
+    """The position of each fitted column among the given ones."""
+    position_of = {name: j for j, name in enumerate(given)}
+    if absent := [name for name in fitted if name not in position_of]:
+        lacking = list_some(absent)
+        raise ValueError(f"{subject} lacks columns that were there at fit: {lacking}. Add them.")
+    return [position_of[name] for name in fitted]
 
 
 def open_table(X: Any) -> Source:
@@ -227,12 +237,16 @@ def open_y(
             raise ValueError(f"y should be a 1d array or a table, but has shape {array.shape}.")
         table = array if (is_table := array.ndim == 2) else array[:, np.newaxis]
         source = Source(len(table), table.shape[1], lambda k: read(table[:, k]))
-    if source.n_rows != n_rows:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {n_rows} rows and y has "
-            f"{source.n_rows}. Give one value for each row."
-        )
+    require_same_rows(n_rows, "y", source.n_rows)
     return source, is_table
+
+
+def require_same_rows(n_rows: int, name: str, n_own: int) -> None:
+    if n_own != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X has {n_rows} rows and {name} has "
+            f"{n_own}. Give one value for each row."
+        )
 
 
 def _is_instance(value: Any, module_name: str, *class_names: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from fasttree.data import from_numpy
 from fasttree.data.column import Coded, Column, named_error
 from fasttree.data.objects import NUMBER_CLASSES, decode, is_missing
-from fasttree.data.sources import Source, list_some, name_of, open_y
+from fasttree.data.sources import find_fitted, open_y
 from fasttree.data.weights import Weights
 
 LARGEST_TARGET = 1e100  # the squares of such numbers can still be weighed and added up
@@ -22,7 +22,8 @@ def read_targets(y: Any, n_rows: int) -> Targets:
     source, _ = open_y(y, n_rows, from_numpy.read_column)
     if not source.n_columns:
         raise ValueError("y has no column. Give at least one target for each row.")
-    names, values = _names(source), np.empty((source.n_columns, n_rows))
+    names = source.names("y") if source.n_columns > 1 else None
+    values = np.empty((source.n_columns, n_rows))
     for k, row in enumerate(values):
         try:
             row[:] = _numbers(source.read_column(k))
@@ -36,9 +37,7 @@ def match_targets(y: Any, n_rows: int, n_outputs: int, names: tuple[str, ...] | 
     """In the order of a model's outputs, by name where both have names."""
     values, given = read_targets(y, n_rows)
     if names and given and given != names:
-        if absent := [name for name in names if name not in given]:
-            raise ValueError(f"y lacks columns that were there at fit: {list_some(absent)}.")
-        values = values[[given.index(name) for name in names]]
+        values = values[find_fitted("y", names, given)]
     if len(values) != n_outputs:
         raise ValueError(f"y has {len(values)} columns, but had {n_outputs} at fit.")
     return Targets(values, names)
@@ -69,14 +68,6 @@ def require_counts(targets: Targets, weights: Weights) -> None:
                 f"{_subject(targets.names, k, len(targets.values))} is 0 in every row that has "
                 "weight, and 'poisson' needs a positive sum. Use 'squared_error'."
             )
-
-
-def _names(source: Source) -> tuple[str, ...] | None:
-    if source.n_columns == 1 or source.labels is None or source.is_numbered():
-        return None
-    if len(set(names := tuple(map(name_of, source.labels)))) < len(names):
-        raise ValueError(f"y has duplicate column names: {list_some(list(names))}. Rename them.")
-    return names
 
 
 def _subject(names: tuple[str, ...] | None, k: int, n_outputs: int) -> str:

@@ -10,6 +10,7 @@ from dask.delayed import Delayed
 
 from fasttree.data import is_dask
 from fasttree.data.row_order import SHUFFLED, SORTED, RowOrder
+from fasttree.data.sources import require_same_rows
 from fasttree.distributed.pairing import Partition, in_fixed_order
 
 
@@ -140,11 +141,7 @@ def _aligned(column: Any, name: str, X: Any, n_partitions: int) -> list[Any]:
 
 
 def _bounds(name: str, x_sizes: tuple[int, ...], sizes: tuple[int, ...]) -> list[np.ndarray]:
-    if sum(x_sizes) != sum(sizes):
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {sum(x_sizes)} rows and {name} has "
-            f"{sum(sizes)}. Give one value for each row."
-        )
+    require_same_rows(sum(x_sizes), name, sum(sizes))
     return [np.cumsum([0, *x_sizes]), np.cumsum([0, *sizes])]
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -209,9 +208,8 @@ class BayesNetwork:
 
     def sample(self, n: int, random_state: Any = None) -> Any:
         """A pandas frame of `n` independent rows. The same `random_state` gives the same rows."""
-        if not isinstance(n, Integral) or n < 0:
-            raise parameters.refuse("n", n, "a number of rows")
-        require_memory(24 * int(n) * len(self.columns), "A sample of {} rows", n, fix="Draw fewer.")
+        n = parameters.count("n", n, least=0)
+        require_memory(24 * n * len(self.columns), "A sample of {} rows", n, fix="Draw fewer.")
         rng = np.random.default_rng(parameters.draw_seed(random_state))
         codes = np.empty((len(self.columns), n), np.int32)
         for j in parents_first(self._parents):
