@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ from fasttree.data.spec import BOOLEAN, NUMBER, ColumnSpec, learn_column
 from fasttree.data.table import Arrays, Encoded, Table, build_table, is_float_matrix
 from fasttree.data.thresholds import format_threshold
 from fasttree.runtime.limits import MAX_ROWS
+from fasttree.runtime.pickling import PicklesFields
 from fasttree.runtime.threads import Team
 from fasttree_kernels.data.columns import MISSING
 
@@ -28,7 +29,7 @@ _SHARED_ROWS = 50_000  # the least that pays for waking a thread
 
 
 @dataclass(frozen=True)
-class Schema:
+class Schema(PicklesFields):
     """The names and types of a model's columns. Plain data, never changed once made.
 
     `specs` leaves out the columns of plain numbers, so that wide arrays cost nothing. Where a
@@ -215,9 +216,6 @@ class Schema:
         if is_numbered and set(fitted).isdisjoint(given):
             return None
         return find_fitted("X", fitted, given)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, tuple(getattr(self, field.name) for field in fields(self))  # no caches
 
 
 def read_training_table(

@@ -21,11 +21,12 @@ from fasttree.data.matching import Kind, LevelKeys, is_rounded
 from fasttree.data.objects import decode, first_unordered, is_missing
 from fasttree.data.table import Encoded
 from fasttree.data.times import NANOSECONDS, convert_unit, period_start
+from fasttree.runtime.pickling import PicklesFields
 from fasttree_kernels.data.columns import MISSING
 
 
 @dataclass(frozen=True)
-class ColumnSpec:
+class ColumnSpec(PicklesFields):
     """A column's type, with its levels in key order, or its time unit and zone."""
 
     type: ColumnType
@@ -71,9 +72,6 @@ class ColumnSpec:
     @cached_property
     def level_keys(self) -> LevelKeys:
         return LevelKeys(self.levels or ())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ColumnSpec, (self.type, self.levels, self.unit, self.zone)  # without the cache
 
 
 NUMBER = ColumnSpec(ColumnType.NUMBER)

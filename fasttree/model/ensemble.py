@@ -1,7 +1,7 @@
 """The one fitted model of a tree, a forest or a booster."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
@@ -11,19 +11,17 @@ from fasttree.data import Schema
 from fasttree.model.head import Head
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
+from fasttree.runtime.pickling import PicklesFields
 
 H = TypeVar("H", bound=Head)
 
 
 @dataclass(eq=False)
-class Model(Generic[H]):
+class Model(PicklesFields, Generic[H]):
     """What any fit leaves behind: the columns that it reads, and the answers that it gives."""
 
     schema: Schema
     head: H
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))  # no caches
 
 
 @dataclass(eq=False)

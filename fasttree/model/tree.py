@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
+from fasttree.runtime.pickling import PicklesFields
 from fasttree_kernels.grow.arrange import sum_up
 
 if TYPE_CHECKING:
@@ -30,24 +31,18 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.min_scalar_type(largest) if largest < 2**32 else np.int64)
 
 
-class _ReadOnly:
-    """For a dataclass whose arrays are never written, and whose caches are never pickled."""
+class _ReadOnly(PicklesFields):
+    """For a dataclass whose arrays are never written."""
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
                 _frozen(value)
 
-    def _values(self: Any) -> tuple[Any, ...]:
-        return tuple(getattr(self, field.name) for field in fields(self))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._values()
-
     @property
-    def nbytes(self) -> int:
+    def nbytes(self: Any) -> int:
         """Of the fields' arrays."""
-        return sum(getattr(value, "nbytes", 0) for value in self._values())
+        return sum(getattr(getattr(self, field.name), "nbytes", 0) for field in fields(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,6 +15,7 @@ from fasttree.probability.learning import variable_of
 from fasttree.probability.variables import CutVariable, Variable
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
+from fasttree.runtime.pickling import PicklesFields
 from fasttree.runtime.threads import Team
 from fasttree_kernels.data.columns import FLOAT32, MISSING
 
@@ -28,7 +29,7 @@ def in_counts(weights: np.ndarray | None) -> Weights:
 
 
 @dataclass(frozen=True, eq=False)
-class Codebook:
+class Codebook(PicklesFields):
     """Each column's values. Of a column that is cut, the domain has each quantile's highest."""
 
     domains: list[Domain]
@@ -71,9 +72,6 @@ class Codebook:
         require_memory(n_cells * (dtype.itemsize + 2), job, *shape, fix=fix)
         counts = None if weights.is_uniform else weights.counts
         return self.coder.code_training(table, counts, np.empty(shape, dtype), team)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Codebook, (self.domains, self.middles, self.is_float32)  # without the caches
 
 
 def learn_codes(
