@@ -21,6 +21,10 @@ class Weights(NamedTuple):
     def is_uniform(self) -> bool:
         return len(self.counts) == 0
 
+    def rows(self, n_rows: int) -> np.ndarray:
+        """The numbers of those that have any weight."""
+        return np.arange(n_rows) if self.is_uniform else np.flatnonzero(self.counts)
+
 
 UNWEIGHTED = Weights(np.zeros(0, np.int64), 1.0, np.zeros(0))
 
@@ -125,7 +129,7 @@ class Weighing(NamedTuple):
         if self.is_uniform:
             return UNWEIGHTED
         given = 1 if sample_weight is None else read_sample_weight(sample_weight, len(labels))
-        counts = _in_units(self.factors[labels] * given, self.unit)
+        counts = in_units(self.factors[labels] * given, self.unit)
         return Weights(counts, self.unit, self.copy_counts)
 
 
@@ -165,14 +169,15 @@ def to_counts(weights: np.ndarray) -> tuple[np.ndarray, float]:
         counts = np.rint(ratios)
         if (np.abs(ratios - counts) <= _ROUNDING * ratios).all():
             return counts.astype(np.int64), math.ldexp(unit, magnitude)
-    return np.maximum(_in_units(scaled, finest), weights > 0), math.ldexp(finest, magnitude)
+    return np.maximum(in_units(scaled, finest), weights > 0), math.ldexp(finest, magnitude)
 
 
 def _finest_unit(total: float) -> float:
     return math.ldexp(1.0, math.frexp(total)[1] - _TOTAL_BITS)
 
 
-def _in_units(weights: np.ndarray, unit: float) -> np.ndarray:
+def in_units(weights: np.ndarray, unit: float) -> np.ndarray:
+    """The nearest counts, but a positive weight stays positive."""
     return np.maximum(np.rint(weights / unit), weights > 0).astype(np.int64)
 
 

@@ -74,8 +74,8 @@ def grow_c45(data: ClassTraining) -> Tree:
 
 def _with_training_thresholds(tree: Tree, data: ClassTraining) -> Tree:
     """Lower each threshold to the largest training value that is not above it."""
-    table, spaces, weights = data.binned.table, data.binned.spaces[tree.split_columns], data.weights
-    rows = np.arange(table.n_rows) if weights.is_uniform else np.flatnonzero(weights.counts)
+    table, spaces = data.binned.table, data.binned.spaces[tree.split_columns]
+    rows = data.weights.rows(table.n_rows)
     limits = key_spaces.key_limits(tree.split_thresholds, tree.split_remainders, spaces)
     next_keys = limits.copy()
     used = np.unique(tree.split_columns[spaces != LEVELS]).tolist()

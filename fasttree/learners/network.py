@@ -9,12 +9,13 @@ import numpy as np
 
 from fasttree.data import ColumnSpec, ColumnType, Schema, Table, encode_labels, require_paired
 from fasttree.data.labels import list_labels
+from fasttree.data.weights import plain_weights
 from fasttree.learners.joint import CodingClassifier
 from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Model
 from fasttree.probability.coding import Domain, read_weighted
 from fasttree.probability.learning import imagined_rows
-from fasttree.probability.networks.codebook import Codebook, in_counts, learn_codes
+from fasttree.probability.networks.codebook import Codebook, learn_codes
 from fasttree.probability.networks.counts import Counts
 from fasttree.probability.networks.inference import Posterior
 from fasttree.probability.networks.network import BayesNetwork
@@ -125,7 +126,7 @@ class BayesNetworkClassifier(CodingClassifier):
         team = Team(count_threads(self.n_jobs))
         require_paired(X, y=y, sample_weight=sample_weight)
         schema, table, given = read_weighted(X, sample_weight, team)
-        weights = in_counts(given)
+        weights = plain_weights(given, table.n_rows)
         classes, labels = encode_labels(y, table.n_rows)
         codebook, codes = learn_codes(schema, table, weights, self.max_bins, team, len(classes))
         codes[-1], n, sizes = labels, schema.n_columns, [*codebook.sizes, len(classes)]

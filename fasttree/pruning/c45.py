@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fasttree.data.weights import in_units
 from fasttree.growth.assembly import enlarged
 from fasttree.growth.empty_leaves import lacks_levels, ranges, with_empty_leaves
 from fasttree.growth.training import ClassTraining
@@ -105,8 +106,7 @@ def _raised_tree(tree: Tree, work: Raising) -> Tree:
     n_children = work.nodes["n_children"][kept]
     leaves, sources = kept[n_children == 0], work.nodes["source"][kept[n_children > 0]]
     splits, n_listed = np.searchsorted(tree.splits, sources), tree.split_n_levels.astype(np.intp)
-    weights = work.class_weights[leaves]
-    counts = np.maximum(np.rint(weights / tree.payload.weight_unit), weights > 0).astype(np.int64)
+    counts = in_units(work.class_weights[leaves], tree.payload.weight_unit)
     raised = replace(
         tree,
         n_children=narrowed(n_children),

@@ -101,7 +101,7 @@ def _count_values(
     data: ClassTraining, weights: Weights, columns: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of these columns, its distinct known values, and whether any value is missing."""
-    rows = np.arange(len(data.labels)) if weights.is_uniform else np.flatnonzero(weights.counts)
+    rows = weights.rows(len(data.labels))
 
     def count(j: int) -> tuple[int, bool]:
         keys = data.binned.table.column_keys(j, rows)

@@ -110,7 +110,7 @@ def as_sparse(matrix: csr_matrix) -> Sparse:
 def _lay_out(data: ClassTraining, ranks: np.ndarray) -> tuple[np.ndarray, Words]:
     """Return the row that each bit stands for, and the kernels' view of them."""
     counts = data.weights.counts
-    rows = np.arange(len(ranks)) if data.weights.is_uniform else np.flatnonzero(counts)
+    rows = data.weights.rows(len(ranks))
     labels = data.labels[rows].astype(np.int64)
     rows = rows[np.argsort(labels << 32 | ranks[rows])]
     sizes = np.bincount(labels)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttree.data import Schema, Table
 from fasttree.data.key_spaces import key_spaces, key_values
-from fasttree.data.weights import UNWEIGHTED, Weights, to_counts
+from fasttree.data.weights import Weights
 from fasttree.probability.coding import Coder, Domain, find_domains
 from fasttree.probability.contingency import Counter
 from fasttree.probability.learning import variable_of
@@ -22,10 +22,6 @@ from fasttree_kernels.data.columns import FLOAT32, MISSING
 # For max_bins="auto". Bins are few, since a table has a row for each combination of the parents'.
 _FEWEST_BINS, _MOST_BINS = 6, 32
 _FEW_VALUES, _MOST_VALUES, _ROWS_PER_VALUE = 16, 256, 100
-
-
-def in_counts(weights: np.ndarray | None) -> Weights:
-    return UNWEIGHTED if weights is None else Weights(*to_counts(weights), UNWEIGHTED.copy_counts)
 
 
 @dataclass(frozen=True, eq=False)

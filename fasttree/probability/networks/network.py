@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.data import Schema, read_training_table, require_paired
-from fasttree.data.weights import UNWEIGHTED
+from fasttree.data.weights import UNWEIGHTED, plain_weights
 from fasttree.probability.coding import read_weighted
 from fasttree.probability.combinations import Combinations, Layout
 from fasttree.probability.joint import Event, JointDistribution, impossible
 from fasttree.probability.learning import imagined_rows, open_named
 from fasttree.probability.measure import Measure, event_masks
-from fasttree.probability.networks.codebook import Codebook, in_counts, learn_codes
+from fasttree.probability.networks.codebook import Codebook, learn_codes
 from fasttree.probability.networks.counts import Counts
 from fasttree.probability.networks.inference import log, log_marginal
 from fasttree.probability.networks.pictures import draw_network, network_to_dot
@@ -95,7 +95,7 @@ class BayesNetwork:
         require_paired(table, sample_weight=sample_weight)
         source = open_named(table, columns)
         schema, rows, given = read_weighted(source, sample_weight, team)
-        weights = in_counts(given)
+        weights = plain_weights(given, rows.n_rows)
         codebook, codes = learn_codes(schema, rows, weights, max_bins, team)
         variables = Variables(codebook.variables(schema, source.labels))
         counts = Counts(codes, codebook.sizes, weights, team)
