@@ -41,10 +41,9 @@ def _are_indices(array: np.ndarray, stop: int) -> bool:
 
 
 def _has_valid_coordinates(coo: Any) -> bool:
-    axes = coo.coords if hasattr(coo, "coords") else (coo.row, coo.col)
     return all(
         axis.shape == coo.data.shape and _are_indices(axis, size)
-        for axis, size in zip(axes, coo.shape, strict=True)
+        for axis, size in zip(coo.coords, coo.shape, strict=True)
     )
 
 

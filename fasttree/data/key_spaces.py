@@ -101,13 +101,13 @@ def margins_between(low: np.ndarray, high: np.ndarray, spaces: np.ndarray) -> np
 
 def key_limits(threshold: np.ndarray, remainder: np.ndarray, spaces: np.ndarray) -> np.ndarray:
     """The largest key that is at most each threshold."""
-    limits = _flip_negative((threshold + 0.0).view(np.int64))
+    limits = value_keys(threshold, FLOAT)
     for space, lowest, dtype in [(SIGNED, -(2.0**63), np.int64), (UNSIGNED, 0.0, np.uint64)]:
         if len(chosen := np.flatnonzero(spaces == space)):
             floor = np.floor(threshold[chosen])
             is_inside = (floor >= lowest) & (floor < lowest + 2.0**64)
             keys = np.where(is_inside, floor, 0).astype(dtype) + remainder[chosen].astype(dtype)
             if space == UNSIGNED:
-                keys = (np.minimum(keys, 2**64 - 2) - _UNSIGNED_ORIGIN).view(np.int64)
+                keys = value_keys(keys, UNSIGNED)
             limits[chosen] = np.where(is_inside, keys, np.where(floor < 0, MISSING, LARGEST))
     return limits

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fasttree_kernels.jit.lanes import WIDTH
+
 _CACHE_LINE = 64  # bytes
 
 
@@ -15,6 +17,11 @@ def address_of(array: np.ndarray) -> int:
     if array.flags.carray and array.size:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
+
+
+def whole_lanes(count: int) -> int:
+    """Rounded up, so that a kernel can take that many numbers a full set of lanes at a time."""
+    return count + -count % WIDTH
 
 
 def aligned(make: Callable[..., np.ndarray], shape: tuple[int, ...], dtype: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.special import beta
 from fasttree.data import Table
 from fasttree.data.table import keys_at
 from fasttree.explain.shapley.planning import PlannedModel
-from fasttree.runtime.alignment import aligned
+from fasttree.runtime.alignment import aligned, whole_lanes
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.progress import Advance, progress_bar
 from fasttree.runtime.threads import Team, count_threads, even_ranges
@@ -37,7 +37,7 @@ class _PathDependent:
         self.sums = _zeros(len(model.used_columns), len(model.scales), n_rows, dtype=np.float64)
         block = min(n_rows, max(_LANES_PER_DEPTH // (model.n_points * 64), 1) * 64)
         self._passes = _new_passes(model, block)
-        present, slopes = _zeros(2, model.depth + 1, _whole_lanes(model.n_points))
+        present, slopes = _zeros(2, model.depth + 1, whole_lanes(model.n_points))
         chances = _zeros(model.depth + 1, model.n_points * block | WIDTH)
         chances[0] = 1
         expected = _zeros(model.n_light + 2, model.width, chances.shape[1])
@@ -102,7 +102,7 @@ def compute_values(
     team = Team(max(1, min(count_threads(n_jobs), work // _WORK_PER_THREAD)))
     most_rows = min(max(method.MOST_SUMS // max(n_sums, 1), _FEWEST_ROWS), _MOST_ROWS)
     n_batches = team.size * math.ceil(table.n_rows / (team.size * most_rows))
-    step = _whole_lanes(math.ceil(table.n_rows / n_batches))
+    step = whole_lanes(math.ceil(table.n_rows / n_batches))
     starts, scales = range(0, table.n_rows, step), model.scales / n_members
     waiting = iter(starts)
 
@@ -126,16 +126,12 @@ def _zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
     return aligned(np.zeros, shape, dtype)
 
 
-def _whole_lanes(count: int) -> int:
-    return math.ceil(count / WIDTH) * WIDTH
-
-
 def _padded(start: int, stop: int) -> np.ndarray:
-    return np.minimum(np.arange(start, start + _whole_lanes(stop - start)), stop - 1)
+    return np.minimum(np.arange(start, start + whole_lanes(stop - start)), stop - 1)
 
 
 def _new_passes(model: PlannedModel, n_rows: int) -> np.ndarray:
-    passes = _zeros(2 * model.depth + 3, _whole_lanes(n_rows))
+    passes = _zeros(2 * model.depth + 3, whole_lanes(n_rows))
     passes[0] = 1
     return passes
 

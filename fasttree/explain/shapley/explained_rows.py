@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.data import Schema
-from fasttree.data.column import Coded, Column, ColumnType, Plain
+from fasttree.data.column import Column, ColumnType, Plain
 from fasttree.data.levels import as_coded
 from fasttree.data.objects import is_missing, object_array
 from fasttree.data.sources import snapshot
@@ -62,7 +62,7 @@ class ExplainedRows:
             spec = ColumnSpec(column.type, None, column.unit, column.zone)
             times = object_array([format_threshold(spec, time) for time in column.values.tolist()])
             return np.where(column.is_missing(), np.array(None), times)
-        coded = column if isinstance(column, Coded) else as_coded(column)
+        coded = as_coded(column)
         levels = [None if is_missing(level) else level for level in coded.levels.tolist()]
         return object_array([*levels, None])[coded.codes]
 

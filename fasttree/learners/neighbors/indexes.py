@@ -10,9 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from fasttree.learners.neighbors.points import Points
-from fasttree.runtime.alignment import aligned
+from fasttree.runtime.alignment import aligned, whole_lanes
 from fasttree.runtime.threads import Team, even_ranges
-from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.neighbors import build
 from fasttree_kernels.neighbors.heaps import NEIGHBOR, NO_ROW, sort_heaps
 from fasttree_kernels.neighbors.search import GROUP, Block, find_homes, scan_rows, search_tree
@@ -42,7 +41,7 @@ class DenseIndex:
     def __init__(self, points: np.ndarray) -> None:
         self._points, self._n_asked = _for_kernels(points, points.dtype), 0
         self._tree: _TreeIndex | None = None
-        self.cells_per_query = _whole_lanes(points.shape[1])
+        self.cells_per_query = whole_lanes(points.shape[1])
 
     def search(self, points: Points, k: int, team: Team) -> np.ndarray:
         queries = np.zeros((points.shape[0], self.cells_per_query))
@@ -73,7 +72,7 @@ class _TreeIndex:
         nodes["first_tile"] = ends - nodes["n_tiles"]
         self._depth = len(by_depth)
         self._sample: _TreeIndex | None = None
-        lows, highs = aligned(np.zeros, (2, len(nodes), _whole_lanes(n_columns)), np.float64)
+        lows, highs = aligned(np.zeros, (2, len(nodes), whole_lanes(n_columns)), np.float64)
         tiles = aligned(np.zeros, (int(ends[-1]), n_columns + 1, build.TILE), np.float32)
         self._tree = tree = build.KdTree(points, order, nodes, lows, highs, tiles)
         leaves = np.flatnonzero(nodes["left"] == 0)
@@ -198,7 +197,3 @@ def _lines(matrix: Any) -> Lines:
 def _for_kernels(array: np.ndarray, dtype: Any) -> np.ndarray:
     """A read-only array, as from a memory map, would have each kernel compiled again."""
     return np.require(array, dtype, ("C", "A", "W"))
-
-
-def _whole_lanes(n_columns: int) -> int:
-    return n_columns + -n_columns % WIDTH

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.data.key_spaces import key_limits, margins_between, thresholds_between
+from fasttree.data.key_spaces import key_limits
+from fasttree.growth.assembly import split_fields
 from fasttree.growth.bins import BinnedTable
 from fasttree.model.tree import Tree, narrowed
 from fasttree_kernels.data.columns import LARGEST, MISSING
@@ -84,17 +85,11 @@ def to_tree(
             tests.append(test)
             waiting += children
     columns, low, high, missing_branches = np.array(tests, np.int64).reshape(-1, 4).T.copy()
-    thresholds, remainders = thresholds_between(low, high, binned.spaces[columns])
     lists_level = (binned.spaces[columns] == LEVELS) & (low != MISSING)
     return replace(
         like,
         n_children=narrowed(np.array(n_children)),
-        split_columns=narrowed(columns),
-        split_thresholds=thresholds,
-        split_remainders=narrowed(remainders),
-        split_margins=margins_between(low, high, binned.spaces[columns]),
-        split_missing=narrowed(missing_branches),
-        split_n_levels=narrowed(lists_level),
+        **split_fields((columns, low, high, missing_branches, lists_level), binned.spaces),
         levels=narrowed(low[lists_level]),
         leaf_rows=narrowed(np.array(leaf_rows)),
         payload=like.class_counts.with_counts(np.array(counts, np.int64)),

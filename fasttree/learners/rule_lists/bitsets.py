@@ -8,9 +8,9 @@ from scipy.sparse import csr_matrix, vstack
 from fasttree.growth.training import ClassTraining
 from fasttree.model.conditions import Condition
 from fasttree.prediction.matching import Premises, pack_tests
+from fasttree.runtime.alignment import whole_lanes
 from fasttree.runtime.threads import even_ranges
 from fasttree_kernels.data.columns import MISSING
-from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.rule_lists.matching import WORD, Tests, intersect, mark_passing
 from fasttree_kernels.rule_lists.rows import Sparse, Words
 
@@ -117,7 +117,7 @@ def _lay_out(data: ClassTraining, ranks: np.ndarray) -> tuple[np.ndarray, Words]
     words_of = -(-sizes // WORD)
     gaps = WORD * words_of - sizes
     places = np.arange(len(rows)) + np.repeat(np.cumsum(gaps) - gaps, sizes)
-    n_words = -(-int(words_of.sum()) // WIDTH) * WIDTH
+    n_words = whole_lanes(int(words_of.sum()))
     row_at, is_present = np.full(WORD * n_words, rows[0]), np.zeros(WORD * n_words, np.bool_)
     row_at[places], is_present[places] = rows, True
     present = np.packbits(is_present, bitorder="little").view(np.int64)
