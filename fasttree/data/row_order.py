@@ -11,9 +11,9 @@ from fasttree.data.sources import is_dask
 _SHUFFLE = re.compile(
     r"(zpartd|group-\w*shuffle|shuffle-transfer|hash-join-transfer|inter-broadcastjoin)-"
 )
-# Steps that were persisted on their own keep a joint name. Unless it starts with the reading,
-# they may have followed a run of their own of a shuffle.
-_OWN_RUN = re.compile(r"(?!read|from|.*_to_string)\w+-\w+-|blockwisemerge|hashjoin|repartition")
+# Steps that were persisted together keep a joint name. One that starts with the reading, or with
+# the function of `from_map`, has no shuffle in it. Any other may have.
+_AS_READ = re.compile(r"read|from(?!delayed)|(?!getitem)\w+-(getitem-)?_to_string")
 
 SHUFFLED = (
     "X and {0} did not go through one shuffle (merge, set_index, sort_values), or were persisted "
@@ -32,13 +32,14 @@ class RowOrder(NamedTuple):
     # The indexes of the pandas data that the rows come from, and those that Dask may have sorted.
     indexes: list[Any]
     sorted_indexes: list[Any]
-    own_runs: frozenset[str] = frozenset()
+    # By key, the partitions that a shuffle may have ordered: pandas data, or futures.
+    persisted: dict[Any, Any]
 
     @classmethod
     def of(cls, rows: Any) -> "RowOrder":
         if not is_dask(rows):
-            return cls(frozenset(), [rows.index] if hasattr(rows, "iloc") else [], [])
-        was_sorted, runs = {}, frozenset[str]()
+            return cls(frozenset(), [rows.index] if hasattr(rows, "iloc") else [], [], {})
+        was_sorted, numbered = {}, set[str]()
         if hasattr(type(rows), "map_partitions"):
             rows = rows.simplify().lower_completely()
             was_sorted = {
@@ -46,14 +47,14 @@ class RowOrder(NamedTuple):
                 for step in rows.walk()
                 if type(step).__name__ == "FromPandas"
             }
-            kept = [
+            numbered = {
                 _name(step.operand("keys")[0])
                 for step in rows.walk()
                 if type(step).__name__ == "FromGraph"
                 # A shuffle ends the numbering that the rows were read with.
-                and not (step.known_divisions and step._meta.index.name is None)
-            ]
-            runs = frozenset(filter(_OWN_RUN.match, kept))
+                and step.known_divisions
+                and step._meta.index.name is None
+            }
         steps, indexes, sorted_indexes = _steps_of_rows(rows), [], []
         for name, tasks in steps.items():
             if not name.startswith("frompandas-"):
@@ -67,11 +68,24 @@ class RowOrder(NamedTuple):
                 # An array's graph has only the outcome, and no longer says how it came about.
                 if was_sorted.get(name, index.is_monotonic_increasing and not is_default(index)):
                     sorted_indexes.append(index)
-        return cls(frozenset(filter(_SHUFFLE.match, steps)), indexes, sorted_indexes, runs)
+        persisted = {
+            key: node
+            for name, tasks in steps.items()
+            if name not in numbered and not _AS_READ.match(name)
+            for key, node in tasks.items()
+            if isinstance(key, tuple) and (hasattr(node, "iloc") or hasattr(node, "client"))
+        }
+        return cls(frozenset(filter(_SHUFFLE.match, steps)), indexes, sorted_indexes, persisted)
 
     def is_persisted_apart(self, other: "RowOrder") -> bool:
-        one, two = self.own_runs, other.own_runs
-        return bool(one and two) and one.isdisjoint(two)
+        """Whether each may hold the outcome of another run of a shuffle."""
+        if not (self.persisted and other.persisted) or self.persisted.keys() & other.persisted:
+            return False
+        one, two = (list(each.persisted.values()) for each in (self, other))
+        if hasattr(one[0], "iloc") or hasattr(two[0], "iloc"):
+            return _index_identities(one).isdisjoint(_index_identities(two))
+        own, others = _shuffle_runs(one), _shuffle_runs(two)
+        return bool(own and others) and own != others
 
     def is_sorted_like(self, other: "RowOrder") -> bool:
         """Whether each has the index that Dask sorted in the other."""
@@ -85,6 +99,39 @@ class RowOrder(NamedTuple):
 def is_default(index: Any) -> bool:
     """Such an index only counts the rows, and says nothing of which they are."""
     return type(index).__name__ == "RangeIndex"
+
+
+def _index_identities(parts: list[Any]) -> set[object]:
+    """Columns that were taken from one pandas frame have views of one index, as `is_` tests."""
+    return {part.index._id for part in parts if hasattr(part, "iloc") and len(part)}
+
+
+def _shuffle_runs(parts: list[Any]) -> set[str]:
+    futures = [part for part in parts if not hasattr(part, "iloc")]
+    for future in futures:
+        future.exception()  # waits
+    keys = [future.key for future in futures]
+    return set(futures[0].client.run_on_scheduler(_runs_behind, keys))
+
+
+def _runs_behind(keys: list[Any], dask_scheduler: Any) -> list[str]:
+    """The shuffles that these results came from; for one that ran again, the step that it left.
+
+    A scheduler keeps the tasks behind a result, and numbers each time that it starts one.
+    """
+    waiting = [(dask_scheduler.tasks[key], "") for key in keys if key in dask_scheduler.tasks]
+    runs, seen = set[str](), set(waiting)
+    while waiting:
+        task, left = waiting.pop()
+        if _SHUFFLE.match(name := _name(task.key)):
+            runs.add(left or name)
+            continue
+        for needed in task.dependencies:
+            ran_again = (needed.run_id or 0) > (task.run_id or 0)
+            if (step := (needed, left or name * ran_again)) not in seen:
+                seen.add(step)
+                waiting.append(step)
+    return list(runs)
 
 
 def _steps_of_rows(rows: Any) -> dict[str, dict[Any, Any]]:

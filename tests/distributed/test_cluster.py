@@ -19,6 +19,7 @@ from fasttree import DecisionTreeRegressor, RandomForestClassifier
 from fasttree.distributed.cluster import LOG, Cluster
 from fasttree.distributed.partitions import partitions_of
 from tests.conftest import assert_identical, fit, smooth_problem
+from tests.distributed.test_pairing import WHOLE, merged, through_delayed
 
 ROWS = 60_000
 
@@ -163,6 +164,26 @@ def test_labels_of_a_shuffle_between_peers(client, data):
         assert_identical(fit(X, y, max_depth=2), fit(*_split(moved.compute()), max_depth=2))
         with pytest.raises(ValueError, match="one shuffle"):
             fit(X, y.values)
+
+
+@pytest.mark.parametrize("step", [lambda rows: rows, through_delayed, lambda rows: rows.values])
+def test_columns_from_two_runs_of_a_shuffle(client, step):
+    def persisted(rows):
+        wait(rows := rows.persist())
+        return rows
+
+    for frame, is_shuffled in (merged(), True), (dd.from_pandas(WHOLE, 4).clear_divisions(), False):
+        frame = through_delayed(frame)
+        X, y = step(persisted(frame[["x"]])), step(persisted(frame["y"]))
+        with pytest.raises(ValueError, match="apart") if is_shuffled else contextlib.nullcontext():
+            assert fit(X, y, max_depth=1).score(X, y) == 1
+
+
+@pytest.mark.parametrize("first", [lambda frame: frame, lambda frame: frame.persist()])
+def test_columns_from_one_run_of_a_shuffle(client, first):
+    frame = first(merged().fillna(0))
+    X, y = dask.persist(frame[["x"]], frame["y"])
+    assert fit(X, y, max_depth=1).score(X, y) == 1
 
 
 def _split(frame):

@@ -40,6 +40,10 @@ def each_persisted(frame):
     return frame[["x"]].persist(), frame["y"].persist()
 
 
+def through_delayed(frame):
+    return dd.from_delayed(frame.to_delayed(), frame._meta)
+
+
 def with_counts(frame):
     counts = frame["k"].value_counts().repartition(npartitions=1)
     return frame[["x"]].assign(n=frame["k"].map(counts, meta=("k", int))), frame["y"]
@@ -67,6 +71,14 @@ ASTRAY = {
     "merged, computed": lambda: apart(merged(), lambda y: y.compute()),
     "merged, persisted": lambda: apart(merged(), lambda y: y.persist()),
     "merged, each persisted": lambda: each_persisted(merged().assign(x=lambda f: f.x + 0)),
+    "delayed, each persisted": lambda: each_persisted(through_delayed(merged())),
+    "delayed text, each persisted": lambda: each_persisted(
+        through_delayed(merged().assign(word="a").astype({"word": object}))
+    ),
+    "each persisted, delayed": lambda: map(through_delayed, each_persisted(merged())),
+    "each delayed, persisted": lambda: [
+        through_delayed(one).persist() for one in apart(merged(), lambda y: y)
+    ],
     "ties, each persisted": lambda: each_persisted(lazy(WHOLE).set_index("k")),
     "merged, both values": lambda: (merged()[["x"]].values, merged()["y"].values),
     "merged, in memory": lambda: (merged()[["x"]].compute(), merged()["y"]),
@@ -92,6 +104,10 @@ PAIRED = {
     "each persisted": lambda: each_persisted(lazy(WHOLE).assign(x=lambda f: f.x + 0).dropna()),
     "read, each persisted": lambda: each_persisted(dd.from_map(pd.DataFrame, [TRAIN]).dropna()),
     "persisted together": lambda: dask.persist(*apart(merged().fillna(0), lambda y: 1 - y)),
+    "delayed": lambda: apart(through_delayed(merged()), lambda y: y),
+    "delayed, together": lambda: dask.persist(*apart(through_delayed(merged()), lambda y: y)),
+    "delayed, persisted twice": lambda: each_persisted(through_delayed(merged()).persist()),
+    "arrays, each persisted": lambda: [c.values.persist() for c in apart(lazy(WHOLE), lambda y: y)],
     "merged, one array": lambda: from_one_array(merged()),
     "unique index": lambda: apart(lazy(WHOLE).set_index("x", drop=False), lambda y: y.compute()),
     "shuffled counts": lambda: with_counts(lazy(WHOLE)),
@@ -128,6 +144,12 @@ def test_weights_from_another_shuffle_are_named(method):
         frame = merged()
         with pytest.raises(ValueError, match="X and sample_weight did not go through one shuffle"):
             fit(frame[["x"]], frame["y"], frame["staff"].values)
+
+
+def test_files_whose_columns_were_persisted_apart(tmp_path):
+    lazy(WHOLE).to_csv(tmp_path / "*.csv", index=False)
+    X, y = each_persisted(dd.read_csv(tmp_path / "*.csv").dropna())
+    assert fit(X, y, max_depth=1).score(X, y) == 1
 
 
 def test_a_forest_is_repeatable_after_a_shuffle():
