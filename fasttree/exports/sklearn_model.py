@@ -32,6 +32,7 @@ from fasttree_kernels.data.columns import MISSING
 _TARGET = "scikit-learn"
 _DECIMAL_NOISE = 1e-13  # relative; in the midpoint of two decimals, which may partly cancel
 _STEP_MARGIN = 30  # of values that are a float32 step apart
+_RARE = 0.1  # rows that random cuts are expected to lose to float32, in the whole model
 _WHOLE_FLOATS = 2**24  # float32 holds every integer up to here
 _SHARED_PARAMETERS = [
     *("splitter", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"),
@@ -42,15 +43,15 @@ _SHARED_PARAMETERS = [
 
 def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
     """The twin gets those of the `parameters` that it has too."""
-    trees = model.copies_of_trees()
+    trees, is_random = model.copies_of_trees(), parameters["splitter"] == "random"
     refuse_spreading(_TARGET, trees)
     _require_room(trees, model.head.n_outputs)
     for tree in trees:
         _check_splits(tree, model.schema)
     if X is None:
-        _refuse_rows_at_risk(trees, model.schema, parameters.get("bootstrap", False))
+        _refuse_rows_at_risk(trees, model.schema, parameters.get("bootstrap", False), is_random)
     _refuse_other_answers(model, trees[0])
-    twin = _twin(model, trees, is_extra=parameters["splitter"] == "random")
+    twin = _twin(model, trees, is_extra=is_random)
     refuse_dask(X)
     if X is not None:
         leaves = walk_rows(model, np.asarray, False, parameters["n_jobs"], X)
@@ -155,13 +156,21 @@ def _check_splits(tree: Tree, schema: Schema) -> None:
         )
 
 
-def _refuse_rows_at_risk(trees: Sequence[Tree], schema: Schema, is_bagged: bool) -> None:
+def _refuse_rows_at_risk(
+    trees: Sequence[Tree], schema: Schema, is_bagged: bool, is_random: bool
+) -> None:
     """Without the training rows, the splits must show that float32 takes none across."""
     fields = [(tree.split_columns, tree.split_thresholds, tree.split_margins) for tree in trees]
     columns, thresholds, margins = map(np.concatenate, zip(*fields, strict=True))
-    is_midpoint = margins > 1  # of floats; integers have 0, and random cuts 1, whatever is near
-    is_long = np.isfinite(thresholds) & (np.abs(thresholds) > _WHOLE_FLOATS)
-    at_risk = np.where(is_midpoint, margins < _STEP_MARGIN, is_long)
+    # The margin is 0 for integers or where it was lost, and 1 for a random cut, whatever is near.
+    is_midpoint, sizes = margins > is_random, np.abs(np.nan_to_num(thresholds, posinf=0, neginf=0))
+    at_risk = np.where(is_midpoint, margins < _STEP_MARGIN, sizes > _WHOLE_FLOATS)
+    at_risk |= (sizes > 0) & (sizes < np.finfo(np.float32).tiny)
+    if not is_random:
+        unknown = np.flatnonzero((margins == 0) & (sizes % 0.5 > 0))
+        at_risk[unknown] |= ~_short_decimals(thresholds[unknown])[1]
+    elif (crossings := _expected_crossings(trees, columns, thresholds)).sum() > _RARE:
+        at_risk[crossings.argmax()] = True
     if is_bagged:
         # Where midpoints coincide, values are evenly spaced, and rows out of a bag lie on them.
         distinct = np.unique(thresholds[is_midpoint & np.isfinite(thresholds)])
@@ -172,8 +181,33 @@ def _refuse_rows_at_risk(trees: Sequence[Tree], schema: Schema, is_bagged: bool)
         raise refusal(
             _TARGET,
             f"it rounds to float32, which may take values of {name!r} across a threshold. "
-            "Pass the training rows as X, or fit on float32 values.",
+            "Pass the training rows as X.",
         )
+
+
+def _expected_crossings(trees: Sequence[Tree], columns: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Of rows at each random cut. Such cuts leave no gap, but they spread as the values do."""
+    is_cut = np.isfinite(cuts) & (np.concatenate([tree.split_margins for tree in trees]) > 0)
+    least, most = (np.full(columns.max(initial=0) + 1, end) for end in (np.inf, -np.inf))
+    np.minimum.at(least, columns[is_cut], cuts[is_cut])
+    np.maximum.at(most, columns[is_cut], cuts[is_cut])
+    low, high, n_rows = np.concatenate([_ranges(tree) for tree in trees], axis=1)
+    widths = np.minimum(high, most[columns]) - np.maximum(low, least[columns])
+    # On average, the values within a quarter of a float32 step round to the other side.
+    reach = np.spacing(np.abs(np.where(is_cut, cuts, 0)).astype(np.float32)) / 4
+    return n_rows * reach / np.where(widths > 0, widths, np.inf)
+
+
+def _ranges(tree: Tree) -> np.ndarray:
+    """For each split: the bounds that those above it put on its column, and its rows."""
+    own, above = tree.split_thresholds, tree.splits
+    low, high = np.full(len(own), -np.inf), np.full(len(own), np.inf)
+    while above.any():
+        above = np.maximum(tree.parents[above], 0)
+        bounds = np.where(tree.feature[above] == tree.split_columns, tree.threshold[above], own)
+        np.maximum(low, bounds, out=low, where=bounds < own)
+        np.minimum(high, bounds, out=high, where=bounds > own)
+    return np.array([low, high, tree.n_node_samples[tree.splits]])
 
 
 def _split_lost_in_float32(tree: Tree) -> int | None:

@@ -89,6 +89,25 @@ def test_the_given_rows_stay_on_their_sides_whatever_their_digits():
         model.to_sklearn()
 
 
+def test_random_cuts_among_values_that_float32_crowds():
+    rng = np.random.default_rng(0)
+    X = 45 + rng.choice(5000, (2000, 1), replace=False) / 1e4  # as latitudes are
+    model = ft.ExtraTreesClassifier(5, max_depth=8, random_state=0)
+    model.fit(X, rng.integers(2, size=2000))
+    with pytest.raises(ValueError, match="Pass the training rows"):
+        model.to_sklearn()
+    assert_array_equal(model.to_sklearn(X).apply(X), model.apply(X))
+
+
+def test_a_tree_that_does_not_know_its_gaps():
+    X, y = column([1, 1 + 1e-9] * 9), [0, 1] * 9
+    with pytest.raises(ValueError, match="Pass the training rows"):
+        ft.RandomForestClassifier(1, random_state=0).fit(X, y).estimators_[0].to_sklearn()
+    X, y = datasets.load_iris(return_X_y=True)
+    tree = ft.RandomForestClassifier(1, random_state=0).fit(X, y).estimators_[0]
+    assert_array_equal(tree.to_sklearn().apply(X), tree.apply(X))
+
+
 def test_export_text():
     text = export_text(fit([[1], [2]], ["no", "yes"]).to_sklearn(), feature_names=["a"])
     assert text == "|--- a <= 1.50\n|   |--- class: no\n|--- a >  1.50\n|   |--- class: yes\n"
@@ -123,6 +142,8 @@ def test_values_that_float32_cannot_tell_apart():
     close = np.append(np.arange(400) / 7, 1 + 1e-9)[:, np.newaxis]  # one split in hundreds
     for model in (
         fit(X, [0, 1, 1]),
+        fit([[0.3], [0.1 + 0.2]], [0, 1]),
+        fit([[0], [1e-50]], [0, 1]),
         fit(np.array(X, int), [0, 1, 1]),
         fit(close, np.append(np.arange(400) % 2, 0)),
     ):
