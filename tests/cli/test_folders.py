@@ -166,6 +166,13 @@ def test_types_are_widened_and_other_files_noted(cli):
     assert "left out as not Parquet: f/README.md" in outcome.err
 
 
+@pytest.mark.parametrize("name", ["1.csv", "1.CSV.gz", "1.xlsx"])
+def test_a_table_in_another_format_is_not_left_out(refusal, name):
+    write("f/0.parquet", x=[1, 2], y=["a", "b"])
+    Path("f", name).write_text("x,y\n3,a\n")
+    assert f"{name} is not Parquet" in refusal("fit f --target y")
+
+
 @pytest.mark.parametrize(
     ("second", "message"),
     [

@@ -25,6 +25,9 @@ _LEAST_PARTS = 16
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _TYPES = [pa.int64(), pa.float64(), pa.bool_(), pa.date32(), pa.timestamp("us")]
 _CODE = re.compile(r"-?0[\dxX]")  # as 007, which a number would not keep apart from 7
+_TABLE_SUFFIXES = re.compile(
+    r"(?i)\.([ct]sv|xls.?|ods|arff|orc|avro|feather|arrow|jsonl|ndjson|pq|parq|gz|bz2|zst|zip)"
+)
 # Their folders also hold the files of rows that were since changed or deleted.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
@@ -164,6 +167,10 @@ def _parquet_files(folder: Path) -> list[Path]:
         (files if ".parquet" in path.suffixes or is_parquet(path) else others).append(path)
     if not files:
         raise ValueError(f"{folder} has no Parquet files, and a folder is read only as Parquet")
+    for path in others:
+        if _TABLE_SUFFIXES.fullmatch(path.suffix):
+            fix = "convert it, or move it out if its rows do not belong"
+            raise ValueError(f"{path} is not Parquet, and a folder is read only as Parquet; {fix}")
     if others:
         more = f" and {len(others) - 1:,} more" if others[1:] else ""
         warnings.warn(f"left out as not Parquet: {others[0]}{more}", stacklevel=1)
