@@ -6,7 +6,7 @@ import json
 import sys
 import uuid
 import zipfile
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -380,10 +380,32 @@ def test_integers_that_are_one_float_are_text(column):
 def test_times_of_day(cli, refusal, early, late, new):
     write("at,y\n" + f"{early},early\n{late},late\n" * 9)
     cli("fit t.csv --target y -o m")
-    write("at,n\n" + "".join(f"{time},1\n" for time in new))
+    write("at,n\n" + "".join(f"{clock},1\n" for clock in new))
     assert answers(cli("predict m t.csv")) == ["early", "late"]
     write("at,n\n" + ("12:00:00" if "+" in early else "12:00:00 +0100") + ",1\n")
     assert "at fit" in refusal("predict m t.csv")
+
+
+DATES = ["2024-03-01", "2024-03-01 09:00:00", "2024-03-01 09:00Z", "2024-03-01 09:00:00 +0100"]
+
+
+@pytest.mark.parametrize("day", DATES)
+@pytest.mark.parametrize("clock", ["12:00:00 +0100", "12:00Z", "12:00"])
+def test_dates_and_times_of_day_are_not_taken_for_each_other(cli, refusal, day, clock):
+    for old, new in (day, clock), (clock, day):
+        write(f"at,y\n{old},a\n{old.replace('2', '1', 1)},b\n")
+        cli("fit t.csv --target y --model id3 -o m")
+        write(f"at,n\n{new},1\n")
+        assert "at fit" in refusal("predict m t.csv")
+
+
+def test_times_of_day_are_those_of_the_library(cli):
+    write("at,y\n01:00 +0100,early\n12:00 +0100,late\nNA,late\n")
+    cli("fit t.csv --target y --model id3 -o m")
+    write("at,n\n23:30 -0100,1\n,1\n01:00 +0900,1\n")
+    assert answers(cli("predict m t.csv")) == ["early", "late", "late"]
+    rows = [{"at": time.fromisoformat(clock)} for clock in ("02:00+01:00", "11:00+01:00")]
+    assert list(fasttree.load("m").predict(rows)) == ["early", "late"]
 
 
 def test_a_coordinate_is_no_row_number(cli):

@@ -175,7 +175,7 @@ class ColumnParser:
         for other_option, other in readings.items():
             if _count(other) < _count(best):
                 self._ruled_out.add(other_option)
-            elif pc.any(differs := pc.not_equal(best, other)).as_py():
+            elif other is not best and pc.any(differs := pc.not_equal(best, other)).as_py():
                 raise refusal(differs, f"is an ambiguous {kind}; pass {option} or {other_option}")
         return best
 
@@ -221,7 +221,7 @@ def _known_values(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _days_if_whole(times: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_duration(times.type) or times.type.tz:
+    if not pa.types.is_timestamp(times.type) or times.type.tz:
         return times
     is_whole = pc.all(pc.equal(pc.floor_temporal(times, unit="day"), times)).as_py()
     return times.cast(pa.date32()) if is_whole else times

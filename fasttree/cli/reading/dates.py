@@ -7,8 +7,11 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from fasttree.data.thresholds import time_zone
 
 _START = r"^(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{4}/\d/\d|\w{3,9} \d\d?, \d{4})(\b|T)"
 _ISO_DAY = "%Y-%m-%d"
@@ -32,6 +35,33 @@ _CLOCK = re.compile(
 )
 _TRIED_DAYS = 50
 _TIME = pa.timestamp("us")
+
+
+class ZonedClock(pa.ExtensionType):
+    """Times of day at one offset from UTC, which Arrow has no type for."""
+
+    def __init__(self, zone: str) -> None:
+        self.zone, self.tz = zone, time_zone(zone)
+        self.offset = datetime(1970, 1, 1, tzinfo=self.tz).utcoffset()
+        super().__init__(pa.duration("us"), "fasttree.zoned_clock")
+
+    def __hash__(self) -> int:
+        return hash(self.zone)
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return self.zone.encode()
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, _: pa.DataType, zone: bytes) -> "ZonedClock":
+        return cls(zone.decode())
+
+    def showing(self, times: pa.Array) -> pa.Array:
+        """What these clocks show at the times of other ones, or so long after UTC's midnight."""
+        if isinstance(times.type, ZonedClock):
+            times = pc.subtract(times.storage, times.type.offset)
+        local = pc.add(times, self.offset).to_numpy(zero_copy_only=False)
+        with np.errstate(invalid="ignore"):  # NaT
+            return self.wrap_array(pa.array(local % np.timedelta64(1, "D")))
 
 
 def date_readings(text: pa.Array, date_format: str | None) -> dict[str, pa.Array]:
@@ -60,13 +90,13 @@ def date_readings(text: pa.Array, date_format: str | None) -> dict[str, pa.Array
 
 
 def _clock_readings(text: pa.Array) -> dict[str, pa.Array]:
-    """Times of day, if all are such. With an offset they are instants, of the first day of 1970."""
+    """Times of day, if all are such. With offsets, they are put in the first one's."""
     if not pc.all(pc.match_substring_regex(text, r"^\d\d?:\d\d")).as_py():
         return {}
     zone = _zone(f"T{text[0]}")
     times = _each_distinct(partial(_since_midnight, bool(zone)), text, pa.duration("us"))
     if zone:
-        return {"clock": times.cast(pa.int64()).cast(pa.timestamp("us", zone))}
+        return {"clock": ZonedClock(zone).showing(times)}
     return {} if times.null_count else {"clock": times}
 
 

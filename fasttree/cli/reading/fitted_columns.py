@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from fasttree.cli.reading.cells import ColumnParser, decimal_mark, one_spelling, text_column
+from fasttree.cli.reading.dates import ZonedClock
 from fasttree.cli.reading.files import Batch, is_filler, wanted_columns
 from fasttree.cli.reading.names import find_column, is_unnamed
 from fasttree.cli.reading.options import ReadOptions
@@ -51,7 +52,15 @@ class FittedColumns:
         parsed = self._parsers[j].parse(
             _KINDS.get(spec.type, "date"), column, batch.rows_before, why
         )
-        if spec.type in _KINDS or is_duration or pa.types.is_duration(parsed.type):
+        is_zoned_clock = isinstance(parsed.type, ZonedClock)
+        if is_zoned_clock and is_duration and spec.zone:
+            return ZonedClock(spec.zone).showing(parsed.combine_chunks())
+        if (
+            spec.type in _KINDS
+            or is_duration
+            or is_zoned_clock
+            or pa.types.is_duration(parsed.type)
+        ):
             return parsed  # The model refuses times of another kind.
         has_zone = bool(getattr(parsed.type, "tz", None))
         if has_zone != bool(spec.zone) and spec.zone != "UTC" and parsed.null_count < len(parsed):
