@@ -46,7 +46,7 @@ def read_column(array: pa.Array | pa.ChunkedArray) -> Column:
     if pa.types.is_temporal(dtype) and not pa.types.is_interval(dtype):
         return _read_times(array)
     if getattr(dtype, "extension_name", None) == "fasttree.zoned_clock":
-        return read_times(_to_numpy(array), dtype.tz)
+        return read_times(_to_numpy(array), dtype.tzinfo)
     if isinstance(dtype, pa.BaseExtensionType) or dtype not in _TEXT:
         return read_objects(object_array(array.to_pylist()))
     return _read_repeated_text(array) or _read_text(array)

@@ -408,6 +408,11 @@ def test_times_of_day_are_those_of_the_library(cli):
     assert list(fasttree.load("m").predict(rows)) == ["early", "late"]
 
 
+def test_times_of_day_reach_pandas_for_the_peers(column):
+    frame = pa.table({"at": column("12:00 +0100", "12:00Z")}).to_pandas()
+    assert list(frame["at"]) == [timedelta(hours=12), timedelta(hours=13)]
+
+
 def test_a_coordinate_is_no_row_number(cli):
     write("X,Y,y\n" + "".join(f"{3 * i},{i % 2},{i // 15}\n" for i in range(30)))
     assert "Columns: 2," in cli("fit t.csv --target y").out

@@ -41,8 +41,8 @@ class ZonedClock(pa.ExtensionType):
     """Times of day at one offset from UTC, which Arrow has no type for."""
 
     def __init__(self, zone: str) -> None:
-        self.zone, self.tz = zone, time_zone(zone)
-        self.offset = datetime(1970, 1, 1, tzinfo=self.tz).utcoffset()
+        self.zone, self.tzinfo = zone, time_zone(zone)
+        self.offset = datetime(1970, 1, 1, tzinfo=self.tzinfo).utcoffset()
         super().__init__(pa.duration("us"), "fasttree.zoned_clock")
 
     def __hash__(self) -> int:
