@@ -10,14 +10,10 @@ from fasttree.data.weights import UNWEIGHTED
 from fasttree.growth.bins import bin_table
 from fasttree.growth.builder import Builder
 from fasttree.growth.sample import all_rows
-from fasttree.growth.scratch import make_workspace
-from fasttree.growth.settings import GrowthSettings, fill_settings
+from fasttree.growth.settings import GrowthSettings
 from fasttree.probability.contingency import Counter
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
-from fasttree_kernels.grow.counting import count_bins
-from fasttree_kernels.grow.grower import OPEN, ROW_PASS, grow
-from fasttree_kernels.workspace import PENDING, SETTINGS
 
 N_ROWS = 200_000
 COLUMNS = {
@@ -47,20 +43,12 @@ def test_binning(benchmark, split, kind):
     assert benchmark(_binned, COLUMNS[kind](split.X)).bins.shape == split.X.shape
 
 
-@pytest.mark.benchmark(group="counting", warmup=True, warmup_iterations=1)
+@pytest.mark.benchmark(group="root", warmup=True, warmup_iterations=1)
 @pytest.mark.parametrize("kind", ["float32", "few values"])
-def test_counting(benchmark, split, kind):
-    sample, n_columns = _sample(split.y), split.X.shape[1]
-    settings, root = np.zeros(1, SETTINGS)[0], np.zeros(1, PENDING)
-    fill_settings(settings, GrowthSettings("entropy", n_columns), n_columns, 2, sample)
-    # Told of an idle thread, the grower stops just before it counts the root's rows.
-    work = make_workspace(_binned(COLUMNS[kind](split.X)), settings, sample, np.ones(1, np.int64))
-    root["stop"], work.progress["step"], work.progress["top"] = sample.n_rows, OPEN, -1
-    assert grow(work, root) == ROW_PASS
-    benchmark(count_bins, work, 0, sample.n_rows, work.histograms[0])
-    assert (
-        work.histograms[0, settings["size_channel"], work.counted[0]["width"] - 1] == sample.n_rows
-    )
+def test_counting_and_searching_the_root(benchmark, split, kind):
+    growth = GrowthSettings("entropy", split.X.shape[1], min_impurity_decrease=1.0)
+    builder = Builder(_binned(COLUMNS[kind](split.X)), 2, growth, Team(1))
+    assert benchmark(builder.build, _sample(split.y), 0).n_leaves == 1
 
 
 @pytest.mark.benchmark(group="grow")

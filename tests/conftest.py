@@ -26,7 +26,7 @@ TUNING_CHOICES = {
     "max_buckets": [2, 3, 16, 256],
     "histogram_cells": [1, 100, 1_000_000],
     "subtract_ratio": [0.0, 1.0, math.inf],
-    "shared_cells": [0, 500, 10**9],
+    "shared_cells": [1, 500, 10**9],
     "handover_rows": [1, 20, 10**9],
     "node_buffer": [4, 5, 64, 4096],
     "precise_rows": [1, 50, 100_000],

@@ -6,17 +6,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numba import int64
 from scipy import sparse
 from tqdm import tqdm
 
 import fasttree
 from fasttree.cli.measure import timed
 from fasttree.probability import BayesNetwork
-from fasttree_kernels.grow.counting import count_bins
-from fasttree_kernels.grow.grower import grow
-from fasttree_kernels.grow.partition import partition
-from fasttree_kernels.grow.search.columns import select_items
 
 _ROWS = 200
 
@@ -59,7 +54,6 @@ def compile_kernels() -> None:
     fasttree.RuleListClassifier(categorical_features=[0]).fit(levels, levels[:, 0] % 2)
     _compile_neighbors(np.nan_to_num(X), y)
     _compile_networks()
-    _compile_shared_passes()
     if find_spec("dask") and find_spec("distributed"):
         _compile_shards(rng)
 
@@ -116,17 +110,3 @@ def _compile_shards(rng: np.random.Generator) -> None:
         for weights in (None, rng.random(len(y))):
             for tree in (fasttree.DecisionTreeClassifier, fasttree.DecisionTreeRegressor):
                 tree(max_depth=2).fit(X, y, weights)
-
-
-def _compile_shared_passes() -> None:
-    """Only large fits with an idle thread call these, so no small job is sure to."""
-    for work, _ in getattr(grow, "signatures", ()):  # There are none with the JIT off.
-        rows = work, int64, int64
-        fields = dict(zip(work.target.fields, work.target.types, strict=True))
-        _compile(count_bins, *rows, fields["histograms"].copy(ndim=2))
-        _compile(partition, *rows, fields["block"])
-        _compile(select_items, *rows)
-
-
-def _compile(kernel: Any, *types: Any) -> None:
-    kernel.compile(types)

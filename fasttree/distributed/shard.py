@@ -51,11 +51,11 @@ class Setup(NamedTuple):
     def workspace(self, binned: BinnedTable, n_rows: int) -> Workspace:
         """With room for so many rows, and no entries yet."""
         whole = self.sample(self.whole.entries.copy(), np.empty((self.n_outputs, 0)))
-        settings, n_idle = np.zeros(1, SETTINGS)[0], np.zeros(1, np.int64)
+        settings = np.zeros(1, SETTINGS)[0]
         fill_settings(settings, self.growth, len(binned.features), self.n_sums, whole)
         if not settings["unit_weights"]:  # what may travel goes by rows, so they are counted too
             settings["min_side_rows"] = self.growth.min_samples_leaf
-        return make_workspace(binned, settings, whole, n_idle, n_rows, self.growth.directions)
+        return make_workspace(binned, settings, whole, n_rows, self.growth.directions)
 
     def sample(self, entries: np.ndarray, targets: np.ndarray) -> Sample:
         # What a worker receives may be read-only, for which kernels would be compiled again.

@@ -13,6 +13,7 @@ from fasttree.model.class_counts import LeafCounts
 from fasttree.model.sums import Sums
 from fasttree.model.tree import Payload, Tree, narrowed
 from fasttree.runtime.limits import require_memory
+from fasttree.runtime.recycling import recycled
 from fasttree_kernels.grow.arrange import Arranged, arrange, arrange_sums, sorting_keys
 from fasttree_kernels.workspace import FIRST_VALUE
 
@@ -25,7 +26,9 @@ class Grown(NamedTuple):
 
 def concatenate_records(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """NumPy copies records field by field, and words at full speed."""
-    return np.concatenate([array.view(np.int64) for array in arrays]).view(arrays[0].dtype)
+    joined = recycled((sum(map(len, arrays)), *arrays[0].shape[1:]), arrays[0].dtype)
+    np.concatenate([array.view(np.int64) for array in arrays], out=joined.view(np.int64))
+    return joined
 
 
 def enlarged(records: np.ndarray, size: int) -> np.ndarray:
@@ -49,7 +52,7 @@ def join_grown(pieces: list[Grown]) -> Grown:
 
 def number_nodes(nodes: np.ndarray) -> np.ndarray:
     """Their order depth by depth, left to right, which no timing of threads can change."""
-    keys = np.empty(len(nodes), np.int64)
+    keys = recycled(len(nodes), np.int64)
     if not (n_index_bits := sorting_keys(nodes, keys)):
         return np.argsort(keys)
     keys.sort()  # several times as fast
@@ -86,12 +89,12 @@ def assemble_tree(
     n_nodes, n_details = len(grown.nodes), len(grown.details)
     most_splits = n_nodes if growth.is_multiway else n_nodes // 2
     out = Arranged(
-        n_children=np.empty(n_nodes, np.int32),
+        n_children=recycled(n_nodes, np.int32),
         gains=np.empty(n_nodes),
-        splits=np.empty((5, most_splits), np.int64),
-        leaves=np.empty((2, n_nodes), np.int32),
-        levels=np.empty(n_details, np.int64),
-        cells=np.empty((2, n_details), np.int64),
+        splits=recycled((5, most_splits), np.int64),
+        leaves=recycled((2, n_nodes), np.int32),
+        levels=recycled(n_details, np.int64),
+        cells=recycled((2, n_details), np.int64),
     )
     order = number_nodes(grown.nodes)
     n_splits, n_levels, n_cells = arrange(grown.nodes, grown.details, order, out)

@@ -12,6 +12,7 @@ from fasttree.growth.settings import GrowthSettings
 from fasttree.growth.sparse import SparseKeys, is_worth_keeping_sparse, sparse_keys, stored_keys
 from fasttree.runtime import tuning
 from fasttree.runtime.limits import require_memory
+from fasttree.runtime.recycling import recycled
 from fasttree.runtime.threads import Team, even_ranges
 from fasttree_kernels.data.assigning import (
     EMPTY_SLOT,
@@ -87,7 +88,7 @@ def bin_table(
             table, n_levels, team, sample_rows(n_rows, n_samples), n_samples < n_rows
         )
     tops, mixed, n_bins = chosen
-    flat_bins = np.empty(n_rows * n_columns + BYTE_WIDTH, np.uint8)
+    flat_bins = recycled(n_rows * n_columns + BYTE_WIDTH, np.uint8)
     bins = flat_bins[:-BYTE_WIDTH].reshape(n_rows, n_columns)
     has_missing = _assign(table.columns, chosen, team, bins)
     has_missing |= table.has_missing(n_bins == 0)  # those columns have no bytes

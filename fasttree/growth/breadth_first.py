@@ -1,6 +1,5 @@
 """Growing breadth first, for trees with multiway splits or rows in several branches."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -15,7 +14,7 @@ from fasttree_kernels.grow.classic.grow import grow_frontier
 from fasttree_kernels.grow.grower import FULL
 from fasttree_kernels.workspace import PENDING, Workspace
 
-_ENTRIES_PER_JOB = 1_000
+_ENTRIES_PER_JOB, _FEWEST_SHARED = 1_000, 20_000
 _MOST_LOGARITHMS = 2**20
 _MAX_ENTRIES = 2**31 - 1
 # C4.5 divides a row until a part is under `min_cases`, so far heavier rows could fill memory.
@@ -23,6 +22,7 @@ _HEAVY_ROW, _PARTS_OF_HEAVY_ROW = 10, 16
 _MANY_LEVELS = 0.3  # of the rows; C4.5 leaves such a column out of the mean gain
 
 Grower = Callable[[Workspace], int]
+Job = Callable[[], None]
 
 
 def make_frontier(sample: Sample, n_levels: np.ndarray, growth: GrowthSettings) -> Frontier:
@@ -63,12 +63,16 @@ class _Part:
     """Grows some of one depth's nodes, into entries and children of its own."""
 
     def __init__(self, roots: np.ndarray, frontier: Frontier) -> None:
-        n_entries = int(roots["stop"][-1] - roots["start"][0])
-        self._roots, self.frontier = roots, with_scratch(frontier, n_entries, len(roots))
+        self.roots, self.n_entries = roots, int(roots["stop"][-1] - roots["start"][0])
+        self.frontier = with_scratch(frontier, self.n_entries, len(roots))
+
+    def assist(self, work: Workspace) -> int:
+        """Only with its passes over rows, since the children must stay in order."""
+        return grow_frontier(work, self.roots[:0], self.frontier)
 
     def __call__(self, work: Workspace) -> int:
         while (
-            reason := grow_frontier(work, self._roots, self.frontier)
+            reason := grow_frontier(work, self.roots, self.frontier)
         ) == FULL and self._make_room():
             pass
         return reason
@@ -100,17 +104,21 @@ def _check_size(n_entries: int, frontier: Frontier) -> None:
 
 
 def grow_breadth_first(
-    run: Callable[[Grower, np.ndarray], None],
+    make_jobs: Callable[[list[Grower], int, np.ndarray], list[Job]],
     roots: np.ndarray,
     entries: np.ndarray,
     frontier: Frontier,
     team: Team,
 ) -> None:
-    """`run(grower, entries)` runs a grower to its end, on a workspace that has these entries."""
+    """`make_jobs` takes the growers of one crew, its number of roots, and the entries."""
     while len(roots):
         n_jobs = min(1 + len(entries) // _ENTRIES_PER_JOB, 4 * team.size - 3)
         parts = [_Part(group, frontier) for group in _even_groups(roots, len(entries), n_jobs)]
-        team.run(functools.partial(run, part, entries) for part in parts)
+        jobs = []
+        for part in parts:
+            n_threads = round(team.size * part.n_entries / max(len(entries), _FEWEST_SHARED))
+            jobs += make_jobs([part, *[part.assist] * (n_threads - 1)], len(part.roots), entries)
+        team.run(jobs)
         entries, roots = _join([part.frontier for part in parts])
 
 

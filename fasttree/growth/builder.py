@@ -1,36 +1,32 @@
 """The one builder: it runs the grower on as many threads as have a subtree to work on."""
 
+import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fasttree.growth.assembly import Grown, assemble_tree, enlarged, join_grown
 from fasttree.growth.best_first import grow_enough, keep_best
 from fasttree.growth.bins import BinnedTable
-from fasttree.growth.breadth_first import Grower, grow_breadth_first, make_frontier, with_scratch
-from fasttree.growth.row_passes import share_row_pass
+from fasttree.growth.breadth_first import (
+    Grower,
+    Job,
+    grow_breadth_first,
+    make_frontier,
+    with_scratch,
+)
 from fasttree.growth.sample import Sample, in_heavy_entries
-from fasttree.growth.scratch import make_workspace
+from fasttree.growth.scratch import make_workspace, new_crew
 from fasttree.growth.settings import GrowthSettings, fill_settings
 from fasttree.growth.sparse import SparseGrower
 from fasttree.model.tree import Tree
 from fasttree.runtime import tuning
 from fasttree.runtime.parameters import UNLIMITED
-from fasttree.runtime.threads import Team, even_ranges
-from fasttree_kernels.grow.grower import DONE, FULL, HANDOVER, OPEN, ROW_PASS, grow
+from fasttree.runtime.threads import Team
+from fasttree_kernels.grow.grower import DONE, FULL, OPEN, grow
 from fasttree_kernels.statistics.impurity import SCORE_UNITS
-from fasttree_kernels.workspace import HAS_HISTOGRAM, PENDING, SETTINGS, Workspace
-
-_NO_ROOTS = np.zeros(0, PENDING)
-
-
-class _Waiting(NamedTuple):
-    """A node on its way from one thread's stack to another's, with what is known of it."""
-
-    pending: np.ndarray
-    layouts: np.ndarray
-    histogram: np.ndarray
+from fasttree_kernels.workspace import PENDING, SETTINGS, Workspace
 
 
 class Builder:
@@ -70,7 +66,7 @@ class Builder:
         if is_classic or self._sparse:
             self._frontier = make_frontier(sample, features["n_levels"], growth)
         if is_classic and not self._sparse:
-            grow_breadth_first(self._run, root, sample.entries, self._frontier, self._team)
+            grow_breadth_first(self._jobs, root, sample.entries, self._frontier, self._team)
             grown = self._collect()
         elif max_leaves == UNLIMITED or is_small:
             grown = self._grow(root, least_gain)
@@ -110,8 +106,10 @@ class Builder:
 
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
         self._settings["min_gain"] = min_gain
-        shares = even_ranges(0, len(roots), self._team.size)
-        self._team.run(self._job(roots[start:stop]) for start, stop in shares)
+        n_cells = int((roots["stop"] - roots["start"]).sum()) * len(self._binned.features)
+        n_threads = min(self._team.size, 1 + n_cells // (2 * tuning.TUNING.shared_cells))
+        growers = [self._grower(roots) for _ in range(n_threads)]
+        self._team.run(self._jobs(growers, len(roots), self._sample.entries))
         return self._collect()
 
     def _collect(self) -> Grown:
@@ -119,29 +117,24 @@ class Builder:
         pieces = [_take_grown(work) for work in self._free_workspaces]
         return pieces[0] if len(pieces) == 1 else join_grown(pieces)
 
-    def _job(self, roots: np.ndarray, waiting: _Waiting | None = None) -> Callable[[], None]:
-        sparse, entries = self._sparse, self._sample.entries
-        if sparse is None:
-            return lambda: self._run(lambda work: grow(work, roots), entries, waiting)
-        frontier = with_scratch(self._frontier)
-        return lambda: self._run(lambda work: sparse(work, roots, frontier), entries, waiting)
+    def _grower(self, roots: np.ndarray) -> Grower:
+        if self._sparse is None:
+            return lambda work: grow(work, roots)
+        return functools.partial(self._sparse, roots=roots, frontier=with_scratch(self._frontier))
 
-    def _run(self, grower: Grower, entries: np.ndarray, waiting: _Waiting | None = None) -> None:
-        work = self._take_workspace()
-        if work.entries is not entries:
-            work = work._replace(entries=entries)
+    def _jobs(self, growers: list[Grower], n_roots: int, entries: np.ndarray) -> list[Job]:
+        """One for each thread of a crew."""
+        shared = new_crew(len(growers), n_roots) | {"entries": entries}
+        return [functools.partial(self._run, *own, shared) for own in enumerate(growers)]
+
+    def _run(self, thread: int, grower: Grower, shared: dict[str, Any]) -> None:
+        work = self._take_workspace()._replace(**shared)
         progress = work.progress
-        progress["step"], progress["next_root"] = OPEN, 0
+        progress["step"], progress["thread"] = OPEN, thread
         progress["bottom"], progress["top"] = 0, -1
-        if waiting is not None:
-            _push(work, waiting)
         while (reason := grower(work)) != DONE:
             self._team.check()
-            if reason == ROW_PASS:
-                share_row_pass(work, self._team)
-            elif reason == HANDOVER:
-                self._team.submit(self._job(_NO_ROOTS, _pop_oldest(work)))
-            elif reason == FULL:
+            if reason == FULL:
                 work = _with_more_room(work)
             self._report(work)
         self._report(work)
@@ -151,14 +144,8 @@ class Builder:
         try:
             return self._free_workspaces.pop()
         except IndexError:
-            return make_workspace(
-                self._binned,
-                self._settings,
-                self._sample,
-                self._team.n_idle,
-                0,
-                self._growth.directions,
-            )
+            directions = self._growth.directions
+            return make_workspace(self._binned, self._settings, self._sample, 0, directions)
 
     def _report(self, work: Workspace) -> None:
         if self._on_progress is not None:
@@ -179,18 +166,3 @@ def _with_more_room(work: Workspace) -> Workspace:
         return work._replace(details=enlarged(work.details, 4 * len(work.details)))
     size = 4 * len(work.grown)
     return work._replace(grown=enlarged(work.grown, size), summaries=enlarged(work.summaries, size))
-
-
-def _pop_oldest(work: Workspace) -> _Waiting:
-    place = work.progress["bottom"]
-    work.progress["bottom"] = place + 1
-    pending = work.stack[place : place + 1].copy()
-    width = pending["histogram_width"][0] if pending["histogram"][0] == HAS_HISTOGRAM else 0
-    histogram = work.histograms[place, :, :width].copy()
-    return _Waiting(pending, work.layouts[place].copy(), histogram)
-
-
-def _push(work: Workspace, waiting: _Waiting) -> None:
-    work.stack[:1], work.layouts[0] = waiting.pending, waiting.layouts
-    work.histograms[0, :, : waiting.histogram.shape[1]] = waiting.histogram
-    work.progress["top"] = 0

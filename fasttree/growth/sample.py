@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.data.weights import Weights
+from fasttree.runtime.recycling import recycled
 from fasttree_kernels.statistics.entries import HEAVY_ENTRY, LIGHT_ENTRY, make_entries
 
 
@@ -34,7 +35,7 @@ def all_rows(
 ) -> Sample:
     """Every row of positive weight."""
     total = len(labels) if weights.is_uniform else int(weights.counts.sum())
-    entries = np.empty(len(labels), entry_dtype(weights.counts.max(initial=1), total))
+    entries = recycled(len(labels), entry_dtype(weights.counts.max(initial=1), total))
     n_rows = make_entries(labels, weights.counts, np.zeros(n_classes, np.int64), entries)
     return Sample(entries, n_rows, total, weights.unit, weights.copy_counts, targets)
 

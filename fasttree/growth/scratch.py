@@ -9,18 +9,29 @@ from fasttree.growth.bins import BinnedTable
 from fasttree.growth.sample import Sample
 from fasttree.runtime import tuning
 from fasttree.runtime.alignment import aligned
+from fasttree.runtime.recycling import recycled
 from fasttree_kernels import workspace as types
 from fasttree_kernels.grow.counting import TILE
 from fasttree_kernels.grow.partition import BLOCK
+from fasttree_kernels.jit.crew import new_boards
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
 from fasttree_kernels.workspace import COLUMN_ROOM, SMALL_ROWS, Workspace
+
+
+def new_crew(n_threads: int, n_roots: int) -> dict[str, Any]:
+    """The part of a workspace through which threads share the work below some roots."""
+    counters = np.zeros(WIDTH, np.int64)  # in cache lines of their own
+    counters[types.IDLE], counters[types.UNFINISHED] = n_threads, n_roots
+    return {"boards": new_boards(n_threads, n_threads), "counters": counters}
+
+
+_NO_CREW = new_crew(0, 0)
 
 
 def make_workspace(
     binned: BinnedTable,
     settings: Any,
     sample: Sample,
-    n_idle: np.ndarray,
     n_rows: int = 0,
     directions: tuple[int, ...] = (),
 ) -> Workspace:
@@ -38,7 +49,8 @@ def make_workspace(
     n_zooms = 64 // int(math.log2(min(limits.max_buckets, WIDTH - 1))) + 3
     n_levels, n_all_levels = int(features["n_levels"].max()) + 2, int(features["n_levels"].sum())
     n_items = n_rows + 2 * WIDTH
-    n_grown = min(2 * n_rows, limits.node_buffer)
+    most_nodes = 2 * min(n_rows, 2 ** min(int(settings["max_depth"]), 31) + SMALL_ROWS)
+    n_grown = min(most_nodes, limits.node_buffer)
     statistic, item, n_summaries = _for_statistic(sample, settings, n_levels + n_rows)
     return Workspace(
         settings=settings,
@@ -46,11 +58,11 @@ def make_workspace(
         copy_weights=sample.copy_counts,
         directions=np.array(directions, np.int8) if directions else np.zeros(n_columns, np.int8),
         entries=entries,
-        n_idle=n_idle,
+        **_NO_CREW,
         progress=np.zeros(1, types.PROGRESS)[0],
         stack=np.empty(n_places, types.PENDING),
         layouts=np.empty((n_places, n_columns), types.LAYOUT),
-        histograms=aligned(np.empty, (n_places, n_channels, histogram_width), count),
+        histograms=aligned(recycled, (n_places, n_channels, histogram_width), count),
         node=np.zeros(1, types.NODE)[0],
         channels=np.empty(n_channels + 1, np.int64),
         statistic=statistic,
@@ -66,9 +78,9 @@ def make_workspace(
         costs=np.empty(COLUMN_ROOM),
         survey_bounds=np.empty(histogram_width),
         bin_positions=np.empty(COLUMN_ROOM, np.uint8),
-        items=np.empty((3, n_items), item),
-        keys=np.empty((3, n_items), np.int64),
-        fine_histograms=aligned(np.empty, (n_zooms, n_channels, COLUMN_ROOM), count),
+        items=recycled((3, n_items), item),
+        keys=recycled((3, n_items), np.int64),
+        fine_histograms=aligned(recycled, (n_zooms, n_channels, COLUMN_ROOM), count),
         bounds=np.full((n_zooms, COLUMN_ROOM), np.inf),
         item_ends=np.empty((n_zooms, COLUMN_ROOM), np.int64),
         cursors=np.empty(n_zooms, np.int64),
@@ -77,12 +89,12 @@ def make_workspace(
         level_sums=np.zeros(n_levels, item),
         level_keys=np.empty(n_levels, np.int64),
         goes_left=np.zeros(n_levels, np.bool_),
-        block=partition_scratch(),
-        spare=np.empty(n_rows, entries.dtype),
+        block=np.empty((3, BLOCK + WIDTH), np.int64),
+        spare=recycled(n_rows, entries.dtype),
         small=_small_scratch(entries.dtype, n_columns * (binned.sparse is None)),
-        grown=np.empty(n_grown, types.GROWN),
-        details=np.empty(n_levels + n_sums + n_grown + SMALL_ROWS**2, types.DETAIL),
-        summaries=np.empty((n_grown, n_summaries or (types.MAX_VALUE + 1) * bool(directions))),
+        grown=recycled(n_grown, types.GROWN),
+        details=recycled(n_levels + n_sums + n_grown + SMALL_ROWS**2, types.DETAIL),
+        summaries=recycled((n_grown, n_summaries or (types.MAX_VALUE + 1) * bool(directions))),
     )
 
 
@@ -95,7 +107,7 @@ def _for_statistic(sample: Sample, settings: Any, n_places: int) -> tuple[Any, n
     scratch: Any = types.SumScratch(
         targets=sample.targets,
         outputs=np.zeros(n_sums, types.OUTPUT),
-        amounts=np.empty((n_sums, n_places), np.int64),
+        amounts=recycled((n_sums, n_places), np.int64),
         pairs=aligned(np.zeros, (TILE * COLUMN_ROOM, 2), np.int64),
     )
     if settings["criterion"] == types.ABSOLUTE_ERROR:
@@ -137,7 +149,3 @@ def table_fields(binned: BinnedTable) -> dict[str, Any]:
         "tops": binned.tops,
         "mixed": binned.mixed,
     }
-
-
-def partition_scratch() -> np.ndarray:
-    return np.empty((3, BLOCK + WIDTH), np.int64)

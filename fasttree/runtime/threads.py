@@ -69,8 +69,6 @@ class Team:
 
     def __init__(self, size: int, outer: "Team | None" = None) -> None:
         self.size, self._outer = size, outer
-        # Threads with no job running or waiting. Kernels read it to know when to share work.
-        self.n_idle = np.array([size], np.int64)
         self._jobs: deque[tuple[Callable[[], Any], _Group]] = deque()
         self._changed = threading.Condition(threading.Lock())
         self._everything = _Group()
@@ -127,7 +125,6 @@ class Team:
         with self._changed:
             self._jobs.extend((job, group) for job in jobs)
             group.n_unfinished += len(jobs)
-            self.n_idle[0] -= len(jobs)
             n_new = max(0, min(len(jobs) - n_reserved, self.size - 1 - self._n_helpers))
             self._n_helpers += n_new
             self._changed.notify_all()
@@ -149,7 +146,6 @@ class Team:
         job()
         with self._changed:
             group.n_unfinished -= 1
-            self.n_idle[0] += 1
             if not group.n_unfinished:
                 self._changed.notify_all()
 

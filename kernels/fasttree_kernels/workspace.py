@@ -211,7 +211,8 @@ NODE = record(
 # Where the grower is; it can be stopped and resumed between any two steps.
 PROGRESS = record(
     step=np.int64,
-    next_root=np.int64,
+    thread=np.int64,
+    is_busy=np.bool_,  # with a subtree
     bottom=np.int64,  # of the stack; it rises as nodes are handed to other threads
     top=np.int64,
     n_grown=np.int64,
@@ -220,15 +221,14 @@ PROGRESS = record(
     n_cells=np.int64,  # the work done since the last pause
 )
 
+# The threads that have no subtree, the subtrees that are not done, and the first root not taken.
+IDLE, UNFINISHED, NEXT_ROOT = range(3)
+
 
 class ClassScratch(NamedTuple):
     starts: np.ndarray  # in `entries`, for each class present and then the end
     sides: np.ndarray  # [left or right, class present]
     places: np.ndarray  # by class: its place among those present
-
-    def for_another_thread(self) -> "ClassScratch":
-        """With which it can count a part of the same node."""
-        return self
 
 
 class SumScratch(NamedTuple):
@@ -236,9 +236,6 @@ class SumScratch(NamedTuple):
     outputs: np.ndarray
     amounts: np.ndarray  # [output, place]: a place for each level, and then the node's entries
     pairs: np.ndarray  # [position, 2]; zero between counts
-
-    def for_another_thread(self) -> "SumScratch":
-        return self._replace(pairs=np.zeros_like(self.pairs))
 
 
 # An entry in the order of one output's targets, and its neighbours among those that remain.
@@ -308,7 +305,8 @@ class Workspace(NamedTuple):
     copy_weights: np.ndarray  # per class, the weight of one observation
     directions: np.ndarray  # by column: 1 where values may only rise along it, -1 only fall
     entries: np.ndarray
-    n_idle: np.ndarray  # one number: the threads that have no work
+    boards: np.ndarray  # by thread; see `grow.sharing`
+    counters: np.ndarray
 
     statistic: Any  # its class tells the compiler what is added up; see `statistics.seam`
 

@@ -50,7 +50,6 @@ def models():
 
 
 def use_everything():
-    tuning.TUNING = replace(tuning.TUNING, shared_cells=0)  # Threads share even small passes.
     rng = np.random.default_rng(1)
     X, y = rng.normal(size=(300, 3)), rng.integers(3, size=300)
     X[::7, 1] = np.nan

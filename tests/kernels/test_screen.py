@@ -50,7 +50,7 @@ def workspace_for(counts, heaviest, is_large):
     weights = Weights(np.full(2, heaviest), 1.0, np.zeros(0))
     sample = all_rows(np.zeros(2, np.uint16), n_classes, weights)
     fill_settings(settings, GrowthSettings("entropy", 1), 1, n_classes, sample)
-    work = make_workspace(bin_table(table, schema.n_levels, Team(1)), settings, sample, weights[0])
+    work = make_workspace(bin_table(table, schema.n_levels, Team(1)), settings, sample)
     sums = np.column_stack([counts, counts.sum(axis=1)]).cumsum(axis=0).T
     work.histograms[0] = -12345  # what lies past the histogram must not matter
     work.histograms[0, : n_classes + 1, : len(counts)] = sums

@@ -54,7 +54,7 @@ print(json.dumps({
 
 # Light and heavy entries; for the walk, float32, float64 and keys, to leaves or votes.
 MOST_SIGNATURES = {
-    **dict.fromkeys(["grow", "count_bins", "select_items", "partition", "make_entries"], 2),
+    **dict.fromkeys(["grow", "make_entries"], 2),
     **dict.fromkeys(["open_columns", "take_cut", "settle", "search_depth_two"], 2),
     **dict.fromkeys(["mark_cut", "keep_side", "best_stump"], 2),
     # Points of float32 and of float64.

@@ -60,7 +60,7 @@ TIGHT = {
     "small_rows": 0,
     "max_buckets": 3,
     "subtract_ratio": 0.0,
-    "shared_cells": 0,
+    "shared_cells": 1,
     "handover_rows": 1,
     "node_buffer": 4,
     "precise_rows": 20,

@@ -20,7 +20,6 @@ any_size = pytest.mark.parametrize("size", [1, 2, 5])
 def test_map_keeps_the_order(size, n_calls):
     team = Team(size)
     assert team.map(pow, [(i, 2) for i in range(n_calls)]) == [i * i for i in range(n_calls)]
-    assert team.n_idle[0] == size
 
 
 @any_size
@@ -60,7 +59,6 @@ def test_jobs_may_submit_and_map(size):
         done.clear()
         team.run([functools.partial(job, 1)])
         assert sorted(done) == list(range(1, 256))
-        assert team.n_idle[0] == size
 
 
 @any_size

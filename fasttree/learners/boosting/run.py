@@ -15,10 +15,9 @@ from fasttree.runtime.alignment import aligned
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
-from fasttree_kernels.boost import crew
 from fasttree_kernels.boost.rounds import boost
 from fasttree_kernels.boost.state import BLOCK, GROWN, SETTINGS, Booster
-from fasttree_kernels.jit.atomics import yield_address
+from fasttree_kernels.jit.crew import new_boards
 
 _CELLS_PER_CALL = 100_000_000  # about a tenth of a second, so that Ctrl-C is seen
 _MIN_HESSIAN = 1e-3  # of a leaf, as a share of the mean weight
@@ -133,7 +132,6 @@ class Run:
             "n_rows": len(targets),
             "n_threads": n_threads,
             "n_shards": n_shards,
-            "yield_address": yield_address(),
             "is_monotonic": data.features["direction"].any(),
             "limits_columns": settings.max_features < 1
             or settings.max_interacting < UNLIMITED
@@ -166,7 +164,7 @@ class Run:
         n_scores, n_threads = self._problem.loss.n_scores, len(self._scratch)
         n_trees, n_tasks = n_rounds * n_scores, max(n_scores, n_threads)
         results: dict[str, Any] = {
-            "signals": np.zeros((crew.N_SIGNALS + n_tasks) * crew.LINE, np.int64),
+            "board": new_boards(1, n_tasks)[0],
             "losses": np.empty((max(n_rounds, 1), 2)),
             "grown": np.zeros((n_trees, 2 * self._max_leaves - 1), GROWN),
             "sizes": np.empty(n_trees, np.int64),

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from fasttree_kernels.boost.crew import block_range
 from fasttree_kernels.boost.state import (
     BLOCK,
     CHUNK,
@@ -30,6 +29,12 @@ _LARGEST_LOG = 30.0  # of a mean over the base's, so that squares of gradients s
 _EXPONENT = 0x7FF << 52
 _GRADIENTS, _STEEPEST, _HESSIANS, _SHARPEST, _SQUARES = range(5)  # of `block_sums`
 N_BLOCK_SUMS = 5
+
+
+@inlined
+def block_range(work: Booster, task: int, n_tasks: int) -> tuple[int, int]:
+    n_blocks = len(work.block_losses)
+    return n_blocks * task // n_tasks, n_blocks * (task + 1) // n_tasks
 
 
 @inlined

@@ -41,7 +41,6 @@ SETTINGS = record(
     n_rows=np.int64,
     n_threads=np.int64,
     n_shards=np.int64,  # 1 where each thread grows trees of its own
-    yield_address=np.int64,
     is_monotonic=np.bool_,
     limits_columns=np.bool_,
     has_passengers=np.bool_,
@@ -144,7 +143,7 @@ class SparseBins(NamedTuple):
 @by_reference
 class Booster(NamedTuple):
     settings: Any
-    signals: np.ndarray  # see `crew`
+    board: np.ndarray  # see `crew`
 
     # The table.
     columns: np.ndarray

@@ -1,6 +1,5 @@
 """The steps that threads share, each as a task for every shard."""
 
-from fasttree_kernels.boost import crew
 from fasttree_kernels.boost.histograms import count
 from fasttree_kernels.boost.leaves import add_values, weigh_leaves
 from fasttree_kernels.boost.losses import differentiate, measure_softmax
@@ -8,7 +7,7 @@ from fasttree_kernels.boost.partition import partition, plant
 from fasttree_kernels.boost.search import search
 from fasttree_kernels.boost.state import SOFTMAX, Booster
 from fasttree_kernels.boost.thresholds import pick
-from fasttree_kernels.jit import helper
+from fasttree_kernels.jit import crew, helper
 
 # The first three end by counting a node. A task of TREES is a whole tree.
 PLANT, PARTITION, COUNT, SEARCH, PICK, WEIGH, ADD, DIFFERENTIATE, MEASURE, TREES, STOP = range(11)
@@ -38,11 +37,11 @@ def do_task(work: Booster, step: int, task: int, n_tasks: int) -> None:
 
 @helper
 def help_with(work: Booster, notice: int, thread: int) -> None:
-    task = crew.claim(work, notice, thread)
+    task = crew.claim(work.board, notice, thread)
     while task >= 0:
         do_task(work, crew.step_of(notice), task, crew.n_tasks_of(notice))
-        crew.finish_task(work)
-        task = crew.claim(work, notice, task + 1)
+        crew.finish_task(work.board)
+        task = crew.claim(work.board, notice, task + 1)
 
 
 @helper
@@ -52,5 +51,5 @@ def share(work: Booster, step: int) -> None:
     if n_tasks == 1:
         do_task(work, step, 0, 1)
     else:
-        help_with(work, crew.announce(work, step, n_tasks), 0)
-        crew.wait_until_done(work)
+        help_with(work, crew.announce(work.board, step, n_tasks), 0)
+        crew.wait_until_done(work.board)

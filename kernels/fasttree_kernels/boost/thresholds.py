@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree_kernels.boost.crew import block_range
 from fasttree_kernels.boost.cuts import accumulate, best_cut, clear, take_left, worth_of_sides
 from fasttree_kernels.boost.histograms import place_of
-from fasttree_kernels.boost.losses import unpacked
+from fasttree_kernels.boost.losses import block_range, unpacked
 from fasttree_kernels.boost.state import BLOCK, FITTED, GRADIENT, HESSIAN, ROWS, Booster
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import float_key, key_float, read_keys

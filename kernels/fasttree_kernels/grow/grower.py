@@ -1,12 +1,10 @@
 """The grower: a state machine that takes each node through the steps below.
 
-Three steps pass over a node's rows: COUNT, SELECT and PARTITION. For a large node the grower stops
-before them, and its caller may run them on parts of the rows at once and combine the results.
+Three steps pass over a node's rows: COUNT, SELECT and PARTITION. Idle threads share them.
 """
 
 import numpy as np
 
-from fasttree_kernels.grow.counting import count_bins
 from fasttree_kernels.grow.layout import is_classic
 from fasttree_kernels.grow.nodes import (
     branch,
@@ -22,11 +20,17 @@ from fasttree_kernels.grow.search.columns import (
     plan_opening,
     search_counted_levels,
     search_selected,
-    select_items,
     survey,
 )
 from fasttree_kernels.grow.search.cuts import cutoff, reset_split
 from fasttree_kernels.grow.search.winner import winning_draw
+from fasttree_kernels.grow.sharing import (
+    count_node,
+    find_work,
+    hand_over,
+    select_node,
+    share_partition,
+)
 from fasttree_kernels.grow.small.subtree import grow_subtree
 from fasttree_kernels.jit import inlined, kernel
 from fasttree_kernels.statistics import seam
@@ -39,14 +43,14 @@ from fasttree_kernels.workspace import (
     LISTED,
     NO_HISTOGRAM,
     OWES_SIBLING,
+    UNFINISHED,
     Workspace,
 )
 
-# A step that passes over rows is followed by the next in number.
 OPEN, BEGIN, DRAW, COUNT, SURVEY, PICK, SELECT, REFINE, CHOOSE, PARTITION, BRANCH = range(11)
 
 # Why the grower stopped, if it did.
-GO_ON, DONE, PAUSED, FULL, ROW_PASS, HANDOVER = range(6)
+GO_ON, DONE, PAUSED, FULL = range(4)
 
 CELLS_PER_CALL = 30_000_000  # about a tenth of a second, so that Ctrl-C is seen
 
@@ -202,32 +206,15 @@ def decide(work: Workspace, step: int) -> int:
 @inlined
 def take_step(work: Workspace, step: int) -> int:
     """Any step but REFINE, PARTITION and BRANCH. Return the next."""
-    node = work.node
     if step == SELECT:
-        node.n_items = select_items(work, node.start, node.stop)
+        select_node(work)
         return REFINE
     if step == OPEN:
         return _open(work)
     if step == COUNT:
-        count_bins(work, node.start, node.stop, work.histograms[work.progress.top])
+        count_node(work)
         return SURVEY
     return decide(work, step)
-
-
-@inlined
-def _is_worth_a_thread(work: Workspace, place: int) -> bool:
-    pending, settings = work.stack[place], work.settings
-    n_levels = min(settings.max_depth - pending.depth, 8)
-    return (pending.stop - pending.start) * n_levels >= 8 * settings.handover_rows
-
-
-@inlined
-def _can_hand_over(work: Workspace) -> bool:
-    """Whether the oldest waiting node, and the work that stays here, are both large enough."""
-    bottom = work.progress.bottom
-    if work.n_idle[0] <= 0 or bottom == work.progress.top:
-        return False
-    return _is_worth_a_thread(work, bottom) and _is_worth_a_thread(work, bottom + 1)
 
 
 @inlined
@@ -238,37 +225,31 @@ def _is_full(work: Workspace) -> bool:
 
 
 @inlined
-def reason_to_stop(work: Workspace, roots: np.ndarray, shares_partition: bool) -> int:
-    """Before each step. Where the stack has run empty, it takes the next root."""
+def reason_to_stop(work: Workspace, roots: np.ndarray) -> int:
+    """Before each step. It takes work where the stack has run empty, and gives some to the idle."""
     progress, node, step = work.progress, work.node, work.progress.step
-    if step in (COUNT, SELECT) or (step == PARTITION and shares_partition):
-        n_cells = (node.stop - node.start) * (node.n_counted if step == COUNT else 4)
+    if step in (COUNT, SELECT, PARTITION):
         if progress.n_cells > CELLS_PER_CALL:
             progress.n_cells = 0
             return PAUSED
+        n_cells = (node.stop - node.start) * (node.n_counted if step == COUNT else 4)
         progress.n_cells += n_cells + node.n_sums * (100 * node.n_counted if step == COUNT else 10)
-        if n_cells >= work.settings.shared_cells and work.n_idle[0] > 0:
-            return ROW_PASS
     elif step == OPEN:
-        if progress.top < progress.bottom:
-            if progress.next_root == len(roots):
-                return DONE
-            progress.bottom = progress.top = 0
-            work.stack[0] = roots[progress.next_root]
-            progress.next_root += 1
+        if progress.top < progress.bottom and not find_work(work, roots):
+            return PAUSED if work.counters[UNFINISHED] else DONE
         if _is_full(work):
             return FULL
-    elif step == BEGIN and _can_hand_over(work):
-        return HANDOVER
+    elif step == BEGIN:
+        hand_over(work)
     return GO_ON
 
 
 @kernel
 def grow(work: Workspace, roots: np.ndarray) -> int:
-    """Grow a subtree from each root, or go on with that. Return the reason for stopping."""
+    """Grow a subtree from each root, with all threads that call it. Return why it stopped."""
     progress = work.progress
     while True:
-        reason, step = reason_to_stop(work, roots, True), progress.step
+        reason, step = reason_to_stop(work, roots), progress.step
         if reason != GO_ON:
             return reason
         if step == REFINE:
@@ -276,7 +257,8 @@ def grow(work: Workspace, roots: np.ndarray) -> int:
         elif step == BEGIN and _is_small(work) and not is_leaf(work) and grow_subtree(work):
             progress.step = OPEN
         elif step == PARTITION:
-            partition_node(work)
+            if not share_partition(work):
+                partition_node(work)
             progress.step = BRANCH
         elif step == BRANCH:
             branch(work)

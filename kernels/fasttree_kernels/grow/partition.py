@@ -8,9 +8,9 @@ import numpy as np
 
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.data.keys import read_keys
-from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
-from fasttree_kernels.jit.native import choose, lowest_bit
+from fasttree_kernels.jit.native import choose, copy_records, lowest_bit
 from fasttree_kernels.workspace import Workspace
 
 BLOCK = 512  # entries handled at a time
@@ -94,7 +94,7 @@ def _sides_by_bin(
     return near
 
 
-@kernel
+@helper
 def partition(work: Workspace, start: int, stop: int, block: np.ndarray) -> tuple[int, int, int]:
     """Split a range of the node's entries: left ones to its front, right ones to `work.spare`.
 
@@ -127,6 +127,5 @@ def partition(work: Workspace, start: int, stop: int, block: np.ndarray) -> tupl
 def partition_node(work: Workspace) -> None:
     node = work.node
     node.n_left, node.low, node.high = partition(work, node.start, node.stop, work.block)
-    right, spare = work.entries[node.start + node.n_left : node.stop], work.spare
-    for i in range(len(right)):
-        right[i] = spare[i]
+    n_right = node.stop - node.start - node.n_left
+    copy_records(work.spare[:n_right], work.entries[node.start + node.n_left :])

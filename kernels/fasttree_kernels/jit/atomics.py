@@ -4,6 +4,7 @@ What a thread wrote before it changed such a word is seen by a thread that then 
 """
 
 import ctypes
+import functools
 import os
 import platform
 import threading
@@ -77,6 +78,7 @@ def _pause() -> Lowering:
     return types.none, emit
 
 
+@functools.cache
 def yield_address() -> int:
     """Of the system's function that lets another thread run. It differs between processes."""
     if os.name == "nt":

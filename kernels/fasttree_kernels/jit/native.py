@@ -144,6 +144,25 @@ def _address_of(array: Any) -> Lowering:
     return types.int64, emit
 
 
+def copy_records(source: np.ndarray, target: np.ndarray) -> None:
+    """To the front of `target`, which may overlap it. Both are contiguous, and of one dtype."""
+    target[: len(source)] = source.copy()
+
+
+@lowers(copy_records)
+def _copy_records(source: Any, target: Any) -> Lowering | None:
+    def emit(context: Any, builder: Any, *values: Any) -> None:
+        given, room = (context.make_array(source)(context, builder, value) for value in values)
+        length = builder.extract_value(given.shape, 0)
+        if context.enable_boundscheck:
+            size = builder.add(builder.extract_value(room.shape, 0), length.type(1))
+            cgutils.do_boundscheck(context, builder, length, size, 0)
+        item_size = context.get_abi_sizeof(context.get_data_type(source.dtype))
+        cgutils.raw_memmove(builder, room.data, given.data, length, item_size)
+
+    return (types.none, emit) if source == target and source.layout == "C" else None
+
+
 def reinterpret(value: Any, like: Any) -> Any:
     """The bits of `value` as the equally wide type of `like`."""
     return np.asarray(value).view(like.dtype)[()]

@@ -1,5 +1,6 @@
 """Records for mutable scalars, and bundles of arrays that are passed as one pointer."""
 
+import ctypes
 import functools
 import zlib
 from typing import Any, TypeVar
@@ -17,6 +18,8 @@ from numba.extending import (
     register_model,
     unbox,
 )
+
+from fasttree_kernels.jit.native import Lowering, lowers
 
 Bundle = TypeVar("Bundle", bound=type)
 
@@ -105,3 +108,22 @@ def by_reference(bundle: Bundle) -> Bundle:
     as_tuple = typeof_impl.dispatch(tuple)
     typeof_impl.register(bundle)(lambda value, context: Reference(as_tuple(value, context)))
     return bundle
+
+
+def address_of_bundle(bundle: Any) -> int:
+    """For another thread to find it by, until the kernel that it was passed to returns."""
+    return id(bundle)
+
+
+@lowers(address_of_bundle)
+def _address_of_bundle(bundle: Reference) -> Lowering:
+    return types.int64, lambda context, builder, at: builder.ptrtoint(at, cgutils.intp_t)
+
+
+def bundle_at(address: int, like: Any) -> Any:
+    return ctypes.cast(int(address), ctypes.py_object).value
+
+
+@lowers(bundle_at)
+def _bundle_at(address: Any, like: Reference) -> Lowering:
+    return like, lambda context, builder, at, example: builder.inttoptr(at, example.type)

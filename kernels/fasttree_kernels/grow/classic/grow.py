@@ -27,7 +27,7 @@ def grow_frontier(work: Workspace, roots: np.ndarray, frontier: Frontier) -> int
     """As `grow`, but split only the roots, and write their children to `frontier`."""
     progress = work.progress
     while True:
-        reason, step = reason_to_stop(work, roots, False), progress.step
+        reason, step = reason_to_stop(work, roots), progress.step
         if reason != GO_ON:
             return reason
         if step == REFINE:

@@ -18,7 +18,7 @@ from fasttree_kernels.grow.search.values import (
     group_open_items,
     search_open_positions,
 )
-from fasttree_kernels.jit import helper, inlined, kernel, lanes
+from fasttree_kernels.jit import helper, inlined, lanes
 from fasttree_kernels.jit.lanes import WIDTH
 from fasttree_kernels.jit.native import address_of, lowest_bit, prefetch
 from fasttree_kernels.statistics import seam
@@ -121,7 +121,7 @@ def _select_open(
     return n_items
 
 
-@kernel
+@helper
 def select_items(work: Workspace, start: int, stop: int) -> int:
     """Make items of a range of the node's entries: of all for a listed column, else of open bins.
 

@@ -45,7 +45,7 @@ def _add_counts(work: Workspace, layouts: np.ndarray, histogram: np.ndarray, off
     for j in range(len(layouts)):
         work.counted[j] = layouts[j]
     node.n_counted = len(layouts)
-    count_bins(work, node.start, node.stop, own)
+    count_bins(work, node.start, node.stop, own, work)
     for channel in work.channels[: node.n_channels]:
         for layout in layouts:
             sums = histogram[channel, offset + layout.offset :]

@@ -23,6 +23,7 @@ from fasttree_kernels.grow.partition import sides_of_keys
 from fasttree_kernels.grow.sparse.search import search_node
 from fasttree_kernels.grow.sparse.stored import Stored, find_cells
 from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.jit.native import copy_records
 from fasttree_kernels.statistics import seam
 from fasttree_kernels.workspace import Workspace
 
@@ -47,8 +48,7 @@ def _partition(work: Workspace, stored: Stored) -> None:
         spare[i - n_left] = entries[i]
         entries[n_left] = entries[i]
         n_left += sides[i]
-    for i in range(n_left, len(entries)):
-        entries[i] = spare[i - n_left]
+    copy_records(spare[: len(entries) - n_left], entries[n_left:])
     node.n_left = n_left
 
 
@@ -72,7 +72,7 @@ def grow_sparse(work: Workspace, roots: np.ndarray, stored: Stored, frontier: Fr
     progress = work.progress
     progress.n_cells = 0
     while progress.n_cells <= CELLS_PER_CALL:
-        reason = reason_to_stop(work, roots, False)
+        reason = reason_to_stop(work, roots)
         if reason != GO_ON:
             return reason
         if progress.step == OPEN:

@@ -51,7 +51,7 @@ def tally(work: Workspace) -> None:
 
 @inlined
 def count_tile(
-    work: Workspace, start: int, stop: int, tile: np.ndarray, histogram: np.ndarray
+    work: Workspace, start: int, stop: int, tile: np.ndarray, histogram: np.ndarray, own: Workspace
 ) -> None:
     node, sizes, starts = work.node, histogram[work.settings.size_channel], work.statistic.starts
     begin, end = int(tile[0].offset), tile[len(tile) - 1].offset + tile[len(tile) - 1].width

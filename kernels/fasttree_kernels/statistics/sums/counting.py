@@ -152,10 +152,10 @@ def _accumulate_pairs(
 
 @inlined
 def count_tile(
-    work: Workspace, start: int, stop: int, tile: np.ndarray, histogram: np.ndarray
+    work: Workspace, start: int, stop: int, tile: np.ndarray, histogram: np.ndarray, own: Workspace
 ) -> None:
     """One add fills two channels: an output's, and with the first that of size, later of rows."""
-    pairs, origin = work.statistic.pairs, int(tile[0].offset)
+    pairs, origin = own.statistic.pairs, int(tile[0].offset)
     for p in range(max(work.node.n_sums, 1 + (work.settings.min_side_rows > 0))):
         add_rows(work, start, stop, tile, p, pairs, origin)
         for layout in tile:
