@@ -39,6 +39,7 @@ def compile_kernels() -> None:
         fasttree.DecisionTreeClassifier().fit(ones, y, weights).predict(ones)
     fasttree.HistGradientBoostingClassifier(max_iter=1).fit(ones, y)
     _compile_regressors(X, y, rng.random(_ROWS))
+    fasttree.RandomForestClassifier(8, max_depth=3).fit(X, np.arange(_ROWS) % 9).predict(X)
     tree = fasttree.DecisionTreeClassifier().fit(X, y)
     tree.decision_path(X)
     tree.shap_values(X)

@@ -19,6 +19,7 @@ from fasttree.model.conditions import Condition, display, shown_condition
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.number_head import NumberHead
 from fasttree.prediction.answers import predictor_of, walk_rows
+from fasttree.prediction.walkers import Wanted
 from fasttree_kernels.data.columns import MISSING
 
 _BLOCK_ROWS = 1024
@@ -117,7 +118,7 @@ class Explanations(Sequence[Any]):
 
     def __init__(self, model: Ensemble, X: Any, n_jobs: int | None) -> None:
         refuse_dask(X)
-        self._model, self._leaves = model, walk_rows(model, np.ravel, False, n_jobs, X)
+        self._model, self._leaves = model, walk_rows(model, np.ravel, Wanted.LEAVES, n_jobs, X)
         self._own = _OwnValues(model.schema, X, len(self._leaves), predictor_of(model).used_columns)
         if not model.needs_sums:
             self._predictions = model.predictions(self._leaves)
@@ -125,7 +126,7 @@ class Explanations(Sequence[Any]):
         predictor = predictor_of(model)
         table = model.schema.read(X, predictor.used_columns)
         self._keys = predictor.read_keys(table, np.arange(table.n_rows))
-        self._mixtures = predictor.map_rows(table, model.outputs, n_jobs, sums=True)
+        self._mixtures = predictor.map_rows(table, model.outputs, n_jobs, Wanted.SUMS)
         self._predictions = model.head.predictions(self._mixtures, model.tree.tie_tolerance)
 
     def __len__(self) -> int:

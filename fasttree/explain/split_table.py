@@ -25,6 +25,7 @@ from fasttree.model.leaf_values import LeafValues
 from fasttree.model.number_head import rounded
 from fasttree.model.tree import Tree
 from fasttree.prediction.predictor import Predictor
+from fasttree.prediction.walkers import Wanted
 from fasttree.runtime.parameters import UNLIMITED
 from fasttree.runtime.threads import Team
 from fasttree_kernels.data.columns import MISSING
@@ -92,7 +93,7 @@ def _reach(model: Ensemble, data: Training, node: int) -> np.ndarray:
     is_below = ~tree.least_on_path(np.arange(tree.node_count) != node)
     values = LeafValues.of([is_below[tree.leaves]])
     predictor = Predictor([tree], model.schema.n_levels, values)
-    return predictor.map_rows(data.binned.table, np.asarray, data.team.size, sums=True)[:, 0]
+    return predictor.map_rows(data.binned.table, np.asarray, data.team.size, Wanted.SUMS)[:, 0]
 
 
 def _scaled(weights: Weights, reach: np.ndarray) -> Weights:

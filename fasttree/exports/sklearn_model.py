@@ -26,6 +26,7 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.model.head import Head
 from fasttree.model.tree import Tree
 from fasttree.prediction.answers import predictor_of, walk_rows
+from fasttree.prediction.walkers import Wanted
 from fasttree.runtime.limits import require_memory
 from fasttree_kernels.data.columns import MISSING
 
@@ -54,7 +55,7 @@ def to_sklearn(model: Ensemble, parameters: dict[str, Any], X: Any) -> Any:
     twin = _twin(model, trees, is_extra=is_random)
     refuse_dask(X)
     if X is not None:
-        leaves = walk_rows(model, np.asarray, False, parameters["n_jobs"], X)
+        leaves = walk_rows(model, np.asarray, Wanted.LEAVES, parameters["n_jobs"], X)
         _follow_rows(twin, trees, _as_float32(model, X), leaves)
     _describe(twin, model, parameters)
     return twin

@@ -19,7 +19,13 @@ from fasttree.learners.estimator import (
     require_room_for_answers,
 )
 from fasttree.model.ensemble import Ensemble
-from fasttree.prediction.answers import predictor_of, walk_rows
+from fasttree.prediction.answers import (
+    predictor_of,
+    walk_rows,
+    wanted_for_outputs,
+    wanted_for_predictions,
+)
+from fasttree.prediction.walkers import Wanted
 from fasttree.runtime import parameters
 
 
@@ -47,25 +53,30 @@ class EnsembleEstimator(SqlMixin, Estimator):
         return self
 
     def _walk(
-        self, model: Ensemble, X: Any, finish: Callable, sums: bool = False, width: int = 1
+        self,
+        model: Ensemble,
+        X: Any,
+        finish: Callable,
+        wanted: Wanted = Wanted.LEAVES,
+        width: int = 1,
     ) -> np.ndarray:
-        """`finish` makes `width` numbers for each row, from its leaves or from its `sums`."""
+        """`finish` makes `width` numbers for each row, from what is `wanted` of the walk."""
         name = type(self).__name__
         if not is_dask(X):
             if width > 1:
                 require_room_for_answers(X, width)
-            return walk_rows(model, finish, sums, self.n_jobs, X, name)
+            return walk_rows(model, finish, wanted, self.n_jobs, X, name)
         from fasttree.distributed.prediction import Method, map_partitions
 
-        no_rows = finish(predictor_of(model).no_rows(sums))
-        predict = partial(walk_rows, model, finish, sums, 1, name=name)
+        no_rows = finish(predictor_of(model).no_rows(wanted))
+        predict = partial(walk_rows, model, finish, wanted, 1, name=name)
         names = model.head.classes if hasattr(model.head, "classes") else model.head.names
         return map_partitions(X, Method(predict, no_rows, names))
 
     def predict(self, X: Any) -> np.ndarray:
         """For each row of `X`: its number, or its likeliest label or cheapest by `cost_matrix`."""
         model = self._fitted()
-        return self._walk(model, X, model.predictions, model.needs_sums)
+        return self._walk(model, X, model.predictions, wanted_for_predictions(model))
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the leaf that each row of `X` reaches; of several trees, [row, tree]."""
@@ -149,7 +160,7 @@ class EnsembleClassifier(EnsembleEstimator, Classifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class probabilities of each row of `X`, in the order of `classes_`."""
         model = self._fitted()
-        return self._walk(model, X, model.outputs, model.needs_sums, model.head.n_outputs)
+        return self._walk(model, X, model.outputs, wanted_for_outputs(model), model.head.n_outputs)
 
 
 class EnsembleRegressor(NumberSqlMixin, EnsembleEstimator, Regressor):

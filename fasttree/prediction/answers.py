@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.model.class_head import ClassHead
 from fasttree.model.ensemble import Ensemble
 from fasttree.prediction.predictor import Finish, Predictor
+from fasttree.prediction.walkers import Wanted
 
 
 def predictor_of(model: Ensemble) -> Predictor:
@@ -17,12 +19,26 @@ def predictor_of(model: Ensemble) -> Predictor:
     return predictor
 
 
+def wanted_for_outputs(model: Ensemble) -> Wanted:
+    return Wanted.SUMS if model.needs_sums else Wanted.LEAVES
+
+
+def wanted_for_predictions(model: Ensemble) -> Wanted:
+    is_vote = model.needs_sums and isinstance(model.head, ClassHead) and model.head.costs is None
+    return Wanted.VOTES if is_vote else wanted_for_outputs(model)
+
+
 def walk_rows(
-    model: Ensemble, finish: Finish, sums: bool, n_jobs: int | None, X: Any, name: str = "the model"
+    model: Ensemble,
+    finish: Finish,
+    wanted: Wanted,
+    n_jobs: int | None,
+    X: Any,
+    name: str = "the model",
 ) -> np.ndarray:
-    """`finish` of the rows' leaves, or of their `sums`. Messages call the model by `name`."""
+    """`finish` of what is `wanted` of the rows. Messages call the model by `name`."""
     predictor = predictor_of(model)
     if type(X) is not np.ndarray and (rows := model.schema.read_sparse_rows(X)) is not None:
-        return predictor.map_sparse_rows(rows, finish, n_jobs, sums)
+        return predictor.map_sparse_rows(rows, finish, n_jobs, wanted)
     table = model.schema.read(X, predictor.used_columns, estimator_name=name)
-    return predictor.map_rows(table, finish, n_jobs, sums)
+    return predictor.map_rows(table, finish, n_jobs, wanted)

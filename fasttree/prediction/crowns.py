@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fasttree.model.tree import Tree
-from fasttree.runtime.alignment import aligned
+from fasttree.runtime.alignment import aligned, whole_lanes
 from fasttree_kernels.data.columns import LARGEST, MISSING
 from fasttree_kernels.predict import crown
 from fasttree_kernels.predict.steps import LEAF_LIMIT, LEVEL_SET, MISSING_RIGHT, WRITTEN_OUT, Packed
@@ -14,6 +14,7 @@ FEWEST_ROWS = 64  # that pay for a sweep
 
 # Costs for each row, in steps of a walk.
 _SPLIT_COST, _COLUMN_COST = 1 / 200, 2
+_MOST_WIDE_TERMS = 2**22
 _MOST_LEVEL_BITS = 2**28  # in the words of the categorical columns
 
 
@@ -53,8 +54,14 @@ class Sweeper:
         given = np.arange(self.exits.shape[1]) <= np.c_[sizes]
         self._follow_labels(np.flatnonzero(given), nodes, steps["child"], splits["label"])
         is_all_crown = 2 * len(nodes) + len(crowns) == len(packed.steps)
-        is_short = packed.table.shape[1] <= WRITTEN_OUT
-        self.terms = _terms(packed, self.exits, given) if is_all_crown and is_short else None
+        self._width = packed.table.shape[1]
+        self.terms: crown.Terms | np.ndarray | None = None
+        if is_all_crown:
+            entries = np.where(given, packed.steps["limit"][self.exits] - LEAF_LIMIT, 0)
+            if self._width <= WRITTEN_OUT:
+                self.terms = _terms(packed, entries)
+            elif entries.size * whole_lanes(self._width) <= _MOST_WIDE_TERMS:
+                self.terms = _wide_terms(packed, entries)
 
         self._columns, pagings, words = _page_columns(steps, packed.level_sets, n_levels, splits)
         self._n_pages = int(pagings["n_pages"].sum())
@@ -86,18 +93,32 @@ class Sweeper:
     def sums(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
         """[row, output], where there are `terms`."""
         assert self.terms is not None
+        if isinstance(self.terms, np.ndarray):
+            out = np.empty((stop - start, self.terms.shape[2]))
+            crown.add_wide_terms(self.terms, self.labels(columns, start, stop), out)
+            return np.ascontiguousarray(out[:, : self._width])
         out = np.empty((stop - start + (start - stop) % 8, len(self.terms.bounds) - 1))
         crown.add_terms(self.terms, self.labels(columns, start, stop), out)
         return out[: stop - start]
 
 
-def _terms(packed: Packed, exits: np.ndarray, given: np.ndarray) -> crown.Terms:
-    entries = np.where(given, packed.steps["limit"][exits] - LEAF_LIMIT, 0)
+def _terms(packed: Packed, entries: np.ndarray) -> crown.Terms:
     values = packed.table[entries] * packed.members["weight"][:, np.newaxis, np.newaxis]
     outputs = np.add.outer(packed.members["first_output"], np.arange(values.shape[2])).ravel()
     trees, places = np.divmod(np.argsort(outputs, kind="stable"), values.shape[2])
     bounds = np.append(0, np.cumsum(np.bincount(outputs)))
     return crown.Terms(bounds, trees, np.ascontiguousarray(values[trees, :, places]))
+
+
+def _wide_terms(packed: Packed, entries: np.ndarray) -> np.ndarray:
+    """Trees of several values a leaf all add to the same outputs."""
+    width = packed.table.shape[1]
+    values = aligned(np.zeros, (*entries.shape, whole_lanes(width)), np.float64)
+    is_listed = entries >= width
+    values[is_listed, :width] = packed.table[entries[is_listed] - width]
+    values[~is_listed, entries[~is_listed]] = 1
+    values *= packed.members["weight"][:, np.newaxis, np.newaxis]
+    return values
 
 
 def _page_columns(

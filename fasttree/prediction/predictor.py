@@ -15,7 +15,7 @@ from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Tree
 from fasttree.prediction.crowns import FEWEST_ROWS
 from fasttree.prediction.sparse_rows import map_blocks
-from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, read_keys
+from fasttree.prediction.walkers import FEW_TREES, FloatWalker, KeyWalker, Wanted, read_keys
 from fasttree.runtime.threads import Team, count_threads, even_ranges
 
 _FEW_WALKS = 16_000  # are done at once, with no plan
@@ -56,23 +56,23 @@ class Predictor:
         self._key_walkers: dict[tuple[bytes, bool], KeyWalker] = {}
 
     def map_rows(
-        self, table: Table, finish: Finish, n_jobs: int | None, sums: bool = False
+        self, table: Table, finish: Finish, n_jobs: int | None, wanted: Wanted = Wanted.LEAVES
     ) -> np.ndarray:
-        """`finish` of the rows' [row, tree] leaves or [row, output] sums, a part at a time."""
+        """`finish` of what is `wanted` of the rows, a part at a time."""
         n_rows, n_walks = table.n_rows, table.n_rows * len(self._trees)
-        least_calls = n_rows * self._n_outputs // _SUMS_PER_CALL if sums else 0
+        least_calls = n_rows * self._n_outputs // _SUMS_PER_CALL if wanted else 0
         matrix, step_cost = table.matrix, 1
         if matrix is not None and n_rows >= _MANY_ROWS and matrix.strides[0] > _LONG_ROW:
             step_cost = _MISS_COST
         if n_walks * step_cost < _FEW_WALKS and not least_calls and matrix is not None:
-            return finish(self._float_walker.walk(matrix, sums))
+            return finish(self._float_walker.walk(matrix, wanted))
         if n_walks < _FEW_WALKS and not least_calls and n_rows < FEWEST_ROWS:
             columns, spaces = table.columns_at(self.used_columns)
             walker = self._key_walker(columns, spaces, for_few_rows=True)
-            return finish(walker.walk(columns, 0, n_rows, sums))
+            return finish(walker.walk(columns, 0, n_rows, wanted))
         steps_per_row = len(self._trees) * round(self._mean_depth + 1) * step_cost
         team = Team(max(1, min(count_threads(n_jobs), n_rows * steps_per_row // _STEPS_PER_THREAD)))
-        walk, most_rows = self._choose_walk(table, sums, team.size)
+        walk, most_rows = self._choose_walk(table, wanted, team.size)
         n_calls = max(n_walks // _WALKS_PER_CALL, n_rows // most_rows, least_calls)
         head_start = _HEAD_START // steps_per_row if team.size > 1 else 0
         ranges = even_ranges(head_start, n_rows, team.size * (1 + n_calls // team.size))
@@ -80,13 +80,13 @@ class Predictor:
         return team.fill_rows(lambda start, stop: finish(walk(start, stop)), ranges)
 
     def map_sparse_rows(
-        self, csr: Any, finish: Finish, n_jobs: int | None, sums: bool
+        self, csr: Any, finish: Finish, n_jobs: int | None, wanted: Wanted
     ) -> np.ndarray:
         """As `map_rows`, for a CSR matrix."""
         walker, place_of = self._walker_of_used
 
         def walk(block: np.ndarray) -> np.ndarray:
-            return finish(walker.walk(block, sums))
+            return finish(walker.walk(block, wanted))
 
         return map_blocks(walk, csr, place_of, len(self.used_columns) or 1, n_jobs)
 
@@ -100,11 +100,11 @@ class Predictor:
         return FloatWalker(trees, leaf_values, n_levels[used], places, None), place_of
 
     def _choose_walk(
-        self, table: Table, sums: bool, n_threads: int
+        self, table: Table, wanted: Wanted, n_threads: int
     ) -> tuple[Callable[[int, int], np.ndarray], int]:
         """A function of a range of rows, and the most rows that it should get."""
         matrix, n_columns = table.matrix, len(self.used_columns)
-        sifts = not sums and self._sifting_pays(table.n_rows // n_threads, matrix)
+        sifts = not wanted and self._sifting_pays(table.n_rows // n_threads, matrix)
         # Turning floats into keys pays where many trees read them.
         has_many = table.n_rows >= FEWEST_ROWS and len(self._trees) > max(
             FEW_TREES, n_columns // 12
@@ -113,12 +113,12 @@ class Predictor:
             floats, most_rows = self._float_walker, _WALKS_PER_CALL
             if len(self._trees) > FEW_TREES:
                 most_rows = max(_REREAD_BYTES // matrix[0].nbytes, FEWEST_ROWS)
-            return lambda start, stop: floats.walk(matrix[start:stop], sums), most_rows
+            return lambda start, stop: floats.walk(matrix[start:stop], wanted), most_rows
         columns = table.columns.take(self.used_columns)
         keys = self._key_walker(columns)
         if sifts:
             return lambda start, stop: keys.sift(columns, start, stop), _SIFTED_ROWS
-        return lambda start, stop: keys.walk(columns, start, stop, sums), keys.most_rows
+        return lambda start, stop: keys.walk(columns, start, stop, wanted), keys.most_rows
 
     def _sifting_pays(self, n_rows: int, matrix: np.ndarray | None) -> bool:
         """For the leaves of so many rows. It saves making keys, and pays for each node reached."""
@@ -155,9 +155,9 @@ class Predictor:
         """The trees, for this table's `used_columns` as keys."""
         return self._key_walker(table.columns.take(self.used_columns))
 
-    def no_rows(self, sums: bool) -> np.ndarray:
+    def no_rows(self, wanted: Wanted) -> np.ndarray:
         """What `finish` would be given for an empty table."""
-        if sums:
+        if wanted:
             return np.zeros((0, self._n_outputs))
         return np.zeros((0, len(self._trees)), np.int64)
 
@@ -165,10 +165,10 @@ class Predictor:
         """[used column, row] keys."""
         return read_keys(table.columns.take(self.used_columns), rows)
 
-    def walk_keys(self, table: Table, keys: np.ndarray, sums: bool) -> np.ndarray:
+    def walk_keys(self, table: Table, keys: np.ndarray, wanted: Wanted) -> np.ndarray:
         """For keys that `read_keys` gave for this table."""
         columns = describe_keys(keys[: len(self.used_columns)])
-        return self.key_walker(table).walk(columns, 0, keys.shape[1], sums)
+        return self.key_walker(table).walk(columns, 0, keys.shape[1], wanted)
 
     def weigh_leaves(
         self,
@@ -188,7 +188,7 @@ class Predictor:
             return out
 
         def find(part: np.ndarray) -> np.ndarray:
-            return self.walk_keys(table, self.read_keys(table, part), sums=False)[:, 0]
+            return self.walk_keys(table, self.read_keys(table, part), Wanted.LEAVES)[:, 0]
 
         leaves = np.concatenate(Team(count_threads(n_jobs)).map(find, zip(parts)))
         np.add.at(out.ravel(), leaves * n_labels + labels[rows], weights[rows])

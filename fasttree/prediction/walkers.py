@@ -1,6 +1,7 @@
 """Trees packed for one kind of input, and the kernels that take rows down them on one thread."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,7 @@ from fasttree_kernels.predict.walk import SCRATCH_ROWS, Cells, Source, walk
 
 FEW_TREES = 4
 
+_CLEAR_LEAD = 1e-4  # of all votes; far more than counts as a tie
 _BLOCK_WALKS = 2040  # no power of two, or the scratch's rows collide
 _STEPS_PER_TURN = 5
 _KEYS_PER_TREE = 65_536  # made at a time, for up to eight trees: then their steps rule the cache
@@ -30,6 +32,12 @@ _LIKE_KEYS, _LIKE_NARROW = np.int64(0), np.uint32(0)
 _UNSWEPT = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int64)
 _NO_SOURCE = np.zeros(0, COLUMN), 0, *_UNSWEPT
 _NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
+
+
+class Wanted(IntEnum):
+    LEAVES = 0  # [row, tree]
+    SUMS = 1  # [row, output]
+    VOTES = 2  # sums of values from 0 to 1, which need only be right in which is the largest
 
 
 def read_keys(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -61,8 +69,6 @@ def _steps_per_turn(trees: Sequence[Tree]) -> int:
 
 
 class Walker:
-    """Its walks give [row, tree] leaves or, with `sums`, [row, output] sums."""
-
     def __init__(
         self,
         trees: Sequence[Tree],
@@ -82,15 +88,22 @@ class Walker:
         narrow = np.zeros(0, NARROW_STEP)
         self.packed = Packed(steps, narrow, level_sets, members, table, _steps_per_turn(trees))
 
-    def _walk(self, cells: Cells, like: Any, source: Source, sums: bool) -> np.ndarray:
-        if sums:
+    def _walk(self, cells: Cells, like: Any, source: Source, wanted: Wanted) -> np.ndarray:
+        if wanted:
             out = np.zeros((cells[1], self._n_outputs))
         else:
             out = np.empty((cells[1], len(self._trees)), np.int64)
-        walk(
-            self.packed, cells, like, source, np.empty((SCRATCH_ROWS, _BLOCK_WALKS), np.int64), out
-        )
+        leads = self._safe_leads if wanted is Wanted.VOTES else _NO_WEIGHTS
+        scratch = np.empty(cells[1], np.int64), np.empty((SCRATCH_ROWS, _BLOCK_WALKS), np.int64)
+        walk(self.packed, cells, like, source, leads, *scratch, out)
         return out
+
+    @cached_property
+    def _safe_leads(self) -> np.ndarray:
+        """By tree, a lead that it and the later ones cannot undo; infinite if none can be had."""
+        to_come = np.cumsum(self.packed.members["weight"][::-1])[::-1]
+        leads = to_come + _CLEAR_LEAD * to_come[0]
+        return np.where(leads < to_come[0] - to_come, leads, np.inf)
 
     def _spread_sums(self, cells: Cells, like: Any) -> np.ndarray:
         out = np.zeros((cells[1], self._n_outputs))
@@ -112,11 +125,11 @@ class Walker:
 class FloatWalker(Walker):
     """Reads the user's own matrix in place, and only where it is tested."""
 
-    def walk(self, matrix: np.ndarray, sums: bool) -> np.ndarray:
+    def walk(self, matrix: np.ndarray, wanted: Wanted) -> np.ndarray:
         cells, like = _cells_of(matrix, len(matrix)), _LIKE[matrix.itemsize]
-        if sums and self._trees[0].spreads_missing:
+        if wanted and self._trees[0].spreads_missing:
             return self._spread_sums(cells, like)
-        return self._walk(cells, like, _NO_SOURCE, sums)
+        return self._walk(cells, like, _NO_SOURCE, wanted)
 
 
 class KeyWalker(Walker):
@@ -145,24 +158,24 @@ class KeyWalker(Walker):
         narrow_steps(self.packed.steps, self._scales, column_stride, narrow)
         self.packed = self.packed._replace(narrow_steps=narrow)
 
-    def walk(self, columns: np.ndarray, start: int, stop: int, sums: bool) -> np.ndarray:
+    def walk(self, columns: np.ndarray, start: int, stop: int, wanted: Wanted) -> np.ndarray:
         if stop - start > self.most_rows:
             firsts = range(start, stop, self.most_rows)
             ends = [*firsts[1:], stop]
             return np.concatenate(
-                [self.walk(columns, *rows, sums) for rows in zip(firsts, ends, strict=True)]
+                [self.walk(columns, *rows, wanted) for rows in zip(firsts, ends, strict=True)]
             )
-        if sums and self._trees[0].spreads_missing:
+        if wanted and self._trees[0].spreads_missing:
             keys = read_keys(columns, np.arange(start, stop))
             return self._spread_sums(_cells_of(keys.T, stop - start), _LIKE_KEYS)
         swept = _UNSWEPT
-        if sums and stop - start >= FEWEST_ROWS and (sweeper := self._sweeper):
-            if sweeper.terms:
+        if wanted and stop - start >= FEWEST_ROWS and (sweeper := self._sweeper):
+            if sweeper.terms is not None:
                 return sweeper.sums(columns, start, stop)
             swept = sweeper.labels(columns, start, stop), sweeper.exits
         keys = self._narrow_keys(columns, start, stop)
         source = columns, start, *swept
-        return self._walk(_cells_of(keys, stop - start), _LIKE_NARROW, source, sums)
+        return self._walk(_cells_of(keys, stop - start), _LIKE_NARROW, source, wanted)
 
     def _narrow_keys(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
         """[row, cell]"""

@@ -18,7 +18,7 @@ import fasttree as ft
 from fasttree.data import from_arrow, objects, read_training_table
 from fasttree.growth.bins import bin_table
 from fasttree.learners.neighbors import indexes
-from fasttree.prediction import crowns, predictor
+from fasttree.prediction import crowns, predictor, walkers
 from fasttree.runtime.threads import Team
 from tests.conftest import (
     CRITERIA,
@@ -216,6 +216,20 @@ def test_crowns(most_splits, monkeypatch):
     frame = pd.DataFrame({"number": X[:, 0], "level": list("abcdefgh") * 8})
     forest = ft.RandomForestClassifier(5, max_depth=3, random_state=0).fit(frame, y)
     assert_array_equal(forest.predict_proba(frame)[1:], forest.predict_proba(frame[1:]))
+
+
+def test_crowns_of_many_classes():
+    X, y = smooth_problem(64, columns=3, classes=9)
+    forest = ft.RandomForestClassifier(5, max_depth=3, random_state=0).fit(X, y)
+    assert forest.n_classes_ == 9
+    assert_array_equal(forest.predict_proba(X)[1:], forest.predict_proba(X[1:]))
+
+
+def test_rows_whose_vote_is_settled_skip_the_last_trees(monkeypatch):
+    monkeypatch.setattr(walkers, "_BLOCK_WALKS", 16)
+    X, y = smooth_problem(30, columns=3, classes=3)
+    forest = ft.RandomForestClassifier(9, max_depth=2, random_state=0).fit(X, y)
+    assert_array_equal(forest.predict(X), forest.predict_proba(X).argmax(axis=1))
 
 
 @pytest.mark.parametrize(("dtype", "n_columns"), [("f4", 20), ("f8", 50)])

@@ -15,7 +15,7 @@ from fasttree.model.ensemble import Ensemble
 from fasttree.model.head import Shading, Summary
 from fasttree.model.leaf_values import LeafValues
 from fasttree.model.tree import Payload
-from fasttree.prediction.answers import walk_rows
+from fasttree.prediction.answers import walk_rows, wanted_for_predictions
 from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.losses import split_gains
 
@@ -76,7 +76,7 @@ def model():
 
 
 def predict(model):
-    return walk_rows(model, model.predictions, model.needs_sums, 1, X)
+    return walk_rows(model, model.predictions, wanted_for_predictions(model), 1, X)
 
 
 def test_a_tree_of_numbers(model):

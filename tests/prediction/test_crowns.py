@@ -34,7 +34,7 @@ def test_any_column_at_any_depth(seed):
     forest = pick(rng, [RandomForestClassifier, ExtraTreesClassifier])(16, random_state=seed)
     forest.set_params(max_depth=depth).fit(X, rng.integers(n_classes, size=n_rows))
     sweeper = sweeper_after_comparing(forest, X)
-    assert (sweeper.terms is not None) == (depth is not None and n_classes < 12)
+    assert (sweeper.terms is not None) == (depth is not None)
 
 
 def test_limits_below_all_the_keys_of_another_dtype():

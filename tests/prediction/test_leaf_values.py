@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 from fasttree import RandomForestClassifier
 from fasttree.model.leaf_values import LeafValues
 from fasttree.prediction.predictor import Predictor
+from fasttree.prediction.walkers import Wanted
 
 
 @pytest.mark.parametrize(("width", "n_groups"), [(1, 1), (3, 1), (1, 4), (2, 3)])
@@ -27,5 +28,5 @@ def test_sums_are_those_of_a_plain_loop(width, n_groups, n_leaves):
     predictor = Predictor(trees, schema.n_levels, LeafValues.of(values, weights, firsts))
     for n_rows, n_jobs in [(1, 1), (70, 1), (3000, 1), (3000, 3)]:
         table = schema.read(X[:n_rows], predictor.used_columns)
-        sums = predictor.map_rows(table, np.asarray, n_jobs, sums=True)
+        sums = predictor.map_rows(table, np.asarray, n_jobs, Wanted.SUMS)
         assert_array_equal(sums, expected[:n_rows])

@@ -19,7 +19,7 @@ from fasttree.explain.shapley.planning import PlannedModel
 from fasttree.model.conditions import display
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.number_head import NumberHead
-from fasttree.prediction.answers import predictor_of
+from fasttree.prediction.answers import predictor_of, wanted_for_outputs
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 
@@ -205,7 +205,7 @@ def shap_values(
 def _mean_output(model: Ensemble, table: Table, n_jobs: int | None) -> np.ndarray:
     """Before a booster's link."""
     finish = model.outputs if model.base is None else lambda sums: sums + model.base
-    outputs = predictor_of(model).map_rows(table, finish, n_jobs, model.needs_sums)
+    outputs = predictor_of(model).map_rows(table, finish, n_jobs, wanted_for_outputs(model))
     return (outputs.reshape(table.n_rows, -1) / table.n_rows).sum(axis=0)
 
 

@@ -18,6 +18,7 @@ from fasttree.learners.regression_tree import DecisionTreeRegressor
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.tree import Tree
 from fasttree.prediction.answers import predictor_of, walk_rows
+from fasttree.prediction.walkers import Wanted
 from fasttree.runtime import parameters
 from fasttree.runtime.plotting import new_axes
 
@@ -85,7 +86,9 @@ class BoostingEstimator(ManyTrees):
         if X_val is not None:
             judge = self._judge(data, loss, model_of, earlier, X_val, y_val, sample_weight_val)
         if earlier is not None:
-            sums = predictor_of(earlier).map_rows(data.binned.table, np.asarray, self.n_jobs, True)
+            sums = predictor_of(earlier).map_rows(
+                data.binned.table, np.asarray, self.n_jobs, Wanted.SUMS
+            )
             start = Start(earlier.base, sums, len(earlier.trees))
         problem = Problem(data.binned, loss, data.answers, data.weights, settings, data.seed)
         base, trees, *losses = boost(problem, schedule, data, start, judge)
@@ -120,7 +123,7 @@ class BoostingEstimator(ManyTrees):
         weights = None if weights is None else weights / weights.max()
         sums = np.zeros((n_rows, loss.n_scores))
         if earlier is not None:
-            sums += walk_rows(earlier, np.asarray, True, self.n_jobs, X, name)
+            sums += walk_rows(earlier, np.asarray, Wanted.SUMS, self.n_jobs, X, name)
 
         def judge(base: np.ndarray, trees: list[Tree]) -> list[float]:
             stages = staged_scores(model_of(base, trees), X, self.n_jobs, name, sums)

@@ -14,6 +14,7 @@ from fasttree.learners.boosting.training import BoostedClasses
 from fasttree.learners.ensemble_estimator import EnsembleClassifier
 from fasttree.model.ensemble import Ensemble
 from fasttree.model.score_head import ScoreHead
+from fasttree.prediction.walkers import Wanted
 from fasttree.runtime import parameters
 
 
@@ -125,7 +126,7 @@ class HistGradientBoostingClassifier(BoostingEstimator, EnsembleClassifier):
     def decision_function(self, X: Any) -> np.ndarray:
         """For each row of `X`, the log odds of the second of two classes, or each class's score."""
         model = self._fitted()
-        return self._walk(model, X, partial(_scores, model.base), True, len(model.base))
+        return self._walk(model, X, partial(_scores, model.base), Wanted.SUMS, len(model.base))
 
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
         """What `decision_function` would give for `X` after each round."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttree.model.ensemble import Ensemble
 from fasttree.prediction.answers import walk_rows
+from fasttree.prediction.walkers import Wanted
 
 _LEAVES_AT_ONCE = 8_000_000
 
@@ -22,7 +23,7 @@ def staged_scores(
         n_rounds = 1 if sums is None else max(1, _LEAVES_AT_ONCE // max(sums.size, 1))
         trees = model.trees[first : first + n_rounds * n_scores]
         part = replace(model, trees=trees, tree_weights=np.ones(len(trees)))
-        leaves = walk_rows(part, np.asarray, False, n_jobs, X, name)
+        leaves = walk_rows(part, np.asarray, Wanted.LEAVES, n_jobs, X, name)
         sums = np.zeros((len(leaves), n_scores)) if sums is None else sums
         for i, tree in enumerate(trees):
             sums[:, i % n_scores] += tree.value[:, 0, 0].take(leaves[:, i])

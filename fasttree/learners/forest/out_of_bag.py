@@ -18,6 +18,7 @@ from fasttree.model.ensemble import Ensemble, Model
 from fasttree.model.head import Head
 from fasttree.model.tree import Tree
 from fasttree.prediction.predictor import Predictor
+from fasttree.prediction.walkers import Wanted
 from fasttree.runtime import parameters
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.threads import Team
@@ -84,7 +85,7 @@ class OutOfBag:
 
     def _merit(self, predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
         """The rows' accuracy or R², times their weight."""
-        outputs = predictor.walk_keys(self._table, keys, sums=True)
+        outputs = predictor.walk_keys(self._table, keys, Wanted.SUMS)
         if self._targets is None:
             each = outputs[np.arange(len(rows)), self._labels[rows]]
         else:
@@ -96,7 +97,10 @@ class OutOfBag:
         score, true = _scorer_of_outputs(scoring, self._head), self._true_answers()
 
         def merit(predictor: Predictor, rows: np.ndarray, keys: np.ndarray) -> float:
-            outputs, weights = predictor.walk_keys(self._table, keys, True), self.row_weights[rows]
+            outputs, weights = (
+                predictor.walk_keys(self._table, keys, Wanted.SUMS),
+                self.row_weights[rows],
+            )
             options = {"sample_weight": weights} if self._is_weighted else {}
             return score(outputs, true[rows], **options) * weights.sum()
 
@@ -145,7 +149,10 @@ class OutOfBag:
         def judge(tree: Tree, rows: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
             predictor = self._predictor(tree, self._head)
             blocks = self._blocks(predictor, rows)
-            return [(block, predictor.walk_keys(self._table, keys, True)) for block, keys in blocks]
+            return [
+                (block, predictor.walk_keys(self._table, keys, Wanted.SUMS))
+                for block, keys in blocks
+            ]
 
         sums = np.zeros((self._table.n_rows, self._head.n_outputs))
         totals = np.zeros((self._table.n_rows, 1))

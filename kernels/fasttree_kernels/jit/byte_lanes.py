@@ -1,4 +1,4 @@
-"""128 bytes at once, which stay in registers while a loop changes them. See `lanes`."""
+"""256 bytes at once, which stay in registers while a loop changes them. See `lanes`."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from numba.extending import models, register_model
 
 from fasttree_kernels.jit.native import I32, Lowering, element_pointer, lowers
 
-WIDTH = 128
+WIDTH = 256
 
 _VECTOR = ir.VectorType(ir.IntType(8), WIDTH)
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.data.keys import read_key_range
-from fasttree_kernels.jit import byte_lanes, helper, inlined, kernel, record
+from fasttree_kernels.jit import byte_lanes, helper, inlined, kernel, lanes, record
 from fasttree_kernels.jit.byte_lanes import repeat
 from fasttree_kernels.jit.native import choose
 from fasttree_kernels.predict.steps import branch_of
 
-ROWS = 2 * byte_lanes.WIDTH
+ROWS = byte_lanes.WIDTH
 MOST_SPLITS = 255
 
 # A page of an ordered column has each value's rank among so many limits, or -1 for missing, which
@@ -108,12 +108,12 @@ def _page_levels(
 
 
 @inlined
-def _sweep_crown(splits: np.ndarray, pages: np.ndarray, start: int) -> Any:
+def _sweep_crown(splits: np.ndarray, pages: np.ndarray) -> Any:
     labels = repeat(0)
     for i in range(len(splits)):
         split = splits[i]
         test = (
-            byte_lanes.load(pages, int(split.page), start),
+            byte_lanes.load(pages, int(split.page), 0),
             repeat(split.mask),
             repeat(split.limit),
         )
@@ -149,8 +149,7 @@ def sweep(
                 _page_ordered(paging, words, longs[0], ranks, own_pages)
         for tree in range(len(labels)):
             splits = crowns.splits[crowns.bounds[tree] : crowns.bounds[tree + 1]]
-            for at in range(0, ROWS, byte_lanes.WIDTH):
-                byte_lanes.store(_sweep_crown(splits, pages, at), labels, tree, first + at)
+            byte_lanes.store(_sweep_crown(splits, pages), labels, tree, first)
 
 
 @inlined
@@ -175,3 +174,14 @@ def add_terms(terms: Terms, labels: np.ndarray, out: np.ndarray) -> None:
                 high = _add_four(high, values, own, first + 4)
             for i in range(4):
                 out[first + i, output], out[first + 4 + i, output] = low[i], high[i]
+
+
+@kernel
+def add_wide_terms(values: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+    """As `add_terms`, from [tree, label, output] values for whole lanes of outputs."""
+    for first in range(0, out.shape[1], lanes.WIDTH):
+        for row in range(len(out)):
+            sums = lanes.convert(0, out)
+            for tree in range(len(values)):
+                sums += lanes.load(values, tree, labels[tree, row], first)
+            lanes.store(sums, out, row, first)

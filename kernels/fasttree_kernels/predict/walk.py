@@ -37,6 +37,7 @@ _CACHE_LINE, _SHORT_ROW, _FEW_IN_FLIGHT = 64, 320, 48
 # Walks are marked in a word, since stores to a list that grows by a test hold up later loads.
 _BITS = 64
 _MANY_MISSING = 64  # in a block, after which the rest are expected
+_OUTPUTS_PER_WALK = 6  # that can be looked through in a fraction of its time
 _STEP_SHIFT = 4  # either kind of step has 16 bytes
 
 # The rows of the scratch. A walk's place is the distance of its step from the first, in bytes.
@@ -182,21 +183,22 @@ def _start_walks(
     cells: Cells,
     source: Source,
     tree: int,
-    rows: tuple[int, int],
+    rows: np.ndarray,
     first: int,
     scratch: np.ndarray,
 ) -> None:
-    """Give a range of rows the walks from `first` on, last row first.
+    """Give some rows the walks from `first` on, last row first.
 
     So rows come into flight in the order of their memory, which the processor then reads ahead.
     """
     places, addresses, walks = scratch[_PLACES], scratch[_ADDRESSES], scratch[_WALKS]
-    (_, _, labels, exits), (start, stop), root = source, rows, packed.members[tree].root
-    for i in range(stop - start):
-        node = exits[tree, labels[tree, start + i]] if len(labels) else root
-        slot = first + stop - start - 1 - i
-        places[slot], walks[slot] = node << _STEP_SHIFT, first + i
-        addresses[slot] = cells[0] + (start + i) * cells[2]
+    (_, _, labels, exits), root = source, packed.members[tree].root
+    for i in range(len(rows)):
+        slot = first + len(rows) - 1 - i
+        places[slot], walks[slot] = root << _STEP_SHIFT, first + i
+        addresses[slot] = cells[0] + rows[i] * cells[2]
+    for i in range(len(rows) if len(labels) else 0):
+        places[first + len(rows) - 1 - i] = exits[tree, labels[tree, rows[i]]] << _STEP_SHIFT
 
 
 @inlined
@@ -205,48 +207,76 @@ def _entry(packed: Packed, like: Any, leaf: int) -> int:
 
 
 @inlined
-def _deliver(packed: Packed, like: Any, tree: int, leaves: np.ndarray, out: np.ndarray) -> None:
+def _deliver(
+    packed: Packed, like: Any, tree: int, rows: np.ndarray, leaves: np.ndarray, out: np.ndarray
+) -> None:
     member, table = packed.members[tree], packed.table
     root, weight, first = member.root, member.weight, member.first_output
     if not is_float(out[0, 0]):
-        for i in range(len(leaves)):
-            out[i, tree] = leaves[i] - root
+        for i in range(len(rows)):
+            out[rows[i], tree] = leaves[i] - root
         return
     if table.shape[1] == 1:
-        for i in range(len(leaves)):
-            out[i, first] += weight * table[_entry(packed, like, leaves[i]), 0]
+        for i in range(len(rows)):
+            out[rows[i], first] += weight * table[_entry(packed, like, leaves[i]), 0]
     elif table.shape[1] == 2:
-        for i in range(len(leaves)):
-            entry = _entry(packed, like, leaves[i])
+        for i in range(len(rows)):
+            entry, row = _entry(packed, like, leaves[i]), rows[i]
             one, other = weight * table[entry, 0], weight * table[entry, 1]
-            out[i, first] += one
-            out[i, first + 1] += other
+            out[row, first] += one
+            out[row, first + 1] += other
     else:
-        for i in range(len(leaves)):
-            add_leaf(table, _entry(packed, like, leaves[i]), weight, out, i, first)
+        for i in range(len(rows)):
+            add_leaf(table, _entry(packed, like, leaves[i]), weight, out, rows[i], first)
+
+
+@inlined
+def _keep_open(rows: np.ndarray, sums: np.ndarray, safe_lead: float) -> int:
+    """Keep the rows whose largest sum could still be overtaken, and return how many."""
+    n_open = 0
+    for row in rows:
+        largest = second = 0.0
+        for value in sums[row]:
+            largest, second = max(largest, value), max(second, min(largest, value))
+        rows[n_open] = row
+        n_open += largest - second <= safe_lead
+    return n_open
 
 
 @kernel
 def walk(
-    packed: Packed, cells: Cells, like: Any, source: Source, scratch: np.ndarray, out: np.ndarray
+    packed: Packed,
+    cells: Cells,
+    like: Any,
+    source: Source,
+    safe_leads: np.ndarray,
+    rows: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Walk the rows of a matrix of floats or narrow keys, of the type of `like`, down every tree.
 
-    Into integers, write [row, tree] leaves; to floats, add [row, output] sums, tree by tree.
+    Into integers, write [row, tree] leaves; to floats, add [row, output] sums, tree by tree. Given
+    `safe_leads`, a row skips all trees from the first before which its largest sum has that lead.
+    `rows` is scratch, with a place for each.
     """
-    n_rows, n_trees, block = cells[1], len(packed.members), scratch.shape[1]
-    trees_at_once = max(block // n_rows, 1)
-    for first_tree in range(0, n_trees, trees_at_once):
-        trees = range(first_tree, min(first_tree + trees_at_once, n_trees))
-        for first_row in range(0, n_rows, block):
-            n_block, n_walking = min(block, n_rows - first_row), 0
+    n_trees, block, first_tree, next_check = len(packed.members), scratch.shape[1], 0, 0
+    for i in range(len(rows)):
+        rows[i] = i
+    while first_tree < n_trees and len(rows):
+        trees = range(first_tree, min(first_tree + max(block // len(rows), 1), n_trees))
+        for first_row in range(0, len(rows), block):
+            some, n_walking = rows[first_row : first_row + block], 0
             for tree in trees:
-                rows = first_row, first_row + n_block
-                _start_walks(packed, cells, source, tree, rows, n_walking, scratch)
-                n_walking += n_block
+                _start_walks(packed, cells, source, tree, some, n_walking, scratch)
+                n_walking += len(some)
             if len(source[2]):  # some exits are leaves
                 n_walking = _drop_finished(packed.narrow_steps, 0, n_walking, scratch)
             _walk_block(packed, cells, like, source, n_walking, scratch)
             for tree in trees:
-                leaves = scratch[_LEAVES, (tree - first_tree) * n_block :][:n_block]
-                _deliver(packed, like, tree, leaves, out[first_row:])
+                leaves = scratch[_LEAVES, (tree - first_tree) * len(some) :]
+                _deliver(packed, like, tree, some, leaves, out)
+        first_tree = trees.stop
+        if next_check <= first_tree < len(safe_leads) and safe_leads[first_tree] < np.inf:
+            rows = rows[: _keep_open(rows, out, safe_leads[first_tree])]
+            next_check = first_tree + 2 + out.shape[1] // _OUTPUTS_PER_WALK

@@ -8,6 +8,8 @@ from scipy import sparse
 from sklearn.metrics import balanced_accuracy_score
 
 from fasttree import RandomForestClassifier
+from fasttree.prediction.answers import walk_rows
+from fasttree.prediction.walkers import Wanted
 from tests.conftest import assert_probabilities, make_problem, smooth_problem
 from tests.helpers.forests import SAMPLING, bags_of, both_forests, grow
 from tests.helpers.oracle import new_rows
@@ -59,6 +61,27 @@ def test_costs_set_the_labels_and_leave_the_probabilities(voting):
     assert_array_equal(forest.predict_proba(problem.X), probabilities)
     assert_array_equal(labels, (probabilities @ costs).argmin(axis=1))
     assert (labels != plain.predict(problem.X)).any()
+
+
+@every_voting
+@pytest.mark.parametrize("classes", [2, 3, 12])
+@pytest.mark.parametrize("columns", [4, 300], ids=["as keys", "as floats"])
+def test_skipping_trees_changes_no_label(voting, classes, columns):
+    X, y = smooth_problem(7000, columns=columns, classes=classes)
+    forest = RandomForestClassifier(20, min_samples_leaf=2, voting=voting, random_state=0)
+    model = forest.fit(X[:5000], y[:5000])._model
+    votes, sums = (walk_rows(model, np.asarray, way, 1, X) for way in (Wanted.VOTES, Wanted.SUMS))
+    assert (votes != sums).any()
+    assert_array_equal(forest.predict(X), forest.predict_proba(X).argmax(axis=1))
+
+
+@pytest.mark.parametrize("classes", [9, 16, 17, 40])
+@pytest.mark.parametrize("voting", ["soft", "weighted"])
+def test_shallow_trees_of_many_classes_give_a_row_the_same_bits_in_any_batch(classes, voting):
+    X, y = smooth_problem(1000, classes=classes)
+    forest = RandomForestClassifier(12, max_depth=7, voting=voting, random_state=0).fit(X, y)
+    by_few = [forest.predict_proba(rows) for rows in np.split(X, 50)]
+    assert_array_equal(forest.predict_proba(X), np.concatenate(by_few))
 
 
 def test_tied_votes_go_to_the_first_class():
