@@ -1,6 +1,7 @@
 """Choose a command, run it, and turn any failure into one line."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -61,6 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run_as_program() -> NoReturn:
     """`main`, with the settings that belong to a whole process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed.
+    gc.freeze()  # Or it would look through all the modules again, and several times at the exit.
     sys.exit(main())
 
 

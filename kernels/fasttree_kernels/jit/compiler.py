@@ -1,11 +1,9 @@
 """The decorators that every compiled function wears."""
 
-import contextlib
 import functools
-import gc
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
@@ -16,6 +14,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
 
+from fasttree_kernels.collector import collector_at_rest
 from fasttree_kernels.jit.cache import KernelCache
 from fasttree_kernels.jit.helpers import Helper
 from fasttree_kernels.jit.interpreter import interpreted, interpreted_kernel
@@ -43,18 +42,6 @@ def _announce_compiling() -> None:
     )
 
 
-@contextlib.contextmanager
-def _collector_at_rest() -> Iterator[None]:
-    """It would walk all the IR many times, and find nothing to free."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
 def _helper(function: Any, inline: bool) -> Helper:
     return Helper(function, lambda kinds: lowered(function, kinds, inline))
 
@@ -73,7 +60,7 @@ class _Kernel(CPUDispatcher):
                 codegen = self.targetctx.codegen()
                 if (program := self._programs.load(kinds, codegen)) is None:
                     _announce_compiling()
-                    with _collector_at_rest():
+                    with collector_at_rest():
                         program = self._build(kinds)
                     self._programs.save(kinds, codegen, program)
                 call, signature = program.load(self.py_func, codegen), types.pyobject(*kinds)
