@@ -131,7 +131,7 @@ class Builder:
         work = self._take_workspace()._replace(**shared)
         progress = work.progress
         progress["step"], progress["thread"] = OPEN, thread
-        progress["bottom"], progress["top"] = 0, -1
+        progress["bottom"], progress["top"], progress["refused_at"] = 0, -1, UNLIMITED
         while (reason := grower(work)) != DONE:
             self._team.check()
             if reason == FULL:

@@ -26,9 +26,9 @@ class Tuning:
     # Nodes of more rows are screened in float64.
     precise_rows: int = 32_768
     # The least part of a pass over a node's rows that an idle thread is given, in values.
-    shared_cells: int = 10_000
+    shared_cells: int = 20_000
     # The smallest subtree that is handed to an idle thread.
-    handover_rows: int = 100
+    handover_rows: int = 200
     # The nodes that a thread has room for at first.
     node_buffer: int = 262_144
     # C4.5 grows the empty leaves of a column of up to this many levels; others get them later.

@@ -219,6 +219,7 @@ PROGRESS = record(
     n_details=np.int64,
     n_rows_done=np.int64,
     n_cells=np.int64,  # the work done since the last pause
+    refused_at=np.int64,  # that count when an offer of a subtree last found no taker
 )
 
 # The threads that have no subtree, the subtrees that are not done, and the first root not taken.

@@ -29,7 +29,8 @@ _LEADER, _TURNS, _MERGED = range(crew.OWN, crew.OWN + 3)
 
 _CELLS_PER_MOVE = 4  # counted cells that take as long as selecting or partitioning a row
 _OFFER_SPINS = 200  # after which the idle threads are taken to be asleep
-_IDLE_SPINS = 50_000  # some hundredths of a second, so that Ctrl-C and failures are seen
+# After these an idle thread returns, so that Ctrl-C and failures are seen.
+_IDLE_SPINS, _PASSES_PER_CALL = crew.AWAKE + 300, 16
 
 
 @inlined
@@ -73,10 +74,12 @@ def _adopt_oldest(work: Workspace, leader: Workspace) -> None:
 
 
 @helper
-def _do_tasks(work: Workspace, board: np.ndarray, notice: int) -> None:
+def _do_tasks(work: Workspace, board: np.ndarray, notice: int) -> bool:
+    """Return whether any was left."""
     keep_small()
     step, n_tasks = crew.step_of(notice), crew.n_tasks_of(notice)
     task = crew.claim(board, notice, 0)
+    has_task = task >= 0
     while task >= 0:
         leader, at = bundle_at(board[_LEADER], work), crew.result_at(task)
         start, stop = _first_entry(leader, task, n_tasks), _first_entry(leader, task + 1, n_tasks)
@@ -90,6 +93,7 @@ def _do_tasks(work: Workspace, board: np.ndarray, notice: int) -> None:
             _adopt_oldest(work, leader)
         crew.finish_task(board)
         task = crew.claim(board, notice, task + 1)
+    return has_task
 
 
 @inlined
@@ -181,15 +185,17 @@ def _offer_oldest(work: Workspace) -> None:
         n_spins += 1
     if crew.claim(board, notice, 0) == 0:  # which withdraws the offer
         crew.finish_task(board)
+        work.progress.refused_at = work.progress.n_cells
     crew.wait_until_done(board)
 
 
 @inlined
 def hand_over(work: Workspace) -> None:
-    """Give an idle thread the oldest waiting node, if that is large enough."""
-    bottom = work.progress.bottom
-    is_spare = bottom < work.progress.top and atomics.read(work.counters, IDLE) > 0
-    if is_spare and _is_worth_a_thread(work, bottom):
+    """Give an idle thread the oldest waiting node, if it is large, and none was just refused."""
+    progress = work.progress
+    is_spare = progress.bottom < progress.top and atomics.read(work.counters, IDLE) > 0
+    is_due = not 0 <= progress.n_cells - progress.refused_at < 8 * work.settings.shared_cells
+    if is_spare and is_due and _is_worth_a_thread(work, progress.bottom):
         _offer_oldest(work)
 
 
@@ -202,23 +208,32 @@ def _take_root(work: Workspace, roots: np.ndarray) -> None:
             atomics.add(work.counters, IDLE, -1)
 
 
+@inlined
+def _help_anyone(work: Workspace) -> bool:
+    """Return whether there was a task."""
+    for thread in range(len(work.boards)):
+        board = work.boards[thread]
+        if not crew.is_done(board) and _do_tasks(work, board, crew.last_notice(board)):
+            return True
+    return False
+
+
 @helper
 def find_work(work: Workspace, roots: np.ndarray) -> bool:
     """With an empty stack: help the others until it has a node. Return False if none came yet."""
     keep_small()
-    progress = work.progress
+    progress, n_spins, n_helped = work.progress, 0, 0
     if progress.is_busy:
         atomics.add(work.counters, IDLE, 1)
         atomics.add(work.counters, UNFINISHED, -1)
     _take_root(work, roots)
-    for n_spins in range(_IDLE_SPINS):
-        progress.is_busy = progress.top >= progress.bottom
-        if progress.is_busy or atomics.read(work.counters, UNFINISHED) == 0:
+    while progress.top < progress.bottom and atomics.read(work.counters, UNFINISHED):
+        if n_spins > _IDLE_SPINS or n_helped > _PASSES_PER_CALL:
             break
-        board = work.boards[n_spins % len(work.boards)]
-        if crew.is_done(board):
-            crew.rest(board, n_spins)
+        if _help_anyone(work):
+            n_spins, n_helped = 0, n_helped + 1
         else:
-            _do_tasks(work, board, crew.last_notice(board))
+            crew.rest(_own_board(work), n_spins)
+            n_spins += 1
     progress.is_busy = progress.top >= progress.bottom
     return progress.is_busy

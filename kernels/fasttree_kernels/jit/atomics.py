@@ -18,6 +18,7 @@ from numba.core import cgutils, types
 from fasttree_kernels.jit.native import I32, Lowering, element_pointer, lowers
 
 _LOCK = threading.Lock()  # for when the JIT is off
+_NAP_MICROSECONDS = 30
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -79,23 +80,24 @@ def _pause() -> Lowering:
 
 
 @functools.cache
-def yield_address() -> int:
-    """Of the system's function that lets another thread run. It differs between processes."""
-    if os.name == "nt":
-        function = ctypes.CDLL("kernel32").SwitchToThread
+def ways_to_rest() -> list[int]:
+    """The addresses, in this process, of functions that yield the core and that take a nap."""
+    if os.name == "nt":  # whose shortest nap is far too long
+        functions = [ctypes.CDLL("kernel32").SwitchToThread] * 2
     else:
-        function = ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+        functions = [ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).usleep]
+    return [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions]
 
 
 def give_way(address: int) -> None:
-    """Call the function at `yield_address()`."""
-    time.sleep(1e-5)
+    """Call one of the `ways_to_rest`."""
+    time.sleep(_NAP_MICROSECONDS / 1e6)
 
 
 @lowers(give_way)
 def _give_way(address: Any) -> Lowering:
     def emit(context: Any, builder: Any, at: Any) -> None:
-        builder.call(builder.inttoptr(at, ir.FunctionType(I32, []).as_pointer()), [])
+        function = builder.inttoptr(at, ir.FunctionType(I32, [I32]).as_pointer())
+        builder.call(function, [I32(_NAP_MICROSECONDS)])  # which a yield ignores
 
     return types.none, emit

@@ -9,16 +9,19 @@ import numpy as np
 from fasttree_kernels.jit import atomics, helper, inlined
 
 _LINE = 16  # words between signals, so that no two share a cache line
-# The first is only read. `OWN` is for a few words of the leader's choice.
-_YIELD, _ANNOUNCED, _DONE, OWN, _FIRST_TASK = range(0, 5 * _LINE, _LINE)
+# The first line is only read. `OWN` is for a few words of the leader's choice.
+_RESTS, _ANNOUNCED, _DONE, OWN, _FIRST_TASK = range(0, 5 * _LINE, _LINE)
 
 _STEP_BITS, _TASK_BITS = 4, 20
-_SPINS = 500  # after which a thread that waits lets others have its core
+# A thread that waits spins so often, then offers its core to others so often, and then naps: the
+# thread that it waits for may have no core.
+_SPINS, _YIELDS = 500, 300
+AWAKE = _SPINS + _YIELDS
 
 
 def new_boards(n_boards: int, most_tasks: int) -> np.ndarray:
     boards = np.zeros((n_boards, _FIRST_TASK + most_tasks * _LINE), np.int64)
-    boards[:, _YIELD] = atomics.yield_address()
+    boards[:, _RESTS : _RESTS + 2] = atomics.ways_to_rest()
     return boards
 
 
@@ -81,7 +84,7 @@ def rest(board: np.ndarray, n_spins: int) -> None:
     if n_spins < _SPINS:
         atomics.pause()
     else:
-        atomics.give_way(board[_YIELD])
+        atomics.give_way(board[_RESTS + (n_spins >= AWAKE)])
 
 
 @helper
