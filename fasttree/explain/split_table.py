@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from fasttree.data import Table, encode_labels
-from fasttree.data.sources import list_some, open_table, refuse_dask
+from fasttree.data import Table
+from fasttree.data.labels import number_labels
+from fasttree.data.sources import open_table, refuse_dask
 from fasttree.data.weights import Weights, to_counts
 from fasttree.explain.outline import check_node
 from fasttree.explain.report import Report
@@ -82,9 +83,7 @@ def _rank(score: float, is_chosen: bool) -> tuple[float, bool]:
 def check_rows(model: Ensemble, X: Any, y: Any) -> None:
     refuse_dask(X)
     if hasattr(model.head, "classes"):
-        known, given = model.head.classes.tolist(), encode_labels(y, open_table(X).n_rows)[0]
-        if new := [label for label in given.tolist() if label not in known]:
-            raise ValueError(f"y has classes that the tree was not fitted on: {list_some(new)}.")
+        number_labels(y, open_table(X).n_rows, model.head.classes, "Drop those rows.")
 
 
 def _reach(model: Ensemble, data: Training, node: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from fasttree.runtime.threads import Team, count_threads, even_ranges
 from fasttree_kernels.predict.sparse_rows import write_rows
 
 _ROWS_PER_THREAD = 2_000
-_BLOCK_CELLS, _FEWEST_ROWS = 2**19, 64
+_BLOCK_CELLS, _FEWEST_ROWS = 2**18, 64
 
 
 def map_blocks(

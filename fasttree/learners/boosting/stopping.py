@@ -96,7 +96,7 @@ def _count_folds(sizes: np.ndarray, share: float) -> int:
 
 def held_back(labels: np.ndarray, weights: Weights, share: float, seed: int) -> list[np.ndarray]:
     """Masks that each hold this share of every class's weighted rows, but never all of them."""
-    rows = np.arange(len(labels)) if weights.is_uniform else np.flatnonzero(weights.counts)
+    rows = weights.rows(len(labels))
     order = np.random.default_rng(seed).permutation(rows)
     order = order[np.argsort(labels[order], kind="stable")]
     sizes, folds = np.bincount(labels[order]), np.full(len(labels), -1)
