@@ -155,3 +155,12 @@ def test_a_report_is_rows_and_columns():
     assert table.to_frame("polars").to_dict(as_series=False) == table.to_dict()
     with pytest.raises(KeyError, match="only"):
         table["size"]
+
+
+def test_a_split_table_matches_times_in_any_unit_and_refuses_other_classes():
+    X, days = np.arange(4.0)[:, np.newaxis], np.array([0, 0, 1, 1], "M8[D]")
+    model = DecisionTreeClassifier().fit(X, days.astype("M8[s]"))
+    finer = model.split_table(X, days.astype("M8[ns]"))
+    assert str(finer) == str(model.split_table(X, days.astype("M8[s]")))
+    with pytest.raises(ValueError, match="classes that were not there"):
+        model.split_table(X, days + 1)
