@@ -134,7 +134,7 @@ def test_split_table_refuses_what_it_cannot_answer():
         model.split_table([[0]], ["a"], node=3)
     with pytest.raises(ValueError, match="No row of X reaches node 2"):
         model.split_table([[0]], ["a"], node=2)
-    with pytest.raises(ValueError, match="not fitted on: 'c'"):
+    with pytest.raises(ValueError, match=r"not there before: \['c'\]"):
         model.split_table([[0]], ["c"])
 
 
@@ -159,7 +159,7 @@ def test_a_report_is_rows_and_columns():
 
 def test_a_split_table_matches_times_in_any_unit_and_refuses_other_classes():
     X, days = np.arange(4.0)[:, np.newaxis], np.array([0, 0, 1, 1], "M8[D]")
-    model = DecisionTreeClassifier().fit(X, days.astype("M8[s]"))
+    model = fit(X, days.astype("M8[s]"))
     finer = model.split_table(X, days.astype("M8[ns]"))
     assert str(finer) == str(model.split_table(X, days.astype("M8[s]")))
     with pytest.raises(ValueError, match="classes that were not there"):

@@ -55,6 +55,7 @@ class Install:
     def __init__(self, root):
         self.root, self.package = root, root / "fasttree_kernels"
         shutil.copytree(PACKAGE / "jit", self.package / "jit")
+        shutil.copy(PACKAGE / "collector.py", self.package)
         for name, source in MODULES.items():
             (self.package / f"{name}.py").write_text(source)
 

@@ -17,6 +17,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fasttree import ExtraTreesClassifier, RandomForestClassifier
+from fasttree.prediction import predictor
 from tests.conftest import smooth_problem
 from tests.helpers.forests import NO_BOOTSTRAP_CAN_MEET, assert_same_forest, both_forests, trees_of
 from tests.helpers.processes import output, posix_only, python
@@ -69,8 +70,9 @@ def test_a_pickle_takes_under_32_bytes_a_node_however_the_forest_was_used(Forest
     [{"bootstrap": False}, {"oob_score": True, "voting": "weighted", "class_weight": "balanced"}],
     ids=str,
 )
-def test_memory_does_not_grow_with_rows_times_trees(params):
+def test_memory_does_not_grow_with_rows_times_trees(params, monkeypatch):
     X, y = smooth_problem(30_000)
+    monkeypatch.setattr(predictor, "_WALKS_PER_CALL", 4 * len(y))  # each takes a byte
 
     def peak_bytes(n_trees):
         tracemalloc.start()
