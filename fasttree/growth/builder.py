@@ -1,6 +1,7 @@
 """The one builder: it runs the grower on as many threads as have a subtree to work on."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -107,7 +108,8 @@ class Builder:
     def _grow(self, roots: np.ndarray, min_gain: float) -> Grown:
         self._settings["min_gain"] = min_gain
         n_cells = int((roots["stop"] - roots["start"]).sum()) * len(self._binned.features)
-        n_threads = min(self._team.size, 1 + n_cells // (2 * tuning.TUNING.shared_cells))
+        # Each thread adds the time to start it, and divides the rest.
+        n_threads = min(self._team.size, math.isqrt(2 * n_cells // tuning.TUNING.shared_cells) or 1)
         growers = [self._grower(roots) for _ in range(n_threads)]
         self._team.run(self._jobs(growers, len(roots), self._sample.entries))
         return self._collect()
