@@ -9,6 +9,7 @@ import numpy as np
 
 from fasttree_kernels.data.keys import read_keys
 from fasttree_kernels.jit import helper, inlined, kernel
+from fasttree_kernels.jit.hints import keep_apart
 from fasttree_kernels.jit.native import (
     address_of,
     choose,
@@ -46,26 +47,20 @@ SCRATCH_ROWS = 6
 
 # The address, rows, row stride and column stride of a matrix.
 Cells = tuple[int, int, int, int]
+Walks = tuple[np.ndarray, np.ndarray]  # their places, and their rows' addresses
 # For narrow keys: the columns that they were made from, and the number of their first row there.
 # Then, if the rows have been swept through crowns, [tree, row] labels and [tree, label] exits.
 Source = tuple[np.ndarray, int, np.ndarray, np.ndarray]
 
 
 @inlined
-def _step_floats(
-    packed: Packed,
-    cells: Cells,
-    like: Any,
-    expects_missing: bool,
-    first: int,
-    stop: int,
-    scratch: np.ndarray,
+def _compare_floats(
+    steps: np.ndarray, walks: Walks, stride: int, like: Any, expects_missing: bool
 ) -> int:
-    """Return how many values were missing unexpectedly, each at the cost of a wrong guess."""
-    steps, places, addresses, n_missing = packed.steps, scratch[_PLACES], scratch[_ADDRESSES], 0
-    for i in range(stop - 1, first - 1, -1):
+    (places, addresses), n_missing = walks, 0
+    for i in range(len(places) - 1, -1, -1):
         step = record_at(steps, places[i])
-        value = peek(addresses[i] + int(step.test >> 3) * cells[3], like)
+        value = peek(addresses[i] + int(step.test >> 3) * stride, like)
         branch = int(value > reinterpret(step.limit, np.float64(0)))
         missing_right = (int(step.test) & MISSING_RIGHT) >> 1
         if expects_missing:
@@ -77,15 +72,25 @@ def _step_floats(
     return n_missing
 
 
+@helper
+def _step_floats(steps: np.ndarray, walks: Walks, stride: int, like: Any, n_missing: int) -> int:
+    """Count on the values that were missing unexpectedly, each at the cost of a wrong guess."""
+    keep_apart()
+    if n_missing < _MANY_MISSING:
+        return n_missing + _compare_floats(steps, walks, stride, like, False)
+    return n_missing + _compare_floats(steps, walks, stride, like, True)
+
+
 @inlined
 def _fetch_line(addresses: np.ndarray, line: int) -> None:
     for i in range(len(addresses) - 1, -1, -1):
         prefetch(addresses[i] + line * _CACHE_LINE)
 
 
-@inlined
+@helper
 def _step_narrow(steps: np.ndarray, first: int, stop: int, scratch: np.ndarray) -> int:
     """Walks that tie stay where they are. List them, and return how many there are."""
+    keep_apart()
     places, addresses, tied, n_tied = scratch[_PLACES], scratch[_ADDRESSES], scratch[_TIED], 0
     for end in range(stop, first, -_BITS):
         ties = 0
@@ -159,14 +164,12 @@ def _walk_block(
         first = max(n_walking - n_in_flight, 0)
         next_up = scratch[_ADDRESSES, max(first - n_in_flight, 0) : min(first, fetched)]
         fetched = max(first - n_in_flight, 0)
+        walks = scratch[_PLACES][first:n_walking], scratch[_ADDRESSES][first:n_walking]
         for step in range(packed.steps_per_turn):
             if is_float(like):
                 if has_short_rows and step * _CACHE_LINE < row_stride:
                     _fetch_line(next_up, step)
-                if n_missing < _MANY_MISSING:
-                    n_missing += _step_floats(packed, cells, like, False, first, n_walking, scratch)
-                else:
-                    _step_floats(packed, cells, like, True, first, n_walking, scratch)
+                n_missing = _step_floats(packed.steps, walks, cells[3], like, n_missing)
                 continue
             n_tied = _step_narrow(packed.narrow_steps, first, n_walking, scratch)
             if n_tied:
