@@ -29,7 +29,7 @@ def recycled(shape: int | tuple[int, ...], dtype: Any = float) -> np.ndarray:
         memory = np.empty(size, np.uint8)
     # Made from a buffer, it is the base of its views, and so outlives them.
     array = np.frombuffer(memory.data, dtype, length)
-    weakref.finalize(array, _keep, memory)
+    weakref.finalize(array, _keep, memory).atexit = False  # a fit may still be running then
     return array.reshape(shape)
 
 

@@ -7,6 +7,7 @@ from fasttree import DecisionTreeClassifier
 from fasttree.runtime import recycling
 from fasttree.runtime.recycling import MOST_KEPT, recycled
 from tests.conftest import assert_identical, smooth_problem
+from tests.helpers.processes import output, python
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +28,17 @@ def test_memory_serves_the_next_array_of_about_that_size():
 def test_a_view_keeps_its_memory():
     view = recycled((10, 10_000))[3, 5:].view(np.uint8)
     assert not np.shares_memory(view, recycled((10, 10_000)))
+
+
+def test_memory_that_is_in_use_stays_so_at_exit():
+    program = """
+import atexit, numpy as np
+atexit.register(lambda: print(np.shares_memory(held, recycled(100_000))))
+from fasttree.runtime.recycling import recycled
+held = recycled(100_000)
+"""
+    with python("-c", program) as process:
+        assert output(process).strip() == "False"
 
 
 def test_what_is_kept_is_bounded():
