@@ -163,7 +163,7 @@ def _refuse_rows_at_risk(
     """Without the training rows, the splits must show that float32 takes none across."""
     fields = [(tree.split_columns, tree.split_thresholds, tree.split_margins) for tree in trees]
     columns, thresholds, margins = map(np.concatenate, zip(*fields, strict=True))
-    # The margin is 0 for integers or where it was lost, and 1 for a random cut, whatever is near.
+    # The margin is 0 for integers or where it was lost. A random cut has 1, or 0 in float32.
     is_midpoint, sizes = margins > is_random, np.abs(np.nan_to_num(thresholds, posinf=0, neginf=0))
     at_risk = np.where(is_midpoint, margins < _STEP_MARGIN, sizes > _WHOLE_FLOATS)
     at_risk |= (sizes > 0) & (sizes < np.finfo(np.float32).tiny)

@@ -14,6 +14,7 @@ from fasttree.model.sums import Sums
 from fasttree.model.tree import Payload, Tree, narrowed
 from fasttree.runtime.limits import require_memory
 from fasttree.runtime.recycling import recycled
+from fasttree_kernels.data.columns import FLOAT32
 from fasttree_kernels.grow.arrange import Arranged, arrange, arrange_sums, sorting_keys
 from fasttree_kernels.workspace import FIRST_VALUE
 
@@ -107,9 +108,13 @@ def assemble_tree(
         payload: Payload = LeafCounts(*common, *cells, n_classes, limits)
     else:
         payload = Sums(*common, *_node_sums(grown, order, out))
+    by_split = split_fields(out.splits[:, :n_splits], binned.spaces)
+    if growth.random_cuts:  # no value of a float32 column is near enough to cross one by rounding
+        kinds = binned.table.columns["kind"][by_split["split_columns"]]
+        by_split["split_margins"] *= kinds != FLOAT32
     return Tree(
         n_children=narrowed(out.n_children),
-        **split_fields(out.splits[:, :n_splits], binned.spaces),
+        **by_split,
         levels=narrowed(np.sort(out.levels[:n_levels]) & 0xFFFFFFFF),
         leaf_rows=narrowed(leaf_rows),
         payload=payload,

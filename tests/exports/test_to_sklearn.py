@@ -161,3 +161,12 @@ def test_rows_to_follow_are_matched_by_label(labels):
     model = ft.RandomForestClassifier(10, random_state=0).fit(frame, y)
     twin = model.to_sklearn(frame.iloc[:, ::-1].assign(note="extra"))
     assert_array_equal(twin.apply(frame if labels[3] == "d" else X), model.apply(frame))
+
+
+def test_crowded_random_cuts_of_float32_need_no_rows():
+    rng = np.random.default_rng(0)
+    X, y = (50 + rng.normal(size=(5000, 2))).astype(np.float32), rng.integers(2, size=5000)
+    forest = ft.ExtraTreesClassifier(10, random_state=0)
+    assert_array_equal(forest.fit(X, y).to_sklearn().predict_proba(X), forest.predict_proba(X))
+    with pytest.raises(ValueError, match="Pass the training rows"):
+        forest.fit(X.astype(float), y).to_sklearn()
