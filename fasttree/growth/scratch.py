@@ -20,7 +20,7 @@ from fasttree_kernels.workspace import COLUMN_ROOM, SMALL_ROWS, Workspace
 
 def new_crew(n_threads: int, n_roots: int) -> dict[str, Any]:
     """The part of a workspace through which threads share the work below some roots."""
-    counters = np.zeros(WIDTH, np.int64)  # in cache lines of their own
+    counters = aligned(np.zeros, (WIDTH,), np.int64)  # in cache lines of their own
     counters[types.IDLE], counters[types.UNFINISHED] = n_threads, n_roots
     return {"boards": new_boards(n_threads, n_threads), "counters": counters}
 

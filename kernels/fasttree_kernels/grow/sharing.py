@@ -45,7 +45,7 @@ def _first_entry(work: Workspace, task: int, n_tasks: int) -> int:
 
 @inlined
 def _count_part(work: Workspace, leader: Workspace, start: int, stop: int) -> None:
-    """In this thread's spare histogram. The parts are then merged one at a time."""
+    """In the histogram above this thread's stack, empty or not. Parts are merged one by one."""
     board, top = leader.boards[leader.progress.thread], leader.progress.top
     part, whole = work.histograms[work.progress.top + 1], leader.histograms[top]
     count_bins(leader, start, stop, part, work)
@@ -228,7 +228,7 @@ def find_work(work: Workspace, roots: np.ndarray) -> bool:
         atomics.add(work.counters, UNFINISHED, -1)
     _take_root(work, roots)
     while progress.top < progress.bottom and atomics.read(work.counters, UNFINISHED):
-        if n_spins > _IDLE_SPINS or n_helped > _PASSES_PER_CALL:
+        if n_spins > _IDLE_SPINS or n_helped == _PASSES_PER_CALL:
             break
         if _help_anyone(work):
             n_spins, n_helped = 0, n_helped + 1

@@ -20,6 +20,7 @@ from fasttree_kernels.jit.native import I32, Lowering, element_pointer, lowers
 _LOCK = threading.Lock()  # for when the JIT is off
 _NAP_MICROSECONDS = 30
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 
 
 def read(words: np.ndarray, index: int) -> int:
@@ -75,6 +76,9 @@ def _pause() -> Lowering:
         if _IS_X86:
             declared, name = ir.FunctionType(ir.VoidType(), []), "llvm.x86.sse2.pause"
             builder.call(cgutils.get_or_insert_function(builder.module, declared, name), [])
+        elif _IS_ARM:  # whose `yield` takes no time
+            declared, name = ir.FunctionType(ir.VoidType(), [I32]), "llvm.aarch64.isb"
+            builder.call(cgutils.get_or_insert_function(builder.module, declared, name), [I32(15)])
 
     return types.none, emit
 
