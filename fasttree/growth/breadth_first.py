@@ -14,7 +14,7 @@ from fasttree_kernels.grow.classic.grow import grow_frontier
 from fasttree_kernels.grow.grower import FULL
 from fasttree_kernels.workspace import PENDING, Workspace
 
-_ENTRIES_PER_JOB, _FEWEST_SHARED = 1_000, 20_000
+_ENTRIES_PER_JOB = 1_000
 _MOST_LOGARITHMS = 2**20
 _MAX_ENTRIES = 2**31 - 1
 # C4.5 divides a row until a part is under `min_cases`, so far heavier rows could fill memory.
@@ -114,9 +114,9 @@ def grow_breadth_first(
     while len(roots):
         n_jobs = min(1 + len(entries) // _ENTRIES_PER_JOB, 4 * team.size - 3)
         parts = [_Part(group, frontier) for group in _even_groups(roots, len(entries), n_jobs)]
-        jobs = []
+        jobs, n_shared = [], max(len(entries), tuning.TUNING.shared_cells)
         for part in parts:
-            n_threads = round(team.size * part.n_entries / max(len(entries), _FEWEST_SHARED))
+            n_threads = round(team.size * part.n_entries / n_shared)
             jobs += make_jobs([part, *[part.assist] * (n_threads - 1)], len(part.roots), entries)
         team.run(jobs)
         entries, roots = _join([part.frontier for part in parts])

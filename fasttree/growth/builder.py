@@ -1,4 +1,4 @@
-"""The one builder: it runs the grower on as many threads as have a subtree to work on."""
+"""The one builder: it runs the grower on a crew of threads, which share each tree."""
 
 import functools
 import math

@@ -31,7 +31,7 @@ _LIKE = {4: np.float32(0), 8: np.float64(0)}
 _LIKE_KEYS, _LIKE_NARROW = np.int64(0), np.uint32(0)
 _UNSWEPT = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int64)
 _NO_SOURCE = np.zeros(0, COLUMN), 0, *_UNSWEPT
-_NO_LABELS, _NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0)
+_NO_LABELS, _NO_WEIGHTS, _NO_LEADS = np.zeros(0, np.uint16), np.zeros(0), np.zeros(0)
 
 
 class Wanted(IntEnum):
@@ -93,7 +93,7 @@ class Walker:
             out = np.zeros((cells[1], self._n_outputs))
         else:
             out = np.empty((cells[1], len(self._trees)), np.int64)
-        leads = self._safe_leads if wanted is Wanted.VOTES else _NO_WEIGHTS
+        leads = self._safe_leads if wanted is Wanted.VOTES else _NO_LEADS
         scratch = np.empty(cells[1], np.int64), np.empty((SCRATCH_ROWS, _BLOCK_WALKS), np.int64)
         walk(self.packed, cells, like, source, leads, *scratch, out)
         return out
