@@ -167,13 +167,15 @@ def test_labels_of_a_shuffle_between_peers(client, data):
 
 
 @pytest.mark.parametrize("step", [lambda rows: rows, through_delayed, lambda rows: rows.values])
-def test_columns_from_two_runs_of_a_shuffle(client, step):
+def test_columns_from_two_runs_of_a_shuffle(client, step, request):
     def persisted(rows):
         wait(rows := rows.persist())
         return rows
 
     for frame, is_shuffled in (merged(), True), (dd.from_pandas(WHOLE, 4).clear_divisions(), False):
-        frame = through_delayed(frame)
+        # With the keys of an earlier case, `wait` would end at once. Dask would then pickle the
+        # second graph while its scheduler, a thread here, changes the layers shared with the first.
+        frame = through_delayed(frame.assign(case=request.node.name))
         X, y = step(persisted(frame[["x"]])), step(persisted(frame["y"]))
         with pytest.raises(ValueError, match="apart") if is_shuffled else contextlib.nullcontext():
             assert fit(X, y, max_depth=1).score(X, y) == 1
