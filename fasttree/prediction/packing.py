@@ -8,12 +8,7 @@ from fasttree.data.key_spaces import key_limits
 from fasttree.model.tree import Tree
 from fasttree.runtime.limits import MAX_NODES, require_at_most, require_memory
 from fasttree_kernels.data.columns import MISSING
-from fasttree_kernels.predict.narrow import (
-    NUMBERED,
-    ONE_BIT,
-    ORDERED,
-    SCALE,
-)
+from fasttree_kernels.predict.narrow import SCALE
 from fasttree_kernels.predict.steps import (
     LEAF_LIMIT,
     LEVEL_MASK,
@@ -25,6 +20,7 @@ from fasttree_kernels.predict.steps import (
 )
 
 _SPARE_WORDS = 32  # what a set of bits may take beyond the slower list of the same levels
+_NODE_BYTES = STEP.itemsize + 8  # and a short step
 _NO_SETS = np.zeros(0, np.int32)
 _EMPTY_SETS = np.array([0, 0, 1, 0], np.int32)  # with missing on the left, and on the right
 
@@ -44,9 +40,9 @@ def pack_trees(
     bounds = np.cumsum([0, *(tree.node_count for tree in trees)])
     n_nodes, fix = int(bounds[-1]), "Grow fewer or smaller trees."
     require_at_most(MAX_NODES, n_nodes, "The model", "nodes", fix)
-    require_memory(n_nodes * STEP.itemsize, "Predicting with {} nodes", n_nodes, fix=fix)
+    require_memory(n_nodes * _NODE_BYTES, "Predicting with {} nodes", n_nodes, fix=fix)
     steps, level_sets, n_words = np.empty(bounds[-1], STEP), [_NO_SETS], 0
-    place_of, most_masked = np.zeros(len(n_levels), np.uint32), _most_masked(trees)
+    place_of = np.zeros(len(n_levels), np.uint32)
     place_of[used_columns] = np.arange(len(used_columns))
     for tree, entry, root in zip(trees, entries, bounds.tolist(), strict=False):
         own, columns = steps[root : root + tree.node_count], tree.split_columns.astype(np.uint32)
@@ -66,7 +62,7 @@ def pack_trees(
                 level_sets.append(_EMPTY_SETS)
                 n_words += len(_EMPTY_SETS)
             if n_known.any():
-                level_sets.append(_pack_levels(tree, n_known, most_masked, limits, flags, n_words))
+                level_sets.append(_pack_levels(tree, n_known, limits, flags, n_words))
                 n_words += len(level_sets[-1])
         own["limit"][splits], own["limit"][leaves] = limits, np.int64(LEAF_LIMIT) + entry
         own["test"][splits], own["test"][leaves] = columns << 3 | flags, 0
@@ -75,28 +71,17 @@ def pack_trees(
     return steps, np.concatenate(level_sets), bounds[:-1]
 
 
-def _most_masked(trees: Sequence[Tree]) -> int:
-    """The most levels of a column that masks test. All trees must read a column alike."""
-    return 0 if any(tree.is_multiway for tree in trees) else MASK_LEVELS
-
-
-def narrow_scales(trees: Sequence[Tree], n_levels: np.ndarray, spaces: np.ndarray) -> np.ndarray:
-    """For columns of so many levels, in these spaces. `narrow_steps` completes them."""
-    if not len(spaces):  # Leaves read the first column, so there is always one.
-        return np.zeros(1, SCALE)
-    scales, has_masks = np.empty(len(spaces), SCALE), n_levels <= _most_masked(trees)
-    scales["kind"] = np.where(n_levels, np.where(has_masks, ONE_BIT, NUMBERED), ORDERED)
-    scales["cell"] = np.arange(len(spaces)) + np.cumsum(~has_masks) - ~has_masks
-    scales["top"] = key_limits(
-        np.full(len(spaces), np.inf), np.zeros(len(spaces), np.int16), spaces
-    )
+def narrow_scales(n_levels: np.ndarray, spaces: np.ndarray) -> np.ndarray:
+    """For columns of so many levels, in these spaces. `shorten` completes them."""
+    scales, infinities = np.empty(len(spaces), SCALE), np.full(len(spaces), np.inf)
+    scales["is_ordered"] = n_levels == 0
+    scales["top"] = key_limits(infinities, np.zeros(len(spaces), np.int16), spaces)
     return scales
 
 
 def _pack_levels(
     tree: Tree,
     n_known: np.ndarray,
-    most_masked: int,
     limits: np.ndarray,
     flags: np.ndarray,
     first_word: int,
@@ -104,7 +89,7 @@ def _pack_levels(
     """Set the limits and flags of the categorical splits, and return their level sets."""
     n_listed, levels = tree.split_n_levels.astype(np.intp), tree.levels.astype(np.int64)
     owners = np.repeat(np.arange(len(n_listed)), n_listed)
-    has_set = n_known > most_masked
+    has_set = n_known > (0 if tree.is_multiway else MASK_LEVELS)
     has_mask = (n_known > 0) & ~has_set
     has_bits = (n_known <= 32 * (n_listed + _SPARE_WORDS)) & (not tree.is_multiway)
 

@@ -28,7 +28,7 @@ _REREAD_BYTES = 2**20  # of a matrix, at a time, so that they stay in cache from
 _SIFTED_ROWS = 32_768
 # In steps of a walk: starting and ending one, making a key, sifting at a node, and coming back to
 # a row of a matrix, per byte of it.
-_START_COST, _KEY_COST, _NODE_COST, _REREAD_COST = 2, 0.7, 25, 1 / 100
+_START_COST, _KEY_COST, _NODE_COST, _REREAD_COST = 2, 0.5, 35, 1 / 100
 
 Finish = Callable[[np.ndarray], np.ndarray]
 

@@ -13,22 +13,24 @@ from fasttree.prediction.crowns import FEWEST_ROWS, Sweeper, choose_crowns
 from fasttree.prediction.packing import narrow_scales, pack_trees
 from fasttree_kernels.data.binning import sample_keys
 from fasttree_kernels.data.columns import COLUMN
-from fasttree_kernels.predict.narrow import NARROW_STEP, NUMBERED, narrow_rows, narrow_steps
+from fasttree_kernels.predict.narrow import SCALE, narrow_rows
+from fasttree_kernels.predict.short_steps import shorten
 from fasttree_kernels.predict.sift import sift
 from fasttree_kernels.predict.spread import BLOCK, FORK, PART, Spreading, spread
 from fasttree_kernels.predict.steps import MEMBER, WRITTEN_OUT, Packed
-from fasttree_kernels.predict.walk import SCRATCH_ROWS, Cells, Source, walk
+from fasttree_kernels.predict.turns import SCRATCH_LONGS, SCRATCH_WORDS, Cells, Source
+from fasttree_kernels.predict.walk import walk
 
 FEW_TREES = 4
 
 _CLEAR_LEAD = 1e-4  # of all votes; far more than counts as a tie
-_BLOCK_WALKS = 2040  # no power of two, or the scratch's rows collide
-_STEPS_PER_TURN = 5
+_BLOCK_WALKS = 2224  # no power of two, or the scratch's rows collide
+_STEPS_PER_TURN, _MOST_TEST_BITS = 5, 24
 _KEYS_PER_TREE = 65_536  # made at a time, for up to eight trees: then their steps rule the cache
-_FEWEST_ROWS, _MOST_ROWS = 256, 8192
+_FEWEST_ROWS, _MOST_ROWS, _COLUMN_BLOCK = 256, 8192, 1024
 
 _LIKE = {4: np.float32(0), 8: np.float64(0)}
-_LIKE_KEYS, _LIKE_NARROW = np.int64(0), np.uint32(0)
+_LIKE_KEYS, _LIKE_NARROW = np.int64(0), np.int32(0)
 _UNSWEPT = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.int64)
 _NO_SOURCE = np.zeros(0, COLUMN), 0, *_UNSWEPT
 _NO_LABELS, _NO_WEIGHTS, _NO_LEADS = np.zeros(0, np.uint16), np.zeros(0), np.zeros(0)
@@ -68,6 +70,11 @@ def _steps_per_turn(trees: Sequence[Tree]) -> int:
     return int(choices[np.argmin((choices + 1) * (n_turns @ rows_by_depth))])
 
 
+def _test_bits(n_columns: int) -> int:
+    """For a column's number and three flags. The fewer, the longer the leaps that fit."""
+    return min(max(n_columns - 1, 0).bit_length() + 3, _MOST_TEST_BITS)
+
+
 class Walker:
     def __init__(
         self,
@@ -85,8 +92,14 @@ class Walker:
         members = np.empty(len(trees), MEMBER)
         members["root"], members["weight"] = roots, weights
         members["first_output"] = 0 if first_outputs is None else first_outputs
-        narrow = np.zeros(0, NARROW_STEP)
-        self.packed = Packed(steps, narrow, level_sets, members, table, _steps_per_turn(trees))
+        self._scales, n_columns = np.zeros(0, SCALE), len(n_levels)
+        if spaces is not None:
+            self._scales, n_columns = narrow_scales(n_levels[used_columns], spaces), len(spaces)
+        shorts = np.empty(len(steps), np.int64)
+        test_bits = _test_bits(n_columns)
+        shorten(steps, self._scales, test_bits, shorts)
+        per_turn = _steps_per_turn(trees)
+        self.packed = Packed(steps, shorts, test_bits, level_sets, members, table, per_turn)
 
     def _walk(self, cells: Cells, like: Any, source: Source, wanted: Wanted) -> np.ndarray:
         if wanted:
@@ -94,8 +107,11 @@ class Walker:
         else:
             out = np.empty((cells[1], len(self._trees)), np.int64)
         leads = self._safe_leads if wanted is Wanted.VOTES else _NO_LEADS
-        scratch = np.empty(cells[1], np.int64), np.empty((SCRATCH_ROWS, _BLOCK_WALKS), np.int64)
-        walk(self.packed, cells, like, source, leads, *scratch, out)
+        longs = np.empty((SCRATCH_LONGS, _BLOCK_WALKS), np.int64)
+        words = np.empty((SCRATCH_WORDS, _BLOCK_WALKS), np.int32)
+        walk(
+            self.packed, cells, like, source, leads, np.empty(len(out), np.int64), longs, words, out
+        )
         return out
 
     @cached_property
@@ -145,18 +161,13 @@ class KeyWalker(Walker):
         for_few_rows: bool = False,
     ) -> None:
         super().__init__(trees, leaf_values, n_levels, used_columns, spaces)
-        self._scales = narrow_scales(trees, n_levels[used_columns], spaces)
-        self._n_cells = len(spaces) + int(np.sum(self._scales["kind"] == NUMBERED)) or 1
+        self._width = len(spaces) or 1  # leaves read the first column
         self._n_levels, self._used_columns = n_levels, used_columns
-        n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._n_cells
+        n_rows = _KEYS_PER_TREE * min(len(trees) + 1, 8) // self._width
         # Keys are made faster by column, and read faster by row, which many trees do often.
         self._by_column = len(trees) <= FEW_TREES and not for_few_rows
         self.most_rows = max(min(n_rows, _MOST_ROWS) if self._by_column else n_rows, _FEWEST_ROWS)
         self.most_rows |= 16  # so that the columns do not collide in the cache
-        column_stride = _LIKE_NARROW.itemsize * (self.most_rows if self._by_column else 1)
-        narrow = np.empty(len(self.packed.steps), NARROW_STEP)
-        narrow_steps(self.packed.steps, self._scales, column_stride, narrow)
-        self.packed = self.packed._replace(narrow_steps=narrow)
 
     def walk(self, columns: np.ndarray, start: int, stop: int, wanted: Wanted) -> np.ndarray:
         if stop - start > self.most_rows:
@@ -178,11 +189,12 @@ class KeyWalker(Walker):
         return self._walk(_cells_of(keys, stop - start), _LIKE_NARROW, source, wanted)
 
     def _narrow_keys(self, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
-        """[row, cell]"""
+        """[row, used column]"""
         if self._by_column:
-            keys, block = np.empty((self.most_rows, self._n_cells), np.uint32, "F"), stop - start
+            keys = np.empty((self.most_rows, self._width), np.int32, "F")
+            block = min(stop - start, _COLUMN_BLOCK)
         else:
-            keys, block = np.empty((stop - start, self._n_cells), np.uint32), _FEWEST_ROWS
+            keys, block = np.empty((stop - start, self._width), np.int32), _FEWEST_ROWS
         strides = keys.strides[0] // keys.itemsize, keys.strides[1] // keys.itemsize
         scratch = np.empty((2, block), np.int64)
         narrow_rows(columns, self._scales, start, stop, scratch, keys.ravel("K"), strides)

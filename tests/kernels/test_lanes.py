@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fasttree_kernels.jit import kernel, lanes
+from fasttree_kernels.jit.lane_bits import shift_right
 from fasttree_kernels.jit.lanes import BYTE_WIDTH, WIDTH
+from fasttree_kernels.jit.native import highest_bit
 
 
 @kernel
@@ -26,6 +28,7 @@ def on_any_numbers(values, at, out):
     out[11, 3], out[11, 4] = lanes.to_bits(a < b), lanes.to_bits(a <= b)
     out[11, 5], out[11, 6] = lanes.to_bits(a > b), lanes.to_bits((a >= b) & (b > 0))
     out[11, 7], out[11, 8] = lanes.count(a > 0), lanes.is_double(a)
+    out[11, 9] = lanes.to_bits(a == b)
 
 
 @kernel
@@ -35,6 +38,9 @@ def on_integers(values, at, out):
     lanes.store(lanes.convert(a, np.float32(0)), out, 1, 0)
     lanes.store(lanes.convert(a, np.int32(0)), out, 2, 0)
     lanes.store(lanes.convert(a, np.int64(0)), out, 3, 0)
+    lanes.store(shift_right(a, 3), out, 4, 0)
+    lanes.store(shift_right(a, lanes.load(values, 1, at) & 31), out, 5, 0)
+    out[6, 0] = highest_bit(np.int64(values[0, at]))
 
 
 @kernel

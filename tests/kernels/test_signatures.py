@@ -65,7 +65,6 @@ MOST_SIGNATURES = {
     "scan_rows": 2,
     "grow_sparse": 2,
     "keep_drawn": 4,
-    "narrow_rows": 2,
     "walk": 6,
 }
 

@@ -20,6 +20,7 @@ from fasttree.growth.bins import bin_table
 from fasttree.learners.neighbors import indexes
 from fasttree.prediction import crowns, predictor, walkers
 from fasttree.runtime.threads import Team
+from fasttree_kernels.predict import turns
 from tests.conftest import (
     CRITERIA,
     WEIGHTS,
@@ -218,6 +219,15 @@ def test_crowns(most_splits, monkeypatch):
     assert_array_equal(forest.predict_proba(frame)[1:], forest.predict_proba(frame[1:]))
 
 
+def test_codes_of_one_byte_in_the_order_of_the_fit_and_in_another():
+    X, y = smooth_problem(40, columns=3)
+    frame = pd.DataFrame({"number": X[:, 0], "level": pd.Categorical(list("abcde") * 8)})
+    model = fit(frame, y)
+    turned = frame.assign(level=frame["level"].cat.reorder_categories(list("edcba")))
+    assert_array_equal(model.predict(frame), y)
+    assert_array_equal(model.predict(turned), y)
+
+
 def test_crowns_of_many_classes():
     X, y = smooth_problem(64, columns=3, classes=9)
     forest = ft.RandomForestClassifier(5, max_depth=3, random_state=0).fit(X, y)
@@ -226,7 +236,7 @@ def test_crowns_of_many_classes():
 
 
 def test_rows_whose_vote_is_settled_skip_the_last_trees(monkeypatch):
-    monkeypatch.setattr(walkers, "_BLOCK_WALKS", 16)
+    monkeypatch.setattr(walkers, "_BLOCK_WALKS", turns.SPARE_PLACES + 16)
     X, y = smooth_problem(30, columns=3, classes=3)
     forest = ft.RandomForestClassifier(9, max_depth=2, random_state=0).fit(X, y)
     assert_array_equal(forest.predict(X), forest.predict_proba(X).argmax(axis=1))

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fasttree import DecisionTreeClassifier, RandomForestClassifier
+from fasttree.prediction import walkers
 from fasttree.prediction.answers import predictor_of
-from fasttree.prediction.packing import narrow_scales
 from tests.conftest import pick
 from tests.helpers.columns import NUMBERS
 
@@ -90,7 +90,46 @@ def test_few_or_many_missing_floats(share):
     assert_array_equal(tree.apply(X), [leaf_of(tree, row) for row in X.tolist()])
 
 
-def test_a_lone_leaf_has_a_scale_to_read():
-    nothing = np.zeros(0, np.int64)
-    tree = DecisionTreeClassifier().fit(np.zeros((2, 1)), [0, 1]).tree_
-    assert narrow_scales([tree], nothing, nothing)["cell"].tolist() == [0]
+def test_a_lone_leaf_reads_no_column():
+    X = pd.DataFrame({"same": ["a"] * ROWS})
+    assert_array_equal(DecisionTreeClassifier().fit(X, np.arange(ROWS) % 2).apply(X), 0)
+
+
+@pytest.mark.parametrize("as_table", [np.asarray, pd.DataFrame])
+@pytest.mark.parametrize("scale", [1e-300, 1e-42, -1.0, 1e38, 1e300])
+def test_floats_that_32_bits_cannot_tell_apart(scale, as_table):
+    rng = np.random.default_rng(0)
+    X = scale * (rng.integers(1, 5, (ROWS, 2)) + 1e-9 * rng.integers(-200, 200, (ROWS, 2)))
+    tree = DecisionTreeClassifier().fit(X, rng.integers(2, size=ROWS))
+    limits = tree.tree_.split_thresholds
+    values = [*limits, *np.nextafter(limits, np.inf), np.nan, np.inf, -np.inf, -0.0]
+    rows = np.vstack([X, rng.choice(values, (ROWS, 2))])
+    assert_array_equal(tree.apply(as_table(rows)), [leaf_of(tree, row) for row in rows.tolist()])
+
+
+@pytest.mark.parametrize("has_levels", [False, True])
+@pytest.mark.parametrize("test_bits", [4, 28])
+def test_columns_and_leaps_that_do_not_fit_a_short_step(test_bits, has_levels, monkeypatch):
+    monkeypatch.setattr(walkers, "_test_bits", lambda _: test_bits)
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(np.where(rng.random((ROWS, 4)) < 0.1, np.nan, rng.random((ROWS, 4))))
+    for n in (5, 50) if has_levels else ():
+        X[len(X.columns)] = pd.Categorical.from_codes(rng.integers(-1, n, ROWS), range(n))
+    tree = DecisionTreeClassifier().fit(X, rng.integers(2, size=ROWS))
+    expected = [leaf_of(tree, row) for row in zip(*(X[j].tolist() for j in X), strict=True)]
+    assert_array_equal(tree.apply(X if has_levels else X.to_numpy()), expected)
+
+
+@pytest.mark.parametrize("n_levels", [6, 31, 100])
+def test_codes_of_one_byte_need_not_be_those_of_the_fit(n_levels):
+    rng = np.random.default_rng(0)
+    names = [f"level {i:03}" for i in range(n_levels)]
+    codes = rng.integers(-1, n_levels, (3, ROWS))
+    X = pd.DataFrame({j: pd.Categorical.from_codes(own, names) for j, own in enumerate(codes)})
+    tree = DecisionTreeClassifier().fit(X, rng.integers(2, size=ROWS))
+    expected = [leaf_of(tree, row) for row in zip(*(X[j].tolist() for j in X), strict=True)]
+    last_two_swapped = [*names[:-2], *names[:-3:-1]]
+    for order in (names, names[::-1], last_two_swapped, [*names, "new"], ["new", *names]):
+        assert_array_equal(
+            tree.apply(X.astype(object).astype(pd.CategoricalDtype(order))), expected
+        )

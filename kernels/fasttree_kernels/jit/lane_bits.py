@@ -19,9 +19,9 @@ def shift_left(integers: Lanes, n_bits: int) -> Lanes:
     return integers << int(n_bits)
 
 
-def shift_right(integers: Lanes, n_bits: int) -> Lanes:
-    """The sign stays."""
-    return integers >> int(n_bits)
+def shift_right(integers: Lanes, n_bits: Any) -> Lanes:
+    """All by one number, or each by its own. The sign stays."""
+    return integers >> lanes.convert(n_bits, integers)
 
 
 _define_binary(shift_left, lambda builder, kind, a, b: builder.shl(a, b))

@@ -330,6 +330,7 @@ for _function, _combine in [
 ]:
     _define_binary(_function, _combine)
 for _function, _symbol in [
+    (operator.eq, "=="),
     (operator.lt, "<"),
     (operator.le, "<="),
     (operator.gt, ">"),

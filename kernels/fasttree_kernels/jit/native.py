@@ -98,23 +98,6 @@ def _peek_nth(address: Any, n: Any, like: Any) -> Lowering:
     return like, emit
 
 
-def record_at(records: np.ndarray, n_bytes: int) -> Any:
-    """The record that starts so many bytes into the array, which saves a multiplication."""
-    return records[n_bytes // records.itemsize]
-
-
-@lowers(record_at)
-def _record_at(records: Any, n_bytes: Any) -> Lowering:
-    def emit(context: Any, builder: Any, array: Any, distance: Any) -> Any:
-        index = builder.udiv(distance, distance.type(records.dtype.size))
-        element_pointer(context, builder, records, array, [(index, n_bytes)])  # to check bounds
-        data = context.make_array(records)(context, builder, array).data
-        start = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [distance], inbounds=True)
-        return builder.bitcast(start, data.type)
-
-    return records.dtype, emit
-
-
 def prefetch(address: int) -> None:
     """Start loading the cache line at `address`. Any address is safe."""
 
@@ -181,6 +164,19 @@ def lowest_bit(bits: int) -> int:
 @lowers(lowest_bit)
 def _lowest_bit(bits: Any) -> Lowering:
     return bits, lambda context, builder, value: builder.cttz(value, cgutils.true_bit)
+
+
+def highest_bit(bits: int) -> int:
+    """The position of the highest set bit of an int64."""
+    return (int(bits) % 2**64).bit_length() - 1
+
+
+@lowers(highest_bit)
+def _highest_bit(bits: Any) -> Lowering:
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        return builder.xor(builder.ctlz(value, cgutils.true_bit), value.type(63))
+
+    return bits, emit
 
 
 def choose(condition: Any, if_true: Any, if_false: Any) -> Any:

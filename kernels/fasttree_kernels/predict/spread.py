@@ -7,12 +7,12 @@ import numpy as np
 from fasttree_kernels.data.columns import MISSING
 from fasttree_kernels.jit import inlined, kernel, record
 from fasttree_kernels.jit.native import choose, is_float, peek
+from fasttree_kernels.predict.short_steps import entry_of
 from fasttree_kernels.predict.steps import (
     MULTIWAY,
     Packed,
     add_leaf,
     branch_of,
-    entry_of,
     index_in_list,
 )
 

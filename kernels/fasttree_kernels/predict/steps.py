@@ -36,7 +36,8 @@ class Packed(NamedTuple):
     """Trees ready for walking."""
 
     steps: np.ndarray
-    narrow_steps: np.ndarray  # the same as in `narrow`; empty where the steps are for floats
+    shorts: np.ndarray  # the same, as short steps
+    test_bits: int  # that a `test` takes in those
     level_sets: np.ndarray
     members: np.ndarray  # one for each tree
     table: np.ndarray  # as in `LeafValues`
@@ -89,11 +90,6 @@ def branch_of(step: Any, value: Any, level_sets: np.ndarray) -> int:
     if step.test & LEVEL_SET:
         return branch_by_set(level_sets, step.limit, step.test & MULTIWAY == MULTIWAY, int(value))
     return branch_by_limit(step, value)
-
-
-@inlined
-def entry_of(packed: Packed, leaf: int) -> int:
-    return packed.steps[leaf].limit - LEAF_LIMIT
 
 
 @inlined
