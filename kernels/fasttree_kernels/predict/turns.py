@@ -99,7 +99,7 @@ def _load_values(
         lanes.store(lanes.load(walks.addresses, at) + offsets, walks.value_addresses, at)
     for i in range(first, stop):
         address = walks.value_addresses[i]
-        if is_float(like) and lanes.is_double(lanes.convert(0, like)):
+        if lanes.is_double(lanes.convert(0, like)):
             walks.values[i] = reinterpret(np.float32(peek(address, like)), np.int32(0))
         else:
             walks.values[i] = peek(address, np.int32(0))
@@ -128,10 +128,11 @@ def _break_ties(
 ) -> None:
     nodes, shorts, addresses = walks.nodes, walks.shorts, walks.addresses
     ties, level_sets, (columns, first_row, _, _) = walks.tied[:n_tied], packed.level_sets, source
+    first_address, _, row_stride, column_stride = cells
     if is_float(like):
         for i in ties:
             step = packed.steps[np.uint32(nodes[i])]
-            value = peek(addresses[i] + int(step.test >> 3) * cells[3], like)
+            value = peek(addresses[i] + int(step.test >> 3) * column_stride, like)
             nodes[i] = int(step.child) + branch_by_limit(step, value)
         return
     for i in ties:  # for a set, its header and its last bits
@@ -145,8 +146,9 @@ def _break_ties(
             branch = branch_by_set(level_sets, limit, test & MULTIWAY == MULTIWAY, level)
             nodes[i] += leap_in(shorts[i], packed.test_bits) + branch
         else:
-            step, key = packed.steps[np.uint32(nodes[i])], walks.value_addresses[:1]
-            key[0] = first_row + (addresses[i] - cells[0]) // cells[2]
+            step = packed.steps[np.uint32(nodes[i])]
+            key = walks.value_addresses[:1]  # free until the next step; a row goes in, a key out
+            key[0] = first_row + (addresses[i] - first_address) // row_stride
             read_keys(columns[step.test >> 3], key)
             nodes[i] = int(step.child) + branch_of(step, key[0], level_sets)
 
@@ -180,7 +182,7 @@ def find_leaves(
     keep_apart()
     _load_shorts(packed, 0, n_walking, walks)
     n_walking = _drop_finished(packed.test_bits, 0, n_walking, walks)
-    row_stride, fetched = cells[2], n_walking
+    (_, _, row_stride, column_stride), fetched = cells, n_walking
     has_short_rows = is_float(like) and _CACHE_LINE <= row_stride <= _SHORT_ROW
     n_in_flight = _FEW_IN_FLIGHT if has_short_rows else _IN_FLIGHT
     if is_float(like) and row_stride > _SHORT_ROW:  # nearly every step misses the cache
@@ -192,7 +194,7 @@ def find_leaves(
         for step in range(packed.steps_per_turn):
             if has_short_rows and step * _CACHE_LINE < row_stride:
                 _fetch_line(next_up, step)
-            _load_values(packed.test_bits, cells[3], like, first, n_walking, walks)
+            _load_values(packed.test_bits, column_stride, like, first, n_walking, walks)
             n_tied = _move(packed.test_bits, like, first, n_walking, walks)
             if n_tied:
                 _break_ties(packed, cells, like, source, n_tied, walks)
