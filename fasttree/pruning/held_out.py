@@ -101,16 +101,22 @@ def hold_out(rows: Cases, fraction: float, seed: int, is_poisson: bool = False) 
 
 
 def check_folds(cv: Any, has_classes: bool = True) -> Any:
-    """The splitter that `cv` means in scikit-learn."""
+    """The splitter that `cv` means in scikit-learn, but a number's folds are shuffled.
+
+    Tables are often sorted, and folds of adjacent rows would then judge most splits useless.
+    """
     from sklearn.model_selection import check_cv  # it takes longer to import than a small fit
 
     wanted = "a number of folds of at least 2, a splitter, or pairs of train and test positions"
     if cv is None or isinstance(cv, str):
         raise parameters.refuse("cv", cv, wanted)
     try:
-        return check_cv(cv, np.arange(2), classifier=has_classes)
+        splitter = check_cv(cv, np.arange(2), classifier=has_classes)
     except ValueError as error:
         raise parameters.refuse("cv", cv, wanted) from error
+    return (
+        type(splitter)(cv, shuffle=True, random_state=0) if isinstance(cv, Integral) else splitter
+    )
 
 
 def folds(cv: Any, rows: Cases) -> Iterator[tuple[np.ndarray, np.ndarray]]:

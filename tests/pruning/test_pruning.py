@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 from sklearn.tree import DecisionTreeClassifier as SklearnTree
 
-from fasttree import C45Classifier, DecisionTreeClassifier
+from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.prediction.answers import predictor_of
 from fasttree.pruning import c45
 from fasttree.pruning.pessimistic import make_pessimism
@@ -50,7 +50,7 @@ def test_the_path_is_scikit_learns(criterion, seed):
 def test_cross_validation_picks_the_alpha_of_fewest_errors(cv):
     X, y = smooth_problem(300)
     model = fit(X, y, pruning="cost_complexity", cv=cv)
-    splits = (StratifiedKFold(cv) if cv == 3 else cv).split(X, y)
+    splits = (StratifiedKFold(cv, shuffle=True, random_state=0) if cv == 3 else cv).split(X, y)
     folds = [(fit(X[train], y[train]), test) for train, test in splits]
 
     def errors(alpha):
@@ -61,6 +61,14 @@ def test_cross_validation_picks_the_alpha_of_fewest_errors(cv):
     assert errors(model.ccp_alpha_) == min(map(errors, np.sqrt(ends[:-1] * ends[1:])))
     assert_identical(model, fit(X, y, ccp_alpha=model.ccp_alpha_))
     assert_identical(model, fit(X, y).prune("cost_complexity", X, y, cv=cv))
+
+
+@pytest.mark.parametrize("Tree", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_cross_validation_keeps_the_splits_of_a_sorted_table(Tree):
+    X = np.repeat(np.arange(10), 20)[:, np.newaxis]
+    y = X[:, 0] % 2
+    assert Tree(pruning="cost_complexity").fit(X, y).score(X, y) == 1
+    assert Tree(pruning="cost_complexity", cv=KFold(5)).fit(X, y).score(X, y) < 1
 
 
 def test_alpha_by_held_out_rows():

@@ -47,7 +47,11 @@ def test_pruning_in_the_fit_helps(criterion, pruning):
 def test_cross_validation_is_the_same_in_the_fit_and_after_it():
     X, y = number_problem(400)
     during = ft.DecisionTreeRegressor(pruning="cost_complexity").fit(X, y)
-    after = ft.DecisionTreeRegressor().fit(X, y).prune("cost_complexity", X, y, cv=KFold(5))
+    after = (
+        ft.DecisionTreeRegressor()
+        .fit(X, y)
+        .prune("cost_complexity", X, y, cv=KFold(5, shuffle=True, random_state=0))
+    )
     assert during.ccp_alpha_ == after.ccp_alpha_
     assert_same_splits(during, ft.DecisionTreeRegressor(ccp_alpha=after.ccp_alpha_).fit(X, y))
 
