@@ -1,6 +1,7 @@
 """Learn a model from a file, score it on held-out rows, and save it."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -88,7 +89,9 @@ def _fit_in_memory(args: argparse.Namespace, examples: "Examples") -> _Fitted:
         else:
             score = ClassTally.of(*trial).report(classes)
     say_progress(f"Fitting on all {len(y):,} rows")
-    return _Fitted(model.fit(X, y), len(y), task, score)
+    fitted = model.fit(X, y)._fitted()
+    model._model = replace(fitted, schema=replace(fitted.schema, number_units=examples.units))
+    return _Fitted(model, len(y), task, score)
 
 
 def _fit_on_dask(args: argparse.Namespace) -> _Fitted:

@@ -120,7 +120,7 @@ class LazyRows:
         parts = self._parts[:: 1 + len(self._parts) // _PARTS_SAMPLED]
         n_rows = sum(stop - start for part in parts for *_, start, stop in part.stretches)
         share = tree_size.SAMPLE_ROWS / (n_rows - n_rows // HELD_OUT_EVERY)
-        X, target = self._gather(parts, False, share)
+        X, target, _ = self._gather(parts, False, share)
         return X, target.values
 
     def held_out_tally(self, model: Any, mean: float | None) -> Any:

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _rank(args: argparse.Namespace) -> Ranking:
     if not runs_on_dask(args):
-        X, target = read_file(args)
+        X, target, _ = read_file(args)
         return Ranking.of(X, target.labels())
     from fasttree.cli.on_dask import LazyRows, scheduled
 

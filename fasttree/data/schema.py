@@ -35,6 +35,7 @@ class Schema(PicklesFields):
     `specs` leaves out the columns of plain numbers, so that wide arrays cost nothing. Where a
     frame had `nontext_labels`, `names` has them as text, or is None if they only counted from 0.
     `incomplete` are the columns in which a training row lacked a value, or None if not known.
+    `number_units`, such as "%", are those that a training file showed, for the command line.
     """
 
     n_columns: int
@@ -42,6 +43,7 @@ class Schema(PicklesFields):
     specs: dict[int, ColumnSpec]
     nontext_labels: bool = False
     incomplete: frozenset[int] | None = None
+    number_units: dict[int, str] | None = None
 
     @cached_property
     def feature_names(self) -> tuple[str, ...] | None:

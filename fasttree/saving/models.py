@@ -65,11 +65,17 @@ def write_schema(schema: Schema) -> Record:
         specs=specs,
         nontext_labels=schema.nontext_labels,
         incomplete=None if schema.incomplete is None else tuple(sorted(schema.incomplete)),
+        **({"number_units": schema.number_units} if schema.number_units else {}),
     )
 
 
 def read_schema(
-    n_columns: Any, names: Any, specs: Any, nontext_labels: Any = False, incomplete: Any = None
+    n_columns: Any,
+    names: Any,
+    specs: Any,
+    nontext_labels: Any = False,
+    incomplete: Any = None,
+    number_units: Any = None,
 ) -> Schema:
     require_whole("n_columns", n_columns, 1, MAX_COLUMNS + 1)
     _check_names(names, n_columns, "columns")
@@ -82,7 +88,11 @@ def read_schema(
     for column in incomplete or ():
         require_whole("an incomplete column", column, 0, n_columns)
     incomplete = None if incomplete is None else frozenset(incomplete)
-    return Schema(n_columns, names, specs, nontext_labels, incomplete)
+    require_type("number_units", number_units, dict, NoneType)
+    for column, unit in (number_units or {}).items():
+        require_whole("a unit's column", column, 0, n_columns)
+        require_type("a unit", unit, str)
+    return Schema(n_columns, names, specs, nontext_labels, incomplete, number_units)
 
 
 def _write_spec(spec: ColumnSpec) -> Record:

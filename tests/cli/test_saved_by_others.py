@@ -78,6 +78,10 @@ SHUFFLED = np.random.default_rng(0).permutation(200)
         ("PassengerId", range(892, 1092)),
         ("case", range(1001, 1201)),
         ("loan_id", SHUFFLED * 7),
+        ("id", [0, *range(199)]),
+        ("id", [None, *range(199)]),
+        ("CUSTOMERID", SHUFFLED * 7),
+        ("case", [*range(5), *range(7, 202)]),
     ],
 )
 def test_row_numbers_are_left_out(cli, loans, name, ids):
@@ -224,6 +228,8 @@ def test_zones_at_predict_and_in_sql(cli, refusal):
         (["1", "2", "0x10"], "'0x10' is not a number"),
         (["$1", "€2"], "another unit"),
         (["12%", "0.12"], "another unit"),
+        (["37", "999", "1.036"], "--decimal"),
+        (["25/03/45", "25/03/99"], "either century"),
         (["1"] * 1000 + ["1,234"], "--decimal"),
     ],
 )
@@ -327,6 +333,81 @@ def test_totals_are_left_out(cli, loans, ending, monkeypatch):
     write(loans.to_csv(index=False) + ending.format(**figures))
     assert "row of totals" in assert_clean_model(cli, "t.csv").err
     assert answers(cli("predict m t.csv")) == list(loans.repaid)
+
+
+@pytest.mark.parametrize("ranks", ["top", "groups", "groups and end"])
+def test_totals_among_the_data_are_refused(cli, refusal, loans, ranks, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
+
+    def total(rows, label):
+        return rows[:1].assign(income=rows.income.sum(), work=label, noise=rows.noise.sum())
+
+    parts = [total(loans, "Total"), loans]
+    if ranks != "top":
+        groups = loans.groupby("work")
+        parts = [part for work, own in groups for part in (own, total(own, f"{work} Total"))]
+        parts += [total(loans, "Grand Total")] * ("end" in ranks)
+    pd.concat(parts).to_csv("t.csv", index=False)
+    assert "totals among its data" in refusal(f"fit t.csv {FIT}")
+    assert f"Rows: {sum(map(len, parts))}." in cli(f"fit t.csv {FIT} --all-rows").out
+
+
+def test_a_level_named_total_is_no_total(cli, loans):
+    loans.replace({"work": {"job": "Total loss"}}).to_csv("t.csv", index=False)
+    assert "Rows: 200." in cli(f"fit t.csv {FIT}").out
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+def test_files_joined_end_to_end(cli, loans, start):
+    write("".join(start + part.to_csv(index=False) for part in (loans[:90], loans[90:])))
+    assert "row of names" in assert_clean_model(cli, "t.csv").err
+
+
+def test_a_row_of_missing_values_at_predict(cli, fitted):
+    write("income,work,noise\n80.5,job,1\n,,\n \n10.5,none,1\n")
+    outcome = cli("predict loans.model t.csv")
+    assert answers(outcome) == ["yes", "no"]
+    assert "gets no prediction" in outcome.err
+    assert answers(cli("predict loans.model t.csv --all-rows")) == ["yes", "yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given", "is_refused"),
+    [
+        ("0.{}", "{}%", True),
+        ("{}%", "0.{}", True),
+        ("${}", "¥{}", True),
+        ("{}%", "{}%", False),
+        ("{}%", "{}", False),
+        ("{}", "{}%", False),
+        ("0.{}", "$0.{}", False),
+    ],
+)
+@pytest.mark.parametrize("model", ["tree", "forest", "boost", "c45", "rules", "optimal"])
+def test_units_at_predict_are_those_of_the_fit(cli, refusal, model, fitted, given, is_refused):
+    for name, form, copies in (("t.csv", fitted, 50), ("new.csv", given, 1)):
+        write("x,y\n" + f"{form.format(10)},low\n{form.format(90)},high\n" * copies, name)
+    cli(f"fit t.csv --target y --model {model} -o m")
+    if is_refused:
+        assert "at fit; write it as it was" in refusal("predict m new.csv")
+    else:
+        assert answers(cli("predict m new.csv")) == ["low", "high"]
+
+
+def test_leading_zeros_keep_codes_apart(column):
+    with pytest.warns(UserWarning, match="leading zeros"):
+        assert column("01", "001", "1").to_pylist() == ["01", "001", "1"]
+    assert column("01", "02", "10", "0").to_pylist() == [1, 2, 10, 0]
+
+
+def test_two_digit_years_that_are_near_or_named(column):
+    assert column("25/03/24", "25/03/99").to_pylist() == [date(2024, 3, 25), date(1999, 3, 25)]
+    assert column("25/03/45", date_format="%d/%m/%y").to_pylist() == [date(2045, 3, 25)]
+
+
+def test_a_spreadsheet_error_is_no_class(refusal):
+    write("x,y\n1,a\n2,#DIV/0!\n3,b\n")
+    assert "data row 2" in refusal("fit t.csv --target y")
 
 
 def test_the_total_of_a_numeric_target(cli):

@@ -11,11 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fasttree.cli.reading.dates import date_readings, looks_like_time
+from fasttree.cli.reading.number_units import other_unit
 
 # Missing among numbers and dates only: in a text column, NA may be Namibia.
 MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n")
 MOST_STRAY_WORDS = 5  # More different ones among numbers make a column of codes.
 _SAMPLE_ROWS = 1000
+_FAR_YEAR = 2040  # From here on, two digits are as likely to be a year of birth.
 _TRUTHS = pa.array(["false", "true", "0", "1"])
 
 # A column's values under each option that could settle how they are written; null where one fails.
@@ -60,9 +62,21 @@ def decimal_mark(cells: pa.Table, separator: str) -> str | None:
     point, comma = (_count(_numbers(text, mark)) for mark in _MARKS)
     if point != comma:
         return "point" if point > comma else "comma"
-    # 1.234 may be a thousand only where semicolons suggest a locale with decimal commas.
+    # 1.234 may be a thousand only where something suggests a locale with decimal commas.
     doubtful = separator == ";" or pc.any(pc.match_substring(text, ",")).as_py()
-    return None if doubtful else _NO_COMMA_YET
+    if doubtful or (separator != "," and _has_hundreds_and_points(text, cells.num_columns)):
+        return None
+    return _NO_COMMA_YET
+
+
+def _has_hundreds_and_points(text: pa.ChunkedArray, n_columns: int) -> bool:
+    """Whether one of the columns, which lie end to end, has both 999 and 1.036."""
+
+    def has(pattern: str) -> np.ndarray:
+        found = pc.match_substring_regex(text, pattern).fill_null(False)
+        return found.to_numpy().reshape(n_columns, -1).any(axis=1)
+
+    return len(text) > 0 and bool((has(r"^-?\d{2,3}$") & has(r"\d\.\d{3}$")).any())
 
 
 def as_floats(cells: pa.Table, mark: str | None) -> np.ndarray:
@@ -93,6 +107,8 @@ class ColumnParser:
         if not _merges_integers(cells, column):
             return column
         message = "has integers too long to tell apart as numbers"
+        if pa.types.is_integer(column.type):
+            message = "has codes that differ only in their leading zeros"
         warnings.warn(f"column {self._name!r} {message}, and is text", stacklevel=1)
         return level_column(_known_values(cells))
 
@@ -170,8 +186,12 @@ class ColumnParser:
             if kind == "date" and looks_like_time(values.filter(wrong)[:1])[0].as_py():
                 fix += ". Either all times have an offset, such as +01:00, or none; BST is not one"
             raise refusal(wrong, f"is not a {kind} {fix}")
-        if kind == "number" and (other_unit := _other_unit(values, best)) is not None:
-            raise refusal(other_unit, "has another unit than the rest; write them all in one")
+        if kind == "number" and (is_other := other_unit(values, best)) is not None:
+            raise refusal(is_other, "has another unit than the rest; write them all in one")
+        is_guessed = "%y" in option and not self._date_format
+        if is_guessed and pc.any(is_far := pc.greater_equal(pc.year(best), _FAR_YEAR)).as_py():
+            fix = f"write its year in full, or pass {option} if 00 to 68 are 2000 to 2068"
+            raise refusal(is_far, f"may be of either century; {fix}")
         for other_option, other in readings.items():
             if _count(other) < _count(best):
                 self._ruled_out.add(other_option)
@@ -187,9 +207,18 @@ def _is_mostly(kind: str, values: pa.ChunkedArray, readings: Readings) -> bool:
     return any(2 * count >= _count(values) for count in counts)
 
 
+def has_leading_zero(written: pa.Array) -> bool:
+    is_text = pa.types.is_string(written.type)
+    return is_text and pc.any(pc.match_substring_regex(written, r"^0\d")).as_py()
+
+
 def _merges_integers(cells: pa.ChunkedArray, column: pa.ChunkedArray) -> bool:
-    """Past 64 bits, they were read as floats."""
-    if not pa.types.is_floating(column.type) or not (pc.max(column).as_py() or 0) >= 2**63:
+    """As with 01 and 1, or past 64 bits, where they were read as floats."""
+    if pa.types.is_integer(column.type):
+        may_merge = has_leading_zero(cells.filter(pc.starts_with(cells, "0")).unique())
+    else:
+        may_merge = pa.types.is_floating(column.type) and (pc.max(column).as_py() or 0) >= 2**63
+    if not may_merge:
         return False
     is_integer = pc.utf8_is_digit(text := text_column(cells))
     return len(pc.unique(text.filter(is_integer))) > len(pc.unique(column.filter(is_integer)))
@@ -199,19 +228,6 @@ def _words(values: pa.ChunkedArray, readings: Readings) -> pa.Array:
     """The different values that fit no reading."""
     unread = reduce(pc.and_, map(pc.is_null, readings.values()))
     return pc.drop_null(pc.unique(values.filter(unread)))
-
-
-def _other_unit(values: pa.ChunkedArray, numbers: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """Where dropping the signs would mix dollars with euros, or 12% with 0.12."""
-    distinct = pc.unique(values)
-    signs = [sign for sign in "%$€£¥" if pc.any(pc.match_substring(distinct, sign)).as_py()]
-    if len(signs) > 1:
-        return pc.match_substring(values, signs[1])
-    if signs == ["%"]:
-        is_fraction = pc.and_(pc.not_equal(numbers, 0), pc.less(pc.abs(numbers), 1))
-        is_bare = pc.and_not(is_fraction, pc.match_substring(values, "%"))
-        return is_bare if pc.any(is_bare).as_py() else None
-    return None
 
 
 def _known_values(cells: pa.ChunkedArray) -> pa.ChunkedArray:

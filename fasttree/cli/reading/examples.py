@@ -16,6 +16,7 @@ from fasttree.cli.data import separate_target
 from fasttree.cli.reading.cells import ColumnParser, decimal_mark
 from fasttree.cli.reading.files import naming_file, read_batches, typed_table
 from fasttree.cli.reading.names import find_column, is_unnamed
+from fasttree.cli.reading.number_units import unit_of
 from fasttree.cli.reading.options import ReadOptions
 from fasttree.cli.reading.target import Target
 from fasttree.cli.reading.text_tables import note_left_out
@@ -23,17 +24,20 @@ from fasttree.cli.reading.totals import ends_in_total
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|no\.?|nr\.?)|idx|index|row.?(n\w*|id)?|#|\.\.\.1|level_0)|.*[a-z]I[dD]"
+    r"|(?i:(?!.*(aid|bid|cid|oid|lipid|valid|solid|fluid|quid|grid|humid)$)[a-z]{3,}id)"
 )
 # What R, data.table, Spark and SAS call a column of row numbers that had no name.
 _MADE_UP_NAME = re.compile(r"X(\.\d+)?|V1|_c0|Obs")
 # In fewer rows, it is no surprise that all values differ.
 _LEAST_COUNTED, _LEAST_DISTINCT = 10, 20
 _FIRST_ROWS = 1000
+_SLACK = 0.05  # the share of rows that may be repeated, deleted or left without an ID
 
 
 class Examples(NamedTuple):
     X: pa.Table
     target: Target
+    units: dict[int, str] | None = None  # of the columns that show one
 
     @classmethod
     def of(cls, table: pa.Table, target: str | None) -> "Examples":
@@ -54,12 +58,14 @@ def read_examples(path: Path, options: ReadOptions) -> Examples:
     (batch,) = read_batches(path, options, None)
     with naming_file(path):
         table = typed_table(batch, options)
-        X, target = Examples.of(table.drop_columns(id_columns(table, options)), options.target)
+        X, target, _ = Examples.of(table.drop_columns(id_columns(table, options)), options.target)
+    found = (unit_of(batch.table[name], X[name]) for name in X.column_names)
+    units = {j: unit for j, unit in enumerate(found) if unit}
     as_text = {find_column(table.column_names, each) for each in options.categorical}
     if batch.separator is None or target.name in as_text:
-        return Examples(X, target)
+        return Examples(X, target, units)
     mark = options.decimal or decimal_mark(batch.table.drop_columns(list(as_text)), batch.separator)
-    return Examples(X, replace(target, parser=ColumnParser(target.name, mark, None)))
+    return Examples(X, replace(target, parser=ColumnParser(target.name, mark, None)), units)
 
 
 def id_columns(table: pa.Table, options: ReadOptions) -> list[str]:
@@ -83,18 +89,18 @@ def _ids(table: pa.Table, names: list[str], options: ReadOptions) -> Iterator[tu
         column = table[name]
         is_index = options.header is not False and is_unnamed(name)
         is_first = name == table.column_names[0]
-        if column.null_count:
+        if column.null_count > _SLACK * len(column):
             continue
         if pa.types.is_floating(column.type):
             with suppress(pa.ArrowInvalid):  # As 1.0, or as R writes row 100,000: 1e+05.
                 column = column[:_FIRST_ROWS].cast(pa.int64()) and column.cast(pa.int64())
         if pa.types.is_string(column.type):
-            if (is_index or len(column) >= _LEAST_DISTINCT) and _all_differ(column):
-                yield name, "differs in every row, as an ID does"
+            if (is_index or len(column) >= _LEAST_DISTINCT) and _nearly_all_differ(column):
+                yield name, "differs in nearly every row, as an ID does"
         elif pa.types.is_integer(column.type) and (
-            (is_index and (is_first or _all_differ(column)))
-            or (_may_count_rows(name, column, is_first) and _all_differ(column))
-            or (name in made_up and len(column) >= _LEAST_DISTINCT and _all_differ(column))
+            (is_index and (is_first or _nearly_all_differ(column)))
+            or (_may_count_rows(name, column, is_first) and _nearly_all_differ(column))
+            or (name in made_up and len(column) >= _LEAST_DISTINCT and _nearly_all_differ(column))
         ):
             yield name, "holds row numbers or IDs"
 
@@ -103,8 +109,10 @@ def _may_count_rows(name: str, column: pa.ChunkedArray, is_first: bool) -> bool:
     if _ID_NAME.fullmatch(name):
         return True
     least, most = pc.min_max(column).as_py().values()
-    return (is_first or least in (0, 1)) and most - least + 1 == len(column) >= _LEAST_COUNTED
+    fills_its_range = most - least + 1 <= len(column) * (1 + _SLACK)
+    return (is_first or least in (0, 1)) and fills_its_range and len(column) >= _LEAST_COUNTED
 
 
-def _all_differ(column: pa.ChunkedArray) -> bool:
-    return all(len(pc.unique(rows)) == len(rows) for rows in (column[:_FIRST_ROWS], column))
+def _nearly_all_differ(column: pa.ChunkedArray) -> bool:
+    parts = column[:_FIRST_ROWS], column
+    return all(len(pc.unique(rows)) >= len(rows) * (1 - _SLACK) for rows in parts)

@@ -10,6 +10,7 @@ from fasttree.cli.reading.cells import ColumnParser, decimal_mark, one_spelling,
 from fasttree.cli.reading.dates import ZonedClock
 from fasttree.cli.reading.files import Batch, is_filler, wanted_columns
 from fasttree.cli.reading.names import find_column, is_unnamed
+from fasttree.cli.reading.number_units import require_same_unit, unit_of
 from fasttree.cli.reading.options import ReadOptions
 from fasttree.cli.reading.parquet import decoded
 from fasttree.data import ColumnType, Schema
@@ -38,6 +39,8 @@ class FittedColumns:
         """With names only if the model has them."""
         positions = range(self._schema.n_columns)
         table = pa.table({self._schema.name(j): self._column(j, batch) for j in positions})
+        for j, unit in (self._schema.number_units or {}).items():
+            require_same_unit(self._names[j], unit, unit_of(batch.table[self._names[j]], table[j]))
         return replace(open_table(table), labels=self._schema.names)
 
     def _column(self, j: int, batch: Batch) -> pa.ChunkedArray:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial, reduce
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,10 +23,11 @@ from fasttree.cli.reading.layout import (
 )
 from fasttree.cli.reading.names import find_column, numbered, require_distinct
 from fasttree.cli.reading.options import ReadOptions
-from fasttree.cli.reading.totals import RECENT_ROWS, rows_of_totals
+from fasttree.cli.reading.totals import RECENT_ROWS, require_no_inner_totals, rows_of_totals
 
 # Not "None" or "-", which are common classes.
-_NO_TARGET = pa.array(["na", "n/a", "#n/a", "<na>", "nan", "null", "?", "\\n"])
+_SHEET_ERRORS = "#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"
+_NO_TARGET = pa.array(["na", "n/a", "<na>", "nan", "null", "?", "\\n", *_SHEET_ERRORS])
 
 
 class TextTable:
@@ -71,15 +73,17 @@ class TextTable:
         """Consecutive rows. The last ones are held back until it is clear that they are data."""
         if self._layout.units:
             note_left_out("units", excerpt(self._layout.units))
-        held = pa.table(dict.fromkeys(self._names, pa.array([], pa.string())))
+        held = first = pa.table(dict.fromkeys(self._names, pa.array([], pa.string())))
         for table in self._all_rows():
-            held = pa.concat_tables([held, table])
+            held, first = pa.concat_tables([held, table]), first or table.take([0])
             if len(held) > RECENT_ROWS:
                 yield held.slice(0, len(held) - RECENT_ROWS)
                 held = held.slice(len(held) - RECENT_ROWS)
         n_data = len(held)
         if not self._options.all_rows:
-            n_data -= rows_of_totals(held, self._all_rows, self.separator, self._options.decimal)
+            reading = self._all_rows, self.separator, self._options.decimal
+            n_data -= rows_of_totals(held, *reading)
+            require_no_inner_totals(pa.concat_tables([first, held[:n_data]]), *reading)
         for row in held.slice(n_data).to_pylist():
             note_left_out("totals", excerpt(list(row.values())))
         yield held.slice(0, n_data)
@@ -89,7 +93,7 @@ class TextTable:
         try:
             for cells in _in_threads(self._split, self._blocks()):
                 cells, to_skip = cells.slice(to_skip), max(0, to_skip - len(cells))
-                if len(cells := _without_blank_rows(cells)):
+                if len(cells := self._without_repeated_header(self._without_blank_rows(cells))):
                     _check_row_lengths(cells, width, n_rows)
                     yield pa.table(cells.columns[:width], names=self._names)
                     n_rows += len(cells)
@@ -97,6 +101,33 @@ class TextTable:
             raise ValueError(
                 f"data row {n_rows + 1} has a quote that is not closed at the end of its cell"
             ) from None
+
+    def _without_blank_rows(self, cells: pa.Table) -> pa.Table:
+        """To `predict`, one with all its separators may be a row whose values are all missing."""
+        blank, width = _matching_rows(cells, lambda _, column: is_blank(column)), len(self._names)
+        if blank is None:
+            return cells
+        if self._options.target is None and width <= cells.num_columns:
+            is_whole = pc.and_(blank, pc.is_valid(cells[width - 1]))
+            if self._options.all_rows:
+                blank = pc.and_not(blank, is_whole)
+            elif self._options.fitted and pc.any(is_whole).as_py():
+                note_left_out("empty cells", "it gets no prediction")
+        return cells.filter(pc.invert(blank))
+
+    def _without_repeated_header(self, cells: pa.Table) -> pa.Table:
+        """Files that were joined end to end have one each."""
+        names = self._layout.names
+        if not 1 < len(names) <= cells.num_columns or not any(names) or self._options.all_rows:
+            return cells
+
+        def has_name(j: int, column: pa.ChunkedArray) -> pa.ChunkedArray:
+            return pc.equal(pc.utf8_trim(column, " \N{BYTE ORDER MARK}"), names[j]).fill_null(False)
+
+        if (is_header := _matching_rows(cells.select(range(len(names))), has_name)) is None:
+            return cells
+        note_left_out("names", excerpt(names))
+        return cells.filter(pc.invert(is_header))
 
     def _split(self, split: Callable[[Sequence[str]], pa.Table]) -> pa.Table:
         """A target such as NA is emptied unless it is quoted, which only the parser can see."""
@@ -131,13 +162,13 @@ def note_left_out(kind: str, row: str) -> None:
     warnings.warn(message, stacklevel=1)
 
 
-def _without_blank_rows(cells: pa.Table) -> pa.Table:
-    blank = is_blank(cells[0])
-    for column in cells.columns[1:]:
-        if not pc.any(blank).as_py():
-            return cells
-        blank = pc.and_(blank, is_blank(column))
-    return cells.filter(pc.invert(blank))
+def _matching_rows(cells: pa.Table, matches: Callable[[int, Any], Any]) -> pa.ChunkedArray | None:
+    """The rows in which every column matches, or None, mostly after a look at the first."""
+    found = True
+    for j, column in enumerate(cells):
+        if not pc.any(found := pc.and_(found, matches(j, column))).as_py():
+            return None
+    return found
 
 
 def _check_row_lengths(cells: pa.Table, width: int, rows_before: int) -> None:
