@@ -47,6 +47,8 @@ def read_column(array: pa.Array | pa.ChunkedArray) -> Column:
         return _read_times(array)
     if getattr(dtype, "extension_name", None) == "fasttree.zoned_clock":
         return read_times(_to_numpy(array), dtype.tzinfo)
+    if getattr(dtype, "extension_name", None) == "pandas.period":
+        return read_times(array.to_pandas().dt.to_timestamp().to_numpy())
     if isinstance(dtype, pa.BaseExtensionType) or dtype not in _TEXT:
         return read_objects(object_array(array.to_pylist()))
     return _read_repeated_text(array) or _read_text(array)

@@ -18,6 +18,8 @@ from fasttree.data.times import read_times
 
 def as_array(data: Any, name: str) -> np.ndarray:
     """Any array-like as an array with the same values, masked only if some value is."""
+    if isinstance(data, list | tuple) and data and isinstance(data[0], np.ma.MaskedArray):
+        data = np.ma.array(data)
     if isinstance(data, np.ma.MaskedArray) and data.dtype.names is None and data.mask.any():
         return np.ma.MaskedArray(np.asarray(data), data.mask)
     try:

@@ -78,13 +78,17 @@ def _read_array(array: np.ndarray, was_list: bool) -> Column:
     """Read labels so that their levels have the array's dtype."""
     if array.dtype.kind == "O":
         coded = hash_values(array.tolist())
-        if was_list and all(isinstance(level, str) for level in coded.levels):
+        if was_list and all(map(_fits_numpy_text, coded.levels)):
             coded.levels = coded.levels.astype(str)
         return coded
     column = from_numpy.read_column(array)
     if isinstance(column, Coded):
         column.levels = column.levels.astype(array.dtype)
     return column
+
+
+def _fits_numpy_text(label: Any) -> bool:
+    return isinstance(label, str) and not label.endswith("\0")
 
 
 def _check_whole(labels: np.ndarray) -> None:

@@ -3,7 +3,7 @@
 import datetime as dt
 import itertools
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from enum import Enum
 from functools import cached_property
@@ -73,6 +73,15 @@ def float32_twins(floats: np.ndarray) -> np.ndarray:
     return twins
 
 
+def forms_of_levels(levels: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """Each level, and a float's twin too, which `LevelKeys` takes for it."""
+    floats = [level for level in levels if type(level) is float]
+    twins = zip(floats, float32_twins(np.array(floats)).tolist(), strict=True)
+    own = set(floats)
+    twin_of = {level: twin for level, twin in twins if twin not in own}
+    return [(level, twin_of[level]) if level in twin_of else (level,) for level in levels]
+
+
 def _spelling(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
@@ -119,6 +128,8 @@ class LevelKeys:
         if (kind := kind or kind_of(value)) not in self._kinds:
             raise _kind_error(value, kind, self._kinds, self._levels[0])
         key = self._key_of_identity.get(_identity(value), MISSING)
+        if key == MISSING and kind is Kind.INTERVAL:
+            _require_same_edges(value, self._levels)
         if key == MISSING and self._level_spelt:  # "1" where the levels are 1, 2 and "3+"
             twin = self._level_spelt.get(_spelling(value), value)
             if twin is not value and kind_of(twin) is not kind:
@@ -154,6 +165,15 @@ class LevelKeys:
         if self._is_text:
             return set(map(type, values)) <= {str, type(None)}
         return self._is_whole and set(map(type, values)) <= {int, float, bool, type(None)}
+
+
+def _require_same_edges(interval: Any, levels: Iterable[Any]) -> None:
+    for level in levels:
+        if type(level) is type(interval) and interval.overlaps(level):
+            raise ValueError(
+                f"it holds the interval {interval}, which overlaps {level} of the fit. "
+                "Cut it at the training data's edges."
+            )
 
 
 def _kind_error(value: Any, kind: Kind, fitted: set[Kind], example: Any) -> ValueError:

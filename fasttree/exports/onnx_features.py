@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from onnx import TensorProto
 
 from fasttree.data import Schema
 from fasttree.data.column import EXACT_FLOAT_LIMIT, NAT, ColumnType
+from fasttree.data.matching import forms_of_levels
 from fasttree.exports.onnx_graph import Graph
 from fasttree.exports.refusals import refusal
 from fasttree.model.tree import Tree
@@ -103,12 +105,13 @@ class Features:
     def _level_numbers(self, graph: Graph, column: int) -> str:
         """Any other value gets the number after the last level's."""
         levels = self._schema.levels(column) or ()
-        keys = _level_keys(self._schema.name(column), levels)
+        forms = forms_of_levels(levels)
+        keys = _level_keys(self._schema.name(column), tuple(chain.from_iterable(forms)))
         return graph.apply(
             "LabelEncoder",
             self._input(graph, column, keys.dtype),
             keys_tensor=keys,
-            values_tensor=np.arange(len(keys)),
+            values_tensor=np.array([n for n, own in enumerate(forms) for _ in own] or [0]),
             default_tensor=np.array([len(levels)]),
         )
 

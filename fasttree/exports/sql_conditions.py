@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import chain
 from numbers import Number
 from typing import Any
 
 from fasttree.data import Schema
 from fasttree.data.column import ColumnType
+from fasttree.data.matching import forms_of_levels
 from fasttree.exports.dialects import Dialect
 from fasttree.model.conditions import Condition
 
@@ -32,7 +34,7 @@ class Predicates:
     def __init__(self, schema: Schema, dialect: Dialect) -> None:
         self.schema, self.dialect = schema, dialect
         self._n_named = Counter(map(dialect.folded, schema.names or ()))
-        self._literals: dict[int, list[str]] = {}
+        self._literals: dict[int, list[list[str]]] = {}
         self._name_of_term: dict[str, str] = {}
         self._terms: list[str] = []
         self._is_seen, self._rank = cache(self._write_is_seen), cache(self._write_rank)
@@ -108,8 +110,8 @@ class Predicates:
             return "1 = 0"
         return " AND ".join([self._is_seen(column), *terms])
 
-    def _is_in(self, column: int, literals: Sequence[str]) -> str:
-        name = self._name(column)
+    def _is_in(self, column: int, levels: Sequence[Sequence[str]]) -> str:
+        name, literals = self._name(column), list(chain.from_iterable(levels))
         if len(literals) == 1:
             return f"{name} = {literals[0]}"
         return f"{name} IN ({', '.join(literals)})" if literals else "1 = 0"
@@ -120,13 +122,17 @@ class Predicates:
     def _write_rank(self, column: int) -> str:
         """The number of an ordered level; NULL for any other value."""
         name, numbered = self._name(column), enumerate(self._level_literals(column))
-        return self._named(f"CASE {name} {' '.join(f'WHEN {x} THEN {n}' for n, x in numbered)} END")
+        cases = " ".join(f"WHEN {literal} THEN {n}" for n, own in numbered for literal in own)
+        return self._named(f"CASE {name} {cases} END")
 
-    def _level_literals(self, column: int) -> Sequence[str]:
+    def _level_literals(self, column: int) -> Sequence[Sequence[str]]:
+        """For each level, those that stand for it."""
         if column not in self._literals:
             levels = self.schema.levels(column) or ()
             require_one_type(self.dialect, f"the levels of {self.schema.name(column)!r}", levels)
-            self._literals[column] = list(map(self.dialect.value, levels))
+            self._literals[column] = [
+                list(map(self.dialect.value, own)) for own in forms_of_levels(levels)
+            ]
         return self._literals[column]
 
     def _has_nan(self, column: int) -> bool:

@@ -8,6 +8,7 @@ from fasttree.data.key_spaces import key_limits
 from fasttree.model.tree import Tree
 from fasttree.runtime.limits import MAX_NODES, require_at_most, require_memory
 from fasttree_kernels.data.columns import MISSING
+from fasttree_kernels.data.midpoints import SIGNED
 from fasttree_kernels.predict.narrow import SCALE
 from fasttree_kernels.predict.steps import (
     LEAF_LIMIT,
@@ -54,7 +55,8 @@ def pack_trees(
         else:
             n_known, columns = n_levels[columns], place_of[columns]
             limits = key_limits(tree.split_thresholds, tree.split_remainders, spaces[columns])
-            is_below_all = (limits == MISSING) & (tree.split_thresholds != -(2.0**63))
+            is_lowest = (tree.split_thresholds == -(2.0**63)) & (spaces[columns] == SIGNED)
+            is_below_all = (limits == MISSING) & ~is_lowest
             limits = np.maximum(limits, MISSING + 1) - (flags > 0)
             if is_below_all.any():  # no key is free for such a limit, so test for no level instead
                 limits[is_below_all] = n_words + 2 * (flags[is_below_all] > 0)

@@ -332,3 +332,36 @@ def test_explanations_outlast_a_change_of_the_table(make):
             shap_values._rows.values(0)
     else:
         assert shap_values._rows.values(0)[1] == 1
+
+
+def test_intervals_cut_at_other_edges_are_refused():
+    ages = np.arange(40.0)
+    model = DecisionTreeClassifier().fit(pd.DataFrame({"age": pd.qcut(ages, 4)}), ages // 10)
+    with pytest.raises(ValueError, match="training data's edges"):
+        model.predict(pd.DataFrame({"age": pd.qcut(ages + 1, 4)}))
+    beyond, missing = pd.cut([70], [60, 80]), pd.cut([0], [60, 80])
+    assert len({model.predict(pd.DataFrame({"age": age}))[0] for age in (beyond, missing)}) == 1
+
+
+def test_periods_in_arrow_are_their_starts():
+    months = pd.period_range("2020-01", periods=3, freq="M")
+    model = DecisionTreeClassifier().fit(pa.table(pd.DataFrame({"t": months})), [0, 1, 2])
+    for times in (months.asfreq("D", "start"), months.to_timestamp()):
+        assert model.predict(pa.table(pd.DataFrame({"t": times}))).tolist() == [0, 1, 2]
+
+
+def test_an_unsigned_zero_is_over_the_lowest_threshold():
+    model = DecisionTreeClassifier().fit(np.array([[-(2**63)], [2 - 2**63]]), [0, 1])
+    assert model.predict(np.zeros((1, 1), np.uint64)).tolist() == [1]
+    assert model.predict(np.array([[-(2**63)]])).tolist() == [0]
+
+
+def test_a_list_of_masked_rows_keeps_its_masks():
+    model = DecisionTreeClassifier().fit([[0.0], [1.0], [np.nan]], [0, 1, 2])
+    rows = np.ma.masked_array([[0.0], [1.0], [0.0]], [[False], [False], [True]])
+    assert model.predict(list(rows)).tolist() == [0, 1, 2]
+
+
+def test_labels_that_differ_in_a_last_nul():
+    labels = ["a", "a\0", "b"]
+    assert DecisionTreeClassifier().fit([[0], [1], [2]], labels).classes_.tolist() == labels

@@ -102,3 +102,11 @@ def test_labels_that_are_not_text_name_the_columns():
     runtime = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     inputs = {"2024": X[2024].to_numpy(float), "7": X[7].to_numpy(object)}
     assert runtime.run(["label"], inputs)[0].tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(("fitted", "given"), [("f4", "f8"), ("f8", "f4")])
+def test_levels_in_the_other_size_of_float(fitted, given):
+    levels = [0.1, 0.2, 0.3]
+    model = fit(pd.DataFrame({"a": pd.Categorical(np.array(levels, fitted))}), [0, 1, 2])
+    runtime = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    assert runtime.run(None, {"a": np.array(levels, given).astype("f8")})[0].tolist() == [0, 1, 2]

@@ -188,3 +188,16 @@ def test_too_deep_a_mixture_is_refused():
     model = ft.DecisionTreeClassifier(missing="fractional")
     with pytest.raises(ValueError, match="Set max_depth"):
         model.fit(np.arange(1500.0)[:, None], np.arange(1500) % 2).to_sql()
+
+
+@pytest.mark.parametrize("dialect", DATABASES)
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize(("fitted", "given"), [("f4", "f8"), ("f8", "f4")])
+def test_levels_in_the_other_size_of_float(fitted, given, ordered, dialect):
+    levels = [0.1, 0.2, 0.3]
+    model = fit(
+        pd.DataFrame({"a": pd.Categorical(np.array(levels, fitted), None, ordered)}), [0, 1, 2]
+    )
+    X = pd.DataFrame({"a": np.array(levels, given), "n": range(3)})
+    with contextlib.closing(DATABASES[dialect](X)) as database:
+        assert select(database, model.to_sql(dialect)).tolist() == [0, 1, 2]
