@@ -14,8 +14,10 @@ def draw(ratios):
     """`ratios` is what `read_ratios` gives."""
     heights = {name: TOP + ROW * i for i, name in enumerate(ratios)}
     width, height = LEFT + 2 * (PANEL + GAP), TOP + ROW * len(ratios) + 16
-    legend = "Times faster than the fastest peer. A dot is a data set, and the bar their geometric"
-    parts = [_text(4, 14, f"{legend} mean. Left of 1x is a loss.", "start")]
+    legend = (
+        "Times faster than the fastest peer, or the one named. A dot is a data set, and the bar"
+    )
+    parts = [_text(4, 14, f"{legend} their geometric mean. Left of 1x is a loss.", "start")]
     parts += [_text(LEFT - 12, y + 4, name, "end") for name, y in heights.items()]
     for i, stage in enumerate(("fit", "predict")):
         rows = {heights[name]: list(map(number, own[stage])) for name, own in ratios.items()}

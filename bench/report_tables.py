@@ -154,6 +154,12 @@ def read_ratios(page):
         }
         if title in titles:
             found[title] = {stage: columns[f"{stage} ratio"] for stage in _SCALES}
+            if theirs := columns.get("LightGBM's fit, s"):
+                own = [
+                    number(a) / number(b) for a, b in zip(theirs, columns["fit, s"], strict=True)
+                ]
+                cells = list(map(ratio, [*own, geometric_mean(own)]))
+                found[title.replace("CatBoost", "LightGBM")] = {"fit": cells, "predict": []}
         elif title == "SHAP values":
             for peer, name in [("shap", "the shap package"), ("XGBoost", "XGBoost")]:
                 found[f"SHAP values, against {name}"] = {"fit": [], "predict": columns[peer]}
