@@ -207,15 +207,11 @@ def _is_mostly(kind: str, values: pa.ChunkedArray, readings: Readings) -> bool:
     return any(2 * count >= _count(values) for count in counts)
 
 
-def has_leading_zero(written: pa.Array) -> bool:
-    is_text = pa.types.is_string(written.type)
-    return is_text and pc.any(pc.match_substring_regex(written, r"^0\d")).as_py()
-
-
 def _merges_integers(cells: pa.ChunkedArray, column: pa.ChunkedArray) -> bool:
     """As with 01 and 1, or past 64 bits, where they were read as floats."""
     if pa.types.is_integer(column.type):
-        may_merge = has_leading_zero(cells.filter(pc.starts_with(cells, "0")).unique())
+        is_long = pc.greater(pc.binary_length(cells), pa.scalar(1, pa.int32()))
+        may_merge = pc.any(pc.starts_with(cells.filter(is_long), "0")).as_py()
     else:
         may_merge = pa.types.is_floating(column.type) and (pc.max(column).as_py() or 0) >= 2**63
     if not may_merge:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fasttree.cli.data import require_target, target_numbers
-from fasttree.cli.reading.cells import MOST_STRAY_WORDS, ColumnParser, has_leading_zero
+from fasttree.cli.reading.cells import MOST_STRAY_WORDS, ColumnParser
 from fasttree.runtime.limits import MAX_CLASSES
 
 _FEW_VALUES, _MANY_VALUES = 10, 100
@@ -57,7 +57,7 @@ class Target:
             return None
         written, counts = pc.value_counts(self.values).flatten()
         numbers = self.parser.numbers_among(pa.chunked_array([written])) if self.parser else written
-        if numbers.null_count > MOST_STRAY_WORDS or has_leading_zero(written):
+        if numbers.null_count > MOST_STRAY_WORDS or _has_leading_zero(written):
             return None
         if not numbers.null_count and _has_fractions(written, pc.unique(numbers)):
             return "has fractions"
@@ -76,13 +76,18 @@ def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
 
+def _has_leading_zero(written: pa.Array) -> bool:
+    is_text = pa.types.is_string(written.type)
+    return is_text and pc.any(pc.match_substring_regex(written, r"^0\d")).as_py()
+
+
 def _has_fractions(written: pa.Array, distinct: pa.Array) -> bool:
     """Codes give themselves away by a leading zero, or by two spellings of one number."""
     return (
         pa.types.is_floating(distinct.type)
         and pc.any(pc.not_equal(pc.floor(distinct), distinct)).as_py()
         and len(distinct) == len(written)
-        and not has_leading_zero(written)
+        and not _has_leading_zero(written)
     )
 
 
