@@ -73,12 +73,16 @@ def float32_twins(floats: np.ndarray) -> np.ndarray:
     return twins
 
 
+def _twins_among(levels: Iterable[Any]) -> dict[float, float]:
+    """Each float's twin, unless that is a level itself."""
+    floats = dict.fromkeys(level for level in levels if type(level) is float)
+    pairs = zip(floats, float32_twins(np.array(list(floats))).tolist(), strict=True)
+    return {level: twin for level, twin in pairs if twin not in floats}
+
+
 def forms_of_levels(levels: Sequence[Any]) -> list[tuple[Any, ...]]:
     """Each level, and a float's twin too, which `LevelKeys` takes for it."""
-    floats = [level for level in levels if type(level) is float]
-    twins = zip(floats, float32_twins(np.array(floats)).tolist(), strict=True)
-    own = set(floats)
-    twin_of = {level: twin for level, twin in twins if twin not in own}
+    twin_of = _twins_among(levels)
     return [(level, twin_of[level]) if level in twin_of else (level,) for level in levels]
 
 
@@ -101,9 +105,7 @@ class LevelKeys:
         if self._is_text or self._is_whole:
             return self.key_of
         key_of = dict(zip(map(_identity, self._levels), itertools.count()))
-        floats = {level: key for level, key in key_of.items() if type(level) is float}
-        twins = float32_twins(np.array(list(floats))).tolist()
-        return dict(zip(twins, floats.values(), strict=True)) | key_of
+        return {twin: key_of[level] for level, twin in _twins_among(key_of).items()} | key_of
 
     @cached_property
     def _kinds(self) -> set[Kind]:

@@ -369,6 +369,9 @@ def test_a_row_of_missing_values_at_predict(cli, fitted):
     assert answers(outcome) == ["yes", "no"]
     assert "gets no prediction" in outcome.err
     assert answers(cli("predict loans.model t.csv --all-rows")) == ["yes", "yes", "no"]
+    fasttree.DecisionTreeClassifier().fit([[0, 0], [1, 1]], ["p", "q"]).save("nameless")
+    write("a,b\n0,0\n,\n1,1\n")
+    assert "gets no prediction" in cli("predict nameless t.csv").err
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ class TextTable:
             is_whole = pc.and_(blank, pc.is_valid(cells[width - 1]))
             if self._options.all_rows:
                 blank = pc.and_not(blank, is_whole)
-            elif self._options.fitted and pc.any(is_whole).as_py():
+            elif pc.any(is_whole).as_py():
                 note_left_out("empty cells", "it gets no prediction")
         return cells.filter(pc.invert(blank))
 
